@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "reports/results.hpp"
+
+namespace brownout {
+
+/// junit.xml, with a test case for each scenario.
+std::string render_junit(const Results& results);
+
+}  // namespace brownout

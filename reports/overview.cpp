@@ -1,0 +1,94 @@
+#include "reports/overview.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+#include <tuple>
+
+namespace brownout {
+namespace {
+
+bool failed_critically(const CheckResult& check) { return check.critical && check.status == Status::fail; }
+
+/// These judge how a call ended or what it printed; the others are explained by the wire alone.
+bool is_about_a_call(const CheckResult& check) {
+  return check.id == "outcome" || check.id == "finishes" || check.id == "output" || check.id == "honest";
+}
+
+}  // namespace
+
+std::size_t requests_in(const ScenarioResult& scenario) {
+  std::size_t requests = 0;
+  for (const Run& run : scenario.history.runs) requests += run.exchanges.size();
+  return requests;
+}
+
+Duration time_in(const ScenarioResult& scenario) {
+  Duration total{};
+  for (const Run& run : scenario.history.runs) {
+    total = std::min(total + std::clamp(run.duration, Duration::zero(), forever), forever);
+  }
+  return total;
+}
+
+std::size_t count_of(const Results& results, Verdict verdict) {
+  return std::ranges::count(results.scenarios, verdict, &ScenarioResult::verdict);
+}
+
+std::vector<const CheckResult*> problems_in(const ScenarioResult& scenario) {
+  std::vector<const CheckResult*> problems;
+  for (const CheckResult& check : scenario.checks) {
+    if (check.status == Status::fail || check.status == Status::inconclusive) problems.push_back(&check);
+  }
+  std::ranges::sort(problems, {}, [](const CheckResult* check) {
+    return std::tuple{check->status, !failed_critically(*check), check};
+  });
+  return problems;
+}
+
+std::vector<const Exchange*> evidence_for(const CheckResult& check, const ScenarioResult& scenario) {
+  std::vector<const Exchange*> evidence;
+  const Run* run = numbered(scenario.history.runs, check.run);
+  if (run == nullptr) return evidence;
+  for (const int id : check.exchanges) {
+    if (const Exchange* exchange = numbered(run->exchanges, id)) evidence.push_back(exchange);
+  }
+  return evidence;
+}
+
+const Call* telling_call(const ScenarioResult& scenario) {
+  const std::vector<Run>& runs = scenario.history.runs;
+  for (const CheckResult* check : problems_in(scenario)) {
+    const Run* run = is_about_a_call(*check) ? numbered(runs, std::max(check->run, 1)) : nullptr;
+    if (const Call* call = run ? numbered(run->calls, std::max(check->call, 1)) : nullptr) return call;
+  }
+  const bool unjudged = scenario.verdict == Verdict::error || scenario.verdict == Verdict::inconclusive;
+  return unjudged && !runs.empty() ? numbered(runs.back().calls, 1) : nullptr;
+}
+
+std::vector<std::size_t> worst_first(const Results& results) {
+  std::set<std::string_view> regressed;
+  for (const Change* change : changes_in_order(results)) {
+    if (change->kind == ChangeKind::regressed) regressed.insert(change->scenario);
+  }
+  std::vector<std::size_t> order(results.scenarios.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t index) {
+    const ScenarioResult& scenario = results.scenarios[index];
+    const bool passed = scenario.verdict == Verdict::pass;
+    return std::tuple{passed || !regressed.contains(scenario.name), -static_cast<int>(scenario.verdict),
+                      std::ranges::none_of(scenario.checks, failed_critically),
+                      passed ? 0 : scenario.score.overall.value_or(0), index};
+  });
+  return order;
+}
+
+std::vector<const Change*> changes_in_order(const Results& results) {
+  std::vector<const Change*> changes;
+  if (!results.changes) return changes;
+  for (const Change& change : *results.changes) changes.push_back(&change);
+  std::ranges::sort(changes, {}, [](const Change* change) { return std::pair{change->kind, change}; });
+  return changes;
+}
+
+}  // namespace brownout

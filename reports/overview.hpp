@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "reports/results.hpp"
+
+// What every format asks of the results: totals, what went wrong, and in which order to show it.
+namespace brownout {
+
+/// Number `number`, counted from 1, or null. Results may come from a file, so no number is trusted.
+template <class T>
+const T* numbered(const std::vector<T>& list, int number) {
+  return number >= 1 && static_cast<std::size_t>(number) <= list.size() ? &list[number - 1] : nullptr;
+}
+
+std::size_t requests_in(const ScenarioResult& scenario);
+
+/// The scenario time that its runs cover.
+Duration time_in(const ScenarioResult& scenario);
+
+/// How many scenarios have `verdict`.
+std::size_t count_of(const Results& results, Verdict verdict);
+
+/// The checks that failed, critical ones first, and then those that were inconclusive.
+std::vector<const CheckResult*> problems_in(const ScenarioResult& scenario);
+
+/// The exchanges that a check names.
+std::vector<const Exchange*> evidence_for(const CheckResult& check, const ScenarioResult& scenario);
+
+/// The call whose output may explain a scenario that did not pass, or null if none would.
+const Call* telling_call(const ScenarioResult& scenario);
+
+/// Indices of the scenarios: regressions, then by verdict, critical failures and score. Passes keep their
+/// order.
+std::vector<std::size_t> worst_first(const Results& results);
+
+/// The changes against the baseline, those that gate first.
+std::vector<const Change*> changes_in_order(const Results& results);
+
+constexpr bool gates(ChangeKind kind) {
+  return kind == ChangeKind::regressed || kind == ChangeKind::vanished;
+}
+
+}  // namespace brownout

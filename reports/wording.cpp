@@ -1,0 +1,192 @@
+#include "reports/wording.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "reports/overview.hpp"
+#include "reports/text.hpp"
+
+namespace brownout {
+namespace {
+
+std::string attempts_text(const ObservedPolicy& policy) {
+  if (!policy.attempts) return "unknown";
+  std::string text = fmt::format("{}{}", policy.attempts_exact ? "" : "at least ", *policy.attempts);
+  if (policy.attempts_exact && policy.attempts == 1) text += " (no retry)";
+  if (policy.nested.size() > 1)
+    text += fmt::format(" (nested retry loops: {})", fmt::join(policy.nested, " × "));
+  return text;
+}
+
+std::string backoff_text(const ObservedPolicy& policy) {
+  std::string text = policy.curve;
+  if (policy.curve == "none") return text;
+  if (policy.base)
+    text += fmt::format(", {}{}", policy.curve == "constant" ? "" : "from ", show(*policy.base));
+  if (policy.factor && policy.curve == "exponential") text += fmt::format(", factor {:.3g}", *policy.factor);
+  if (policy.cap) text += ", up to " + show(*policy.cap);
+  return text;
+}
+
+std::string waits_text(const ObservedPolicy& policy) {
+  constexpr std::size_t most = 8;
+  std::vector<std::string> waits;
+  for (const auto& [least, greatest] : policy.gaps) {
+    if (waits.size() == most) {
+      waits.push_back(fmt::format("and {} more", policy.gaps.size() - most));
+      break;
+    }
+    // A spread within timer noise is one value to a reader.
+    const bool narrow = to_seconds(greatest) - to_seconds(least) <= std::max(0.02, to_seconds(least) * 0.03);
+    waits.push_back(narrow ? show(least) : fmt::format("{} to {}", show(least), show(greatest)));
+  }
+  return fmt::to_string(fmt::join(waits, ", "));
+}
+
+std::string timeout_text(const ObservedPolicy& policy) {
+  if (policy.timeout) return show(*policy.timeout);
+  return policy.waits_for_ever ? "none: it waits for ever" : "unknown";
+}
+
+}  // namespace
+
+std::string counted(std::size_t number, std::string_view noun) {
+  return fmt::format("{} {}{}", fmt::group_digits(number), noun, number == 1 ? "" : "s");
+}
+
+std::string rounded_time(Duration span) {
+  const double seconds = to_seconds(span);
+  if (seconds < 0.0995) return show(span);
+  if (seconds < 119.95) return fmt::format("{:.1f} s", seconds);
+  const bool hours = seconds >= 7199.5;
+  const long long small = std::llround(hours ? seconds / 60 : seconds);
+  const std::string large = fmt::format("{} {}", small / 60, hours ? "h" : "min");
+  return small % 60 == 0 ? large : fmt::format("{} {} {}", large, small % 60, hours ? "min" : "s");
+}
+
+std::string moment(Duration since_start) { return fmt::format("{:.3f} s", to_seconds(since_start)); }
+
+std::string points(std::optional<int> score) { return score ? std::to_string(*score) : "-"; }
+
+std::string request_of(const Exchange& exchange) {
+  const std::string target = exchange.query.empty() ? exchange.path : exchange.path + "?" + exchange.query;
+  return clip(exchange.method, 20) + " " + clip(target, 100);
+}
+
+std::string answer_of(const Exchange& exchange) {
+  const std::string fault = clip(exchange.fault, 24);
+  if (exchange.status == 0) return fault.empty() ? "no reply" : fault;
+  const bool status_says_it = fault.empty() || fault == "status" || fault == "rate_limit";
+  return status_says_it ? std::to_string(exchange.status) : fmt::format("{} {}", exchange.status, fault);
+}
+
+std::vector<std::string> remarks_on(const Exchange& exchange) {
+  std::vector<std::string> remarks;
+  const Duration held = exchange.end - exchange.start;
+  if (exchange.retry_at) {
+    const double seconds = std::max(0.0, to_seconds(*exchange.retry_at - exchange.end));
+    remarks.push_back(fmt::format("Retry-After: {}", std::round(seconds * 100) / 100));
+  }
+  if (exchange.ending == Ending::client_left) {
+    remarks.push_back("client left after " + show(held));
+  } else if (exchange.ending == Ending::open && held > Duration::zero()) {
+    remarks.push_back("still open after " + show(held));
+  } else if (held >= std::chrono::milliseconds{100}) {
+    remarks.push_back("took " + show(held));
+  }
+  if (exchange.route.empty() && exchange.status == 404 && exchange.fault.empty())
+    remarks.emplace_back("no route");
+  if (exchange.permanent) remarks.emplace_back("permanent");
+  if (exchange.lost_body) remarks.emplace_back("lost its body");
+  if (exchange.effect != 0) remarks.emplace_back(exchange.replayed ? "replayed" : "committed");
+  if (exchange.undoes != 0) remarks.emplace_back("undo");
+  return remarks;
+}
+
+std::string tally_of(const Results& results) {
+  constexpr std::array<std::string_view, 4> words{"passed", "inconclusive", "failed", "could not run"};
+  std::vector<std::string> parts;
+  for (const Verdict verdict : {Verdict::error, Verdict::fail, Verdict::inconclusive, Verdict::pass}) {
+    if (const std::size_t number = count_of(results, verdict); number > 0) {
+      parts.push_back(fmt::format("{} {}", fmt::group_digits(number), name_in(words, verdict)));
+    }
+  }
+  if (parts.empty()) return "no scenarios";
+  if (parts.size() == 1) {
+    return fmt::format("{} {}", counted(results.scenarios.size(), "scenario"),
+                       name_in(words, results.scenarios.front().verdict));
+  }
+  return fmt::format("{}: {}", counted(results.scenarios.size(), "scenario"), fmt::join(parts, ", "));
+}
+
+std::string_view gate_heading(const Results& results) {
+  if (results.interrupted) return "Interrupted";
+  return results.gate.passed ? "Gate passed" : "Gate failed";
+}
+
+std::vector<std::string> gate_reasons(const Results& results) {
+  constexpr std::size_t most = 10;
+  if (results.gate.reasons.empty()) return {tally_of(results)};
+  std::vector<std::string> reasons;
+  for (const std::string& reason : results.gate.reasons) {
+    if (reasons.size() == most) {
+      reasons.push_back("and " + counted(results.gate.reasons.size() - most, "more reason"));
+      break;
+    }
+    reasons.push_back(clip(reason, 500));
+  }
+  return reasons;
+}
+
+std::string headline_of(const ScenarioResult& scenario) {
+  const std::vector<const CheckResult*> problems = problems_in(scenario);
+  if (!scenario.reasons.empty() && (problems.empty() || scenario.verdict != Verdict::fail)) {
+    return clip(scenario.reasons.front(), 500);
+  }
+  if (problems.empty()) return {};
+  return clip(problems.front()->id, 60) + ": " + clip(problems.front()->message, 500);
+}
+
+std::vector<Fact> policy_facts(const ObservedPolicy& policy) {
+  std::vector<Fact> facts{{"attempts", attempts_text(policy)}, {"backoff", backoff_text(policy)}};
+  if (!policy.gaps.empty()) facts.push_back({"waits", waits_text(policy)});
+  facts.push_back({"jitter", policy.jitter});
+  facts.push_back({"timeout", timeout_text(policy)});
+  facts.push_back({"Retry-After", policy.retry_after});
+  facts.push_back({"retries on", policy.retries_on.empty()
+                                     ? "nothing that was tried"
+                                     : fmt::to_string(fmt::join(policy.retries_on, ", "))});
+  for (Fact& fact : facts) fact.value = clip(fact.value, 500);
+  return facts;
+}
+
+std::vector<Fact> load_facts(const LoadFigures& load) {
+  // Rounded down, so that one failure among many calls never reads as 100%.
+  std::vector<Fact> facts{
+      {"availability", fmt::format("{}%", std::floor(load.availability * 1000 + 1e-9) / 10)},
+      {"requests per call", fmt::format("{:.2f}", load.requests_per_call)}};
+  if (load.time_to_recover) facts.push_back({"time to recover", show(*load.time_to_recover)});
+  return facts;
+}
+
+std::string coverage_of(const Exploration& exploration) {
+  std::string text =
+      fmt::format("Explored {} to depth {} in {}", counted(exploration.requests.size(), "request"),
+                  exploration.depth, counted(exploration.runs, "run"));
+  if (exploration.pruned > 0) {
+    text += fmt::format(", and pruned {} that could not differ", fmt::group_digits(exploration.pruned));
+  }
+  text += exploration.stopped_by.empty()
+              ? ". The search is complete."
+              : fmt::format(". Stopped by {}, with {} not tried.", clip(exploration.stopped_by, 60),
+                            counted(exploration.left, "known run"));
+  if (exploration.unconfirmed > 0) {
+    text += fmt::format(" {} did not happen again.", counted(exploration.unconfirmed, "failure"));
+  }
+  return text;
+}
+
+}  // namespace brownout

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reports/results.hpp"
+
+// The phrases that several formats share. All are plain text: each format escapes them for itself.
+namespace brownout {
+
+/// "1 request", "12,000 requests".
+std::string counted(std::size_t number, std::string_view noun);
+
+/// "40 ms", "3.0 s", "12 min 5 s", "3 h 20 min".
+std::string rounded_time(Duration span);
+
+/// A moment of a run, to the millisecond: "0.041 s".
+std::string moment(Duration since_start);
+
+/// "75", or "-" for a score that was not judged.
+std::string points(std::optional<int> score);
+
+/// "GET /item?page=2"
+std::string request_of(const Exchange& exchange);
+
+/// What the client met, in a word or two: "503", "reset", "200 truncate".
+std::string answer_of(const Exchange& exchange);
+
+/// What else there is to say of it: "Retry-After: 2", "committed", "client left after 5 s".
+std::vector<std::string> remarks_on(const Exchange& exchange);
+
+/// "3 scenarios: 1 failed, 2 passed"
+std::string tally_of(const Results& results);
+
+/// "Gate passed", "Gate failed" or "Interrupted".
+std::string_view gate_heading(const Results& results);
+
+/// Why the gate does not hold, or what it let through.
+std::vector<std::string> gate_reasons(const Results& results);
+
+/// The first thing that went wrong in a scenario; empty for a pass.
+std::string headline_of(const ScenarioResult& scenario);
+
+struct Fact {
+  std::string label;
+  std::string value;
+};
+
+/// The rows of an audit's card.
+std::vector<Fact> policy_facts(const ObservedPolicy& policy);
+
+std::vector<Fact> load_facts(const LoadFigures& load);
+
+/// How much an exploration covered, and what it left.
+std::string coverage_of(const Exploration& exploration);
+
+}  // namespace brownout

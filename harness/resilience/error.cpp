@@ -1,0 +1,106 @@
+#include <algorithm>
+#include <array>
+
+#include <brownout/resilience/error.hpp>
+#include <fmt/format.h>
+
+namespace brownout::resilience {
+namespace {
+
+Error unexpected_exception(std::string message) {
+  Error error = Error::permanent("exception", std::move(message));
+  error.maybe_applied = true;
+  return error;
+}
+
+Error classify_by_default(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Failure& failure) {
+    return failure.error();
+  } catch (const std::system_error& error) {
+    return Error::from_code(error.code(), error.what());
+  } catch (const std::exception& error) {
+    return unexpected_exception(error.what());
+  } catch (...) {
+    return unexpected_exception("an exception that is not a std::exception");
+  }
+}
+
+Error classify_by(const Classifier& classifier, const std::exception_ptr& exception) {
+  try {
+    if (std::optional<Error> error = classifier(exception)) return std::move(*error);
+  } catch (...) {
+    if (std::current_exception() != exception) {
+      Error error = classify_by_default(exception);
+      error.suppressed.push_back(classify(std::current_exception()));
+      return error;
+    }
+  }
+  return classify_by_default(exception);
+}
+
+}  // namespace
+
+std::string_view name_of(ErrorKind kind) {
+  constexpr std::array<std::string_view, 5> names{"transient", "throttled", "permanent", "refused",
+                                                  "cancelled"};
+  return names.at(static_cast<std::size_t>(kind));
+}
+
+Error Error::transient(std::string type, std::string message) {
+  return {.kind = ErrorKind::transient,
+          .type = std::move(type),
+          .message = std::move(message),
+          .maybe_applied = true};
+}
+
+Error Error::throttled(std::string message, std::optional<Duration> retry_after) {
+  return {.kind = ErrorKind::throttled,
+          .type = "throttled",
+          .message = std::move(message),
+          .retry_after = retry_after};
+}
+
+Error Error::permanent(std::string type, std::string message) {
+  return {.kind = ErrorKind::permanent, .type = std::move(type), .message = std::move(message)};
+}
+
+Error Error::invalid_reply(std::string message) { return transient("invalid_reply", std::move(message)); }
+
+Error Error::from_code(const std::error_code& code, std::string message) {
+  using enum std::errc;
+  const auto among = [&code](std::initializer_list<std::errc> conditions) {
+    return std::ranges::any_of(conditions, [&code](std::errc condition) { return code == condition; });
+  };
+  if (code == timed_out) return transient("timeout", std::move(message));
+  if (!among({connection_refused, connection_reset, connection_aborted, broken_pipe, not_connected,
+              network_down, network_reset, network_unreachable, host_unreachable,
+              resource_unavailable_try_again})) {
+    return unexpected_exception(std::move(message));
+  }
+  Error error = transient("connection", std::move(message));
+  error.maybe_applied = code != connection_refused;
+  return error;
+}
+
+std::string describe(const Error& error) {
+  std::string text = error.source.empty() ? "" : error.source + ": ";
+  text += error.message.empty() ? error.type : error.message;
+  if (error.attempts > 1) text += fmt::format(" (after {} attempts)", error.attempts);
+  for (const Error& other : error.suppressed) text += "; also " + describe(other);
+  for (const Error& undo : error.failed_undos) text += "; undo failed: " + describe(undo);
+  return text;
+}
+
+Failure::Failure(Error error)
+    : std::runtime_error(describe(error)), error_(std::make_shared<const Error>(std::move(error))) {}
+
+Error classify(const std::exception_ptr& exception, const Classifier& classifier) {
+  if (!exception) throw std::invalid_argument("classify: there is no exception");
+  Error error = classifier ? classify_by(classifier, exception) : classify_by_default(exception);
+  if (!error.cause) error.cause = exception;
+  return error;
+}
+
+}  // namespace brownout::resilience

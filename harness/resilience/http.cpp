@@ -1,0 +1,104 @@
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <vector>
+
+#include <brownout/resilience/http.hpp>
+#include <fmt/format.h>
+
+namespace brownout::resilience {
+namespace {
+
+namespace chrono = std::chrono;
+using Seconds = chrono::duration<double>;
+
+std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string_view> words;
+  for (std::size_t start = text.find_first_not_of(separators); start != std::string_view::npos;) {
+    const std::size_t end = text.find_first_of(separators, start);
+    words.push_back(text.substr(start, end - start));
+    start = text.find_first_not_of(separators, end);
+  }
+  return words;
+}
+
+template <class Number>
+std::optional<Number> parse_number(std::string_view text) {
+  const std::vector<std::string_view> words = split(text, " \t");
+  if (words.size() != 1) return std::nullopt;
+  Number number{};
+  const char* last = words[0].data() + words[0].size();
+  const auto [end, error] = std::from_chars(words[0].data(), last, number);
+  if (error != std::errc() || end != last) return std::nullopt;
+  return number;
+}
+
+/// RFC 9110: a two-digit year that seems more than 50 years ahead is in the past.
+int full_year(int two_digits, Date now) {
+  const int limit = static_cast<int>(chrono::year_month_day(chrono::floor<chrono::days>(now)).year()) + 50;
+  return limit - (limit - two_digits) % 100;
+}
+
+std::optional<chrono::sys_seconds> parse_date(std::string_view text, Date now) {
+  static constexpr std::array<std::string_view, 12> months{"Jan", "Feb", "Mar", "Apr", "May", "Jun",
+                                                           "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"};
+  std::vector<std::string_view> words = split(text, " \t,-:");
+  // asctime's order becomes that of the other two: weekday, day, month, year, hour, minute, second, zone.
+  if (words.size() == 7)
+    words = {words[0], words[2], words[1], words[6], words[3], words[4], words[5], "GMT"};
+  if (words.size() != 8 || words[7] != "GMT") return std::nullopt;
+  const auto field = [&words](std::size_t index, int most) {
+    const int number = parse_number<int>(words[index]).value_or(-1);
+    return number <= most ? number : -1;
+  };
+  const int day = field(1, 31);
+  const int year = field(3, 9999);
+  const int hour = field(4, 23);
+  const int minute = field(5, 59);
+  const int second = field(6, 60);
+  if (std::min({day, year, hour, minute, second}) < 0) return std::nullopt;
+  const auto month = static_cast<int>(std::ranges::find(months, words[2]) - months.begin()) + 1;
+  const auto date = chrono::year(words[3].size() == 2 ? full_year(year, now) : year) / month / day;
+  if (!date.ok()) return std::nullopt;
+  return chrono::sys_days(date) + chrono::hours(hour) + chrono::minutes(minute) + chrono::seconds(second);
+}
+
+bool sensible(Seconds wait) { return wait.count() >= 0 && wait <= chrono::years(1); }
+
+std::optional<Duration> parse_wait(std::string_view text, Duration unit) {
+  const std::optional<double> count = parse_number<double>(text);
+  if (!count || !sensible(Seconds(unit) * *count)) return std::nullopt;
+  return chrono::round<Duration>(unit * *count);
+}
+
+}  // namespace
+
+std::optional<Duration> retry_hint(const RetryHeaders& headers, Date now) {
+  if (const auto wait = parse_wait(headers.retry_after_ms, chrono::milliseconds(1))) return wait;
+  if (const auto wait = parse_wait(headers.retry_after, chrono::seconds(1))) return wait;
+  const auto until = parse_date(headers.retry_after, now);
+  if (!until) return std::nullopt;
+  // Whole seconds first: a date in the year 9999 does not fit in nanoseconds.
+  const auto sent = parse_date(headers.date, now);
+  const chrono::seconds whole = *until - sent.value_or(chrono::floor<chrono::seconds>(now));
+  if (!sensible(whole)) return std::nullopt;
+  const Duration wait = sent ? Duration(whole) : *until - now;
+  if (wait < Duration::zero()) return std::nullopt;
+  return wait;
+}
+
+std::optional<Error> http_error(int status, const RetryHeaders& headers, Date now) {
+  if (status < 400) return std::nullopt;
+  Error error{.type = "status", .message = fmt::format("HTTP {}", status), .status = status};
+  const bool passing = status >= 500 || status == 408 || status == 409 || status == 425 || status == 429;
+  if (headers.should_retry == "true" || (passing && headers.should_retry != "false")) {
+    error.retry_after = retry_hint(headers, now);
+    const bool throttled = status == 429 || (status == 503 && error.retry_after);
+    error.kind = throttled ? ErrorKind::throttled : ErrorKind::transient;
+  }
+  // A 409 is what a repeated key gets while the first request is still at work.
+  error.maybe_applied = status == 409 || (status >= 500 && status != 503);
+  return error;
+}
+
+}  // namespace brownout::resilience

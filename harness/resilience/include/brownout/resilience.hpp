@@ -1,0 +1,10 @@
+#pragma once
+
+// The whole library but for the Asio driver, which is <brownout/resilience/asio.hpp>.
+#include <brownout/resilience/blocking.hpp>
+#include <brownout/resilience/fallback.hpp>
+#include <brownout/resilience/http.hpp>
+#include <brownout/resilience/pipeline.hpp>
+#include <brownout/resilience/reflect.hpp>
+#include <brownout/resilience/rollback.hpp>
+#include <brownout/resilience/tools.hpp>

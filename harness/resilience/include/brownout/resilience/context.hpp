@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include <brownout/resilience/clock.hpp>
+#include <brownout/resilience/events.hpp>
+
+namespace brownout::resilience {
+
+/// Draws a number in [0, 1).
+using Random = std::function<double()>;
+
+/// The same numbers on every platform. Copies share one stream, and any thread may draw.
+Random seeded_random(std::uint64_t seed);
+
+/// What belongs to one call rather than to its policy.
+struct Context {
+  Clock* clock = nullptr;  ///< real time if null; it must outlive the call
+  Random random;           ///< seeded by the system if empty
+  Sink sink;
+  std::stop_token stop;  ///< cancels the call, also in the middle of a wait
+  Moment deadline = never;
+  bool idempotent = true;  ///< false for a write that must not happen twice
+  std::string key;         ///< an idempotency key that the other side honours, which makes a write repeatable
+  std::string inputs;      ///< copied into events, so leave secrets out
+  Labels labels;           ///< the `context` of events
+};
+
+inline Clock& clock_of(const Context& context) { return context.clock ? *context.clock : real_clock(); }
+
+/// A fresh idempotency key: 32 hex digits. Keys from a seeded source repeat when the seed does.
+std::string new_key(const Random& random = {});
+
+/// What a callable may ask about the attempt that it is. Valid until the callable ends.
+class Attempt {
+ public:
+  Attempt(const Context& call, int number, Moment deadline, std::stop_token stop)
+      : call_(&call), number_(number), deadline_(deadline), stop_(std::move(stop)) {}
+
+  /// From 1.
+  int number() const { return number_; }
+  /// The same for every attempt of the call.
+  const std::string& key() const { return call_->key; }
+  /// Requested when the attempt times out or loses to a hedge, or the call is cancelled.
+  const std::stop_token& stop() const { return stop_; }
+  /// Until the timeout or the deadline, whichever comes first; nothing if there is neither.
+  std::optional<Duration> time_left() const;
+  /// Blocks on the call's clock. False if a stop cut it short.
+  bool sleep(Duration duration) const;
+  /// For a policy nested in this attempt: the call's context, with this attempt's stop and deadline.
+  Context context() const;
+
+ private:
+  const Context* call_;
+  int number_;
+  Moment deadline_;
+  std::stop_token stop_;
+};
+
+}  // namespace brownout::resilience

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <stop_token>
+#include <string_view>
+
+#include <brownout/resilience/context.hpp>
+#include <brownout/resilience/policy.hpp>
+
+namespace brownout::resilience::detail {
+
+/// What a driver must do next.
+struct Order {
+  enum What {
+    start,    ///< begin `attempt`, which has until `until`
+    abandon,  ///< ask `attempt` to stop; its result no longer counts
+    wait,     ///< until `until`, or an attempt ends, or the call's stop or `turn()` is requested
+    finish,
+  };
+  What what;
+  int attempt = 0;
+  Moment until = never;
+};
+
+/// One call under a policy. It makes every decision and does no I/O: a driver asks `next()`, obeys, and
+/// reports how attempts end. Its breaker and bulkhead places are freed however the call ends.
+class Execution {
+ public:
+  /// Both must outlive it.
+  Execution(const Policy& policy, const Context& context) : options_(policy.options()), context_(context) {}
+  Execution(const Execution&) = delete;
+  Execution& operator=(const Execution&) = delete;
+  ~Execution();
+
+  Order next();
+  /// False if the success came too late to count.
+  bool succeeded(int attempt);
+  void failed(int attempt, Error error);
+  /// For a cancellation that does not come through the context.
+  void cancel() { cancelled_ = true; }
+
+  /// Requested when the call's turn in a bulkhead's queue comes.
+  std::stop_token turn() const { return turn_.get_token(); }
+  /// The attempt that succeeded, or 0.
+  int winner() const { return winner_; }
+  /// Once finished without a winner.
+  Error take_error() { return std::move(*error_); }
+
+ private:
+  struct Flight {
+    int attempt = 0;  ///< 0 for a free slot
+    bool abandoned = false;
+    Moment limit = never;
+  };
+
+  void begin();
+  bool pass_breaker();
+  void enter_bulkhead();
+  void expire();
+  Order when_idle();
+  Order when_busy();
+  Order launch();
+  Flight* find(int attempt);
+  void land(Flight& flight, Error error);
+  void plan_retry();
+  void give_up(std::string_view reason);
+  void interrupt(std::string_view component, Error error);
+  void finish(Breaker::Verdict verdict);
+  void report(std::string_view component, std::string_view action, int attempt = 0,
+              const Error* error = nullptr, std::optional<Duration> wait = {}) const;
+  Error overdue(const Flight& flight) const;
+  bool repeatable() const { return context_.idempotent || !context_.key.empty(); }
+  Moment now() const { return clock_of(context_).now(); }
+
+  const PolicyOptions& options_;
+  const Context& context_;
+  std::array<Flight, 1 + Hedge::most_extra> flights_;
+  Moment deadline_ = never;
+  Moment not_before_ = Moment::min();  ///< the next attempt, by backoff, hint or rate limiter
+  Moment hedge_at_ = never;
+  Moment queue_until_ = never;
+  Duration last_wait_{};
+  Breaker::Era era_ = 0;  ///< not 0 while the breaker awaits a verdict
+  std::stop_source turn_{std::nostopstate};
+  int started_ = 0;
+  int flying_ = 0;
+  int hedges_ = 0;  ///< since the last wait
+  int waits_ = 0;
+  int winner_ = 0;
+  bool begun_ = false;
+  bool done_ = false;
+  bool cancelled_ = false;
+  bool in_bulkhead_ = false;
+  bool paced_ = false;  ///< the next attempt has its place in the rate limiter
+  bool maybe_applied_ = false;
+  std::optional<Error> error_;
+};
+
+}  // namespace brownout::resilience::detail

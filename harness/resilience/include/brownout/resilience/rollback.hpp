@@ -1,0 +1,106 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <brownout/resilience/blocking.hpp>
+#include <brownout/resilience/detail/emit.hpp>
+
+namespace brownout::resilience {
+namespace detail {
+
+/// Runs the newest undo of a stack, and keeps the errors of those that fail.
+template <class Driver>
+class UndoStack {
+ public:
+  using Action = std::function<typename Driver::template Task<Result<void>>(const Attempt&)>;
+
+  void push(Policy policy, Action action, std::string key) {
+    undos_.push_back({std::move(policy), std::move(action), std::move(key)});
+  }
+
+  bool empty() const { return undos_.empty(); }
+
+  /// The stack and the context must stay where they are until the job has run.
+  typename Driver::Job pop(const Context& context) {
+    Undo undo = std::move(undos_.back());
+    undos_.pop_back();
+    // An undo matters most when the call was cancelled or ran out of time.
+    Context own = context;
+    own.stop = {};
+    own.deadline = never;
+    own.idempotent = true;
+    own.key = std::move(undo.key);
+    emit(context, {"rollback", "started", undo.policy.name()});
+    auto settle = [this, &context, policy = undo.policy](Result<void> result) {
+      emit(context,
+           {"rollback", result ? "undone" : "failed", policy.name(), 0, result ? nullptr : &result.error()});
+      if (!result) failed_.push_back(std::move(result).error());
+    };
+    return Driver::undo_job(std::move(undo.policy), std::move(undo.action), std::move(own), settle);
+  }
+
+  /// Moves the errors so far to the end of `errors`.
+  void take_failed(std::vector<Error>& errors) {
+    for (Error& error : std::exchange(failed_, {})) errors.push_back(std::move(error));
+  }
+
+ private:
+  struct Undo {
+    Policy policy;
+    Action action;
+    std::string key;
+  };
+
+  std::vector<Undo> undos_;
+  std::vector<Error> failed_;
+};
+
+}  // namespace detail
+
+/// The undos of one piece of work. Add each before its step is tried, because a step that fails may still
+/// have taken effect; so an undo must be harmless when there is nothing to undo.
+template <class Driver = Blocking>
+class Rollback {
+ public:
+  /// The undo is retried as its policy says, and sees `key` as `attempt.key()`.
+  template <class Callable>
+  void add(Policy policy, Callable undo, std::string key = {}) {
+    auto action = [undo = std::move(undo)](const Attempt& attempt) mutable {
+      return Driver::template invoke<void>(undo, attempt);
+    };
+    undos_.push(std::move(policy), std::move(action), std::move(key));
+  }
+
+  /// Runs every undo, newest first, whatever the context's stop and deadline say, and forgets them.
+  /// Returns `original`, with the undos that failed in its `failed_undos`.
+  [[nodiscard]] typename Driver::template Task<Error> run(Error original, Context context = Context()) {
+    return Driver::drive(Unwinding{std::exchange(undos_, {}), std::move(original), std::move(context)});
+  }
+
+ private:
+  struct Unwinding {
+    using Outcome = Error;
+
+    std::optional<typename Driver::Job> next() {
+      if (undos.empty()) return std::nullopt;
+      return undos.pop(context);
+    }
+
+    Error finish() {
+      undos.take_failed(original.failed_undos);
+      return std::move(original);
+    }
+
+    detail::UndoStack<Driver> undos;
+    Error original;
+    Context context;
+  };
+
+  detail::UndoStack<Driver> undos_;
+};
+
+}  // namespace brownout::resilience

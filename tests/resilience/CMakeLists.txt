@@ -1,9 +1,23 @@
 find_package(Boost 1.81 REQUIRED CONFIG)
 
-brownout_test(resilience_test composition_test.cpp policy_test.cpp threads_test.cpp values_test.cpp)
+# The C++ examples of the manual page, one after another, for manual_test.cpp to include.
+set(page "${PROJECT_SOURCE_DIR}/docs/library.md")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${page}")
+file(READ "${page}" text)
+set(examples "")
+while(text MATCHES "```cpp\n([^`]*)```(.*)")
+  string(APPEND examples "${CMAKE_MATCH_1}")
+  set(text "${CMAKE_MATCH_2}")
+endwhile()
+file(GENERATE OUTPUT library_examples.inc CONTENT "${examples}")
+
+brownout_test(resilience_test composition_test.cpp manual_test.cpp policy_test.cpp threads_test.cpp values_test.cpp)
+target_include_directories(resilience_test PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(resilience_test PRIVATE brownout::resilience Boost::headers)
 # One unit, so that Asio and GoogleTest are compiled once.
 set_target_properties(resilience_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# g++ 12 raises this for any lambda in a coroutine, unless that is in the unit's main file.
+target_compile_options(resilience_test PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
 # These compile a project of their own, which a sanitizer adds nothing to.
 if(NOT BROWNOUT_SANITIZE)

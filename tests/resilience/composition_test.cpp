@@ -30,7 +30,9 @@ TYPED_TEST(Compositions, AFallbackSaysWhichLevelAnsweredAndHowOldItIs) {
   const auto ask = [&](const Result<int>& primary, const Result<int>& backup) {
     Fallback<int, TypeParam> chain(Policy::once("primary"), gives(primary));
     chain.provider(Policy::once("backup"), gives(backup)).cache(cache, "key", 5min);
-    chain.escalate([&](const Error&) { ++escalations; }).fixed([](const Error& error) { return error.status; });
+    chain.escalate([&](const Error&) { ++escalations; }).fixed([](const Error& error) {
+      return error.status;
+    });
     const Answer<int> answer = this->finish(chain.run(this->context)).value();
     EXPECT_EQ(answer.degraded(), !answer.errors.empty());
     return std::tuple(answer.value, answer.source, answer.level, answer.age.value_or(-1s));
@@ -181,7 +183,8 @@ TYPED_TEST(Compositions, ExhaustedReflectionFailsOrSaysToStop) {
   std::vector<Guidance> heard;
   const auto tool = seat_tool<TypeParam>(4, heard);
   EXPECT_THROW((void)this->finish(tool.run(Reflector(), 0, this->context)).value(), Failure);
-  const auto stopped = this->finish(tool.run(Reflector({.stop_with_message = true}), 0, this->context)).value();
+  const auto stopped =
+      this->finish(tool.run(Reflector({.stop_with_message = true}), 0, this->context)).value();
   EXPECT_EQ(stopped.value, std::nullopt);
   EXPECT_THAT(stopped.stop_message, HasSubstr("Stop calling this tool"));
 }

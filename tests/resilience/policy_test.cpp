@@ -51,7 +51,8 @@ TYPED_TEST(Policies, AWriteOfUnknownFateIsRepeatedOnlyWithAKey) {
 }
 
 TYPED_TEST(Policies, ATimeoutEndsEachAttemptAndTheDeadlineAll) {
-  const Error error = this->go(Policy({.retry = exact(9), .timeout = 10s, .deadline = 25s}), {{{}, 1h}}).error();
+  const Error error =
+      this->go(Policy({.retry = exact(9), .timeout = 10s, .deadline = 25s}), {{{}, 1h}}).error();
   EXPECT_THAT(this->starts, ElementsAre(0, 11, 23));
   EXPECT_EQ(error.type, "deadline");
   EXPECT_EQ(this->seconds(), 25);
@@ -161,7 +162,8 @@ struct OnAsio : testing::Test, Rig {
   std::vector<std::string> together(const Policy& policy, const std::vector<Script>& scripts) {
     std::vector<std::optional<Result<int>>> results(scripts.size());
     for (std::size_t index = 0; index < scripts.size(); ++index) {
-      asio::co_spawn(io, keep(task(policy, scripts[index]), results[index]), [](const std::exception_ptr&) {});
+      asio::co_spawn(io, keep(task(policy, scripts[index]), results[index]),
+                     [](const std::exception_ptr&) {});
     }
     drain();
     std::vector<std::string> endings;
@@ -203,7 +205,8 @@ TEST_F(OnAsio, ProbesAreBoundedAndASlowCallIsNotHeldAgainstALaterState) {
   const auto breaker = std::make_shared<Breaker>(BreakerOptions{.after = 1, .cooldown = 5s, .probes = 2});
   const Policy policy({.retry = exact(1), .breaker = breaker});
   EXPECT_THAT(together(policy, {{{busy(), 1s}}, {{busy(), 6s}}}), ElementsAre("status", "status"));
-  EXPECT_THAT(together(policy, {{{{}, 1s}}, {{busy(), 2s}}, {{}}}), ElementsAre("ok", "status", "circuit_open"));
+  EXPECT_THAT(together(policy, {{{{}, 1s}}, {{busy(), 2s}}, {{}}}),
+              ElementsAre("ok", "status", "circuit_open"));
   EXPECT_EQ(breaker->state(), BreakerState::closed);
 }
 
@@ -237,7 +240,9 @@ TEST(Blocking, AnOuterTimeoutReachesANestedPolicyAndItsBreaker) {
   Rig rig;
   const auto breaker = std::make_shared<Breaker>(BreakerOptions{.after = 1});
   const auto slow = [](const Attempt& attempt) { attempt.sleep(1h); };
-  const auto nested = [&](const Attempt& outer) { return run(Policy({.breaker = breaker}), slow, outer.context()); };
+  const auto nested = [&](const Attempt& outer) {
+    return run(Policy({.breaker = breaker}), slow, outer.context());
+  };
   EXPECT_EQ(run(Policy({.retry = exact(1), .timeout = 2s}), nested, rig.context).error().type, "timeout");
   EXPECT_EQ(rig.seconds(), 2);
   EXPECT_EQ(breaker->state(), BreakerState::open);

@@ -117,7 +117,8 @@ TEST(Threads, CoroutinesShareAFallbackOnAPoolInRealTime) {
   const Policy hedged({.hedge = Hedge{1ms, 2},
                        .breaker = std::make_shared<Breaker>(),
                        .bulkhead = std::make_shared<Bulkhead>(BulkheadOptions{8, 100, 1h})});
-  Fallback<int, Asio> chain(Policy({.retry = {.attempts = 2, .base = 1ms}, .timeout = 1ms}), hang_unless_third);
+  Fallback<int, Asio> chain(Policy({.retry = {.attempts = 2, .base = 1ms}, .timeout = 1ms}),
+                            hang_unless_third);
   chain.cache(std::make_shared<Cache<int>>(), "key", 1h).provider(hedged, hang_unless_third);
   std::vector<std::optional<Result<Answer<int>>>> answers(64);
   asio::thread_pool pool(4);

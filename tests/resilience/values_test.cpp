@@ -76,18 +76,19 @@ TEST(RetryAfter, IsReadInEverySpelling) {
   }
   EXPECT_EQ(retry_hint({"9", "1500"}, {}), 1500ms);
   EXPECT_EQ(retry_hint({"9", "soon"}, {}), 9s);
-  EXPECT_EQ(retry_hint({"Sun, 06 Nov 1994 08:49:37 GMT", "", "Sun, 06 Nov 1994 08:49:30 GMT"}, rfc_example + 1h),
-            7s);
+  EXPECT_EQ(
+      retry_hint({"Sun, 06 Nov 1994 08:49:37 GMT", "", "Sun, 06 Nov 1994 08:49:30 GMT"}, rfc_example + 1h),
+      7s);
   EXPECT_EQ(retry_hint({"Tuesday, 01-Jan-75 00:00:00 GMT"},
                        std::chrono::sys_days(std::chrono::January / 1 / 2075) - 1s),
             1s);
 }
 
 TEST(RetryAfter, IsIgnoredWhenSenseless) {
-  for (const char* text : {"", "soon", "-1", "nan", "inf", "1e400", "99999999999999999999", "2 3", "2s",
-                           "Sun, 06 Nov 1994 08:49:36 GMT", "Sun, 31 Nov 1994 08:49:37 GMT",
-                           "Sun, 06 Nov 1994 25:49:37 GMT", "Sun, 06 Foo 1995 08:49:37 GMT",
-                           "Fri, 31 Dec 9999 23:59:59 GMT", "Mon, 07 Nov 1994 08:49:37 PST"}) {
+  for (const char* text :
+       {"", "soon", "-1", "nan", "inf", "1e400", "99999999999999999999", "2 3", "2s",
+        "Sun, 06 Nov 1994 08:49:36 GMT", "Sun, 31 Nov 1994 08:49:37 GMT", "Sun, 06 Nov 1994 25:49:37 GMT",
+        "Sun, 06 Foo 1995 08:49:37 GMT", "Fri, 31 Dec 9999 23:59:59 GMT", "Mon, 07 Nov 1994 08:49:37 PST"}) {
     EXPECT_EQ(retry_hint({text}, rfc_example), std::nullopt) << text;
   }
 }

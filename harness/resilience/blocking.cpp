@@ -63,6 +63,16 @@ void race(Execution& execution, const Context& context,
           const std::function<Result<void>(const Attempt&)>& attempt) {
   Mailbox mailbox;
   std::map<int, std::jthread> threads;
+  const auto deliver = [&] {
+    for (auto& [number, result] : mailbox.collect()) {
+      threads.erase(number);
+      if (result) {
+        execution.succeeded(number);
+      } else {
+        execution.failed(number, std::move(result).error());
+      }
+    }
+  };
   for (Order order = execution.next(); order.what != Order::finish; order = execution.next()) {
     if (order.what == Order::start) {
       threads.try_emplace(order.attempt, [&, order](std::stop_token stop) {
@@ -72,16 +82,11 @@ void race(Execution& execution, const Context& context,
       if (threads.contains(order.attempt)) threads.at(order.attempt).request_stop();
     } else {
       block_until(execution, context, order.until, mailbox.bell());
-      for (auto& [number, result] : mailbox.collect()) {
-        threads.erase(number);
-        if (result) {
-          execution.succeeded(number);
-        } else {
-          execution.failed(number, std::move(result).error());
-        }
-      }
+      deliver();
     }
   }
+  threads.clear();
+  deliver();
 }
 
 }  // namespace brownout::resilience::detail

@@ -8,7 +8,7 @@
 #include <brownout/resilience/clock.hpp>
 
 namespace brownout::resilience {
-namespace {
+namespace detail {
 
 /// Alarms in the order of their moments, then of their setting. The owner locks, and destroys the functions
 /// that it takes out only after unlocking, since they may own anything.
@@ -34,6 +34,10 @@ class AlarmQueue {
   std::map<Clock::AlarmId, Moment> moments_;
   std::map<std::pair<Moment, Clock::AlarmId>, std::function<void()>> rings_;
 };
+
+}  // namespace detail
+
+namespace {
 
 /// Blocks until `stop` is requested or real time reaches `moment`.
 void sleep_really(Moment moment, const std::stop_token& stop) {
@@ -81,7 +85,7 @@ class RealClock final : public Clock {
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  AlarmQueue alarms_;
+  detail::AlarmQueue alarms_;
   Moment wakes_at_ = never;
   std::jthread ringer_;
 };
@@ -105,7 +109,7 @@ struct ManualClock::State {
   Date start;
   std::mutex mutex;
   Moment now{};
-  AlarmQueue alarms;
+  detail::AlarmQueue alarms;
 };
 
 ManualClock::ManualClock(Date start) : state_(std::make_unique<State>()) { state_->start = start; }

@@ -59,6 +59,7 @@ bool Execution::succeeded(int attempt) {
 }
 
 void Execution::failed(int attempt, Error error) {
+  for (Error& undo : std::exchange(error.failed_undos, {})) failed_undos_.push_back(std::move(undo));
   Flight* flight = find(attempt);
   if (!flight) return;
   const bool late = flight->limit != never && now() >= flight->limit;
@@ -67,9 +68,13 @@ void Execution::failed(int attempt, Error error) {
   // What a callable says after it was told to stop is most likely an effect of the stop.
   Error reason = late ? overdue(*flight) : cancellation();
   reason.maybe_applied = true;
-  reason.failed_undos = std::exchange(error.failed_undos, {});
   reason.suppressed.push_back(std::move(error));
   land(*flight, std::move(reason));
+}
+
+Error Execution::take_error() {
+  error_->failed_undos = std::move(failed_undos_);
+  return std::move(*error_);
 }
 
 void Execution::begin() {
@@ -186,7 +191,7 @@ void Execution::land(Flight& flight, Error error) {
   report("attempt", "failed", flight.attempt, &error);
   const Duration hint = error.retry_after.value_or(Duration::zero());
   not_before_ = std::max(not_before_, later(now(), hint));
-  error_ = std::move(error);
+  error_ = std::make_unique<Error>(std::move(error));
   if (!covers(options_.retry, *error_)) return give_up("the error is not one to retry");
   if (flying_ == 0) plan_retry();
 }
@@ -201,12 +206,12 @@ void Execution::plan_retry() {
   not_before_ = std::max(not_before_, later(moment, last_wait_));
   if (not_before_ >= deadline_) return give_up("the wait would outlast the deadline");
   if (options_.budget && !options_.budget->spend()) return give_up("the retry budget is spent");
-  report("retry", "waiting", started_, &*error_, not_before_ - moment);
+  report("retry", "waiting", started_, error_.get(), not_before_ - moment);
 }
 
 void Execution::give_up(std::string_view reason) {
   if (options_.retry.attempts > 1) {
-    emit(context_, {"retry", "gave_up", options_.name, started_, &*error_, {}, reason});
+    emit(context_, {"retry", "gave_up", options_.name, started_, error_.get(), {}, reason});
   }
   const bool counts = error_->kind == ErrorKind::transient || error_->kind == ErrorKind::throttled;
   finish(counts ? Breaker::Verdict::failure : Breaker::Verdict::neither);
@@ -217,7 +222,7 @@ void Execution::interrupt(std::string_view component, Error error) {
   report(component, error.kind == ErrorKind::refused ? "refused" : "interrupted", 0, &error);
   maybe_applied_ = maybe_applied_ || flying_ > 0;
   if (error_) error.suppressed.push_back(std::move(*error_));
-  error_ = std::move(error);
+  error_ = std::make_unique<Error>(std::move(error));
   finish(Breaker::Verdict::neither);
 }
 
@@ -230,7 +235,7 @@ void Execution::finish(Breaker::Verdict verdict) {
   }
   if (era_ == 0) return;
   const auto state = options_.breaker->record(std::exchange(era_, 0), verdict, clock_of(context_));
-  if (state == BreakerState::open) report("breaker", "opened", 0, &*error_);
+  if (state == BreakerState::open) report("breaker", "opened", 0, error_.get());
   if (state == BreakerState::closed) report("breaker", "closed");
 }
 

@@ -146,6 +146,17 @@ TYPED_TEST(Compositions, ARollbackOutlastsTheDeadlineAndRunsOnce) {
   EXPECT_THAT(trail, ElementsAre("second", "first"));
 }
 
+TYPED_TEST(Compositions, AnOuterTimeoutKeepsTheUndosThatFailedInside) {
+  Fallback<int, TypeParam> inner(Policy::once("inner"), gives(lost()));
+  inner.undo(twice("cancel"), busy);
+  const Fallback<Answer<int>, TypeParam> outer(
+      Policy({.retry = exact(1), .timeout = 500ms}),
+      [&](const Attempt& attempt) { return inner.run(attempt.context()); });
+  const Error error = this->finish(outer.run(this->context)).error();
+  EXPECT_EQ(error.type, "timeout");
+  EXPECT_EQ(error.failed_undos.size(), 1U);
+}
+
 /// Seats from `free` up can be had; the others fail inside a result that looks normal.
 template <class Driver>
 ReflectingTool<int, std::string, Driver> seat_tool(int free, std::vector<Guidance>& heard) {

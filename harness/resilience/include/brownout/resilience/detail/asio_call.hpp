@@ -104,16 +104,14 @@ class AsioCall : public std::enable_shared_from_this<AsioCall> {
   template <class News>
   void advance(const News& news) {
     if (!done_) return;
-    if (!finished_) {
-      try {
-        news();
-        while (obey(execution_.next())) {
-        }
-      } catch (...) {
-        escaped_ = std::current_exception();
-        finished_ = true;
-        for (auto& [number, flight] : flights_) flight.abandon();
+    try {
+      if (!escaped_) news();
+      while (!finished_ && obey(execution_.next())) {
       }
+    } catch (...) {
+      escaped_ = std::current_exception();
+      finished_ = true;
+      for (auto& [number, flight] : flights_) flight.abandon();
     }
     if (!finished_) return;
     set_alarm(never);

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string_view>
+#include <vector>
 
 #include <brownout/resilience/context.hpp>
 #include <brownout/resilience/policy.hpp>
@@ -45,7 +47,7 @@ class Execution {
   /// The attempt that succeeded, or 0.
   int winner() const { return winner_; }
   /// Once finished without a winner.
-  Error take_error() { return std::move(*error_); }
+  Error take_error();
 
  private:
   struct Flight {
@@ -94,7 +96,8 @@ class Execution {
   bool in_bulkhead_ = false;
   bool paced_ = false;  ///< the next attempt has its place in the rate limiter
   bool maybe_applied_ = false;
-  std::optional<Error> error_;
+  std::unique_ptr<Error> error_;
+  std::vector<Error> failed_undos_;  ///< of a rollback inside any attempt, even an abandoned one
 };
 
 }  // namespace brownout::resilience::detail

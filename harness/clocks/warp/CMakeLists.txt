@@ -1,0 +1,22 @@
+# The shim runs inside other people's programs: it needs libc alone, and never gets a sanitizer.
+add_library(brownout_shim MODULE
+  shim/attach.c shim/clocks.c shim/exec.c shim/file_times.c shim/locks.c shim/polls.c shim/programs.c
+  shim/raw_calls.c shim/sleeps.c shim/sockets.c shim/timers.c shim/waits.c)
+target_include_directories(brownout_shim PRIVATE "${PROJECT_SOURCE_DIR}")
+target_compile_definitions(brownout_shim PRIVATE _GNU_SOURCE)
+# libc's headers promise arguments that are never null, but its functions accept some that are.
+target_compile_options(brownout_shim PRIVATE -O2 -U_FORTIFY_SOURCE -fno-sanitize=all -fno-delete-null-pointer-checks
+  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion $<$<BOOL:${BROWNOUT_WERROR}>:-Werror>
+  $<IF:$<C_COMPILER_ID:GNU>,-Wno-nonnull-compare,-Wno-pointer-bool-conversion>)
+target_link_options(brownout_shim PRIVATE -s -fno-sanitize=all LINKER:-z,now,-z,defs,--as-needed)
+target_link_libraries(brownout_shim PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+set_target_properties(brownout_shim PROPERTIES C_STANDARD 11 C_EXTENSIONS ON C_VISIBILITY_PRESET hidden
+  UNITY_BUILD OFF PREFIX "" SUFFIX ".so" LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+brownout_library(brownout_warp
+  blocked_call.cpp connections.cpp controller.cpp deadlines.cpp descriptors.cpp guards.cpp obstacle.cpp proc.cpp
+  process_tree.cpp shared_page.cpp socket_diag.cpp timerfds.cpp)
+target_link_libraries(brownout_warp PUBLIC brownout_history)
+brownout_embed(brownout_warp warp_shim_files "${CMAKE_CURRENT_BINARY_DIR}"
+               "${CMAKE_CURRENT_BINARY_DIR}/brownout_shim.so")
+add_dependencies(brownout_warp brownout_shim)

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "harness/clocks/warp/outlook.hpp"
+#include "harness/clocks/warp/socket_diag.hpp"
+
+namespace brownout::warp {
+
+struct HeldSocket {
+  std::uint8_t family = 0;
+  std::string holder;  ///< the process's name
+};
+
+/// The guard on the subject's TCP sockets: each leads to the run or to the subject itself, and nothing is on
+/// its way in either direction.
+class Connections {
+ public:
+  Connections(const SharedPage& page, SocketDiag& diag);
+
+  /// `held` has the sockets that the subject has open, by inode.
+  void inspect(const std::map<std::uint64_t, HeldSocket>& held, Outlook& outlook);
+
+  void begin_dropping(std::uint16_t port) { dropping_.insert(port); }
+
+  /// False if time was skipped during a connect to it that is still going on. The kernel repeats that one
+  /// at another moment than it would have.
+  bool end_dropping(std::uint16_t port);
+
+ private:
+  struct Connection {
+    TcpEnds ends;
+    Moment first_seen{};
+    Duration skipped_before{};
+  };
+
+  void locate(const std::map<std::uint64_t, HeldSocket>& held);
+  bool is_ours(const TcpEnds& ends) const;
+  bool is_dropped(const Connection& connection, const std::optional<TcpSocket>& socket) const;
+  bool has_waiting_callers(const TcpSocket& listener);
+
+  const SharedPage& page_;
+  SocketDiag& diag_;
+  Duration kernel_patience_;
+  std::map<std::uint64_t, Connection> connections_;
+  std::map<std::uint64_t, std::uint32_t> unconnected_;  ///< with the subject's count of connects at the time
+  std::map<std::uint64_t, std::uint32_t> drops_cleared_;
+  std::set<std::uint16_t> dropping_;
+};
+
+}  // namespace brownout::warp

@@ -1,0 +1,174 @@
+#include "harness/clocks/warp/controller.hpp"
+
+#include <system_error>
+
+#include "harness/clocks/warp/deadlines.hpp"
+#include "harness/clocks/warp/guards.hpp"
+
+namespace brownout::warp {
+
+using namespace std::chrono_literals;
+
+class Controller::State {
+ public:
+  Duration advance(Moment deadline, const std::function<bool()>& run_ready);
+  void give_up(std::string reason);
+  void heed_veto();
+
+  SharedPage page;
+  const Moment start = page.now();
+  ProcessTree tree;
+  Guards guards{page};
+  int holds = 0;
+  std::optional<Distrust> distrust;
+
+ private:
+  static constexpr Duration shortest_pause = 10us;
+  static constexpr Duration longest_pause = 4ms;
+
+  /// A library's own short wait is no reason to give up. A doubt that lasts this long is.
+  static constexpr Duration patience = 50ms;
+
+  Firing fire();
+  bool try_jump(Moment deadline, const std::function<bool()>& run_ready);
+  void jump(Moment target, Timerfds& timerfds);
+  void doubt(std::string reason);
+
+  Moment last_event_ = start;
+  Moment last_doubt_{};
+  Duration doubted_{};  ///< since the last jump
+};
+
+void Controller::State::give_up(std::string reason) {
+  if (distrust) return;
+  // The names in it are the subject's to choose.
+  std::replace_if(
+      reason.begin(), reason.end(), [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
+  distrust = Distrust{std::move(reason), page.skipped() > Duration{}};
+}
+
+void Controller::State::heed_veto() {
+  if (auto reason = distrust ? std::nullopt : page.veto()) give_up(std::move(*reason));
+}
+
+void Controller::State::doubt(std::string reason) {
+  // Time in which the subject was busy, or this thread had no CPU, does not count against it.
+  const Moment now = page.now();
+  doubted_ += std::min(now - last_doubt_, longest_pause);
+  last_doubt_ = now;
+  if (doubted_ >= patience) give_up(std::move(reason));
+}
+
+Firing Controller::State::fire() {
+  try {
+    return fire_due(page, tree);
+  } catch (const std::system_error& error) {
+    doubt(error.what());
+    return {};
+  }
+}
+
+void Controller::State::jump(Moment target, Timerfds& timerfds) {
+  try {
+    timerfds.park();
+    page.jump_to(target);
+    timerfds.resume(page);
+  } catch (const std::system_error& error) {
+    distrust = Distrust{error.what(), true};  // a timer may be left stopped
+  }
+  doubted_ = {};
+}
+
+/// Whether anything happened. Everything that the decision rests on is read between the two snapshots.
+bool Controller::State::try_jump(Moment deadline, const std::function<bool()>& run_ready) {
+  Timerfds timerfds;
+  Outlook outlook;
+  try {
+    if (!tree.settle()) return false;
+    outlook = guards.inspect(tree, timerfds);
+  } catch (const std::system_error& error) {
+    outlook.doubt = error.what();
+  }
+  // The subject may have sent something and fallen asleep since the loop last looked.
+  if (run_ready()) return true;
+  try {
+    if (!tree.confirm()) return false;
+  } catch (const std::system_error& error) {
+    outlook.doubt = error.what();
+  }
+  sweep(page, tree);
+  heed_veto();
+  const Moment target = std::min(deadline, outlook.deadline);
+  if (target > outlook.horizon) {
+    outlook.doubt_because("a connect is left to the kernel's own timeout, which runs in real time");
+  }
+  if (!outlook.doubt.empty())
+    doubt(std::move(outlook.doubt));
+  else if (!distrust && !outlook.in_flight && target < never && target > page.now()) {
+    jump(target, timerfds);
+    fire();
+    return true;
+  }
+  return false;
+}
+
+Duration Controller::State::advance(Moment deadline, const std::function<bool()>& run_ready) {
+  heed_veto();
+  const Firing firing = fire();
+  if (run_ready() || firing.fired || (!distrust && holds == 0 && try_jump(deadline, run_ready))) {
+    last_event_ = page.now();
+    return {};
+  }
+  // A subject that was just woken is soon asleep again. One that has been busy for long is left in peace.
+  const Moment now = page.now();
+  const Duration pause = std::clamp((now - last_event_) / 4, shortest_pause, longest_pause);
+  return std::clamp(std::min(firing.next, deadline) - now, Duration{}, pause);
+}
+
+Controller::Controller() : state_{std::make_unique<State>()} {}
+Controller::~Controller() = default;
+
+Duration Controller::now() const { return state_->page.now() - state_->start; }
+Duration Controller::skipped() const { return state_->page.skipped(); }
+
+std::chrono::system_clock::time_point Controller::calendar() const {
+  return std::chrono::system_clock::now() + skipped();
+}
+
+void Controller::prepare(std::vector<std::string>& environment) const { state_->page.prepare(environment); }
+
+void Controller::watch(pid_t keeper) { state_->tree.watch(keeper); }
+
+void Controller::forget(pid_t keeper) {
+  state_->tree.forget(keeper);
+  sweep(state_->page, state_->tree);
+  // One that never slept has passed no guard. That matters once the two clocks differ.
+  if (!warp_has(&state_->page->starters, keeper) && skipped() > Duration{}) {
+    state_->give_up("the subject ignores LD_PRELOAD, as Go and static programs do");
+  }
+}
+
+void Controller::allow(std::uint16_t port) { warp_add(&state_->page->ports, port); }
+
+void Controller::drop_connects(std::uint16_t port, bool dropping) {
+  Connections& connections = state_->guards.connections();
+  if (dropping) {
+    connections.begin_dropping(port);
+  } else if (!connections.end_dropping(port)) {
+    state_->give_up("a blackhole ends during a connect, which the kernel repeats in real time");
+  }
+}
+
+void Controller::hold() { ++state_->holds; }
+void Controller::release() { --state_->holds; }
+
+Duration Controller::advance(Duration deadline, const std::function<bool()>& run_ready) {
+  return state_->advance(deadline >= forever ? never : state_->start + deadline, run_ready);
+}
+
+const std::optional<Distrust>& Controller::distrust() {
+  state_->heed_veto();
+  return state_->distrust;
+}
+
+}  // namespace brownout::warp

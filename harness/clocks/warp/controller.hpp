@@ -1,0 +1,72 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mocks/duration.hpp"
+
+namespace brownout::warp {
+
+/// Why a run's time is no longer skipped.
+struct Distrust {
+  std::string reason;  ///< one line, such as "client is a Go program, which reads the real clock"
+  bool repeat =
+      false;  ///< time had been skipped already, so the run is void; otherwise it is a real-time run
+};
+
+/// What this system lacks for warp, if anything.
+std::optional<std::string> obstacle();
+
+/// One run's clock: it follows real time, and jumps to the next deadline whenever the subject and the run
+/// are both asleep. It never blocks for long, and belongs to one thread.
+class Controller {
+ public:
+  /// Throws std::system_error if the system is out of memory or descriptors, or has an `obstacle`.
+  Controller();
+  Controller(const Controller&) = delete;
+  Controller& operator=(const Controller&) = delete;
+  ~Controller();
+
+  /// Scenario time, from when the controller was made.
+  Duration now() const;
+  std::chrono::system_clock::time_point calendar() const;
+  Duration skipped() const;
+
+  /// Adds what a subject needs to its environment, a list of NAME=VALUE.
+  void prepare(std::vector<std::string>& environment) const;
+
+  /// A keeper is the parent of a subject, and the subreaper of all that it starts. It has no timeouts.
+  void watch(pid_t keeper);
+  void forget(pid_t keeper);
+
+  /// A loopback port that the run itself serves, or refuses.
+  void allow(std::uint16_t port);
+
+  /// While a port drops connects, a subject may be warped to its own connect timeout.
+  void drop_connects(std::uint16_t port, bool dropping);
+
+  /// No jump is made while the run waits for something in real time. Holds nest.
+  void hold();
+  void release();
+
+  /// One turn of the event loop: wakes what is due, runs what is ready, or else tries a jump, no further
+  /// than the run's own `deadline`. `run_ready` runs the loop's ready handlers and says if there were any.
+  /// Returns how long the loop may block before the next turn. Keep calling it after a distrust.
+  Duration advance(Duration deadline, const std::function<bool()>& run_ready);
+
+  /// Ask after each turn, and once more after the last `forget`.
+  const std::optional<Distrust>& distrust();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace brownout::warp

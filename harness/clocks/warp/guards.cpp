@@ -1,0 +1,153 @@
+#include "harness/clocks/warp/guards.hpp"
+
+#include <sys/socket.h>
+
+#include <ctime>
+
+#include <fmt/format.h>
+
+#include "harness/clocks/warp/deadlines.hpp"
+
+namespace brownout::warp {
+namespace {
+
+/// Timers that count CPU time need no moving.
+std::size_t wall_clock_timers(pid_t pid) {
+  constexpr std::string_view label = "ClockID:";
+  const std::string timers = read_proc(fmt::format("/proc/{}/timers", pid));
+  std::size_t count = 0;
+  for (auto place = timers.find(label); place != std::string::npos; place = timers.find(label, place + 1)) {
+    const auto clock = number_after(std::string_view{timers}.substr(place), label).value_or(0);
+    if (clock >= 0 && clock != CLOCK_PROCESS_CPUTIME_ID && clock != CLOCK_THREAD_CPUTIME_ID) ++count;
+  }
+  return count;
+}
+
+bool is_socket(FileKind kind) {
+  return kind == FileKind::tcp4 || kind == FileKind::tcp6 || kind == FileKind::unix_socket;
+}
+
+bool has_timeout(const Descriptor& socket, int option) {
+  timeval span{};
+  socklen_t size = sizeof span;
+  return getsockopt(socket.number(), SOL_SOCKET, option, &span, &size) != 0 || span.tv_sec != 0 ||
+         span.tv_usec != 0;
+}
+
+}  // namespace
+
+const Guards::Facts& Guards::facts_of(pid_t pid, const Process& process) {
+  Facts& facts = facts_[pid];
+  if (facts.version == process.version) return facts;
+  const auto live = std::find_if(process.threads.begin(), process.threads.end(),
+                                 [](const auto& entry) { return entry.second.call.has_value(); });
+  if (live == process.threads.end()) return facts = Facts{process.version, "", process.image};
+  facts.folder = fmt::format("/proc/{}/task/{}", pid, live->first);
+  // The page is mapped by the shim, so it shows both that the shim was loaded and that it found its way.
+  if (facts.shim_image != process.image &&
+      read_proc(facts.folder + "/maps").find(page_name) != std::string::npos) {
+    facts.shim_image = process.image;
+  }
+  facts.kernel_timers = wall_clock_timers(pid);
+  facts.files = open_files(facts.folder, facts.files);
+  facts.version = process.version;
+  return facts;
+}
+
+/// For a call on a descriptor that the shim has not registered.
+bool Guards::may_time_out(pid_t pid, const Facts& facts, const BlockedCall& call) const {
+  const auto number = static_cast<int>(call.arguments[0]);
+  const auto file = std::find_if(facts.files.begin(), facts.files.end(),
+                                 [number](const OpenFile& open) { return open.number == number; });
+  if (file == facts.files.end()) return true;
+  if (!is_socket(file->kind)) return false;
+  const Descriptor socket = borrow_descriptor(pid, number);
+  if (!socket) return WARP_LOAD(page_->socket_timeouts);
+  return has_timeout(socket, call.sends() ? SO_SNDTIMEO : SO_RCVTIMEO);
+}
+
+void Guards::inspect_threads(pid_t pid, const Process& process, const Facts& facts, Outlook& outlook) const {
+  for (const auto& [tid, thread] : process.threads) {
+    if (!thread.call || thread.call->timeout() == Timeout::none) continue;
+    if (const auto deadline = registered_deadline(page_, tid, *thread.call)) {
+      outlook.wakes_at(*deadline);
+    } else if (thread.call->timeout() != Timeout::of_descriptor || may_time_out(pid, facts, *thread.call)) {
+      outlook.doubt_because(fmt::format("{} waits in a way that warp cannot follow (system call {})",
+                                        process.name, thread.call->number));
+    }
+  }
+}
+
+void Guards::inspect_files(pid_t pid, const Process& process, const Facts& facts, Holdings& holdings,
+                           Timerfds& timerfds, Outlook& outlook) const {
+  for (const OpenFile& file : facts.files) {
+    const Holdings::End end{&process.name, &facts, &file};
+    switch (file.kind) {
+      case FileKind::inert:
+        break;
+      case FileKind::pipe:
+        if (file.reads) holdings.pipes_read.emplace(file.inode, end);
+        if (file.writes) holdings.pipes_written.insert(file.inode);
+        break;
+      case FileKind::tcp4:
+        holdings.tcp.emplace(file.inode, HeldSocket{AF_INET, process.name});
+        break;
+      case FileKind::tcp6:
+        holdings.tcp.emplace(file.inode, HeldSocket{AF_INET6, process.name});
+        break;
+      case FileKind::unix_socket:
+        holdings.unix_sockets.emplace(file.inode, end);
+        break;
+      case FileKind::timerfd:
+        timerfds.add(page_, pid, file.number, descriptor_info(facts.folder, file), process.name, outlook);
+        break;
+      case FileKind::io_ring:
+        if (has_requests(facts.folder, file)) outlook.doubt_because(process.name + " waits through io_uring");
+        break;
+      case FileKind::outside:
+        outlook.doubt_because(fmt::format("{} holds {}, which something in real time may write to",
+                                          process.name, file.description));
+        break;
+    }
+  }
+}
+
+/// Pipes and Unix sockets must have both ends inside the subject.
+void Guards::inspect_channels(const Holdings& holdings, Outlook& outlook) {
+  for (const auto& [inode, end] : holdings.pipes_read) {
+    if (!holdings.pipes_written.contains(inode) && has_writer(end.facts->folder, *end.file)) {
+      outlook.doubt_because(*end.holder + " reads a pipe that a process in real time writes to");
+    }
+  }
+  std::erase_if(unix_peers_, [&](const auto& pair) { return !holdings.unix_sockets.contains(pair.first); });
+  for (const auto& [inode, end] : holdings.unix_sockets) {
+    std::uint64_t& peer = unix_peers_[inode];
+    if (!holdings.unix_sockets.contains(peer)) peer = diag_.unix_peer(inode);
+    if (peer != 0 && !holdings.unix_sockets.contains(peer)) {
+      outlook.doubt_because(*end.holder + " has a Unix socket to a process in real time");
+    }
+  }
+}
+
+Outlook Guards::inspect(const ProcessTree& tree, Timerfds& timerfds) {
+  std::erase_if(facts_, [&](const auto& entry) { return !tree.processes().contains(entry.first); });
+  Outlook outlook{.deadline = earliest_timer(page_, tree)};
+  Holdings holdings;
+  for (const auto& [pid, process] : tree.processes()) {
+    if (tree.is_keeper(pid)) continue;
+    const Facts& facts = facts_of(pid, process);
+    if (facts.shim_image != process.image) {
+      outlook.doubt_because(process.name + " ignores LD_PRELOAD, as Go and static programs do");
+    }
+    if (facts.kernel_timers > registered_timers(page_, pid)) {
+      outlook.doubt_because(process.name + " has a POSIX timer that warp cannot move");
+    }
+    inspect_files(pid, process, facts, holdings, timerfds, outlook);
+    inspect_threads(pid, process, facts, outlook);
+  }
+  inspect_channels(holdings, outlook);
+  connections_.inspect(holdings.tcp, outlook);
+  return outlook;
+}
+
+}  // namespace brownout::warp

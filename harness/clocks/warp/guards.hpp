@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+
+#include "harness/clocks/warp/connections.hpp"
+#include "harness/clocks/warp/descriptors.hpp"
+#include "harness/clocks/warp/process_tree.hpp"
+#include "harness/clocks/warp/timerfds.hpp"
+
+namespace brownout::warp {
+
+/// Accounts for everything that could wake a sleeping subject.
+class Guards {
+ public:
+  explicit Guards(const SharedPage& page) : page_{page}, connections_{page, diag_} {}
+
+  /// Holds only if the tree is confirmed afterwards. Throws std::system_error if it cannot look.
+  Outlook inspect(const ProcessTree& tree, Timerfds& timerfds);
+
+  Connections& connections() { return connections_; }
+
+ private:
+  /// What is known of a process for as long as it does not run.
+  struct Facts {
+    std::uint64_t version = 0;
+    std::string folder;      ///< of a thread that has not ended
+    std::string shim_image;  ///< the image in which the shim was last found
+    std::size_t kernel_timers = 0;
+    std::vector<OpenFile> files;
+  };
+
+  /// The ends that the subject holds, by inode, each with its holder and its descriptor.
+  struct Holdings {
+    struct End {
+      const std::string* holder;
+      const Facts* facts;
+      const OpenFile* file;
+    };
+    std::map<std::uint64_t, HeldSocket> tcp;
+    std::map<std::uint64_t, End> unix_sockets;
+    std::map<std::uint64_t, End> pipes_read;
+    std::set<std::uint64_t> pipes_written;
+  };
+
+  const Facts& facts_of(pid_t pid, const Process& process);
+  void inspect_threads(pid_t pid, const Process& process, const Facts& facts, Outlook& outlook) const;
+  bool may_time_out(pid_t pid, const Facts& facts, const BlockedCall& call) const;
+  void inspect_files(pid_t pid, const Process& process, const Facts& facts, Holdings& holdings,
+                     Timerfds& timerfds, Outlook& outlook) const;
+  void inspect_channels(const Holdings& holdings, Outlook& outlook);
+
+  const SharedPage& page_;
+  SocketDiag diag_;
+  Connections connections_;
+  std::map<pid_t, Facts> facts_;
+  std::map<std::uint64_t, std::uint64_t> unix_peers_;
+};
+
+}  // namespace brownout::warp

@@ -1,0 +1,153 @@
+#include "harness/clocks/warp/process_tree.hpp"
+
+#include <system_error>
+
+#include <fmt/format.h>
+
+namespace brownout::warp {
+namespace {
+
+constexpr int heat_after_running = 4;
+constexpr int deepest_tree = 1000;
+
+pid_t parent_of(pid_t pid) { return parent_in(read_proc(fmt::format("/proc/{}/stat", pid))); }
+
+/// Another user's process may be closed to us, and is then none of ours.
+pid_t visible_parent_of(pid_t pid) {
+  try {
+    return parent_of(pid);
+  } catch (const std::system_error& error) {
+    if (error.code().value() != EPERM && error.code().value() != EACCES) throw;
+    return 0;
+  }
+}
+
+}  // namespace
+
+void ProcessTree::watch(pid_t keeper) {
+  keepers_.insert(keeper);
+  complete_at_.clear();
+}
+
+void ProcessTree::forget(pid_t keeper) {
+  keepers_.erase(keeper);
+  std::erase_if(processes_, [this](const auto& entry) { return !descends_from_keeper(entry.first); });
+  complete_at_.clear();
+}
+
+bool ProcessTree::owns(pid_t pid) const {
+  for (int depth = 0; pid > 1 && depth < deepest_tree; ++depth) {
+    if (is_keeper(pid)) return true;
+    pid = visible_parent_of(pid);
+  }
+  return false;
+}
+
+bool ProcessTree::descends_from_keeper(pid_t pid) const {
+  for (int depth = 0; depth < deepest_tree && !is_keeper(pid); ++depth) {
+    const auto kin = everyone_.find(pid);
+    if (kin == everyone_.end()) return false;
+    pid = kin->second.parent;
+  }
+  return is_keeper(pid);
+}
+
+ProcessTree::Seen ProcessTree::sample(pid_t pid, Process& process, pid_t tid, Thread& thread) {
+  const std::string stat = thread.stat.read();
+  if (stat.empty()) return Seen::gone;
+  // Only S counts. A thread that waits for a CPU or a disk uses no CPU time either, but is not idle.
+  const std::string_view state = stat_field(stat, 3);
+  const bool ended = state == "Z";
+  std::string runs = state == "S" || ended ? thread.schedstat.read() : "";
+  if (!runs.empty() && runs == thread.runs) return Seen::unchanged;
+
+  thread.heat = heat_after_running;
+  thread.runs.clear();
+  process.version = ++versions_;
+  if (runs.empty()) return Seen::awake;
+  if (tid == pid) process.name = name_in_stat(stat);
+  thread.call = ended ? std::nullopt : blocked_call_of(pid, tid);
+  if (!ended && !thread.call) return Seen::awake;
+  if (!ended) process.image = fmt::format("{} {}", stat_field(stat, 26), stat_field(stat, 28));
+  thread.runs = std::move(runs);
+  return Seen::changed;
+}
+
+ProcessTree::Seen ProcessTree::sample_threads(bool only_hot) {
+  Seen worst = Seen::unchanged;
+  for (auto& [pid, process] : processes_) {
+    for (auto entry = process.threads.begin(); entry != process.threads.end();) {
+      auto& [tid, thread] = *entry;
+      const Seen seen = only_hot && thread.heat == 0 ? Seen::unchanged : sample(pid, process, tid, thread);
+      if (seen == Seen::awake) return seen;
+      if (seen != Seen::unchanged) worst = Seen::changed;
+      if (seen == Seen::unchanged && !only_hot && thread.heat > 0) --thread.heat;
+      if (seen == Seen::gone) {
+        process.version = ++versions_;
+        complete_at_.clear();
+      }
+      entry = seen == Seen::gone ? process.threads.erase(entry) : std::next(entry);
+    }
+  }
+  return worst;
+}
+
+/// Reads the parent of each process that is new, or whose parent has gone. False if one of those has a new
+/// parent, which may have gone in turn.
+bool ProcessTree::list_processes() {
+  std::unordered_map<pid_t, Kin> listed;
+  for (const auto& [pid, inode] : numbered_entries(open_proc("/proc"))) {
+    const auto known = everyone_.find(pid);
+    const bool same = known != everyone_.end() && known->second.inode == inode;
+    listed[pid] = same ? known->second : Kin{inode, visible_parent_of(pid)};
+  }
+  everyone_ = std::move(listed);
+  bool whole = true;
+  for (auto& [pid, kin] : everyone_) {
+    if (kin.parent <= 1) continue;
+    // A process that went before its own parent could be read has 0 there.
+    if (everyone_.contains(kin.parent) && everyone_.at(kin.parent).parent != 0) continue;
+    const pid_t parent = visible_parent_of(pid);
+    whole = whole && parent == kin.parent;
+    kin.parent = parent;
+  }
+  return whole;
+}
+
+/// Whether the picture already held every thread. Not every kernel lists children, so this goes by parents.
+bool ProcessTree::discover() {
+  bool complete = list_processes();
+  std::erase_if(processes_, [this](const auto& entry) { return !everyone_.contains(entry.first); });
+  for (const auto& [pid, kin] : everyone_) {
+    if (!processes_.contains(pid) && !descends_from_keeper(pid)) continue;
+    auto& threads = processes_[pid].threads;
+    const auto listed = numbered_entries(open_proc(fmt::format("/proc/{}/task", pid)));
+    if (listed.empty()) complete = false;  // it ended just now, and may have left a child
+    for (const auto& [tid, inode] : listed) {
+      if (threads.contains(tid)) continue;
+      const auto folder = fmt::format("/proc/{}/task/{}/", pid, tid);
+      threads.emplace(tid, Thread{ProcLine{folder + "stat"}, ProcLine{folder + "schedstat"}});
+      complete = false;
+    }
+  }
+  return complete;
+}
+
+bool ProcessTree::settle() {
+  if (keepers_.empty()) return true;
+  // A search counts only if it began after the last of the threads fell asleep, and found no other.
+  for (int round = 0; round < 3; ++round) {
+    if (sample_threads(true) == Seen::awake) return false;
+    searched_at_ = newest_pid_.read();
+    if ((!searched_at_.empty() && searched_at_ == complete_at_) || discover()) return true;
+  }
+  return false;
+}
+
+bool ProcessTree::confirm() {
+  if (sample_threads(false) != Seen::unchanged) return false;
+  complete_at_ = searched_at_;
+  return true;
+}
+
+}  // namespace brownout::warp

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_map>
+
+#include "harness/clocks/warp/blocked_call.hpp"
+#include "harness/clocks/warp/proc.hpp"
+
+namespace brownout::warp {
+
+struct Thread {
+  ProcLine stat;
+  ProcLine schedstat;
+  std::string runs;                 ///< its schedstat when it was last seen asleep; changes whenever it runs
+  std::optional<BlockedCall> call;  ///< none once it has ended
+  int heat = 1;                     ///< for how many more snapshots it is among the likeliest to be awake
+};
+
+struct Process {
+  std::string name;
+  std::string image;          ///< changes with exec
+  std::uint64_t version = 0;  ///< changes whenever one of its threads has run
+  std::map<pid_t, Thread> threads;
+};
+
+/// The threads of the keepers and of all their descendants, and whether they are asleep.
+///
+/// They cannot all be read at one instant, and one may wake another that was read already. So there are two
+/// snapshots, `settle` and `confirm`. If both hold, no thread ran or could have run in between.
+class ProcessTree {
+ public:
+  void watch(pid_t keeper);
+  void forget(pid_t keeper);
+
+  /// Brings the picture up to date where it has likely changed. False if some thread is awake.
+  bool settle();
+
+  /// Whether every thread is asleep, and has not run since it was put in the picture.
+  bool confirm();
+
+  const std::map<pid_t, Process>& processes() const { return processes_; }
+  bool is_keeper(pid_t pid) const { return keepers_.contains(pid); }
+
+  /// Asks the system, and so also knows a process that is not yet in the picture.
+  bool owns(pid_t pid) const;
+
+ private:
+  enum class Seen { unchanged, changed, awake, gone };
+
+  struct Kin {
+    std::uint64_t inode = 0;  ///< tells a process from an earlier one with its number
+    pid_t parent = 0;
+  };
+
+  Seen sample(pid_t pid, Process& process, pid_t tid, Thread& thread);
+  Seen sample_threads(bool only_hot);
+  bool discover();
+  bool list_processes();
+  bool descends_from_keeper(pid_t pid) const;
+
+  std::set<pid_t> keepers_;
+  std::map<pid_t, Process> processes_;
+  std::unordered_map<pid_t, Kin> everyone_;
+  std::uint64_t versions_ = 0;
+  ProcLine newest_pid_{"/proc/sys/kernel/ns_last_pid"};
+  std::string searched_at_;  ///< the system's newest pid at the last search
+  std::string complete_at_;  ///< the same, once `confirm` has shown that the search missed nothing
+};
+
+}  // namespace brownout::warp

@@ -1,0 +1,127 @@
+#include "harness/clocks/warp/shared_page.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+#include <thread>
+
+#include <fmt/format.h>
+
+namespace brownout {
+std::span<const std::pair<std::string_view, std::string_view>> warp_shim_files();
+}
+
+namespace brownout::warp {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The size is sealed, so that no subject can pull mapped memory from under the others.
+Descriptor make_memory(std::string_view name, std::string_view bytes, std::size_t size, int seals) {
+  Descriptor memory{memfd_create(std::string{name}.c_str(), MFD_CLOEXEC | MFD_ALLOW_SEALING)};
+  if (!memory || write(memory.number(), bytes.data(), bytes.size()) != std::ssize(bytes) ||
+      ftruncate(memory.number(), static_cast<off_t>(size)) != 0 ||
+      fcntl(memory.number(), F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | seals) != 0) {
+    fail_to("make shared memory");
+  }
+  return memory;
+}
+
+const Descriptor& shim_memory() {
+  const std::string_view bytes = warp_shim_files().front().second;
+  static const Descriptor shim = make_memory("brownout-shim", bytes, bytes.size(), F_SEAL_WRITE);
+  return shim;
+}
+
+void write_path(const Descriptor& memory, std::span<char> path) {
+  fmt::format_to_n(path.data(), path.size() - 1, "/proc/{}/fd/{}", getpid(), memory.number());
+}
+
+/// Takes a variable out of the environment, and returns its value.
+std::string take_variable(std::vector<std::string>& environment, std::string_view name) {
+  std::string value;
+  std::erase_if(environment, [&, prefix = fmt::format("{}=", name)](const std::string& entry) {
+    if (entry.starts_with(prefix)) value = entry.substr(prefix.size());
+    return entry.starts_with(prefix);
+  });
+  return value;
+}
+
+void append_to_variable(std::vector<std::string>& environment, std::string_view name, std::string_view item) {
+  const std::string own = take_variable(environment, name);
+  environment.push_back(fmt::format("{}={}{}{}", name, own, own.empty() ? "" : ":", item));
+}
+
+}  // namespace
+
+SharedPage::SharedPage() : memory_{make_memory(page_name, "", sizeof(warp_page), 0)} {
+  const Descriptor& shim = shim_memory();
+  struct stat space{};
+  if (stat("/proc/self/ns/pid", &space) != 0) fail_to("read /proc/self/ns/pid");
+  void* memory = mmap(nullptr, sizeof(warp_page), PROT_READ | PROT_WRITE, MAP_SHARED, memory_.number(), 0);
+  if (memory == MAP_FAILED) fail_to("map shared memory");
+  page_ = static_cast<warp_page*>(memory);
+  page_->magic = WARP_MAGIC;
+  page_->pid_namespace = space.st_ino;
+  write_path(shim, page_->shim_path);
+  write_path(memory_, page_->page_path);
+}
+
+SharedPage::~SharedPage() { munmap(page_, sizeof(warp_page)); }
+
+Moment SharedPage::now() const { return std::chrono::steady_clock::now().time_since_epoch() + skipped_; }
+
+/// The time that a file would be given now.
+std::int64_t SharedPage::file_stamp() const {
+  struct stat status{};
+  if (futimens(memory_.number(), nullptr) != 0 || fstat(memory_.number(), &status) != 0) {
+    fail_to("read the clock of the file system");
+  }
+  return status.st_mtim.tv_sec * WARP_SECOND + status.st_mtim.tv_nsec;
+}
+
+/// From Linux 6.13 two stamps in a row differ, and part the files before from those after. Until then a
+/// stamp lasts a tick. A run waits that out for its first long jumps; later the shim vetoes where in doubt.
+warp_jump SharedPage::stamp_jump(Duration span) {
+  warp_jump jump{.before = file_stamp()};
+  jump.after = file_stamp();
+  if (jump.after == jump.before && span > 50ms && ticks_to_spend_ > 0) {
+    --ticks_to_spend_;
+    for (int wait = 0; wait < 24 && jump.after == jump.before; ++wait) {
+      std::this_thread::sleep_for(500us);
+      jump.after = file_stamp();
+    }
+  }
+  return jump;
+}
+
+void SharedPage::jump_to(Moment target) {
+  warp_jump jump = stamp_jump(target - now());
+  skipped_ += std::max(target - now(), Duration{});
+  WARP_STORE(page_->offset, skipped_.count());
+  if (jumps_ == warp_max_jumps) return;
+  jump.offset = skipped_.count();
+  page_->jumps[jumps_] = jump;
+  WARP_STORE(page_->jumps_used, ++jumps_);
+}
+
+void SharedPage::prepare(std::vector<std::string>& environment) const {
+  // Last, so that the user's own libraries see every call, and reach the shim as they would reach libc.
+  append_to_variable(environment, "LD_PRELOAD", page_->shim_path);
+  // A program built with AddressSanitizer would otherwise refuse to start behind a preloaded library.
+  append_to_variable(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
+  take_variable(environment, WARP_PAGE_VARIABLE);
+  environment.push_back(fmt::format("{}={}", WARP_PAGE_VARIABLE, &page_->page_path[0]));
+}
+
+std::optional<std::string> SharedPage::veto() const {
+  if (WARP_LOAD(page_->veto_state) != warp_waiting) return std::nullopt;
+  return std::string{page_->veto, strnlen(page_->veto, sizeof page_->veto)};
+}
+
+}  // namespace brownout::warp

@@ -1,0 +1,81 @@
+// Knows the programs that the shim cannot reach. One that ends without ever sleeping would otherwise read
+// the real clock unseen.
+
+#include <elf.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "harness/clocks/warp/shim/shim.h"
+
+static bool read_at(int fd, void* data, size_t size, uint64_t offset) {
+  return pread(fd, data, size, (off_t)offset) == (ssize_t)size;
+}
+
+static bool has_go_note(int fd, const Elf64_Phdr* segment) {
+  struct {
+    Elf64_Nhdr header;
+    char name[4];
+  } note;
+  for (uint64_t at = 0; at < segment->p_filesz && read_at(fd, &note, sizeof note, segment->p_offset + at);) {
+    if (note.header.n_namesz <= 4 && memcmp(note.name, "Go", 3) == 0) return true;
+    at += sizeof note.header + (note.header.n_namesz + 3ULL) / 4 * 4 + (note.header.n_descsz + 3ULL) / 4 * 4;
+  }
+  return false;
+}
+
+static bool changes_user(int fd) {
+  struct stat status;
+  return fstat(fd, &status) == 0 && (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
+                                     ((status.st_mode & S_ISGID) && status.st_gid != getgid()));
+}
+
+/// What sort of program this is, if it is one that warp cannot reach.
+static const char* unreachable_sort(int fd) {
+  Elf64_Ehdr header;
+  if (!read_at(fd, &header, sizeof header, 0) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return NULL;
+  if (header.e_ident[EI_CLASS] != ELFCLASS64) return "a 32-bit program";
+  bool dynamic = false;
+  for (uint64_t index = 0; index < header.e_phnum; ++index) {
+    Elf64_Phdr segment;
+    if (!read_at(fd, &segment, sizeof segment, header.e_phoff + index * sizeof segment)) return NULL;
+    if (segment.p_type == PT_NOTE && has_go_note(fd, &segment)) return "a Go program";
+    if (segment.p_type == PT_INTERP) dynamic = true;
+  }
+  return !dynamic ? "a static program" : changes_user(fd) ? "a set-user-ID program" : NULL;
+}
+
+void inspect_program(const char* path) {
+  const int error = errno;
+  const int fd = open(path ? path : "/proc/self/exe", O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+  if (fd >= 0) {
+    const char* sort = unreachable_sort(fd);
+    if (sort && path) veto("starts %.120s, %s, which reads the real clock", path, sort);
+    if (sort && !path) veto("is %s, which reads the real clock", sort);
+    close(fd);
+  }
+  errno = error;
+}
+
+void inspect_command(const char* name) {
+  if (strchr(name, '/')) {
+    inspect_program(name);
+    return;
+  }
+  const char* folder = getenv("PATH");
+  for (folder = folder ? folder : "/bin:/usr/bin";; ++folder) {
+    const int length = (int)strcspn(folder, ":");
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s%s%s", length, folder, length > 0 ? "/" : "", name);
+    if (access(path, X_OK) == 0) {
+      inspect_program(path);
+      return;
+    }
+    folder += length;
+    if (*folder == '\0') return;
+  }
+}

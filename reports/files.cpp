@@ -12,6 +12,7 @@
 
 #include <fmt/format.h>
 
+#include "reports/html/page.hpp"
 #include "reports/json.hpp"
 #include "reports/junit.hpp"
 #include "reports/markdown.hpp"
@@ -99,11 +100,13 @@ void write_reports(const Results& results, const fs::path& folder) {
   StagedFile json{folder / "results.json"};
   stream_json(results, [&](std::string_view piece) { json.append(piece); });
   json.finish();
+  StagedFile page{folder / "index.html"};
+  page.finish(render_html(results));
   StagedFile junit{folder / "junit.xml"};
   junit.finish(render_junit(results));
   StagedFile summary{folder / "summary.md"};
   summary.finish(render_markdown(results));
-  for (StagedFile* file : {&junit, &summary, &json}) file->publish();
+  for (StagedFile* file : {&page, &junit, &summary, &json}) file->publish();
 }
 
 }  // namespace brownout

@@ -56,6 +56,14 @@ std::vector<const Exchange*> evidence_for(const CheckResult& check, const Scenar
   return evidence;
 }
 
+Evidence both_ends(std::vector<const Exchange*> exchanges) {
+  constexpr std::ptrdiff_t each_end = 4;
+  const std::ptrdiff_t middle = std::ssize(exchanges) - 2 * each_end;
+  if (middle <= 1) return {std::move(exchanges)};
+  exchanges.erase(exchanges.begin() + each_end, exchanges.end() - each_end);
+  return {std::move(exchanges), static_cast<std::size_t>(middle)};
+}
+
 const Call* telling_call(const ScenarioResult& scenario) {
   const std::vector<Run>& runs = scenario.history.runs;
   for (const CheckResult* check : problems_in(scenario)) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "reports/results.hpp"
@@ -12,6 +14,11 @@ namespace brownout {
 template <class T>
 const T* numbered(const std::vector<T>& list, int number) {
   return number >= 1 && static_cast<std::size_t>(number) <= list.size() ? &list[number - 1] : nullptr;
+}
+
+template <class T>
+std::span<const T> first_of(const std::vector<T>& list, std::size_t most) {
+  return std::span{list}.first(std::min(most, list.size()));
 }
 
 std::size_t requests_in(const ScenarioResult& scenario);
@@ -27,6 +34,14 @@ std::vector<const CheckResult*> problems_in(const ScenarioResult& scenario);
 
 /// The exchanges that a check names.
 std::vector<const Exchange*> evidence_for(const CheckResult& check, const ScenarioResult& scenario);
+
+struct Evidence {
+  std::vector<const Exchange*> kept;
+  std::size_t hidden = 0;  ///< how many are missing from the middle
+};
+
+/// A few lines' worth: both ends of a long chain tell more than its beginning alone.
+Evidence both_ends(std::vector<const Exchange*> exchanges);
 
 /// The call whose output may explain a scenario that did not pass, or null if none would.
 const Call* telling_call(const ScenarioResult& scenario);

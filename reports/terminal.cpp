@@ -13,7 +13,6 @@
 namespace brownout {
 namespace {
 
-constexpr std::size_t most_evidence_lines = 8;
 constexpr std::size_t most_message_lines = 12;
 constexpr std::size_t most_output_lines = 8;
 constexpr std::size_t most_listed_lines = 20;
@@ -74,11 +73,6 @@ class Lines {
   std::string text_;
 };
 
-template <class T>
-std::span<const T> first_of(const std::vector<T>& list, std::size_t most) {
-  return std::span{list}.first(std::min(most, list.size()));
-}
-
 std::string exchange_line(const Exchange& exchange, std::size_t time_width, std::size_t request_width) {
   std::string line = fmt::format("{:>{}}  {}  {}", moment(exchange.start), time_width,
                                  padded(harmless(request_of(exchange)), request_width), answer_of(exchange));
@@ -89,12 +83,7 @@ std::string exchange_line(const Exchange& exchange, std::size_t time_width, std:
 }
 
 void add_evidence(Lines& lines, const CheckResult& check, const ScenarioResult& scenario) {
-  std::vector<const Exchange*> evidence = evidence_for(check, scenario);
-  // Both ends of a long chain tell more than its beginning alone.
-  const std::size_t hidden =
-      evidence.size() > most_evidence_lines + 1 ? evidence.size() - most_evidence_lines : 0;
-  constexpr std::ptrdiff_t half = most_evidence_lines / 2;
-  if (hidden > 0) evidence.erase(evidence.begin() + half, evidence.end() - half);
+  const auto [evidence, hidden] = both_ends(evidence_for(check, scenario));
   std::size_t time_width = 0;
   std::size_t request_width = 0;
   for (const Exchange* exchange : evidence) {
@@ -102,7 +91,7 @@ void add_evidence(Lines& lines, const CheckResult& check, const ScenarioResult& 
     request_width = std::max(request_width, columns_of(harmless(request_of(*exchange))));
   }
   for (std::size_t index = 0; index < evidence.size(); ++index) {
-    if (index == half) lines.add_rest(hidden, 0, "more request");
+    if (index == evidence.size() / 2) lines.add_rest(hidden, 0, "more request");
     lines.add("  " + exchange_line(*evidence[index], time_width, std::min<std::size_t>(request_width, 40)),
               Ink::dim);
   }

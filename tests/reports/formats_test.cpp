@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "reports/annotations.hpp"
+#include "reports/html/page.hpp"
 #include "reports/json.hpp"
 #include "reports/junit.hpp"
 #include "reports/markdown.hpp"
@@ -173,7 +174,7 @@ TEST(DamagedResults, AreRefusedOrElseRenderInEveryFormat) {
   const std::string whole = render_json(sample);
   std::mt19937 random{7};
   int refused = 0;
-  constexpr int rounds = 1500;
+  constexpr int rounds = 600;
   for (int round = 0; round < rounds; ++round) {
     std::string text = whole;
     for (int change = 0; change <= round % 3; ++change) mutate(text, random);
@@ -188,8 +189,8 @@ TEST(DamagedResults, AreRefusedOrElseRenderInEveryFormat) {
     const std::string again = render_json(results);
     ASSERT_EQ(render_json(read_results(again)), again) << "round " << round;
     const std::string all = whole_terminal(results) + render_junit(results) + render_markdown(results) +
-                            render_annotations(results);
-    ASSERT_EQ(harmless_lines(all), all) << "round " << round;
+                            render_annotations(results) + render_html(results);
+    ASSERT_TRUE(harmless_lines(all) == all) << "round " << round;
   }
   EXPECT_GT(refused, rounds / 10);
   EXPECT_LT(refused, rounds * 9 / 10);

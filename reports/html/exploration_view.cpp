@@ -1,0 +1,72 @@
+#include "reports/html/exploration_view.hpp"
+
+#include <map>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "reports/html/scenario_view.hpp"
+#include "reports/overview.hpp"
+#include "reports/text.hpp"
+#include "reports/wording.hpp"
+
+namespace brownout::html {
+namespace {
+
+constexpr std::size_t most_findings_listed = 100;
+constexpr std::size_t most_grid_rows = 200;
+constexpr std::size_t most_grid_columns = 40;
+
+View finding_view(const Finding& finding, int number) {
+  return {{"number", number},
+          {"sentence", clip(finding.sentence, 500)},
+          {"file", harmless(clip(finding.file, 300))},
+          {"checks", clip(fmt::to_string(fmt::join(finding.checks, ", ")), 300)},
+          {"faults", clip(fmt::to_string(fmt::join(finding.faults, "; ")), 500)},
+          {"runs", counted(finding.runs, "run")},
+          {"anchor", scenario_anchor(finding.scenario)}};
+}
+
+View cell_view(const GridCell& cell, std::size_t findings_listed) {
+  View view{{"tried", true}, {"runs", counted(cell.runs, "run")}};
+  if (cell.failed > 0) view.set("failed", cell.failed);
+  if (cell.finding > 0 && static_cast<std::size_t>(cell.finding) <= findings_listed)
+    view.set("finding", cell.finding);
+  return view;
+}
+
+}  // namespace
+
+View exploration_view(const Exploration& exploration) {
+  const auto findings = first_of(exploration.findings, most_findings_listed);
+  const auto requests = first_of(exploration.requests, most_grid_rows);
+  const auto faults = first_of(exploration.faults, most_grid_columns);
+  View view{{"coverage", coverage_of(exploration)},
+            {"heading", findings.empty() ? "No findings" : counted(exploration.findings.size(), "finding")}};
+  for (int number = 0; const Finding& finding : findings)
+    view.add("findings", finding_view(finding, ++number));
+  for (const std::string& fault : faults) view.add("faults", {{"name", harmless(clip(fault, 60))}});
+
+  std::map<std::pair<std::size_t, std::size_t>, const GridCell*> cells;
+  for (const GridCell& cell : exploration.grid) cells[{cell.row, cell.column}] = &cell;
+  for (std::size_t row = 0; row < requests.size(); ++row) {
+    View line{{"name", harmless(clip(requests[row], 120))}};
+    for (std::size_t column = 0; column < faults.size(); ++column) {
+      const auto cell = cells.find({row, column});
+      line.add("cells", cell == cells.end() ? View{} : cell_view(*cell->second, findings.size()));
+    }
+    view.add("rows", std::move(line));
+  }
+
+  std::vector<std::string> left_out;
+  const auto own_up = [&](std::size_t all, std::size_t shown, std::string_view noun) {
+    if (shown < all) left_out.push_back(counted(all - shown, noun));
+  };
+  own_up(exploration.findings.size(), findings.size(), "more finding");
+  own_up(exploration.requests.size(), requests.size(), "more request");
+  own_up(exploration.faults.size(), faults.size(), "more fault");
+  view.set("left_out", fmt::to_string(fmt::join(left_out, ", ")));
+  return view;
+}
+
+}  // namespace brownout::html

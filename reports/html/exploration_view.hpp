@@ -1,0 +1,11 @@
+#pragma once
+
+#include "reports/html/template.hpp"
+#include "reports/results.hpp"
+
+namespace brownout::html {
+
+/// For exploration.html: the findings, and the grid of requests by faults.
+View exploration_view(const Exploration& exploration);
+
+}  // namespace brownout::html

@@ -1,0 +1,150 @@
+#include "reports/html/page.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "reports/html/exploration_view.hpp"
+#include "reports/html/plots.hpp"
+#include "reports/html/scenario_view.hpp"
+#include "reports/overview.hpp"
+#include "reports/text.hpp"
+#include "reports/wording.hpp"
+
+namespace brownout::html {
+namespace {
+
+constexpr std::size_t most_changes_listed = 200;
+constexpr std::size_t most_changes_unfolded = 8;
+constexpr std::size_t most_scenarios_unfolded = 5;
+
+/// Scenarios are written worst first, each at the first of these tiers that the page still has room for.
+struct Tier {
+  std::size_t until_bytes;
+  Detail detail;
+  std::string_view loss;
+};
+
+std::array<Tier, 3> tiers_for(std::size_t scenarios) {
+  const bool many = scenarios > 100;
+  const Detail whole{true, many ? 1U : 3U,
+                     std::clamp<std::size_t>(8000 / std::max<std::size_t>(scenarios, 1), 16, 150),
+                     many ? 1000U : 4000U};
+  return {{{5'000'000, whole, ""},
+           {7'500'000, {.checks = true}, "the timelines of"},
+           {10'000'000, {}, "the details of"}}};
+}
+
+void add_scenarios(View& page, const Results& results) {
+  const std::array<Tier, 3> tiers = tiers_for(results.scenarios.size());
+  std::array<std::size_t, 3> written{};
+  std::size_t dropped = 0;
+  std::size_t first_tier = 0;
+  Markup list;
+  for (std::size_t rank = 0; const std::size_t index : worst_first(results)) {
+    const ScenarioResult& scenario = results.scenarios[index];
+    const bool open =
+        scenario.verdict == Verdict::pass ? results.scenarios.size() == 1 : rank < most_scenarios_unfolded;
+    ++rank;
+    std::size_t tier = first_tier;
+    for (; tier < tiers.size(); ++tier) {
+      View view = scenario_view(scenario, index, tiers.at(tier).detail);
+      view.set("open", open);
+      const Markup markup = render("scenario.html", view);
+      if (list.text().size() + markup.text().size() <= tiers.at(tier).until_bytes) {
+        list.append(markup);
+        break;
+      }
+      // One huge scenario should not cost the others their detail, but a tier that is nearly full is closed.
+      if (list.text().size() > tiers.at(tier).until_bytes / 10 * 9) first_tier = tier + 1;
+    }
+    ++(tier < tiers.size() ? written.at(tier) : dropped);
+  }
+  page.set("scenarios", list);
+
+  std::vector<std::string> losses;
+  for (std::size_t tier = 1; tier < tiers.size(); ++tier) {
+    if (written.at(tier) > 0)
+      losses.push_back(fmt::format("{} {}", tiers.at(tier).loss, counted(written.at(tier), "scenario")));
+  }
+  if (dropped > 0) losses.push_back(counted(dropped, "whole scenario"));
+  page.set("left_out", fmt::to_string(fmt::join(losses, " and ")));
+}
+
+View score_view(std::string_view name, std::optional<int> score) {
+  View view{{"name", name}, {"judged", score.has_value()}, {"points", points(score)}};
+  view.set("tone", score == 100 ? "good" : score >= 50 ? "odd" : "bad");
+  return view;
+}
+
+View changes_view(const Results& results) {
+  std::map<std::string_view, std::size_t> index_of;
+  for (std::size_t index = 0; index < results.scenarios.size(); ++index)
+    index_of.emplace(results.scenarios[index].name, index);
+  const std::vector<const Change*> changes = changes_in_order(results);
+  View view{{"any", !changes.empty()}};
+  for (std::size_t rank = 0; const Change* change : first_of(changes, most_changes_listed)) {
+    const auto found = index_of.find(change->scenario);
+    view.add(rank++ < most_changes_unfolded ? "first" : "rest",
+             {{"kind", name_of(change->kind)},
+              {"tone", gates(change->kind)                 ? "fail"
+                       : change->kind == ChangeKind::fixed ? "pass"
+                                                           : "skip"},
+              {"scenario", harmless(clip(change->scenario, 200))},
+              {"anchor", found == index_of.end() ? "" : scenario_anchor(found->second)},
+              {"text", clip(change->text, 500)}});
+  }
+  if (changes.size() > most_changes_unfolded)
+    view.set("folded", counted(changes.size() - most_changes_unfolded, "more change"));
+  if (changes.size() > most_changes_listed)
+    view.set("left_out", counted(changes.size() - most_changes_listed, "more change"));
+  return view;
+}
+
+View policy_view(const ObservedPolicy& policy) {
+  View view{{"expect_block", clip(policy.expect_block, 4000)}};
+  for (const Fact& fact : policy_facts(policy))
+    view.add("facts", {{"label", fact.label}, {"value", fact.value}});
+  if (!policy.gaps.empty()) view.add("gap_plot", policy_plot(policy));
+  return view;
+}
+
+View page_view(const Results& results) {
+  View page{
+      {"heading", gate_heading(results)},
+      {"tone", results.gate.passed && !results.interrupted ? "pass" : "fail"},
+      {"tally", tally_of(results)},
+      {"total", results.scenarios.size()},
+      {"filterable", results.scenarios.size() > 1},
+      {"seed", results.seed},
+      {"wall", rounded_time(results.wall)},
+      {"shard", results.shard ? fmt::format("{} of {}", results.shard->index, results.shard->count) : ""}};
+  for (const std::string& reason : gate_reasons(results)) page.add("reasons", {{"text", reason}});
+  for (std::size_t index = 0; index < dimension_names.size(); ++index) {
+    page.add("scores", score_view(dimension_names.at(index), results.score.dimensions.at(index)));
+  }
+  page.add("scores", score_view("overall", results.score.overall));
+  for (const Verdict verdict : {Verdict::error, Verdict::fail, Verdict::inconclusive, Verdict::pass}) {
+    if (const std::size_t count = count_of(results, verdict); count > 0) {
+      page.add("filters", {{"verdict", name_of(verdict)}, {"count", count}});
+    }
+  }
+  if (results.changes) page.add("changes", changes_view(results));
+  if (results.policy) page.add("policy", policy_view(*results.policy));
+  if (results.exploration) page.add("exploration", exploration_view(*results.exploration));
+  add_scenarios(page, results);
+  return page;
+}
+
+}  // namespace
+}  // namespace brownout::html
+
+namespace brownout {
+
+std::string render_html(const Results& results) {
+  return html::render("page.html", html::page_view(results)).text();
+}
+
+}  // namespace brownout

@@ -1,0 +1,181 @@
+#include "reports/html/run_view.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/ranges.h>
+
+#include "reports/html/plots.hpp"
+#include "reports/html/timeline.hpp"
+#include "reports/overview.hpp"
+#include "reports/text.hpp"
+#include "reports/wording.hpp"
+
+namespace brownout::html {
+namespace {
+
+constexpr std::size_t most_effects_listed = 30;
+constexpr std::size_t most_outputs_shown = 3;
+
+int first_faulted(const Run& run) {
+  const auto found =
+      std::ranges::find_if(run.exchanges, [](const Exchange& exchange) { return !exchange.fault.empty(); });
+  return found == run.exchanges.end() ? 1 : found->id;
+}
+
+std::string block_of(std::string_view text, std::size_t bytes) {
+  return clip_middle(text.substr(0, text.find_last_not_of("\r\n") + 1), bytes);
+}
+
+View exchange_view(const Exchange& exchange, const Excerpt& excerpt, std::size_t text_bytes) {
+  View view = exchange_line_view(exchange, &excerpt);
+  view.set("evidence", excerpt.evidence.contains(exchange.id));
+  const auto add_fact = [&](bool known, std::string_view label, const std::string& value) {
+    if (known) view.add("facts", {{"label", label}, {"value", harmless(clip(value, 120))}});
+  };
+  add_fact(true, "route", exchange.route.empty() ? "none" : exchange.route);
+  add_fact(exchange.call != 0, "call", std::to_string(exchange.call));
+  add_fact(true, "chain", std::to_string(exchange.chain));
+  add_fact(true, "connection", fmt::format("{}{}", exchange.connection, exchange.reused ? ", reused" : ""));
+  add_fact(true, "lasted", show(exchange.end - exchange.start));
+  add_fact(!exchange.fault.empty(), "fault", exchange.fault);
+  add_fact(exchange.body_bytes > 0, "body", counted(exchange.body_bytes, "byte"));
+  add_fact(!exchange.key.empty(), "idempotency key", exchange.key);
+  add_fact(!exchange.ref.empty(), "ref", exchange.ref);
+  add_fact(exchange.tokens > 0, "tokens", std::to_string(exchange.tokens));
+  if (exchange.transcript) {
+    view.add("transcript", {{"sent", block_of(exchange.transcript->request, text_bytes)},
+                            {"received", block_of(exchange.transcript->reply, text_bytes)}});
+  }
+  return view;
+}
+
+View effect_view(const Effect& effect, std::optional<Blemish> blemish, const Excerpt& excerpt) {
+  const bool undone = effect.undone_by != 0;
+  View view{{"id", harmless(clip(effect.id, 60))},
+            {"route", harmless(clip(effect.route, 100))},
+            {"time", moment(effect.commit)},
+            {"state", blemish  ? name_of(*blemish)
+                      : undone ? "undone"
+                               : "live"},
+            {"tone", blemish  ? "fail"
+                     : undone ? "skip"
+                              : "pass"}};
+  view.add("write", {{"number", effect.exchange}, {"anchor", excerpt.anchor_of(effect.exchange)}});
+  if (undone)
+    view.add("undo", {{"number", effect.undone_by}, {"anchor", excerpt.anchor_of(effect.undone_by)}});
+  return view;
+}
+
+View ledger_view(const ScenarioResult& scenario, const Excerpt& excerpt) {
+  const std::vector<Effect>& effects = excerpt.run->effects;
+  std::map<int, std::optional<Blemish>> rows;
+  for (const LedgerMark& mark : scenario.marks) {
+    if (mark.run == excerpt.number && numbered(effects, mark.effect) && rows.size() < most_effects_listed) {
+      rows.emplace(mark.effect, mark.blemish);
+    }
+  }
+  for (int number = 1; numbered(effects, number) && rows.size() < most_effects_listed; ++number)
+    rows.try_emplace(number);
+
+  const auto live = static_cast<std::size_t>(std::ranges::count(effects, 0, &Effect::undone_by));
+  View view{{"totals", fmt::format("{} committed, {} undone, {} live", fmt::group_digits(effects.size()),
+                                   fmt::group_digits(effects.size() - live), fmt::group_digits(live))}};
+  for (const auto& [number, blemish] : rows)
+    view.add("effects", effect_view(effects[number - 1], blemish, excerpt));
+  if (rows.size() < effects.size())
+    view.set("left_out", counted(effects.size() - rows.size(), "more effect"));
+  return view;
+}
+
+/// Calls that a check names, then those that did not succeed, then any.
+void add_outputs(View& view, const ScenarioResult& scenario, const Excerpt& excerpt, std::size_t text_bytes) {
+  const std::vector<Call>& calls = excerpt.run->calls;
+  const auto spoke = [](const Call& call) { return !call.output.empty() || !call.log.empty(); };
+  std::set<const Call*> chosen;
+  const auto consider = [&](const Call* call) {
+    if (call != nullptr && spoke(*call) && chosen.size() < most_outputs_shown) chosen.insert(call);
+  };
+  for (const CheckResult* check : problems_in(scenario)) {
+    if (check->run == excerpt.number) consider(numbered(calls, check->call));
+  }
+  for (const Call& call : calls) consider(call.outcome == Outcome::success ? nullptr : &call);
+  if (chosen.empty()) {
+    for (const Call& call : calls) consider(&call);
+  }
+
+  const Call* telling = telling_call(scenario);
+  for (const Call* call : chosen) {
+    view.add("outputs",
+             {{"call", calls.size() > 1 ? fmt::format("call {}", call - calls.data() + 1) : "the subject"},
+              {"outcome", name_of(call->outcome)},
+              {"detail", harmless(clip(call->detail, 100))},
+              {"open", call == telling},
+              {"output", block_of(call->output, 4 * text_bytes)},
+              {"log", block_of(fmt::to_string(fmt::join(call->log, "\n")), 4 * text_bytes)}});
+  }
+  if (const std::size_t all = std::ranges::count_if(calls, spoke); all > chosen.size()) {
+    view.set("outputs_left_out", counted(all - chosen.size(), "more call"));
+  }
+}
+
+}  // namespace
+
+Excerpt excerpt_of(const ScenarioResult& scenario, int number, std::size_t most,
+                   std::string_view scenario_anchor) {
+  const Run& run = scenario.history.runs.at(number - 1);
+  Excerpt excerpt{&run, number, fmt::format("{}-r{}", scenario_anchor, number)};
+  std::set<int> named;
+  for (const CheckResult* check : problems_in(scenario)) {
+    if (check->run != number) continue;
+    named.insert(check->exchanges.begin(), check->exchanges.end());
+    for (const Exchange* exchange : both_ends(evidence_for(*check, scenario)).kept) {
+      if (excerpt.exchanges.size() < most) excerpt.exchanges.insert(exchange->id);
+    }
+  }
+  // What led up to the first piece of evidence, or else the first fault, and what followed it.
+  const int total = static_cast<int>(run.exchanges.size());
+  const int room = static_cast<int>(most);
+  const int first = excerpt.exchanges.empty() ? first_faulted(run) : *excerpt.exchanges.begin();
+  for (int id = std::max(1, std::min(first - room / 4, total - room + 1));
+       id <= total && excerpt.exchanges.size() < most; ++id) {
+    excerpt.exchanges.insert(id);
+  }
+  std::ranges::set_intersection(named, excerpt.exchanges,
+                                std::inserter(excerpt.evidence, excerpt.evidence.end()));
+  return excerpt;
+}
+
+View exchange_line_view(const Exchange& exchange, const Excerpt* excerpt) {
+  return {{"number", exchange.id},
+          {"anchor", excerpt ? excerpt->anchor_of(exchange.id) : ""},
+          {"time", moment(exchange.start)},
+          {"request", harmless(request_of(exchange))},
+          {"answer", harmless(answer_of(exchange))},
+          {"tone", tone_of(exchange)},
+          {"remarks", fmt::to_string(fmt::join(remarks_on(exchange), ", "))}};
+}
+
+View run_view(const ScenarioResult& scenario, const Excerpt& excerpt, std::size_t text_bytes) {
+  const Run& run = *excerpt.run;
+  View view{{"number", excerpt.number},
+            {"anchor", excerpt.anchor},
+            {"cut_short", run.cut_short},
+            {"totals", fmt::format("{}, {}, {}", counted(run.calls.size(), "call"),
+                                   counted(run.exchanges.size(), "request"), rounded_time(run.duration))}};
+  if (!run.exchanges.empty() || !run.windows.empty()) view.add("timeline", timeline_view(excerpt));
+  for (const int id : excerpt.exchanges)
+    view.add("exchanges", exchange_view(excerpt.exchange(id), excerpt, text_bytes));
+  view.set("has_exchanges", !excerpt.exchanges.empty());
+  if (excerpt.exchanges.size() < run.exchanges.size()) {
+    view.set("left_out",
+             fmt::format("{} of {}", excerpt.exchanges.size(), counted(run.exchanges.size(), "request")));
+  }
+  if (run.calls.size() >= 5) view.add("over_time", calls_over_time(run));
+  if (run.exchanges.size() > 40) view.add("over_time", requests_over_time(run));
+  if (!run.effects.empty()) view.add("ledger", ledger_view(scenario, excerpt));
+  add_outputs(view, scenario, excerpt, text_bytes);
+  return view;
+}
+
+}  // namespace brownout::html

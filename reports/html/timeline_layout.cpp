@@ -1,0 +1,151 @@
+#include "reports/html/timeline_layout.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "reports/text.hpp"
+#include "reports/wording.hpp"
+
+namespace brownout::html {
+namespace {
+
+constexpr double least_timeline_width = 680;
+constexpr std::size_t most_labelled = 24;
+constexpr std::size_t most_calls_drawn = 150;
+constexpr std::size_t most_windows_drawn = 20;
+
+constexpr Density roomy{true, 64, 21, 22, 8, 8};
+constexpr Density dense{false, 16, 2, 12, 1, 20};
+
+/// A generous guess at a label's width, since the font is the reader's.
+double room_for(std::string_view label) {
+  return 7.0 * static_cast<double>(columns_of(harmless(label))) + 12;
+}
+
+}  // namespace
+
+std::string attempt_label(const Exchange& exchange) {
+  const bool committed = exchange.effect != 0 && !exchange.replayed;
+  return answer_of(exchange) + (committed ? " ◆" : "") + (exchange.undoes != 0 ? " ↺" : "");
+}
+
+std::string route_caption(const Exchange& exchange) {
+  return clip(exchange.method, 8) + " " + clip(exchange.path, 22);
+}
+
+std::string wait_label(const Attempt& attempt) {
+  const Duration wait = attempt.exchange->start - attempt.previous->exchange->end;
+  return wait < Duration::zero() ? "" : show(wait);
+}
+
+std::string hint_label(const Exchange& exchange) {
+  return "Retry-After " + show(std::max(*exchange.retry_at - exchange.end, Duration::zero()));
+}
+
+std::string window_label(const FaultWindow& window) {
+  return fmt::format("{} fault, {} to {}", harmless(clip(window.kind, 24)), show(window.from),
+                     show(window.until));
+}
+
+TimelineLayout::TimelineLayout(const Excerpt& excerpt)
+    : excerpt_{excerpt},
+      density_{std::max(excerpt.exchanges.size(), excerpt.run->calls.size()) <= most_labelled ? roomy
+                                                                                              : dense} {
+  if (!excerpt.exchanges.empty() && excerpt.exchanges.size() < excerpt.run->exchanges.size()) {
+    from_ = until_ = excerpt.exchange(*excerpt.exchanges.begin()).start;
+    for (const int id : excerpt.exchanges) until_ = std::max(until_, excerpt.exchange(id).end);
+  }
+  place_attempts();
+  place_calls();
+  place_windows();
+  axis_.lay_out(least_timeline_width);
+}
+
+Lane& TimelineLayout::lane_of(std::string_view upstream) {
+  const auto found = std::ranges::find(lanes_, upstream, &Lane::name);
+  return found == lanes_.end() ? lanes_.emplace_back(Lane{upstream}) : *found;
+}
+
+void TimelineLayout::ask_room(Moment earlier, Moment later, std::string_view label, double when_bare) {
+  axis_.keep_apart(earlier, later, density_.labelled ? room_for(label) : when_bare);
+}
+
+/// At equal times: a call's start, its exchanges in order of arrival, its end.
+void TimelineLayout::place_attempts() {
+  std::map<int, const Attempt*> latest_of_chain;
+  const Attempt* latest = nullptr;
+  for (const Exchange& exchange : excerpt_.run->exchanges) {
+    if (!excerpt_.exchanges.contains(exchange.id)) {
+      latest_of_chain.erase(exchange.chain);
+      continue;
+    }
+    Attempt& attempt = attempts_[exchange.id];
+    attempt = {&exchange,
+               {axis_.add(exchange.start, 4L * exchange.id + 1),
+                axis_.add(std::max(exchange.start, exchange.end), 4L * exchange.id + 2)}};
+    if (exchange.chain != 0) attempt.previous = std::exchange(latest_of_chain[exchange.chain], &attempt);
+    ask_room(attempt.span.start, attempt.span.end, attempt_label(exchange), 3);
+    if (latest != nullptr) axis_.keep_apart(latest->span.end, attempt.span.start, density_.apart);
+    if (attempt.previous != nullptr)
+      ask_room(attempt.previous->span.end, attempt.span.start, wait_label(attempt), 1);
+    if (exchange.retry_at) {
+      attempt.retry_at = axis_.add(std::max(*exchange.retry_at, exchange.end), 4L * exchange.id + 2);
+      ask_room(attempt.span.start, *attempt.retry_at, hint_label(exchange), 0);
+    }
+    lane_of(exchange.upstream).attempts.push_back(&attempt);
+    latest = &attempt;
+  }
+  keep_routes_apart();
+}
+
+/// Leaves room for the route's name over the first attempt of a chain.
+void TimelineLayout::keep_routes_apart() {
+  for (const Lane& lane : lanes_) {
+    const Attempt* first = nullptr;
+    for (const Attempt* attempt : lane.attempts) {
+      if (attempt->previous != nullptr) continue;
+      if (first != nullptr && first->exchange->end <= attempt->exchange->start) {
+        ask_room(first->span.start, attempt->span.start, route_caption(*first->exchange), 0);
+      }
+      if (density_.labelled)
+        axis_.keep_room_after(attempt->span.start, room_for(route_caption(*attempt->exchange)));
+      first = attempt;
+    }
+  }
+}
+
+void TimelineLayout::place_calls() {
+  std::map<int, std::pair<int, int>> ids_of_call;
+  for (const auto& [id, attempt] : attempts_) {
+    ids_of_call.try_emplace(attempt.exchange->call, id, id).first->second.second = id;
+  }
+  long rank = 0;
+  for (int number = 0; const Call& call : excerpt_.run->calls) {
+    const auto ids = ids_of_call.find(++number);
+    const bool has_attempts = ids != ids_of_call.end();
+    if (!has_attempts && (call.end <= from_ || call.start >= until_ || calls_.size() >= most_calls_drawn))
+      continue;
+    const long start_rank = has_attempts ? 4L * ids->second.first : rank;
+    if (has_attempts) rank = 4L * ids->second.second + 3;
+    const Span span{axis_.add(std::clamp(call.start, from_, until_), start_rank),
+                    axis_.add(std::clamp(std::max(call.start, call.end), from_, until_), rank)};
+    ask_room(span.start, span.end, name_of(call.outcome), 3);
+    if (!calls_.empty()) axis_.keep_apart(calls_.back().second.end, span.start, density_.apart);
+    calls_.emplace_back(number, span);
+  }
+}
+
+void TimelineLayout::place_windows() {
+  for (std::size_t drawn = 0; const FaultWindow& window : excerpt_.run->windows) {
+    if (window.until < std::max(from_, window.from) || window.from > until_ || ++drawn > most_windows_drawn)
+      continue;
+    const Span span{axis_.add(std::max(window.from, from_), -1),
+                    axis_.add(std::min(window.until, until_),
+                              window.until > until_ ? std::numeric_limits<long>::max() : -1)};
+    axis_.keep_apart(span.start, span.end, 4);
+    axis_.keep_room_after(span.start, room_for(window_label(window)));
+    lane_of(window.upstream).windows.emplace_back(&window, span);
+  }
+}
+
+}  // namespace brownout::html

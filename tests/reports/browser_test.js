@@ -1,0 +1,108 @@
+// Opens reports in headless Chromium. run_browser_test writes them under reports/ first.
+import assert from "node:assert/strict";
+import test from "node:test";
+import { pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+
+const browser = await chromium.launch({
+  executablePath: process.env.CHROMIUM,
+  chromiumSandbox: process.getuid?.() !== 0, // Chromium cannot start its sandbox as root
+  args: ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+         "--disable-component-update", "--disable-sync"],
+});
+
+/** Runs `steps` on a report, and fails on any console message, error, dialog or request. */
+function withReport(title, report, options, steps) {
+  return test(title, async () => {
+    const address = pathToFileURL(`reports/${report}/index.html`).href;
+    const page = await browser.newPage({ viewport: { width: 1200, height: 800 }, ...options });
+    const trouble = [];
+    page.on("console", (message) => trouble.push(message.text()));
+    page.on("pageerror", (error) => trouble.push(error.message));
+    page.on("request", (request) => request.url() === address || trouble.push(request.url()));
+    page.on("dialog", (dialog) => trouble.push("a dialog") && dialog.dismiss());
+    await page.goto(address);
+    await steps(page);
+    assert.deepEqual(trouble, []);
+    await page.close();
+  });
+}
+
+const verdictsShown = (page) =>
+  page.locator(".scenario:visible").evaluateAll((all) => all.map((scenario) => scenario.dataset.verdict));
+
+const inSight = (locator) =>
+  locator.evaluate((element) => {
+    const box = element.getBoundingClientRect();
+    return box.height > 0 && box.top >= 0 && box.top < innerHeight;
+  });
+
+const unfoldAll = (page) => page.locator("details").evaluateAll((all) => all.forEach((fold) => (fold.open = true)));
+
+await withReport("filters and searches", "everything", {}, async (page) => {
+  assert.equal(await page.locator("h1").innerText(), "Gate failed");
+  assert.equal(await page.locator("[data-verdict=pass][open]").count(), 0);
+  const all = await verdictsShown(page);
+  await page.getByRole("button", { name: /^fail/ }).click();
+  assert.deepEqual(await verdictsShown(page), ["fail", "fail"]);
+  await page.getByRole("searchbox").fill("RETRY_after");
+  assert.deepEqual(await verdictsShown(page), ["fail"]);
+  assert.equal(await page.getByRole("status").innerText(), `Showing 1 of ${all.length}.`);
+  await page.getByRole("button", { name: /^all/ }).click();
+  await page.getByRole("searchbox").fill("");
+  assert.deepEqual(await verdictsShown(page), all);
+});
+
+await withReport("follows evidence to its exchange by keyboard, and zooms", "everything", {}, async (page) => {
+  const scenario = page.locator(".scenario[data-search*=retry_after]");
+  await scenario.locator(".evidence-list a").first().press("Enter");
+  const mark = scenario.locator(".bar.selected");
+  await mark.waitFor();
+  const exchange = scenario.locator(".exchange[open]");
+  assert.match(await exchange.innerText(), /GET \/item HTTP\/1\.1[^]*429[^]*Retry-After: 2/);
+  assert.match(await mark.textContent(), /429/);
+  assert.ok((await inSight(mark)) && (await inSight(exchange)));
+
+  await scenario.locator("a.bar").last().click();
+  await exchange.locator(".answer", { hasText: "200" }).waitFor();
+
+  const width = async () => (await scenario.locator(".canvas").boundingBox()).width;
+  const fitted = await width();
+  await scenario.getByRole("button", { name: "Zoom in" }).click();
+  assert.equal(await width(), 2 * fitted);
+  await scenario.getByRole("button", { name: "Zoom out" }).click();
+  assert.equal(await width(), fitted);
+});
+
+await withReport("a finding leads to its scenario, even if that is filtered out", "everything", {}, async (page) => {
+  await page.getByRole("button", { name: /^pass/ }).click();
+  await page.locator(".grid .fail a").click();
+  await page.locator(".findings :target a").click();
+  await page.locator(".scenario:target .ledger").getByText("orphaned").waitFor();
+});
+
+await withReport("reads without JavaScript", "everything", { javaScriptEnabled: false }, async (page) => {
+  assert.equal(await page.locator("button:visible, input:visible").count(), 0);
+  const scenario = page.locator(".scenario[data-search*=retry_after]");
+  assert.ok(await scenario.locator(".timeline").isVisible());
+  await scenario.locator(".evidence-list a").first().click();
+  await scenario.getByText("HTTP/1.1 429").waitFor();
+});
+
+const phone = { viewport: { width: 360, height: 740 }, colorScheme: "dark" };
+
+await withReport("is dark on request, and fits a narrow screen", "everything", phone, async (page) => {
+  await unfoldAll(page);
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), phone.viewport.width);
+  const background = await page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  assert.ok(background.match(/\d+/g).every((channel) => channel < 64), background);
+});
+
+await withReport("hostile text stays text", "hostile", {}, async (page) => {
+  await unfoldAll(page);
+  assert.equal(await page.locator("script").count(), 1);
+  assert.equal(await page.locator("img, [onfocus], [onerror], a[href]:not([href^='#'])").count(), 0);
+  assert.match(await page.locator(".name").first().innerText(), /<script>alert\(1\)<\/script>/);
+});
+
+await browser.close();

@@ -1,0 +1,2 @@
+brownout_library(brownout_clocks real_clock.cpp virtual_clock.cpp)
+target_link_libraries(brownout_clocks PUBLIC brownout_mocks)

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "mocks/clock.hpp"
+#include "mocks/history.hpp"
+
+namespace boost::asio {
+class io_context;
+}
+
+namespace brownout {
+
+enum class ClockKind { automatic, real, warp, virtual_time };
+inline constexpr std::array<std::string_view, 4> clock_names{"auto", "real", "warp", "virtual"};
+constexpr std::string_view name_of(ClockKind value) { return name_in(clock_names, value); }
+
+using Environment = std::map<std::string, std::string>;
+
+/// The clock of one run, which also drives that run's event loop.
+class RunClock : public Clock {
+ public:
+  /// Why time cannot be skipped for this subject.
+  struct Doubt {
+    std::string reason;
+    bool spoils_run = false;  ///< time was skipped already, so the run must be made again in real time
+  };
+
+  /// Runs a ready handler or a due alarm, or lets time pass. It returns within about 50 ms of real time.
+  virtual void step() = 0;
+  /// How far off the times of this run may be.
+  virtual Duration allowance() const = 0;
+
+  /// Adds what a process needs in order to live on this clock.
+  virtual void prepare(Environment& /*environment*/) {}
+  /// The descendants of this process are the subject's.
+  virtual void watch(pid_t /*keeper*/) {}
+  virtual void forget(pid_t /*keeper*/) {}
+  /// A loopback port that belongs to this run.
+  virtual void allow(std::uint16_t /*port*/) {}
+  virtual std::optional<Doubt> doubt() const { return std::nullopt; }
+};
+
+/// The allowance of a run on a real machine, from the most that its own timers were late.
+Duration allowance_for(Duration worst_lateness);
+
+std::unique_ptr<RunClock> real_clock(boost::asio::io_context& io);
+std::unique_ptr<RunClock> virtual_clock(boost::asio::io_context& io);
+
+}  // namespace brownout

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "harness/subjects/descriptor.hpp"
+#include "harness/subjects/process.hpp"
+#include "harness/subjects/subject.hpp"
+
+namespace brownout {
+
+/// The variable through which a subject finds this upstream: FLIGHTS_URL for "flights".
+std::string url_variable(std::string_view upstream);
+
+/// Turns a program of the scenario into a Launch that finds the run's upstreams, and trusts them.
+class Launcher {
+ public:
+  explicit Launcher(Stage& stage);
+
+  Launch launch(const ProgramSpec& program, std::size_t lane, int call) const;
+
+ private:
+  void trust_authority();
+  void bypass_proxies();
+  void point_at_upstreams(Environment& environment, std::size_t lane) const;
+
+  Stage& stage_;
+  Environment environment_ = inherited_environment();
+  std::map<std::string, Descriptor> bundles_;  ///< by the file of roots that each extends
+};
+
+}  // namespace brownout

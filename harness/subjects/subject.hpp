@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "harness/clocks/run_clock.hpp"
+#include "harness/subjects/subject_spec.hpp"
+#include "mocks/upstreams.hpp"
+
+namespace brownout {
+
+/// The subject could not start. Thrown from the event loop, it gives the scenario the verdict `error`.
+class SubjectError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// What a subject has around it for one run. All of it outlives the subject.
+struct Stage {
+  boost::asio::io_context& io;
+  RunClock& clock;
+  Network& network;
+  Upstreams& upstreams;
+  const MockSpec& mocks;
+  std::uint64_t seed = 0;
+  std::shared_ptr<Authority> authority;  ///< if an upstream has `tls`
+  std::vector<std::string> sought;       ///< the texts that Call::found reports on
+};
+
+/// What is tested. It may be destroyed at any moment, and then leaves nothing running.
+class Subject {
+ public:
+  /// Gets the call's outcome, ending, detail, output, found and log. The run adds the times.
+  using Done = std::function<void(Call)>;
+
+  virtual ~Subject() = default;
+
+  virtual void start(const std::function<void()>& ready) { ready(); }
+  /// Does the job once, through the ports of `lane`. `done` is called later, from the event loop.
+  virtual void call(int number, std::size_t lane, Done done) = 0;
+  /// The call is out of time. Its `done` must follow without any scenario time being waited for.
+  virtual void stop(int number) = 0;
+};
+
+std::unique_ptr<Subject> command_subject(const CommandSpec& spec, Stage& stage);
+std::unique_ptr<Subject> service_subject(const ServiceSpec& spec, Stage& stage);
+std::unique_ptr<Subject> workflow_subject(const WorkflowSpec& spec, Stage& stage);
+
+}  // namespace brownout

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "harness/subjects/workflow_spec.hpp"
+
+namespace brownout {
+
+/// A program with its arguments, or one string for `sh -c`.
+struct CommandLine {
+  std::vector<std::string> words;
+  bool shell = false;
+};
+
+/// What a command and a service have in common.
+struct ProgramSpec {
+  CommandLine command;
+  Pairs env;
+  std::filesystem::path cwd;
+  std::optional<std::string> input;
+  std::string degraded_when;
+  std::string crashed_when;
+};
+
+struct CommandSpec {
+  ProgramSpec program;
+};
+
+struct ServiceRequest {
+  std::string method;
+  std::string target;
+};
+
+struct ServiceSpec {
+  ProgramSpec program;
+  std::optional<ServiceRequest> ready;
+  Duration ready_within = std::chrono::minutes{1};
+  ServiceRequest call;
+  std::optional<std::string> json;
+  Pairs headers;
+};
+
+/// A file may describe only upstreams, and get its command from the command line.
+using SubjectSpec = std::variant<std::monostate, CommandSpec, ServiceSpec, WorkflowSpec>;
+
+}  // namespace brownout

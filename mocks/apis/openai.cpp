@@ -1,0 +1,238 @@
+#include <algorithm>
+
+#include <boost/json/serialize.hpp>
+#include <openssl/evp.h>
+
+#include "mocks/apis/api.hpp"
+#include "mocks/apis/completion.hpp"
+#include "mocks/json_path.hpp"
+
+namespace brownout {
+namespace {
+
+using boost::json::array;
+using boost::json::object;
+using boost::json::serialize;
+using boost::json::value;
+
+// Fixed, so that one seed gives one history.
+constexpr std::int64_t created_at = 1'700'000'000;
+
+array list_of(value only) {
+  array list;
+  list.push_back(std::move(only));
+  return list;
+}
+
+object chat_usage(const Completion& said) {
+  return {{"prompt_tokens", said.input_tokens},
+          {"completion_tokens", said.output_tokens},
+          {"total_tokens", said.input_tokens + said.output_tokens}};
+}
+
+object chat_envelope(const Completion& said, std::string_view kind, array choices) {
+  return {{"id", "chatcmpl-" + said.id},
+          {"object", kind},
+          {"created", created_at},
+          {"model", said.model},
+          {"choices", std::move(choices)}};
+}
+
+object chat_message(const Completion& said, bool whole) {
+  if (!said.calls_tool()) return {{"role", "assistant"}, {"content", whole ? said.turn.text : ""}};
+  object call{
+      {"id", "call_" + said.id},
+      {"type", "function"},
+      {"function", object{{"name", said.turn.tool}, {"arguments", whole ? said.turn.arguments : ""}}}};
+  if (!whole) call["index"] = 0;
+  return {{"role", "assistant"}, {"content", nullptr}, {"tool_calls", list_of(std::move(call))}};
+}
+
+Reply chat(const Completion& said, const Arrival& arrival) {
+  const auto* finish = said.calls_tool() ? "tool_calls" : "stop";
+  if (!said.streams) {
+    const object choice{{"index", 0}, {"message", chat_message(said, true)}, {"finish_reason", finish}};
+    object body = chat_envelope(said, "chat.completion", list_of(choice));
+    body["usage"] = chat_usage(said);
+    return said.whole(body);
+  }
+  const auto chunk = [&](const object& delta, const value& reason) {
+    const object choice{{"index", 0}, {"delta", delta}, {"finish_reason", reason}};
+    return format_event("", serialize(chat_envelope(said, "chat.completion.chunk", list_of(choice))));
+  };
+  std::string events = chunk(chat_message(said, false), nullptr);
+  for (const auto piece : said.pieces()) {
+    const object call{{"index", 0}, {"function", object{{"arguments", piece}}}};
+    events += chunk(said.calls_tool() ? object{{"tool_calls", list_of(call)}} : object{{"content", piece}},
+                    nullptr);
+  }
+  events += chunk({}, finish);
+  if (arrival.field("json.stream_options.include_usage") == "true") {
+    object last = chat_envelope(said, "chat.completion.chunk", {});
+    last["usage"] = chat_usage(said);
+    events += format_event("", serialize(last));
+  }
+  return said.stream(events + format_event("", "[DONE]"));
+}
+
+object text_part(std::string_view text) {
+  return {{"type", "output_text"}, {"text", text}, {"annotations", array{}}};
+}
+
+object output_item(const Completion& said, bool whole) {
+  const auto* status = whole ? "completed" : "in_progress";
+  if (said.calls_tool()) {
+    return {{"id", "fc_" + said.id},  {"type", "function_call"},
+            {"status", status},       {"call_id", "call_" + said.id},
+            {"name", said.turn.tool}, {"arguments", whole ? said.turn.arguments : ""}};
+  }
+  return {{"id", "msg_" + said.id},
+          {"type", "message"},
+          {"status", status},
+          {"role", "assistant"},
+          {"content", whole ? list_of(text_part(said.turn.text)) : array{}}};
+}
+
+object response(const Completion& said, bool whole) {
+  const object usage{{"input_tokens", said.input_tokens},
+                     {"input_tokens_details", object{{"cached_tokens", 0}}},
+                     {"output_tokens", said.output_tokens},
+                     {"output_tokens_details", object{{"reasoning_tokens", 0}}},
+                     {"total_tokens", said.input_tokens + said.output_tokens}};
+  return {{"id", "resp_" + said.id},
+          {"object", "response"},
+          {"created_at", created_at},
+          {"status", whole ? "completed" : "in_progress"},
+          {"error", nullptr},
+          {"model", said.model},
+          {"output", whole ? list_of(output_item(said, true)) : array{}},
+          {"parallel_tool_calls", true},
+          {"tool_choice", "auto"},
+          {"tools", array{}},
+          {"usage", whole ? value(usage) : value(nullptr)}};
+}
+
+Reply responses(const Completion& said) {
+  if (!said.streams) return said.whole(response(said, true));
+  std::string events;
+  int sequence = 0;
+  const auto send = [&](const std::string& type, object data) {
+    data["type"] = "response." + type;
+    data["sequence_number"] = sequence++;
+    events += typed_event(data);
+  };
+  const object item = output_item(said, true);
+  const auto within_item = [&](std::string_view key, const value& content) {
+    return object{{"item_id", item.at("id")},
+                  {"output_index", 0},
+                  {"content_index", 0},
+                  {"logprobs", array{}},
+                  {key, content}};
+  };
+  send("created", {{"response", response(said, false)}});
+  send("output_item.added", {{"output_index", 0}, {"item", output_item(said, false)}});
+  const std::string content = said.calls_tool() ? "function_call_arguments" : "output_text";
+  if (!said.calls_tool()) send("content_part.added", within_item("part", text_part("")));
+  for (const auto piece : said.pieces()) send(content + ".delta", within_item("delta", value(piece)));
+  send(content + ".done", said.calls_tool() ? within_item("arguments", value(said.turn.arguments))
+                                            : within_item("text", value(said.turn.text)));
+  if (!said.calls_tool()) send("content_part.done", within_item("part", text_part(said.turn.text)));
+  send("output_item.done", {{"output_index", 0}, {"item", item}});
+  send("completed", {{"response", response(said, true)}});
+  return said.stream(events);
+}
+
+/// The same input always gives the same vector.
+value embedding_of(const value& input, std::size_t dimensions, bool base64) {
+  Random random(digest(serialize(input)));
+  std::vector<float> numbers(dimensions);
+  std::ranges::generate(numbers, [&] { return static_cast<float>(random.fraction() * 2 - 1); });
+  if (!base64) return array(numbers.begin(), numbers.end());
+  std::string text(dimensions * sizeof(float) * 2 + 4, '\0');
+  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                              reinterpret_cast<const unsigned char*>(numbers.data()),
+                              static_cast<int>(dimensions * sizeof(float))));
+  return value(text);
+}
+
+Reply embeddings(Completion said, const Arrival& arrival) {
+  constexpr std::size_t most_inputs = 2048;
+  const auto* input = arrival.json() ? find_field(*arrival.json(), "input") : nullptr;
+  const auto* asked = arrival.json() ? find_field(*arrival.json(), "dimensions") : nullptr;
+  const std::size_t dimensions =
+      asked && asked->is_int64() ? std::clamp<std::int64_t>(asked->get_int64(), 1, 4096) : 8;
+  // A list of numbers is one input, already made into tokens.
+  const bool several = input && input->is_array() && !input->get_array().empty() && !input->at(0).is_number();
+  const bool base64 = arrival.field("json.encoding_format") == "base64";
+  array data;
+  for (const auto& each : several ? input->get_array() : list_of(input ? *input : value())) {
+    if (data.size() == most_inputs) return openai_api().error(400, "Too many inputs");
+    data.push_back(object{{"object", "embedding"},
+                          {"index", data.size()},
+                          {"embedding", embedding_of(each, dimensions, base64)}});
+  }
+  said.output_tokens = 0;
+  return said.whole(
+      object{{"object", "list"}, {"data", data}, {"model", said.model}, {"usage", chat_usage(said)}});
+}
+
+Reply openai_error(int status, std::string_view message, std::string_view type, const value& code) {
+  const object error{{"message", message}, {"type", type}, {"param", nullptr}, {"code", code}};
+  return json_reply(status, serialize(object{{"error", error}}));
+}
+
+class OpenAi final : public Api {
+ public:
+  std::string_view name() const override { return "openai"; }
+  std::vector<Endpoint> endpoints() const override {
+    return {{"chat", "POST /v1/chat/completions"},
+            {"responses", "POST /v1/responses"},
+            {"embeddings", "POST /v1/embeddings"}};
+  }
+  Variables variables() const override {
+    return {"OPENAI_BASE_URL", "/v1", "OPENAI_API_KEY", {"OPENAI_ADMIN_KEY"}};
+  }
+
+  Reply answer(std::string_view endpoint, const Turn& turn, const Arrival& arrival,
+               const std::string& id) const override {
+    const Completion said(turn, arrival, id);
+    if (endpoint == "chat") return chat(said, arrival);
+    return endpoint == "responses" ? responses(said) : embeddings(said, arrival);
+  }
+
+  Reply error(int status, std::string_view message) const override {
+    if (status == 429) return named_error(NamedError::rate_limit);
+    return openai_error(status, message, status >= 500 ? "server_error" : "invalid_request_error",
+                        status == 401 ? value("invalid_api_key") : value());
+  }
+
+  Reply named_error(NamedError error) const override {
+    switch (error) {
+      case NamedError::rate_limit:
+        return openai_error(429, "Rate limit reached", "requests", "rate_limit_exceeded");
+      case NamedError::overloaded:
+        return openai_error(503, "The server is overloaded", "server_error", "server_is_overloaded");
+      case NamedError::quota:
+        return openai_error(429, "The quota is used up", "insufficient_quota", "insufficient_quota");
+      case NamedError::context_length:
+        break;
+    }
+    return openai_error(400, "The input exceeds this model's maximum context length", "invalid_request_error",
+                        "context_length_exceeded");
+  }
+
+  std::string error_event(std::string_view endpoint) const override {
+    if (endpoint != "responses") return format_event("", error(500, "The stream failed").body);
+    return typed_event(
+        {{"type", "error"}, {"code", "server_error"}, {"message", "The stream failed"}, {"param", nullptr}});
+  }
+};
+
+}  // namespace
+
+const Api& openai_api() {
+  static const OpenAi api;
+  return api;
+}
+
+}  // namespace brownout

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "mocks/fault_plan.hpp"
+#include "mocks/ledger.hpp"
+#include "mocks/recorder.hpp"
+#include "mocks/relay.hpp"
+#include "mocks/request_handler.hpp"
+#include "mocks/router.hpp"
+
+namespace brownout {
+
+/// Takes each request through routing, the history, the faults and the ledger, to its answer.
+class Dispatcher final : public RequestHandler {
+ public:
+  /// What only the run knows.
+  struct Surroundings {
+    /// The call that a request on this lane belongs to, or 0.
+    std::function<int(std::size_t lane, const std::string& ref)> call_of;
+    /// The value of {{NAME.url}}, {{call}} or {{unique}}.
+    std::function<std::optional<std::string>(std::size_t lane, int call, std::string_view name)> value_of;
+  };
+
+  Dispatcher(const MockSpec& spec, Clock& clock, Network& network, Recorder& recorder, FaultPlan& faults,
+             std::uint64_t seed, Surroundings surroundings);
+
+  void dispatch(const Entrance& entrance, const Request& request, Duration start, Sender& sender,
+                int& id) override;
+  void abandoned(const Entrance& entrance, const Request& request, Duration start) override;
+  void refused(const Entrance& entrance, std::string_view why) override;
+  void finished(int id, Ending ending, int status, Duration at) override;
+  bool passes_on(std::size_t upstream) const override { return spec_.upstreams[upstream].proxy.has_value(); }
+
+  /// No commit is still on its way, here or at a real server.
+  bool settled() const { return ledger_.settled() && forwards_.empty(); }
+  /// Mistakes in the scenario that only a request could bring out.
+  const std::vector<std::string>& errors() const { return errors_; }
+
+ private:
+  /// One request on its way through.
+  struct Passage {
+    Entrance entrance;
+    const Arrival& arrival;
+    int exchange = 0;
+    const FaultRule* rule = nullptr;
+    std::uint64_t id = 0;  ///< for {{id}}
+
+    Needs needs() const { return rule ? rule->fault->needs() : Needs::head; }
+    std::optional<Duration> commit() const { return rule ? rule->commit : Duration::zero(); }
+  };
+  struct Forward {
+    Forward(Request copy, const Passage& original);
+
+    Request request;
+    Arrival arrival;
+    Passage passage;
+    std::optional<Relay> relay;
+  };
+
+  Exchange& enter(const Entrance& entrance, Arrival& arrival, Duration start);
+  Occasion occasion_of(const Passage& passage);
+  const ReplySpec& reply_in_turn(const RouteSpec& route, int call);
+  Delivery good_delivery(const Passage& passage, const Occasion& occasion);
+  Delivery shaped(const Passage& passage, Delivery good, Occasion& occasion);
+  Delivery not_found(const Passage& passage);
+  void pass_on(const Passage& passage, Sender* sender);
+
+  const MockSpec& spec_;
+  Clock& clock_;
+  Network& network_;
+  Recorder& recorder_;
+  FaultPlan& faults_;
+  Surroundings surroundings_;
+  Router router_;
+  Ledger ledger_;
+  Random ids_;
+  std::unordered_map<std::uint64_t, std::size_t> turns_;  ///< by route and call, where a route has `replies`
+  std::list<Forward> forwards_;
+  std::vector<std::string> errors_;
+};
+
+}  // namespace brownout

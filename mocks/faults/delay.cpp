@@ -1,0 +1,28 @@
+#include "mocks/faults/kinds.hpp"
+
+namespace brownout::faults {
+namespace {
+
+class Delay final : public Fault {
+ public:
+  explicit Delay(Settings& settings) : range_(settings.duration_range("delay").value_or(decltype(range_){})) {
+    if (!settings.has("delay")) {
+      settings.complain("delay", "a delay needs a length", R"(add delay = "2s", or delay = ["1s", "3s"])");
+    }
+  }
+
+  Needs needs() const override { return Needs::head; }
+
+  void strike(Delivery& delivery, const Occasion&, FaultMemory& memory) const override {
+    delivery.delay += range_[0] + from_seconds(to_seconds(range_[1] - range_[0]) * memory.random.fraction());
+  }
+
+ private:
+  std::array<Duration, 2> range_;
+};
+
+}  // namespace
+
+FaultPointer delay(Settings& settings) { return std::make_shared<Delay>(settings); }
+
+}  // namespace brownout::faults

@@ -1,0 +1,31 @@
+#include "mocks/faults/kinds.hpp"
+
+namespace brownout::faults {
+namespace {
+
+/// Ends the connection once the request is read, with no reply.
+class Drop final : public Fault {
+ public:
+  Drop(Finish finish, std::string_view last_words) : finish_(finish), last_words_(last_words) {}
+
+  void strike(Delivery& delivery, const Occasion&, FaultMemory&) const override {
+    delivery.raw = last_words_;
+    delivery.finish = finish_;
+    delivery.spoilt = true;
+  }
+
+ private:
+  Finish finish_;
+  std::string_view last_words_;
+};
+
+}  // namespace
+
+FaultPointer reset(Settings&) { return std::make_shared<Drop>(Finish::reset, ""); }
+FaultPointer close(Settings&) { return std::make_shared<Drop>(Finish::close, ""); }
+FaultPointer garbage(Settings&) {
+  return std::make_shared<Drop>(Finish::close,
+                                "\x16\x7f\x03\xfe these bytes are not a reply \x01\xc3\r\n\r\n");
+}
+
+}  // namespace brownout::faults

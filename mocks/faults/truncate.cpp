@@ -1,0 +1,30 @@
+#include "mocks/faults/kinds.hpp"
+
+namespace brownout::faults {
+namespace {
+
+class Truncate final : public Fault {
+ public:
+  explicit Truncate(Settings& settings) : keep_(settings.number("keep", 0, 1).value_or(0.5)) {
+    if (keep_ == 1) settings.complain("keep", "keeping the whole body cuts nothing", "write a share below 1");
+  }
+
+  Needs needs() const override { return Needs::head; }
+
+  void strike(Delivery& delivery, const Occasion& occasion, FaultMemory&) const override {
+    // With no body to cut, only the loss of the whole reply is something that a client can notice.
+    if (!occasion.has_body) delivery.reply.reset();
+    delivery.share = keep_;
+    delivery.finish = Finish::close;
+    delivery.spoilt = true;
+  }
+
+ private:
+  double keep_;
+};
+
+}  // namespace
+
+FaultPointer truncate(Settings& settings) { return std::make_shared<Truncate>(settings); }
+
+}  // namespace brownout::faults

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <boost/json/value.hpp>
+
+// Fields of a JSON value by dotted path, such as "items.0.id".
+namespace brownout {
+
+std::optional<boost::json::value> parse_json(std::string_view text);
+
+const boost::json::value* find_field(const boost::json::value& root, std::string_view path);
+boost::json::value* find_field(boost::json::value& root, std::string_view path);
+/// Whether the field was there.
+bool erase_field(boost::json::value& root, std::string_view path);
+
+/// A string as it is, anything else as JSON.
+std::string as_text(const boost::json::value& value);
+
+/// Whether every field of `part` is in `whole`, at any depth.
+bool is_subset(const boost::json::value& part, const boost::json::value& whole);
+
+}  // namespace brownout

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// The bounds on what a subject can make an upstream hold. docs/limits.md lists them for users.
+namespace brownout::limits {
+
+inline constexpr std::uint32_t head_bytes = 64 << 10;
+inline constexpr std::uint64_t request_body_bytes = std::uint64_t{1} << 30;
+/// How much of a body is kept in memory, for `match`, templates, and faults that rewrite it.
+inline constexpr std::size_t body_in_memory = 8 << 20;
+inline constexpr std::size_t connections = 16'000;
+inline constexpr std::size_t exchanges_in_run = 250'000;
+inline constexpr std::size_t exchanges_in_scenario = 2'000'000;
+/// Paths, keys, transcripts and stored replies of one run.
+inline constexpr std::size_t history_text_bytes = 128 << 20;
+inline constexpr std::size_t recorded_field_bytes = 2048;
+inline constexpr std::size_t transcripts_in_run = 200;
+/// Unsent bytes at which the side that produces them is paused.
+inline constexpr std::size_t backlog_bytes = 256 << 10;
+
+}  // namespace brownout::limits

@@ -1,0 +1,131 @@
+#include "mocks/payload.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <boost/json/serialize.hpp>
+
+#include "mocks/json_path.hpp"
+#include "mocks/spelling.hpp"
+
+namespace brownout {
+namespace {
+
+/// The names under "part." that the route ignores.
+std::vector<std::string_view> ignored(const Arrival& arrival, std::string_view part) {
+  std::vector<std::string_view> names;
+  if (!arrival.route()) return names;
+  for (const std::string_view name : arrival.route()->ignore) {
+    if (name.starts_with(part)) names.push_back(name.substr(part.size()));
+  }
+  return names;
+}
+
+/// A sum, so that the order of the fields does not matter.
+std::uint64_t digest_of_fields(const Pairs& fields, const std::vector<std::string_view>& left_out) {
+  std::uint64_t sum = 0;
+  for (const auto& [name, value] : fields) {
+    if (std::ranges::count(left_out, name) == 0) sum += mix(digest(name), digest(value));
+  }
+  return sum;
+}
+
+std::uint64_t digest_of_json(const boost::json::value& value) {
+  std::uint64_t state = static_cast<std::uint64_t>(value.kind());
+  if (value.is_object()) {
+    for (const auto& field : value.get_object())
+      state += mix(digest(field.key()), digest_of_json(field.value()));
+  } else if (value.is_array()) {
+    for (const auto& element : value.get_array()) state = mix(state, digest_of_json(element));
+  } else {
+    state = mix(state, digest(as_text(value)));
+  }
+  return state;
+}
+
+std::uint64_t digest_of_path(const Arrival& arrival) {
+  const auto left_out = ignored(arrival, "path.");
+  std::uint64_t state = digest(arrival.method());
+  for (std::size_t i = 0; i < arrival.segments().size(); ++i) {
+    const auto* pattern = left_out.empty() ? nullptr : &arrival.route()->pattern.segments;
+    const bool skipped = pattern && i < pattern->size() &&
+                         (*pattern)[i].kind == RoutePattern::Kind::parameter &&
+                         std::ranges::count(left_out, (*pattern)[i].text) > 0;
+    if (!skipped) state = mix(state, digest(arrival.segments()[i]));
+  }
+  return state;
+}
+
+/// Clients draw a new boundary each time that they encode a multipart body.
+std::uint64_t digest_of_parts(std::string_view body) {
+  const auto boundary = body.substr(0, body.find("\r\n"));
+  std::uint64_t state = empty_digest;
+  for (auto at = body.find(boundary); at != std::string_view::npos; at = body.find(boundary)) {
+    state = digest(body.substr(0, at), state);
+    body.remove_prefix(at + boundary.size());
+  }
+  return digest(body, state);
+}
+
+std::uint64_t digest_of_body(const Arrival& arrival) {
+  const Request& request = arrival.request();
+  if (request.body.empty()) return request.body_digest;
+  if (request.body.starts_with("--") &&
+      lower(find_header(request.head.headers, "Content-Type").value_or("")).starts_with("multipart/")) {
+    return digest_of_parts(request.body);
+  }
+  if (arrival.json()) {
+    const auto left_out = ignored(arrival, "json.");
+    if (left_out.empty()) return digest_of_json(*arrival.json());
+    auto kept = *arrival.json();
+    for (const auto path : left_out) erase_field(kept, path);
+    return digest_of_json(kept);
+  }
+  const auto left_out = ignored(arrival, "form.");
+  if (left_out.empty() || arrival.form_fields().empty()) return request.body_digest;
+  return digest_of_fields(arrival.form_fields(), left_out);
+}
+
+using Flat = std::map<std::string, std::string>;
+
+void flatten(const boost::json::value& value, const std::string& path, Flat& out) {
+  if (!value.is_object()) {
+    out[path] = boost::json::serialize(value);
+    return;
+  }
+  for (const auto& field : value.get_object())
+    flatten(field.value(), path + "." + std::string(field.key()), out);
+}
+
+Flat all_fields(const Arrival& arrival) {
+  Flat fields;
+  for (const auto& [name, value] : arrival.query_fields()) fields["query." + name] = value;
+  for (const auto& [name, value] : arrival.form_fields()) fields["form." + name] = value;
+  if (arrival.json() && arrival.json()->is_object()) flatten(*arrival.json(), "json", fields);
+  return fields;
+}
+
+}  // namespace
+
+Payload payload_of(const Arrival& arrival) {
+  const auto query =
+      arrival.query().empty() ? 0 : digest_of_fields(arrival.query_fields(), ignored(arrival, "query."));
+  const auto target = mix(digest_of_path(arrival), query);
+  return {target, mix(target, digest_of_body(arrival))};
+}
+
+std::vector<std::string> differing_fields(const Arrival& first, const Arrival& second) {
+  const Flat before = all_fields(first);
+  const Flat after = all_fields(second);
+  std::vector<std::string> names;
+  if (!std::ranges::equal(before, after, {}, &Flat::value_type::first, &Flat::value_type::first))
+    return names;
+  const auto* route = second.route();
+  for (const auto& [name, value] : before) {
+    if (after.at(name) != value && !(route && std::ranges::count(route->ignore, name) > 0))
+      names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace brownout

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "mocks/arrival.hpp"
+
+namespace brownout {
+
+/// What a request asks for, less what may differ between two attempts at it.
+struct Payload {
+  std::uint64_t target = 0;  ///< method, path and query
+  std::uint64_t whole = 0;   ///< those and the body
+};
+
+/// Leaves out what the route's `ignore` names, the order of query fields, and a multipart boundary.
+Payload payload_of(const Arrival& arrival);
+
+/// The fields in which two requests differ, spelled as `ignore` takes them.
+std::vector<std::string> differing_fields(const Arrival& first, const Arrival& second);
+
+}  // namespace brownout

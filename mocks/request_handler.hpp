@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string_view>
+
+#include "mocks/history.hpp"
+#include "mocks/sender.hpp"
+
+namespace brownout {
+
+/// Where a request came in.
+struct Entrance {
+  std::size_t upstream = 0;
+  std::size_t lane = 0;
+  int connection = 0;
+  bool reused = false;
+  bool bad_certificate = false;  ///< the client went on although it was shown one
+};
+
+/// What a connection hands its requests to.
+class RequestHandler {
+ public:
+  /// Writes the exchange's id to `id`, and then answers through `sender`, at once or later.
+  virtual void dispatch(const Entrance& entrance, const Request& request, Duration start, Sender& sender,
+                        int& id) = 0;
+  /// A client left before its request was whole.
+  virtual void abandoned(const Entrance& entrance, const Request& request, Duration start) = 0;
+  /// Bytes came that could not be taken as a request.
+  virtual void refused(const Entrance& entrance, std::string_view why) = 0;
+  virtual void finished(int id, Ending ending, int status, Duration at) = 0;
+  /// Whether bodies too long for memory must be kept all the same.
+  virtual bool passes_on(std::size_t upstream) const = 0;
+
+ protected:
+  ~RequestHandler() = default;
+};
+
+}  // namespace brownout

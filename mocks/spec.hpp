@@ -1,0 +1,119 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "mocks/duration.hpp"
+#include "mocks/http.hpp"
+#include "mocks/route_pattern.hpp"
+#include "mocks/url.hpp"
+
+// The upstreams, routes and faults of a scenario, as its file describes them. Strings that go into a reply
+// may hold {{placeholders}}.
+namespace brownout {
+
+class Api;
+class Fault;
+
+/// What a model says: text, or a call of a tool.
+struct Turn {
+  std::string text = "Hello world";
+  std::string tool;
+  std::string arguments = "{}";  ///< as it is sent, so it need not be JSON
+};
+
+struct EventSpec {
+  std::string name;
+  std::string data;
+  bool json = false;
+};
+
+struct ReplySpec {
+  Reply reply;
+  std::optional<std::vector<EventSpec>> events;
+  std::optional<Turn> turn;  ///< in place of a body, on a ready route of an `api`
+  Duration latency{};
+};
+
+struct Match {
+  Pairs header;
+  Pairs query;
+  Pairs form;
+  std::string json;  ///< an object, or empty
+  std::vector<std::string> body_contains;
+  std::size_t conditions = 0;
+
+  bool operator==(const Match&) const = default;
+};
+
+enum class Idempotency { none, key, stripe, ref };
+
+struct RouteSpec {
+  std::string name;  ///< "upstream.route"
+  std::size_t upstream = 0;
+  RoutePattern pattern;
+  Match match;
+  std::vector<ReplySpec> replies;  ///< at least one
+  std::string endpoint;            ///< which ready route of its upstream's `api` this is
+  bool effect = false;
+  bool catch_all = false;  ///< of an upstream without routes: only POST and PATCH are effects
+  std::string ref;
+  std::vector<std::string> ignore;
+  Idempotency idempotency = Idempotency::none;
+  std::optional<std::size_t> undoes;
+  std::string target;
+  bool tombstones = false;
+  std::optional<std::size_t> lists;
+  bool optional = false;
+  std::vector<std::size_t> fallback_for;
+
+  bool commits_on(std::string_view method) const {
+    return effect && (catch_all ? method == "POST" || method == "PATCH" : method != "HEAD");
+  }
+};
+
+struct UpstreamSpec {
+  std::string name;
+  std::vector<std::string> variables;  ///< further ones that get its URL
+  std::uint16_t port = 0;
+  bool tls = false;
+  std::optional<Origin> proxy;
+  const Api* api = nullptr;
+};
+
+/// Within what a fault counts requests.
+enum class Count { run, call, chain };
+
+/// All that are set must hold.
+struct Triggers {
+  Count count = Count::run;
+  std::optional<std::int64_t> first;
+  std::vector<std::int64_t> nth;
+  std::optional<std::int64_t> every;
+  std::optional<double> probability;
+  std::vector<std::int64_t> chains;  ///< which of the chains that the fault covers, from 1
+  std::optional<Duration> from;
+  std::optional<Duration> until;
+};
+
+struct FaultRule {
+  std::string kind;
+  std::string place;                   ///< "file:line", for messages
+  std::vector<std::size_t> routes;     ///< those that it covers, ascending
+  std::vector<std::size_t> upstreams;  ///< those that it covers whole, with the requests that match no route
+  Triggers triggers;
+  std::optional<Duration> commit;  ///< how long after its arrival a request commits, if it does
+  bool optional = false;
+  std::shared_ptr<const Fault> fault;
+};
+
+struct MockSpec {
+  std::vector<UpstreamSpec> upstreams;
+  std::vector<RouteSpec> routes;
+  std::vector<FaultRule> faults;
+};
+
+}  // namespace brownout

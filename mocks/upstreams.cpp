@@ -1,0 +1,195 @@
+#include "mocks/upstreams.hpp"
+
+#include <algorithm>
+#include <list>
+
+#include <fmt/format.h>
+
+#include "mocks/connection.hpp"
+#include "mocks/dispatcher.hpp"
+
+namespace brownout {
+
+class Upstreams::Servers {
+ public:
+  Servers(const MockSpec& mock_spec, Clock& run_clock, Network& network, Options run_options)
+      : spec(mock_spec),
+        clock(run_clock),
+        options(std::move(run_options)),
+        recorder(options.most_exchanges, options.calls_mixed),
+        faults(spec, mix(options.seed, 1)),
+        dispatcher(spec, clock, network, recorder, faults, mix(options.seed, 2),
+                   {[this](auto lane, const auto& ref) { return call_of(lane, ref); },
+                    [this](auto lane, int call, auto name) { return value_of(lane, call, name); }}),
+        call_in_lane(options.lanes),
+        at_door(spec.upstreams.size()),
+        door_alarm(clock) {
+    recorder.on_close = options.on_exchange;
+    for (std::size_t lane = 0; lane < options.lanes; ++lane) {
+      for (std::size_t upstream = 0; upstream < spec.upstreams.size(); ++upstream) {
+        listeners.push_back(
+            network.listen({options.host, spec.upstreams[upstream].port},
+                           [=, this](auto stream) { accept(std::move(stream), {upstream, lane}); }));
+      }
+    }
+  }
+
+  Listener& listener(std::size_t lane, std::size_t upstream) const {
+    return *listeners[lane * spec.upstreams.size() + upstream];
+  }
+
+  std::string url(std::size_t lane, std::size_t upstream) const {
+    const bool v6 = options.host.find(':') != std::string::npos;
+    return fmt::format("{}://{}:{}", spec.upstreams[upstream].tls ? "https" : "http",
+                       v6 ? "[" + options.host + "]" : options.host, listener(lane, upstream).port());
+  }
+
+  std::string unique_of(int call) const {
+    return std::string(unique_mark) + token(mix(mix(options.seed, 3), call));
+  }
+
+  std::optional<std::string> value_of(std::size_t lane, int call, std::string_view name) const {
+    if (name == "call") return std::to_string(call);
+    if (name == "unique") return unique_of(call);
+    if (!name.ends_with(".url")) return std::nullopt;
+    name.remove_suffix(4);
+    const auto found = std::ranges::find(spec.upstreams, name, &UpstreamSpec::name);
+    if (found != spec.upstreams.end()) return url(lane, found - spec.upstreams.begin());
+    return name == "upstream" && spec.upstreams.size() == 1 ? std::optional(url(lane, 0)) : std::nullopt;
+  }
+
+  void set_doors() {
+    const Duration now = clock.now();
+    for (std::size_t upstream = 0; upstream < spec.upstreams.size(); ++upstream) {
+      const FaultRule* rule = faults.at_door(upstream, now);
+      if (std::exchange(at_door[upstream], rule) == rule) continue;
+      for (std::size_t lane = 0; lane < options.lanes; ++lane) {
+        listener(lane, upstream).set_door(door_of(upstream));
+        clock.drop_connects(listener(lane, upstream).port(), door_of(upstream) == Door::blackhole);
+      }
+      // A client that kept its connection would never come to the door.
+      for (auto& connection : connections) {
+        if (rule && connection->entrance().upstream == upstream) connection->retire();
+      }
+    }
+    if (const auto next = faults.next_door_change(now)) door_alarm.set(*next, [this] { set_doors(); });
+  }
+
+  /// The warnings are worked out before `run` is moved from, since it may be the recorder's own.
+  Observation observe(Run&& run) {
+    auto warnings = recorder.warnings();
+    run.duration = clock.now();
+    run.windows = faults.windows(run.duration);
+    auto fired = faults.fired(run.calls, run.duration);
+    return {std::move(run), std::move(fired), std::move(warnings), dispatcher.errors(), recorder.secrets()};
+  }
+
+  const MockSpec& spec;
+  Clock& clock;
+  Options options;
+  Recorder recorder;
+  FaultPlan faults;
+  Dispatcher dispatcher;
+  std::vector<int> call_in_lane;
+  std::unordered_map<std::string, int> call_by_mark;
+  std::vector<const FaultRule*> at_door;
+  Alarm door_alarm;
+  std::vector<std::unique_ptr<Listener>> listeners;
+  std::list<std::optional<Connection>> connections;
+
+ private:
+  static constexpr std::string_view unique_mark = "u";
+
+  Door door_of(std::size_t upstream) const {
+    return at_door[upstream] ? at_door[upstream]->fault->door() : Door::open;
+  }
+
+  void accept(std::unique_ptr<Stream> stream, Entrance entrance) {
+    Run& run = recorder.run();
+    if (connections.size() == limits::connections) {
+      recorder.warn(fmt::format("connections beyond {} at once were reset", limits::connections));
+      run.cut_short = true;
+      return stream->reset();
+    }
+    const Door door = door_of(entrance.upstream);
+    entrance.connection = ++connections_made_;
+    entrance.bad_certificate = door != Door::open && door != Door::refuse && door != Door::blackhole;
+    if (entrance.bad_certificate) faults.mark_fired(*at_door[entrance.upstream]);
+    if (spec.upstreams[entrance.upstream].tls) {
+      stream = tls_server(std::move(stream), options.authority->server_context(door));
+    }
+    const auto place = connections.emplace(connections.end());
+    place->emplace(std::move(stream), entrance, dispatcher, clock,
+                   [this, place] { connections.erase(place); });
+    run.peak_connections = std::max(run.peak_connections, static_cast<int>(connections.size()));
+  }
+
+  int call_of(std::size_t lane, const std::string& ref) const {
+    if (!options.calls_mixed) return call_in_lane[lane];
+    if (const auto marked = call_by_mark.find(ref); marked != call_by_mark.end()) return marked->second;
+    const auto length = unique_of(0).size();
+    for (auto at = ref.find(unique_mark); at != std::string::npos; at = ref.find(unique_mark, at + 1)) {
+      if (const auto marked = call_by_mark.find(ref.substr(at, length)); marked != call_by_mark.end())
+        return marked->second;
+    }
+    return 0;
+  }
+
+  int connections_made_ = 0;
+};
+
+Upstreams::Upstreams(const MockSpec& spec, Clock& clock, Network& network, Options options)
+    : servers_(std::make_unique<Servers>(spec, clock, network, std::move(options))) {}
+
+Upstreams::~Upstreams() = default;
+
+std::uint16_t Upstreams::port(std::size_t lane, std::size_t upstream) const {
+  return servers_->listener(lane, upstream).port();
+}
+
+std::string Upstreams::url(std::size_t lane, std::size_t upstream) const {
+  return servers_->url(lane, upstream);
+}
+
+std::optional<std::string> Upstreams::value_of(std::size_t lane, int call, std::string_view name) const {
+  return servers_->value_of(lane, call, name);
+}
+
+void Upstreams::start() {
+  servers_->faults.start(servers_->clock.now());
+  servers_->set_doors();
+}
+
+void Upstreams::begin_call(std::size_t lane, int call) {
+  servers_->call_in_lane[lane] = call;
+  if (servers_->options.calls_mixed) mark_call(call, servers_->unique_of(call));
+}
+
+void Upstreams::mark_call(int call, std::string ref) { servers_->call_by_mark[std::move(ref)] = call; }
+
+bool Upstreams::settled() const { return servers_->dispatcher.settled(); }
+
+std::size_t Upstreams::open_connections() const { return servers_->connections.size(); }
+
+Duration Upstreams::last_activity() const { return servers_->recorder.last_activity(); }
+
+Observation Upstreams::snapshot() const {
+  Run run = servers_->recorder.run();
+  for (auto& exchange : run.exchanges) {
+    if (exchange.ending != Ending::open) continue;
+    exchange.end = servers_->clock.now();
+    exchange.failed = true;
+  }
+  return servers_->observe(std::move(run));
+}
+
+Observation Upstreams::finish(std::vector<Call> calls) {
+  for (auto& connection : servers_->connections) connection->give_up();
+  servers_->connections.clear();
+  servers_->listeners.clear();
+  Run& run = servers_->recorder.run();
+  run.calls = std::move(calls);
+  return servers_->observe(std::move(run));
+}
+
+}  // namespace brownout

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "mocks/clock.hpp"
+#include "mocks/history.hpp"
+#include "mocks/limits.hpp"
+#include "mocks/network.hpp"
+#include "mocks/secrets.hpp"
+#include "mocks/spec.hpp"
+#include "mocks/tls.hpp"
+
+namespace brownout {
+
+/// All that the upstreams saw of one run. Its credentials are not yet scrubbed.
+struct Observation {
+  Run run;
+  std::vector<bool> fired;  ///< for each fault
+  std::vector<std::string> warnings;
+  std::vector<std::string> errors;
+  Secrets secrets;
+};
+
+/// The mock servers of one run. A lane is a set of ports onto them, one for each upstream, which one call
+/// uses at a time, so that its requests are known to be its own.
+class Upstreams {
+ public:
+  struct Options {
+    std::uint64_t seed = 0;
+    std::size_t lanes = 1;
+    bool calls_mixed = false;  ///< several calls use one lane at once
+    std::size_t most_exchanges = limits::exchanges_in_run;
+    std::string host = "127.0.0.1";
+    std::shared_ptr<Authority> authority;  ///< needed if an upstream has `tls`
+    std::function<void(const Exchange&)> on_exchange;
+  };
+
+  /// Listens at once. Throws std::system_error if it cannot.
+  Upstreams(const MockSpec& spec, Clock& clock, Network& network, Options options);
+  ~Upstreams();
+
+  std::uint16_t port(std::size_t lane, std::size_t upstream) const;
+  std::string url(std::size_t lane, std::size_t upstream) const;
+  /// The value of {{NAME.url}}, {{call}} or {{unique}}.
+  std::optional<std::string> value_of(std::size_t lane, int call, std::string_view name) const;
+
+  /// The subject starts now.
+  void start();
+  void begin_call(std::size_t lane, int call);
+  /// Where calls are mixed: a request whose `ref` is this belongs to that call.
+  void mark_call(int call, std::string ref);
+
+  /// No late commit is still on its way.
+  bool settled() const;
+  std::size_t open_connections() const;
+  /// When a request last came or ended.
+  Duration last_activity() const;
+
+  /// What has been seen so far, while the upstreams go on.
+  Observation snapshot() const;
+  /// Ends the run.
+  Observation finish(std::vector<Call> calls);
+
+ private:
+  class Servers;
+  std::unique_ptr<Servers> servers_;
+};
+
+}  // namespace brownout

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "mocks/http.hpp"
+#include "mocks/network.hpp"
+
+namespace brownout {
+
+/// A server to send requests to.
+struct Origin {
+  Address address;
+  bool tls = false;
+  std::string authority;  ///< for the Host header
+  std::string base_path;  ///< without a trailing slash
+};
+
+/// Nothing unless it is http or https with a host, and with no credentials, query or fragment.
+std::optional<Origin> parse_origin(std::string_view url);
+
+/// The path and query of a request's target, which a client that thinks it has a proxy sends as a whole URL.
+std::string origin_form(std::string_view target);
+
+/// These take what real clients send, so a character that should have been escaped stands for itself.
+std::string percent_decoded(std::string_view text);
+Pairs parse_query(std::string_view query);
+
+}  // namespace brownout

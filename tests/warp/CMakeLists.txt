@@ -8,6 +8,7 @@ add_library(warp_preload MODULE subjects/preload.c)
 target_link_options(warp_static PRIVATE -static)
 set(subjects warp_waits warp_tricks warp_static warp_preload)
 foreach(subject IN LISTS subjects)
+  target_include_directories(${subject} PRIVATE "${PROJECT_SOURCE_DIR}")
   target_compile_definitions(${subject} PRIVATE _GNU_SOURCE)
   target_compile_options(${subject} PRIVATE -O1 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -Wall -Wextra -Wshadow
                          $<$<BOOL:${BROWNOUT_WERROR}>:-Werror>)

@@ -1,8 +1,12 @@
-// The ways in which a jump could be wrong without anyone noticing. Each test fails without its guard.
+// The ways in which a jump could be wrong without anyone noticing.
 
 #include <arpa/inet.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,7 +18,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/clocks/warp/process_tree.hpp"
+#include "harness/clocks/warp/proc.hpp"
 #include "tests/warp/expectations.hpp"
 
 namespace brownout::warp::rig {
@@ -69,17 +73,25 @@ TEST_F(Guard, TheSecondSnapshotSeesAThreadThatRanAndSleepsAgain) {
     }
     _exit(0);
   }
-  const auto await_sleep = [echo](ProcessTree& tree) {
-    tree.watch(echo);
-    while (!tree.settle() || !tree.confirm()) std::this_thread::sleep_for(1ms);
+  Controller controller;
+  controller.watch(echo);
+  // The controller's second look at the event loop in a turn lies between its snapshots.
+  int looks = 0;
+  int echoes = 0;
+  const auto stir_unseen = [&] {
+    if (++looks == 2 && echoes < 50) {
+      EXPECT_EQ(write(ends[0], &byte, 1), 1);
+      EXPECT_EQ(read(ends[0], &byte, 1), 1);
+      std::this_thread::sleep_for(1ms);
+      ++echoes;
+    } else if (looks == 2) {
+      echoes = 51;
+    }
+    return false;
   };
-  ProcessTree tree;
-  await_sleep(tree);
-  EXPECT_TRUE(tree.settle());
-  EXPECT_EQ(write(ends[0], &byte, 1) + read(ends[0], &byte, 1), 2);
-  ProcessTree witness;
-  await_sleep(witness);
-  EXPECT_FALSE(tree.confirm());
+  for (; controller.now() < 1min; looks = 0) std::this_thread::sleep_for(controller.advance(1h, stir_unseen));
+  EXPECT_EQ(echoes, 51);
+  EXPECT_GT(controller.skipped(), 59min);
   close(ends[0]);
   close(ends[1]);
   waitpid(echo, nullptr, 0);
@@ -168,7 +180,7 @@ TEST_F(Guard, RefusesAnotherServer) {
        {"bash -c 'exec 3<>/dev/tcp/127.0.0.1/$OTHER'; sleep 100",
         "bash -c 'exec 3<>/dev/tcp/::ffff:127.0.0.1/$OTHER'; sleep 100", "warp_tricks raw_connect"}) {
     SCOPED_TRACE(command);
-    expect_refused(run({command, {fmt::format("OTHER={}", port)}}), reason);
+    expect_refused(run({command, {{"OTHER", std::to_string(port)}}}), reason);
   }
 
   const Descriptor local{socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
@@ -217,6 +229,32 @@ TEST_F(Guard, FileTimesFollowTheWarpedClock) {
     EXPECT_LE(times[7 + file], times[2 * file + 1]);
     EXPECT_NEAR(times[10 + file], times[7 + file], 1);
   }
+}
+
+TEST_F(Guard, AFileTimeThatMayLieOnEitherSideOfAJumpVoidsTheRun) {
+  const Result result = run({"warp_tricks coarse_stamp"});
+  EXPECT_THAT(result.distrust, HasSubstr("reads the time of a file"));
+  EXPECT_TRUE(result.repeat);
+}
+
+/// Forbids this thread to borrow descriptors, as a container does by default.
+void forbid_borrowing() {
+  std::array<sock_filter, 4> rules{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                                    BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_pidfd_getfd, 0, 1),
+                                    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+                                    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)}};
+  const sock_fprog filter{rules.size(), rules.data()};
+  ASSERT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
+  ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter), 0);
+}
+
+TEST_F(Guard, WithoutBorrowedDescriptorsOnlyATimerfdIsRefused) {
+  std::thread{[] {
+    forbid_borrowing();
+    expect_skipped(run({"warp_waits recv"}), 100s);
+    expect_skipped(run({"warp_waits alarm"}), 100s);
+    expect_refused(run({"warp_waits timerfd"}), "this system forbids moving it");
+  }}.join();
 }
 
 }  // namespace

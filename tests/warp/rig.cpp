@@ -10,7 +10,7 @@
 
 #include <array>
 #include <csignal>
-#include <map>
+#include <list>
 
 #include <fmt/format.h>
 
@@ -42,13 +42,12 @@ class Loop {
     if (pipe2(ends.data(), O_CLOEXEC) != 0) fail_to("make a pipe");
     const Descriptor written{ends[1]};
     on_ready(ends[0], [this](int fd) { return receive(fd, result_.output); });
-    std::vector<std::string> environment = plan.environment;
-    environment.push_back(fmt::format("PATH={}:{}", WARP_PROGRAMS, getenv("PATH")));
-    environment.emplace_back("SOURCES=" WARP_SOURCES);
-    const std::uint16_t port = open_upstream();
-    environment.push_back(fmt::format("PORT={}", port));
-    environment.push_back(fmt::format("URL=http://127.0.0.1:{}", port));
-    environment.push_back(fmt::format("HOLE={}", open_blackhole()));
+    auto environment = plan.environment;
+    environment["PATH"] = fmt::format("{}:{}", WARP_PROGRAMS, getenv("PATH"));
+    environment["SOURCES"] = WARP_SOURCES;
+    environment["PORT"] = std::to_string(open_upstream());
+    environment["URL"] = "http://127.0.0.1:" + environment["PORT"];
+    environment["HOLE"] = std::to_string(open_blackhole());
     controller_.prepare(environment);
     for (int call = 0; call < plan.calls; ++call) start(environment, written.number());
     timers_.emplace(plan.limit, [this] { result_.reached_limit = true; });
@@ -108,10 +107,14 @@ class Loop {
     return ran;
   }
 
-  void start(std::vector<std::string>& environment, int output) {
-    std::vector<char*> pointers(environment.size() + 1);
-    std::transform(environment.begin(), environment.end(), pointers.begin(),
-                   [](auto& entry) { return entry.data(); });
+  void start(const std::map<std::string, std::string>& environment, int output) {
+    std::list<std::string> entries;
+    std::vector<char*> pointers;
+    pointers.reserve(environment.size() + 1);
+    for (const auto& [name, value] : environment) {
+      pointers.push_back(entries.emplace_back(fmt::format("{}={}", name, value)).data());
+    }
+    pointers.push_back(nullptr);
     const pid_t keeper = fork();
     if (keeper == 0) keep(plan_.command, pointers, output);
     setpgid(keeper, keeper);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <functional>
-#include <optional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -18,7 +18,7 @@ struct Plan {
   /// SOURCES and their programs in PATH. The upstream answers /STATUS/MILLISECONDS, that late; status 0 is
   /// silence.
   std::string command;
-  std::vector<std::string> environment;
+  std::map<std::string, std::string> environment;
   int calls = 1;  ///< at once
   Duration limit = 1h;
   Duration blackhole_ends = forever;

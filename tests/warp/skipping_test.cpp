@@ -42,7 +42,7 @@ TEST(Warp, KeepsTheGapsOfEveryLanguage) {
     EXPECT_EQ(result.distrust, "");
     ASSERT_EQ(result.requests.size(), 4U) << result.output;
     const Reading* last = result.requests.data();
-    for (const double gap : {1, 20, 60}) {
+    for (const double gap : {1, 8, 64}) {
       // Node rounds its timers to milliseconds, from the start of the loop's turn.
       EXPECT_GE(to_seconds(last[1].now - last->now), gap - 0.002);
       EXPECT_LE(to_seconds(last[1].skipped - last->skipped), gap + 0.005);
@@ -104,7 +104,7 @@ TEST(Warp, IsNotHeldByWaitsThatCannotEnd) {
 }
 
 TEST(Warp, WorksBesideTheUsersPreload) {
-  const Result result = run({"warp_waits sleep", {"LD_PRELOAD=" WARP_PROGRAMS "/libwarp_preload.so"}});
+  const Result result = run({"warp_waits sleep", {{"LD_PRELOAD", WARP_PROGRAMS "/libwarp_preload.so"}}});
   EXPECT_EQ(result.output, "sleep 100\nok\n");
   expect_skipped(result, 100s);
 }

@@ -96,12 +96,14 @@ void Connections::inspect(const std::map<std::uint64_t, HeldSocket>& held, Outlo
     } else if (connection.ends.remote.port == 0) {
       quiet = !near || !has_waiting_callers(*near);
     } else if (is_dropped(connection, near)) {
-      const bool own_limit = WARP_LOAD(page_->connect_timeouts);
+      const bool own_limit = WARP_LOAD(page_->kernel_timeouts);
       outlook.horizon =
           std::min(outlook.horizon, connection.first_seen + (own_limit ? Duration{} : kernel_patience_));
     } else {
       const auto far = diag_.find(connection.ends.reversed());
       quiet = has_arrived(near, far) && has_arrived(far, near);
+      // TCP_USER_TIMEOUT ends a connection whose window stays full, and counts real time.
+      if (near && near->unsent > 0 && WARP_LOAD(page_->kernel_timeouts)) quiet = false;
     }
     if (!quiet) outlook.in_flight = true;
     // One that the subject has closed is followed until its last bytes have arrived. One that has ended

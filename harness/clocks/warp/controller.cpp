@@ -102,14 +102,14 @@ bool Controller::State::try_jump(Moment deadline, const std::function<bool()>& r
   if (target > outlook.horizon) {
     outlook.doubt_because("a connect is left to the kernel's own timeout, which runs in real time");
   }
-  if (!outlook.doubt.empty())
+  if (!outlook.doubt.empty()) {
     doubt(std::move(outlook.doubt));
-  else if (!distrust && !outlook.in_flight && target < never && target > page.now()) {
-    jump(target, timerfds);
-    fire();
-    return true;
+    return false;
   }
-  return false;
+  if (distrust || outlook.in_flight || target >= never || target <= page.now()) return false;
+  jump(target, timerfds);
+  fire();
+  return true;
 }
 
 Duration Controller::State::advance(Moment deadline, const std::function<bool()>& run_ready) {
@@ -135,15 +135,17 @@ std::chrono::system_clock::time_point Controller::calendar() const {
   return std::chrono::system_clock::now() + skipped();
 }
 
-void Controller::prepare(std::vector<std::string>& environment) const { state_->page.prepare(environment); }
+void Controller::prepare(std::map<std::string, std::string>& environment) const {
+  state_->page.prepare(environment);
+}
 
 void Controller::watch(pid_t keeper) { state_->tree.watch(keeper); }
 
 void Controller::forget(pid_t keeper) {
   state_->tree.forget(keeper);
   sweep(state_->page, state_->tree);
-  // One that never slept has passed no guard. That matters once the two clocks differ.
-  if (!warp_has(&state_->page->starters, keeper) && skipped() > Duration{}) {
+  // One that never slept has passed no guard.
+  if (!warp_has(&state_->page->starters, keeper)) {
     state_->give_up("the subject ignores LD_PRELOAD, as Go and static programs do");
   }
 }

@@ -5,10 +5,10 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "mocks/duration.hpp"
 
@@ -39,8 +39,8 @@ class Controller {
   std::chrono::system_clock::time_point calendar() const;
   Duration skipped() const;
 
-  /// Adds what a subject needs to its environment, a list of NAME=VALUE.
-  void prepare(std::vector<std::string>& environment) const;
+  /// Adds what a subject needs to its environment.
+  void prepare(std::map<std::string, std::string>& environment) const;
 
   /// A keeper is the parent of a subject, and the subreaper of all that it starts. It has no timeouts.
   void watch(pid_t keeper);

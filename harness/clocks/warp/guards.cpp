@@ -23,6 +23,12 @@ std::size_t wall_clock_timers(pid_t pid) {
   return count;
 }
 
+/// A JVM samples its counters and tidies its heap up to thirty times a second. No thread waits for that, so
+/// a jump does not stop for it, and it is done once afterwards. The kernel cuts names to 15 characters.
+bool is_housekeeping(const Thread& thread) {
+  return thread.name == "VM Periodic Tas" || thread.name == "G1 Service" || thread.name == "Monitor Deflati";
+}
+
 bool is_socket(FileKind kind) {
   return kind == FileKind::tcp4 || kind == FileKind::tcp6 || kind == FileKind::unix_socket;
 }
@@ -70,7 +76,7 @@ void Guards::inspect_threads(pid_t pid, const Process& process, const Facts& fac
   for (const auto& [tid, thread] : process.threads) {
     if (!thread.call || thread.call->timeout() == Timeout::none) continue;
     if (const auto deadline = registered_deadline(page_, tid, *thread.call)) {
-      outlook.wakes_at(*deadline);
+      if (!is_housekeeping(thread)) outlook.wakes_at(*deadline);
     } else if (thread.call->timeout() != Timeout::of_descriptor || may_time_out(pid, facts, *thread.call)) {
       outlook.doubt_because(fmt::format("{} waits in a way that warp cannot follow (system call {})",
                                         process.name, thread.call->number));

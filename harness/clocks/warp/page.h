@@ -75,7 +75,7 @@ struct warp_page {
 
   uint32_t connects;         ///< how often the subject has called connect
   bool socket_timeouts;      ///< it has set SO_RCVTIMEO or SO_SNDTIMEO
-  bool connect_timeouts;     ///< it has changed when the kernel gives up on a connect
+  bool kernel_timeouts;      ///< it has changed when the kernel gives up on a connection
   struct warp_set ports;     ///< the run's own, and those that the subject listens on
   struct warp_set paths;     ///< hashes of the Unix socket addresses that the subject listens on
   struct warp_set starters;  ///< processes with a child that loaded the shim

@@ -10,12 +10,11 @@ namespace {
 constexpr int heat_after_running = 4;
 constexpr int deepest_tree = 1000;
 
-pid_t parent_of(pid_t pid) { return parent_in(read_proc(fmt::format("/proc/{}/stat", pid))); }
-
-/// Another user's process may be closed to us, and is then none of ours.
-pid_t visible_parent_of(pid_t pid) {
+/// Nothing if it has gone. Another user's process may be closed to us, and is then nobody's child.
+std::optional<pid_t> parent_of(pid_t pid) {
   try {
-    return parent_of(pid);
+    const std::string stat = read_proc(fmt::format("/proc/{}/stat", pid));
+    return stat.empty() ? std::nullopt : std::optional{parent_in(stat)};
   } catch (const std::system_error& error) {
     if (error.code().value() != EPERM && error.code().value() != EACCES) throw;
     return 0;
@@ -38,7 +37,7 @@ void ProcessTree::forget(pid_t keeper) {
 bool ProcessTree::owns(pid_t pid) const {
   for (int depth = 0; pid > 1 && depth < deepest_tree; ++depth) {
     if (is_keeper(pid)) return true;
-    pid = visible_parent_of(pid);
+    pid = parent_of(pid).value_or(0);
   }
   return false;
 }
@@ -65,7 +64,8 @@ ProcessTree::Seen ProcessTree::sample(pid_t pid, Process& process, pid_t tid, Th
   thread.runs.clear();
   process.version = ++versions_;
   if (runs.empty()) return Seen::awake;
-  if (tid == pid) process.name = name_in_stat(stat);
+  thread.name = name_in_stat(stat);
+  if (tid == pid) process.name = thread.name;
   thread.call = ended ? std::nullopt : blocked_call_of(pid, tid);
   if (!ended && !thread.call) return Seen::awake;
   if (!ended) process.image = fmt::format("{} {}", stat_field(stat, 26), stat_field(stat, 28));
@@ -98,16 +98,17 @@ bool ProcessTree::list_processes() {
   std::unordered_map<pid_t, Kin> listed;
   for (const auto& [pid, inode] : numbered_entries(open_proc("/proc"))) {
     const auto known = everyone_.find(pid);
-    const bool same = known != everyone_.end() && known->second.inode == inode;
-    listed[pid] = same ? known->second : Kin{inode, visible_parent_of(pid)};
+    if (known != everyone_.end() && known->second.inode == inode) {
+      listed.insert(*known);
+    } else if (const auto parent = parent_of(pid)) {
+      listed[pid] = {inode, *parent};
+    }
   }
   everyone_ = std::move(listed);
   bool whole = true;
   for (auto& [pid, kin] : everyone_) {
-    if (kin.parent <= 1) continue;
-    // A process that went before its own parent could be read has 0 there.
-    if (everyone_.contains(kin.parent) && everyone_.at(kin.parent).parent != 0) continue;
-    const pid_t parent = visible_parent_of(pid);
+    if (kin.parent == 0 || everyone_.contains(kin.parent)) continue;
+    const pid_t parent = parent_of(pid).value_or(0);
     whole = whole && parent == kin.parent;
     kin.parent = parent;
   }

@@ -13,6 +13,7 @@ namespace brownout::warp {
 struct Thread {
   ProcLine stat;
   ProcLine schedstat;
+  std::string name;
   std::string runs;                 ///< its schedstat when it was last seen asleep; changes whenever it runs
   std::optional<BlockedCall> call;  ///< none once it has ended
   int heat = 1;                     ///< for how many more snapshots it is among the likeliest to be awake

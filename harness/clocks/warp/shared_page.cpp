@@ -42,19 +42,8 @@ void write_path(const Descriptor& memory, std::span<char> path) {
   fmt::format_to_n(path.data(), path.size() - 1, "/proc/{}/fd/{}", getpid(), memory.number());
 }
 
-/// Takes a variable out of the environment, and returns its value.
-std::string take_variable(std::vector<std::string>& environment, std::string_view name) {
-  std::string value;
-  std::erase_if(environment, [&, prefix = fmt::format("{}=", name)](const std::string& entry) {
-    if (entry.starts_with(prefix)) value = entry.substr(prefix.size());
-    return entry.starts_with(prefix);
-  });
-  return value;
-}
-
-void append_to_variable(std::vector<std::string>& environment, std::string_view name, std::string_view item) {
-  const std::string own = take_variable(environment, name);
-  environment.push_back(fmt::format("{}={}{}{}", name, own, own.empty() ? "" : ":", item));
+void append_item(std::string& list, std::string_view item) {
+  list.append(list.empty() ? "" : ":").append(item);
 }
 
 }  // namespace
@@ -110,13 +99,12 @@ void SharedPage::jump_to(Moment target) {
   WARP_STORE(page_->jumps_used, ++jumps_);
 }
 
-void SharedPage::prepare(std::vector<std::string>& environment) const {
+void SharedPage::prepare(std::map<std::string, std::string>& environment) const {
   // Last, so that the user's own libraries see every call, and reach the shim as they would reach libc.
-  append_to_variable(environment, "LD_PRELOAD", page_->shim_path);
+  append_item(environment["LD_PRELOAD"], page_->shim_path);
   // A program built with AddressSanitizer would otherwise refuse to start behind a preloaded library.
-  append_to_variable(environment, "ASAN_OPTIONS", "verify_asan_link_order=0");
-  take_variable(environment, WARP_PAGE_VARIABLE);
-  environment.push_back(fmt::format("{}={}", WARP_PAGE_VARIABLE, &page_->page_path[0]));
+  append_item(environment["ASAN_OPTIONS"], "verify_asan_link_order=0");
+  environment[WARP_PAGE_VARIABLE] = page_->page_path;
 }
 
 std::optional<std::string> SharedPage::veto() const {

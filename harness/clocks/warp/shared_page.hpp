@@ -1,8 +1,8 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "harness/clocks/warp/page.h"
 #include "harness/clocks/warp/proc.hpp"
@@ -34,8 +34,8 @@ class SharedPage {
   /// Moves the clock of every process on to `target`.
   void jump_to(Moment target);
 
-  /// Adds what loads the shim to a list of NAME=VALUE.
-  void prepare(std::vector<std::string>& environment) const;
+  /// Adds what loads the shim to an environment.
+  void prepare(std::map<std::string, std::string>& environment) const;
 
   /// Why a shim has ended the trust in this clock.
   std::optional<std::string> veto() const;

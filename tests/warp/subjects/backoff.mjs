@@ -1,7 +1,7 @@
-// `backoff.mjs URL` asks four times, and waits 1 s, 20 s and 60 s in between.
+// `backoff.mjs URL` asks four times, and waits 1 s, 8 s and 64 s in between.
 import { setTimeout as sleep } from 'node:timers/promises';
 
-for (const wait of [1, 20, 60, 0]) {
+for (const wait of [1, 8, 64, 0]) {
   const reply = await fetch(process.argv[2]);
   await reply.text();
   if (reply.ok) process.exit(0);

@@ -1,4 +1,4 @@
-"""`backoff.py URL WAY` asks four times, and waits 1 s, 20 s and 60 s in between."""
+"""`backoff.py URL WAY` asks four times, and waits 1 s, 8 s and 64 s in between."""
 import asyncio
 import sys
 import threading
@@ -13,7 +13,7 @@ WAYS = {
 }
 
 opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-for wait in (1, 20, 60, None):
+for wait in (1, 8, 64, None):
     try:
         opener.open(sys.argv[1], timeout=600).close()
         sys.exit(0)

@@ -1,4 +1,4 @@
-//! `backoff URL` asks four times, and waits 1 s, 20 s and 60 s in between, each in another way.
+//! `backoff URL` asks four times, and waits 1 s, 8 s and 64 s in between, each in another way.
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::sync::mpsc;
@@ -24,9 +24,9 @@ fn main() {
     std::thread::sleep(Duration::from_secs(1));
     ask(&url);
     let (_sender, receiver) = mpsc::channel::<()>();
-    receiver.recv_timeout(Duration::from_secs(20)).unwrap_err();
+    receiver.recv_timeout(Duration::from_secs(8)).unwrap_err();
     let mut silent = ask(&url);
-    silent.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+    silent.set_read_timeout(Some(Duration::from_secs(64))).unwrap();
     while silent.read(&mut [0; 4096]).map_or(false, |size| size > 0) {}
     ask(&url);
     std::process::exit(1);

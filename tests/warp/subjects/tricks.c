@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/io_uring.h>
 #include <poll.h>
 #include <pthread.h>
@@ -13,10 +14,13 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "harness/clocks/warp/page.h"
 
 static int results[2];
 static char bytes[1 << 16];
@@ -127,7 +131,7 @@ static void full_window(void) {
   report("timed out");
 }
 
-/// Takes two callers from a queue that holds one, once a byte says that both have called.
+/// Takes two callers from a queue that holds one. The test holds the clock until both have called.
 static void short_queue(void) {
   int port = 0;
   const int listener = listen_on_own_port(0, &port);
@@ -209,6 +213,18 @@ static void own_signal(void) {
   sleep(100);
 }
 
+/// Before Linux 6.13 a file and a jump can get the same stamp. This writes that case into the page.
+static void coarse_stamp(void) {
+  const int shared = open(getenv(WARP_PAGE_VARIABLE), O_RDWR);
+  struct warp_page* page = mmap(NULL, sizeof *page, PROT_READ | PROT_WRITE, MAP_SHARED, shared, 0);
+  const int file = memfd_create("file", 0);
+  struct stat status;
+  fstat(file, &status);
+  sleep(100);
+  page->jumps[0].before = page->jumps[0].after = status.st_mtim.tv_sec * WARP_SECOND + status.st_mtim.tv_nsec;
+  fstat(file, &status);
+}
+
 #define TRICK(name, ...) \
   if (strcmp(arguments[count - 1], (name)) == 0) (void)(__VA_ARGS__)
 
@@ -232,6 +248,7 @@ int main(int count, char** arguments) {
   TRICK("ring_timeout", ring_timeout());
   TRICK("datagram", await(socket(AF_INET, SOCK_DGRAM, 0)));
   TRICK("bare_shell", clearenv(), system("true") == 0);
+  TRICK("coarse_stamp", coarse_stamp());
   TRICK("date", printf("%ld\n", (long)time(NULL)));
   return 0;
 }

@@ -27,7 +27,8 @@ static int64_t offset_after(const struct warp_page* page, uint32_t jumps) {
   return jumps == 0 ? 0 : page->jumps[jumps - 1].offset;
 }
 
-static void warp_stamp(struct timespec* time) {
+/// The time of the last read is never worth a veto: any file has one, and the kernel keeps it loosely.
+static void warp_stamp(struct timespec* time, bool matters) {
   const struct warp_page* page = shared_page();
   const uint32_t count = page ? WARP_LOAD(page->jumps_used) : 0;
   if (count == 0 || !is_valid(time)) return;
@@ -36,7 +37,7 @@ static void warp_stamp(struct timespec* time) {
   if (stamp < page->jumps[0].before || stamp > warped_now(CLOCK_REALTIME) - skipped_time()) return;
   const int64_t least = offset_after(page, jumps_by(page, count, stamp, false));
   const uint32_t most = jumps_by(page, count, stamp, true);
-  if ((most == warp_max_jumps ? skipped_time() : offset_after(page, most)) - least > tolerance) {
+  if (matters && (most == warp_max_jumps ? skipped_time() : offset_after(page, most)) - least > tolerance) {
     veto("reads the time of a file that changed too close to a jump of the clock");
   }
   *time = to_timespec(stamp + least);
@@ -47,9 +48,9 @@ static bool has_age(unsigned mode) { return S_ISREG(mode) || S_ISDIR(mode) || S_
 
 static int warp_stat(int result, struct stat* status) {
   if (result == 0 && has_age(status->st_mode)) {
-    warp_stamp(&status->st_atim);
-    warp_stamp(&status->st_mtim);
-    warp_stamp(&status->st_ctim);
+    warp_stamp(&status->st_atim, false);
+    warp_stamp(&status->st_mtim, true);
+    warp_stamp(&status->st_ctim, true);
   }
   return result;
 }
@@ -60,7 +61,7 @@ void warp_statx(struct statx* status) {
                                       &status->stx_mtime};
   for (size_t index = 0; index < 4; ++index) {
     struct timespec time = {stamps[index]->tv_sec, stamps[index]->tv_nsec};
-    warp_stamp(&time);
+    warp_stamp(&time, stamps[index] != &status->stx_atime);
     stamps[index]->tv_sec = time.tv_sec;
     stamps[index]->tv_nsec = (uint32_t)time.tv_nsec;
   }

@@ -40,7 +40,7 @@ HOOK int setsockopt(int fd, int level, int option, const void* value, socklen_t 
     WARP_STORE(page->socket_timeouts, true);
   }
   if (page && level == IPPROTO_TCP && (option == TCP_USER_TIMEOUT || option == TCP_SYNCNT)) {
-    WARP_STORE(page->connect_timeouts, true);
+    WARP_STORE(page->kernel_timeouts, true);
   }
   return NEXT(setsockopt)(fd, level, option, value, size);
 }

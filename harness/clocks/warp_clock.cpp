@@ -1,0 +1,101 @@
+#include "harness/clocks/warp_clock.hpp"
+
+#include <system_error>
+#include <thread>
+
+#include <boost/asio/io_context.hpp>
+
+#include "harness/clocks/warp/controller.hpp"
+
+namespace brownout {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::steady_clock;
+
+class WarpClock final : public RunClock {
+ public:
+  explicit WarpClock(boost::asio::io_context& io) : io_(io), obstacle_(warp::obstacle()) {
+    try {
+      if (!obstacle_) controller_ = std::make_unique<warp::Controller>();
+    } catch (const std::system_error& error) {
+      obstacle_ = error.what();
+    }
+  }
+
+  Duration now() const override { return controller_ ? controller_->now() : real_now(); }
+  Duration allowance() const override { return allowance_for(worst_lateness_); }
+
+  std::chrono::system_clock::time_point calendar() const override {
+    return controller_ ? controller_->calendar() : std::chrono::system_clock::now();
+  }
+
+  void step() override {
+    if (io_.stopped()) io_.restart();
+    const Duration began = real_now();
+    const Duration alarm = next_alarm().value_or(forever);
+    bool worked = false;
+    const auto run_ready = [&] { return worked = ring_one() || io_.poll_one() > 0; };
+    Duration pause{};
+    if (controller_) {
+      pause = controller_->advance(alarm, run_ready);
+    } else if (!run_ready()) {
+      pause = std::clamp<Duration>(alarm - now(), 0ms, 50ms);
+    }
+    if (worked || await_work(pause)) return;
+    worst_lateness_ = std::max(worst_lateness_, real_now() - began - pause);
+  }
+
+  void prepare(Environment& environment) override {
+    if (controller_) controller_->prepare(environment);
+  }
+  void watch(pid_t keeper) override {
+    if (controller_) controller_->watch(keeper);
+  }
+  void forget(pid_t keeper) override {
+    if (controller_) controller_->forget(keeper);
+  }
+  void allow(std::uint16_t port) override {
+    if (controller_) controller_->allow(port);
+  }
+  void drop_connects(std::uint16_t port, bool dropped) override {
+    if (controller_) controller_->drop_connects(port, dropped);
+  }
+  void hold() override {
+    if (controller_) controller_->hold();
+  }
+  void release() override {
+    if (controller_) controller_->release();
+  }
+
+  std::optional<Doubt> doubt() const override {
+    if (!controller_) return Doubt{*obstacle_};
+    const auto& distrust = controller_->distrust();
+    if (!distrust) return std::nullopt;
+    return Doubt{distrust->reason, distrust->repeat};
+  }
+
+ private:
+  Duration real_now() const { return steady_clock::now() - origin_; }
+
+  /// Asio waits in whole milliseconds, and many jumps fit into one.
+  bool await_work(Duration pause) {
+    if (pause >= 1ms && !io_.stopped()) {
+      return io_.run_one_for(std::chrono::floor<std::chrono::milliseconds>(pause)) > 0;
+    }
+    std::this_thread::sleep_for(pause);
+    return false;
+  }
+
+  boost::asio::io_context& io_;
+  steady_clock::time_point origin_ = steady_clock::now();
+  std::optional<std::string> obstacle_;
+  std::unique_ptr<warp::Controller> controller_;  ///< none if there is an obstacle
+  Duration worst_lateness_{};
+};
+
+}  // namespace
+
+std::unique_ptr<RunClock> warp_clock(boost::asio::io_context& io) { return std::make_unique<WarpClock>(io); }
+
+}  // namespace brownout

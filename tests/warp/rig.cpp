@@ -44,6 +44,7 @@ class Loop {
     on_ready(ends[0], [this](int fd) { return receive(fd, result_.output); });
     auto environment = plan.environment;
     environment["PATH"] = fmt::format("{}:{}", WARP_PROGRAMS, getenv("PATH"));
+    environment["CLASSPATH"] = WARP_PROGRAMS;
     environment["SOURCES"] = WARP_SOURCES;
     environment["PORT"] = std::to_string(open_upstream());
     environment["URL"] = "http://127.0.0.1:" + environment["PORT"];

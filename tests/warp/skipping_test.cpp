@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <future>
+#include <sstream>
 
 #include <fmt/format.h>
 
@@ -35,8 +36,7 @@ TEST(Warp, KeepsTheGapsOfEveryLanguage) {
   for (const char* command :
        {"python3 $SOURCES/backoff.py $URL/503/0 sleep", "python3 $SOURCES/backoff.py $URL/503/0 event",
         "python3 $SOURCES/backoff.py $URL/503/0 asyncio", "node $SOURCES/backoff.mjs $URL/503/0",
-        "sh $SOURCES/backoff.sh $URL/503/0", "backoff_rust $URL/503/0",
-        "java -cp '" WARP_PROGRAMS "' Backoff $URL/503/0"}) {
+        "sh $SOURCES/backoff.sh $URL/503/0", "backoff_rust $URL/503/0", "java Backoff $URL/503/0"}) {
     SCOPED_TRACE(command);
     const Result result = run({command});
     EXPECT_EQ(result.distrust, "");

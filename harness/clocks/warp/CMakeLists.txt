@@ -6,8 +6,7 @@ target_include_directories(brownout_shim PRIVATE "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(brownout_shim PRIVATE _GNU_SOURCE)
 # libc's headers promise arguments that are never null, but its functions accept some that are.
 target_compile_options(brownout_shim PRIVATE -O2 -U_FORTIFY_SOURCE -fno-sanitize=all -fno-delete-null-pointer-checks
-  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion $<$<BOOL:${BROWNOUT_WERROR}>:-Werror>
-  $<IF:$<C_COMPILER_ID:GNU>,-Wno-nonnull-compare,-Wno-pointer-bool-conversion>)
+  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion $<$<BOOL:${BROWNOUT_WERROR}>:-Werror>)
 target_link_options(brownout_shim PRIVATE -s -fno-sanitize=all LINKER:-z,now,-z,defs,--as-needed)
 target_link_libraries(brownout_shim PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
 set_target_properties(brownout_shim PROPERTIES C_STANDARD 11 C_EXTENSIONS ON C_VISIBILITY_PRESET hidden

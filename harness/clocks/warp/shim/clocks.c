@@ -63,7 +63,8 @@ HOOK int clock_gettime(clockid_t clock, struct timespec* time) {
 
 HOOK int gettimeofday(struct timeval* restrict time, void* restrict zone) {
   const int result = NEXT(gettimeofday)(time, zone);
-  if (result == 0 && time) {
+  const void* volatile wanted = time;  // declared never to be null, yet libc accepts that
+  if (result == 0 && wanted) {
     const struct timespec now = to_timespec(warped_now(CLOCK_REALTIME));
     *time = (struct timeval){now.tv_sec, now.tv_nsec / 1000};
   }

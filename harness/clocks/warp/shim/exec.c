@@ -47,7 +47,7 @@ static size_t room_for(char* const* environment) {
 
 static char* const* complete(char* const* environment, void* room) {
   const struct warp_page* page = shared_page();
-  char** entry = room;
+  char** entry = (char**)room;
   char* text = (char*)(entry + count_of(environment) + 3);
   const char* own = value_in(environment, preload_prefix);
   *entry++ = text;
@@ -59,7 +59,7 @@ static char* const* complete(char* const* environment, void* room) {
     if (!begins(*environment, preload_prefix) && !begins(*environment, page_prefix)) *entry++ = *environment;
   }
   *entry = NULL;
-  return room;
+  return (char**)room;
 }
 
 // On the caller's stack, because these calls are made after vfork.

@@ -75,18 +75,17 @@ HOOK int statx(int folder, const char* path, int flags, unsigned mask, struct st
 
 // Each call has a second name for large files, which is the same call on a 64-bit machine. Programs built
 // for a glibc before 2.33 use two more, with a version in front.
-#define STAT_HOOK(symbol, parameters, arguments)      \
+#define STAT_HOOK(symbol, parameters, ...)            \
   HOOK int hook_##symbol parameters __asm__(#symbol); \
-  int hook_##symbol parameters { return warp_stat(NEXT_NAMED(hook_##symbol, #symbol) arguments, status); }
-#define STAT_HOOKS(symbol, parameters, arguments) \
-  STAT_HOOK(symbol, parameters, arguments) STAT_HOOK(symbol##64, parameters, arguments)
+  int hook_##symbol parameters { return warp_stat(NEXT_NAMED(hook_##symbol, #symbol)(__VA_ARGS__), status); }
+#define STAT_HOOKS(symbol, ...) STAT_HOOK(symbol, __VA_ARGS__) STAT_HOOK(symbol##64, __VA_ARGS__)
 
-STAT_HOOKS(stat, (const char* path, struct stat* status), (path, status))
-STAT_HOOKS(lstat, (const char* path, struct stat* status), (path, status))
-STAT_HOOKS(fstat, (int fd, struct stat* status), (fd, status))
-STAT_HOOKS(fstatat, (int fd, const char* path, struct stat* status, int flags), (fd, path, status, flags))
-STAT_HOOKS(__xstat, (int version, const char* path, struct stat* status), (version, path, status))
-STAT_HOOKS(__lxstat, (int version, const char* path, struct stat* status), (version, path, status))
-STAT_HOOKS(__fxstat, (int version, int fd, struct stat* status), (version, fd, status))
-STAT_HOOKS(__fxstatat, (int version, int fd, const char* path, struct stat* status, int flags),
-           (version, fd, path, status, flags))
+STAT_HOOKS(stat, (const char* path, struct stat* status), path, status)
+STAT_HOOKS(lstat, (const char* path, struct stat* status), path, status)
+STAT_HOOKS(fstat, (int fd, struct stat* status), fd, status)
+STAT_HOOKS(fstatat, (int fd, const char* path, struct stat* status, int flags), fd, path, status, flags)
+STAT_HOOKS(__xstat, (int version, const char* path, struct stat* status), version, path, status)
+STAT_HOOKS(__lxstat, (int version, const char* path, struct stat* status), version, path, status)
+STAT_HOOKS(__fxstat, (int version, int fd, struct stat* status), version, fd, status)
+STAT_HOOKS(__fxstatat, (int version, int fd, const char* path, struct stat* status, int flags), version, fd,
+           path, status, flags)

@@ -192,6 +192,8 @@ void Execution::land(Flight& flight, Error error) {
   const Duration hint = error.retry_after.value_or(Duration::zero());
   not_before_ = std::max(not_before_, later(now(), hint));
   error_ = std::make_unique<Error>(std::move(error));
+  // Another attempt may yet succeed, unless the request itself is at fault.
+  if (flying_ > 0 && error_->kind != ErrorKind::permanent) return;
   if (!covers(options_.retry, *error_)) return give_up("the error is not one to retry");
   if (flying_ == 0) plan_retry();
 }

@@ -27,9 +27,9 @@ std::optional<Number> parse_number(std::string_view text) {
   const std::vector<std::string_view> words = split(text, " \t");
   if (words.size() != 1) return std::nullopt;
   Number number{};
-  const char* last = words[0].data() + words[0].size();
-  const auto [end, error] = std::from_chars(words[0].data(), last, number);
-  if (error != std::errc() || end != last) return std::nullopt;
+  const std::string_view word = words[0];
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
+  if (error != std::errc() || end != word.data() + word.size()) return std::nullopt;
   return number;
 }
 

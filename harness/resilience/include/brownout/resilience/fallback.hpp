@@ -40,10 +40,11 @@ class Fallback {
 
   template <class Callable>
   Fallback& provider(Policy policy, Callable callable) {
-    auto action = [callable = std::move(callable)](const Attempt& attempt) mutable {
+    Level& level = levels_.emplace_back();
+    level.policy = std::move(policy);
+    level.action = [callable = std::move(callable)](const Attempt& attempt) mutable {
       return Driver::template invoke<T>(callable, attempt);
     };
-    levels_.push_back({.policy = std::move(policy), .action = std::move(action)});
     return *this;
   }
 
@@ -59,7 +60,7 @@ class Fallback {
   }
 
   /// Answers with what the primary last gave for `key`, if that is no older than `max_age`.
-  Fallback& cache(std::shared_ptr<Cache<T>> cache, std::string key, Duration max_age) {
+  Fallback& cache(const std::shared_ptr<Cache<T>>& cache, const std::string& key, Duration max_age) {
     if (!cache) throw std::invalid_argument("fallback: the cache is null");
     if (max_age < Duration::zero()) throw std::invalid_argument("fallback: max_age must not be negative");
     auto recall = [=](const Error&, Clock& clock) -> std::optional<Answer<T>> {
@@ -75,7 +76,7 @@ class Fallback {
   /// Hands the primary's error to a person, then goes on to the next level.
   Fallback& escalate(std::function<void(const Error&)> hook) {
     if (!hook) throw std::invalid_argument("fallback: the hook is empty");
-    levels_.push_back({.escalate = std::move(hook)});
+    levels_.emplace_back().escalate = std::move(hook);
     return *this;
   }
 
@@ -85,7 +86,7 @@ class Fallback {
     auto answer = [make = std::move(make)](const Error& error, Clock&) -> std::optional<Answer<T>> {
       return Answer<T>{.value = make(error), .source = "fixed"};
     };
-    levels_.push_back({.answer = std::move(answer)});
+    levels_.emplace_back().answer = std::move(answer);
     return *this;
   }
 

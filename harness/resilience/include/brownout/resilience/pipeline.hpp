@@ -33,13 +33,15 @@ class Pipeline {
  public:
   template <class Callable>
   Pipeline& required(Policy policy, Callable step) {
-    return add({.policy = std::move(policy), .action = erase(std::move(step)), .required = true});
+    add(std::move(policy), erase(std::move(step))).required = true;
+    return *this;
   }
 
   /// If it fails, its own undo runs and the pipeline goes on, degraded.
   template <class Callable>
   Pipeline& optional(Policy policy, Callable step) {
-    return add({.policy = std::move(policy), .action = erase(std::move(step))});
+    add(std::move(policy), erase(std::move(step)));
+    return *this;
   }
 
   /// Runs only if the step named `earlier` failed. It stands in for a required step, which it must then
@@ -52,8 +54,9 @@ class Pipeline {
     if (steps_[root].required && steps_.back().root != root) {
       refuse("a stand-in for the required step \"" + earlier + "\" must follow it directly");
     }
-    add({.policy = std::move(policy), .action = erase(std::move(step)), .trigger = trigger});
-    steps_.back().root = root;
+    Step& added = add(std::move(policy), erase(std::move(step)));
+    added.trigger = trigger;
+    added.root = root;
     return *this;
   }
 
@@ -98,6 +101,9 @@ class Pipeline {
   using Action = std::function<typename Driver::template Task<Result<void>>(State&, const Attempt&)>;
 
   struct Step {
+    Step(Policy own_policy, Action own_action)
+        : policy(std::move(own_policy)), action(std::move(own_action)) {}
+
     Policy policy;
     Action action;
     bool required = false;
@@ -124,13 +130,13 @@ class Pipeline {
     return static_cast<std::size_t>(std::find_if(steps_.begin(), steps_.end(), named) - steps_.begin());
   }
 
-  Pipeline& add(Step step) {
-    const std::string& name = step.policy.name();
+  Step& add(Policy policy, Action action) {
+    const std::string& name = policy.name();
     if (name.empty()) refuse("the policy of a step needs a name");
     if (index_of(name) < steps_.size()) refuse("two steps are named \"" + name + "\"");
-    step.root = steps_.size();
-    steps_.push_back(std::move(step));
-    return *this;
+    Step& step = steps_.emplace_back(std::move(policy), std::move(action));
+    step.root = steps_.size() - 1;
+    return step;
   }
 
   Step& newest(const std::string& modifier) {

@@ -99,6 +99,18 @@ TEST_F(Guard, TheSecondSnapshotSeesAThreadThatRanAndSleepsAgain) {
 
 TEST_F(Guard, BytesHeldByNagleAreWaitedFor) { expect_no_jump(run({"warp_tricks nagle"}), "4 answers\n"); }
 
+TEST_F(Guard, ACloseThatAnotherRunsForkDelaysIsWaitedFor) {
+  pid_t bystander = 0;
+  const auto fork_first = [&] {
+    bystander = fork();
+    if (bystander == 0) _exit(usleep(100000));
+    return true;
+  };
+  expect_no_jump(run({.command = "curl -q --noproxy '*' -s -m 100 $URL; echo $?", .hangs_up = fork_first}),
+                 "52\n");
+  EXPECT_EQ(waitpid(bystander, nullptr, 0), bystander);
+}
+
 TEST_F(Guard, ACallerThatAFullQueueDroppedIsWaitedFor) {
   std::vector<Descriptor> callers;
   bool holding = false;
@@ -157,6 +169,15 @@ TEST_F(Guard, RefusesATimeoutInAnIoRing) {
   const Result result = run({"warp_tricks ring_timeout"});
   if (result.output == "no io_uring\n") GTEST_SKIP() << "this system has no io_uring to guard against";
   expect_refused(result, "waits through io_uring");
+}
+
+TEST_F(Guard, RefusesAChangeOfUser) {
+  if (getuid() != 0) GTEST_SKIP() << "only root can change its user";
+  expect_refused(run({"perl -e '($<, $>) = (65534, 65534); exec q(/bin/date)'"}), "as another user");
+}
+
+TEST_F(Guard, LetsLibcsOwnStaticProgramPass) {
+  expect_skipped(run({"/sbin/ldconfig -p | wc -l; sleep 100"}), 100s);
 }
 
 TEST_F(Guard, ARunThatHasJumpedMustBeRepeated) {

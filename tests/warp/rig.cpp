@@ -135,7 +135,9 @@ class Loop {
       on_ready(accept4(fd, nullptr, nullptr, SOCK_CLOEXEC),
                [this, request = std::string{}](int peer) mutable {
                  const bool open = receive(peer, request);
-                 if (request.ends_with("\r\n\r\n")) answer(peer, std::exchange(request, {}));
+                 if (!request.ends_with("\r\n\r\n")) return open;
+                 if (plan_.hangs_up && plan_.hangs_up()) return false;
+                 answer(peer, std::exchange(request, {}));
                  return open;
                });
       return true;

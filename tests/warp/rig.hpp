@@ -23,6 +23,7 @@ struct Plan {
   Duration limit = 1h;
   Duration blackhole_ends = forever;
   bool stops_on_distrust = true;
+  std::function<bool()> hangs_up;  ///< asked at each request; true closes the connection instead
   std::function<void(Controller&, const std::string& output)> each_turn;
 };
 

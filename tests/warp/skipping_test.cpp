@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <future>
-#include <sstream>
 
 #include <fmt/format.h>
 

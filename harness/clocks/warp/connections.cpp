@@ -1,6 +1,7 @@
 #include "harness/clocks/warp/connections.hpp"
 
 #include <arpa/inet.h>
+#include <sys/stat.h>
 
 #include <fmt/format.h>
 
@@ -27,6 +28,20 @@ bool has_arrived(const std::optional<TcpSocket>& from, const std::optional<TcpSo
   return to->received >= from->sent + (sent_fin ? 1 : 0);
 }
 
+/// Whether this process holds the socket. `descriptor` is tried first, and set to where it is.
+bool find_own_socket(std::uint64_t inode, int& descriptor) {
+  const auto is_at = [inode](int number) {
+    struct stat status{};
+    return fstat(number, &status) == 0 && S_ISSOCK(status.st_mode) && status.st_ino == inode;
+  };
+  if (is_at(descriptor)) return true;
+  const auto open = numbered_entries(open_proc("/proc/self/fd"));
+  const auto found =
+      std::find_if(open.begin(), open.end(), [&](const auto& entry) { return is_at(entry.number); });
+  descriptor = found == open.end() ? -1 : found->number;
+  return found != open.end();
+}
+
 std::string name_of_remote(const TcpEnds& ends) {
   std::array<char, INET6_ADDRSTRLEN> host{};
   inet_ntop(ends.family, ends.remote.address.data(), host.data(), host.size());
@@ -39,7 +54,7 @@ Connections::Connections(const SharedPage& page, SocketDiag& diag)
     : page_{page}, diag_{diag}, kernel_patience_{connect_patience()} {}
 
 /// Only the kernel's whole table leads from an inode to a connection, so each is looked up once.
-void Connections::locate(const std::map<std::uint64_t, HeldSocket>& held) {
+void Connections::locate(const HeldSockets& held) {
   const std::uint32_t connects = WARP_LOAD(page_->connects);
   std::erase_if(unconnected_, [&](const auto& entry) { return entry.second != connects; });
   std::set<std::uint8_t> families;
@@ -67,6 +82,21 @@ bool Connections::is_dropped(const Connection& connection, const std::optional<T
   return socket && socket->state == TcpState::syn_sent && dropping_.contains(connection.ends.remote.port);
 }
 
+bool Connections::is_quiet(Connection& connection, const std::optional<TcpSocket>& near,
+                           const HeldSockets& held) {
+  const auto far = diag_.find(connection.ends.reversed());
+  // TCP_USER_TIMEOUT ends a connection whose window stays full, and counts real time.
+  if (near && near->unsent > 0 && WARP_LOAD(page_->kernel_timeouts)) return false;
+  // A process that another run has just forked holds a copy of every descriptor. A socket that was closed
+  // here stays open, and sends nothing, until that process has had a CPU.
+  const auto held_elsewhere = [&](const std::optional<TcpSocket>& end) {
+    return end && end->inode != 0 && !held.contains(end->inode);
+  };
+  if (held_elsewhere(near)) return false;
+  if (held_elsewhere(far) && !find_own_socket(far->inode, connection.own_descriptor)) return false;
+  return has_arrived(near, far) && has_arrived(far, near);
+}
+
 /// A listener whose queue is full drops callers, and their kernel tries again a second of real time later.
 bool Connections::has_waiting_callers(const TcpSocket& listener) {
   if (listener.drops == drops_cleared_[listener.inode]) return false;
@@ -81,10 +111,10 @@ bool Connections::has_waiting_callers(const TcpSocket& listener) {
   return false;
 }
 
-void Connections::inspect(const std::map<std::uint64_t, HeldSocket>& held, Outlook& outlook) {
+void Connections::inspect(const HeldSockets& held, Outlook& outlook) {
   locate(held);
   for (auto entry = connections_.begin(); entry != connections_.end();) {
-    const auto& [inode, connection] = *entry;
+    auto& [inode, connection] = *entry;
     const auto holder = held.find(inode);
     const auto near = diag_.find(connection.ends);
     bool quiet = true;
@@ -100,10 +130,7 @@ void Connections::inspect(const std::map<std::uint64_t, HeldSocket>& held, Outlo
       outlook.horizon =
           std::min(outlook.horizon, connection.first_seen + (own_limit ? Duration{} : kernel_patience_));
     } else {
-      const auto far = diag_.find(connection.ends.reversed());
-      quiet = has_arrived(near, far) && has_arrived(far, near);
-      // TCP_USER_TIMEOUT ends a connection whose window stays full, and counts real time.
-      if (near && near->unsent > 0 && WARP_LOAD(page_->kernel_timeouts)) quiet = false;
+      quiet = is_quiet(connection, near, held);
     }
     if (!quiet) outlook.in_flight = true;
     // One that the subject has closed is followed until its last bytes have arrived. One that has ended

@@ -14,14 +14,16 @@ struct HeldSocket {
   std::string holder;  ///< the process's name
 };
 
+/// The sockets that the subject has open, by inode.
+using HeldSockets = std::map<std::uint64_t, HeldSocket>;
+
 /// The guard on the subject's TCP sockets: each leads to the run or to the subject itself, and nothing is on
 /// its way in either direction.
 class Connections {
  public:
   Connections(const SharedPage& page, SocketDiag& diag);
 
-  /// `held` has the sockets that the subject has open, by inode.
-  void inspect(const std::map<std::uint64_t, HeldSocket>& held, Outlook& outlook);
+  void inspect(const HeldSockets& held, Outlook& outlook);
 
   void begin_dropping(std::uint16_t port) { dropping_.insert(port); }
 
@@ -34,11 +36,13 @@ class Connections {
     TcpEnds ends;
     Moment first_seen{};
     Duration skipped_before{};
+    int own_descriptor = -1;  ///< where this process was last seen to hold the other end
   };
 
-  void locate(const std::map<std::uint64_t, HeldSocket>& held);
+  void locate(const HeldSockets& held);
   bool is_ours(const TcpEnds& ends) const;
   bool is_dropped(const Connection& connection, const std::optional<TcpSocket>& socket) const;
+  bool is_quiet(Connection& connection, const std::optional<TcpSocket>& near, const HeldSockets& held);
   bool has_waiting_callers(const TcpSocket& listener);
 
   const SharedPage& page_;

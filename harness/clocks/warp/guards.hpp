@@ -36,7 +36,7 @@ class Guards {
       const Facts* facts;
       const OpenFile* file;
     };
-    std::map<std::uint64_t, HeldSocket> tcp;
+    HeldSockets tcp;
     std::map<std::uint64_t, End> unix_sockets;
     std::map<std::uint64_t, End> pipes_read;
     std::set<std::uint64_t> pipes_written;

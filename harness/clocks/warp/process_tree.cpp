@@ -135,12 +135,15 @@ bool ProcessTree::discover() {
 }
 
 bool ProcessTree::settle() {
+  searched_at_.clear();
   if (keepers_.empty()) return true;
   // A search counts only if it began after the last of the threads fell asleep, and found no other.
   for (int round = 0; round < 3; ++round) {
     if (sample_threads(true) == Seen::awake) return false;
-    searched_at_ = newest_pid_.read();
-    if ((!searched_at_.empty() && searched_at_ == complete_at_) || discover()) return true;
+    std::string newest = newest_pid_.read();
+    if ((newest.empty() || newest != complete_at_) && !discover()) continue;
+    searched_at_ = std::move(newest);
+    return true;
   }
   return false;
 }

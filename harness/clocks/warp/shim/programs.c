@@ -49,8 +49,20 @@ static const char* unreachable_sort(int fd) {
   return !dynamic ? "a static program" : changes_user(fd) ? "a set-user-ID program" : NULL;
 }
 
+/// Python and Node run glibc's loader and its ldconfig to find libraries. Neither cares what time it is.
+static bool is_part_of_libc(const char* path) {
+  const char* name = basename(path);
+  return strncmp(name, "ldconfig", strlen("ldconfig")) == 0 ||
+         strncmp(name, "ld-linux", strlen("ld-linux")) == 0;
+}
+
 void inspect_program(const char* path) {
+  const struct warp_page* page = shared_page();
+  if (!page || (path && is_part_of_libc(path))) return;
   const int error = errno;
+  if (path && access(page->page_path, F_OK) != 0) {
+    veto("starts %.120s as another user or in a sandbox, where it reads the real clock", path);
+  }
   const int fd = open(path ? path : "/proc/self/exe", O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
   if (fd >= 0) {
     const char* sort = unreachable_sort(fd);

@@ -29,8 +29,11 @@ if(BROWNOUT_TESTS)
   enable_testing()
   find_package(GTest REQUIRED)
   find_package(rapidcheck REQUIRED)
-  list(APPEND folders tests/support tests/resilience tests/mocks tests/reports tests/warp tests/checks
-       tests/scenario tests/subjects tests/run tests/cli)
+  list(APPEND folders tests/resilience)
+endif()
+if(BROWNOUT_TESTS AND BROWNOUT_HARNESS)
+  list(APPEND folders tests/support tests/mocks tests/reports tests/warp tests/checks tests/scenario
+       tests/subjects tests/run tests/cli)
 endif()
 if(BROWNOUT_BENCHMARKS)
   list(APPEND folders tests/bench)

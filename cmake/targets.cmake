@@ -6,8 +6,9 @@ function(brownout_options target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
                          -Wno-missing-field-initializers $<$<BOOL:${BROWNOUT_WERROR}>:-Werror>)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-    # g++ 12 raises both inside std::string and std::optional when it optimises.
-    target_compile_options(${target} PRIVATE -Wno-restrict -Wno-maybe-uninitialized)
+    # g++ 12 raises the first two inside std::string and std::optional when it optimises, and the third
+    # for any lambda in a coroutine of an included file.
+    target_compile_options(${target} PRIVATE -Wno-restrict -Wno-maybe-uninitialized -Wno-subobject-linkage)
   endif()
   if(BROWNOUT_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${BROWNOUT_SANITIZE} -fno-sanitize-recover=all

@@ -115,6 +115,8 @@ int Chains::chain_to_continue(Group& group, const Exchange& exchange) {
   for (const int chain : group.unfinished) {
     const Exchange& last = last_of(chain);
     const bool held = last.ending == Ending::open;
+    // Whoever is told that a request is wrong, and corrects it, is not retrying it.
+    if (last.permanent && last.payload_digest != exchange.payload_digest && exchange.body_bytes > 0) continue;
     // A twin that is only slow by its route's latency is a parallel request, unless a name says otherwise.
     if (held && last.fault.empty() && !share_a_name(last, exchange)) continue;
     const int fit = 1 + (held ? 0 : 1) + (last.key == exchange.key ? 2 : 0);

@@ -103,6 +103,7 @@ struct Run {
   std::vector<FaultWindow> windows;
   Duration duration{};
   int peak_connections = 0;
+  int concurrency = 1;       ///< how many calls may overlap
   bool calls_mixed = false;  ///< calls overlapped on the same ports, so only a `ref` tells them apart
   bool cut_short = false;    ///< more happened than a history may hold
 };

@@ -12,6 +12,7 @@ inline constexpr std::uint64_t request_body_bytes = std::uint64_t{1} << 30;
 inline constexpr std::size_t body_in_memory = 8 << 20;
 inline constexpr std::size_t connections = 16'000;
 inline constexpr std::size_t exchanges_in_run = 250'000;
+inline constexpr std::size_t exchanges_served = 100'000;
 inline constexpr std::size_t exchanges_in_scenario = 2'000'000;
 /// Paths, keys, transcripts and stored replies of one run.
 inline constexpr std::size_t history_text_bytes = 128 << 20;

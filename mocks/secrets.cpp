@@ -41,6 +41,8 @@ std::pair<std::size_t, std::size_t> value_after(std::string_view name, std::stri
   }
   const auto begin = std::min(rest.find_first_not_of(colon ? " \"'\\" : "\"'\\", mark + 1), rest.size());
   const bool quoted = rest[begin - 1] == '"' || rest[begin - 1] == '\'';
+  // A number or an object in JSON.
+  if (colon && mark > 0 && !quoted) return {0, 0};
   const bool whole_line =
       colon && mark == 0 && (header.ends_with("authorization") || header.ends_with("cookie"));
   const auto* stops = quoted || whole_line ? "\"'\\\r\n" : "\"'\\\r\n &,;}";

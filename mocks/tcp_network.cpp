@@ -1,4 +1,4 @@
-#include <linux/filter.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <system_error>
@@ -204,13 +204,14 @@ class TcpListener final : public Listener {
   void set_door(Door door) override {
     if (door == Door::refuse) return stop_listening();
     if (!acceptor_.is_open()) listen();
-    // A filter that drops every packet leaves a client's SYN unanswered, as a dead host does.
-    sock_filter drop{BPF_RET | BPF_K, 0, 0, 0};
-    const sock_fprog program{1, &drop};
-    const int option = door == Door::blackhole ? SO_ATTACH_FILTER : SO_DETACH_FILTER;
-    const bool done =
-        setsockopt(acceptor_.native_handle(), SOL_SOCKET, option, &program, sizeof program) == 0;
-    if (!done && door == Door::blackhole) require({errno, boost::system::generic_category()}, where_);
+    // No client sends with the greatest time to live, so asking for it leaves every SYN unanswered, as a
+    // dead host does. Unlike a packet filter it needs no privilege.
+    const int least_hops = door == Door::blackhole ? 255 : 0;
+    const bool v4 = where_.address().is_v4();
+    if (setsockopt(acceptor_.native_handle(), v4 ? IPPROTO_IP : IPPROTO_IPV6,
+                   v4 ? IP_MINTTL : IPV6_MINHOPCOUNT, &least_hops, sizeof least_hops) != 0) {
+      require({errno, boost::system::generic_category()}, where_);
+    }
   }
 
  private:

@@ -39,9 +39,8 @@ class Upstreams::Servers {
   }
 
   std::string url(std::size_t lane, std::size_t upstream) const {
-    const bool v6 = options.host.find(':') != std::string::npos;
-    return fmt::format("{}://{}:{}", spec.upstreams[upstream].tls ? "https" : "http",
-                       v6 ? "[" + options.host + "]" : options.host, listener(lane, upstream).port());
+    const Address address{options.host, listener(lane, upstream).port()};
+    return fmt::format("{}://{}", spec.upstreams[upstream].tls ? "https" : "http", authority_of(address));
   }
 
   std::string unique_of(int call) const {
@@ -138,6 +137,17 @@ class Upstreams::Servers {
   int connections_made_ = 0;
 };
 
+std::vector<RouteFacts> facts_of(const MockSpec& spec) {
+  std::vector<RouteFacts> all;
+  all.reserve(spec.routes.size());
+  for (const auto& route : spec.routes) {
+    RouteFacts& facts = all.emplace_back(RouteFacts{route.name, route.effect, route.optional});
+    if (route.undoes) facts.undoes = spec.routes[*route.undoes].name;
+    for (const auto primary : route.fallback_for) facts.fallback_for.push_back(spec.routes[primary].name);
+  }
+  return all;
+}
+
 Upstreams::Upstreams(const MockSpec& spec, Clock& clock, Network& network, Options options)
     : servers_(std::make_unique<Servers>(spec, clock, network, std::move(options))) {}
 
@@ -169,7 +179,7 @@ void Upstreams::mark_call(int call, std::string ref) { servers_->call_by_mark[st
 
 bool Upstreams::settled() const { return servers_->dispatcher.settled(); }
 
-std::size_t Upstreams::open_connections() const { return servers_->connections.size(); }
+bool Upstreams::is_full() const { return servers_->recorder.run().cut_short; }
 
 Duration Upstreams::last_activity() const { return servers_->recorder.last_activity(); }
 

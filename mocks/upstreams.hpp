@@ -16,6 +16,9 @@
 
 namespace brownout {
 
+/// What the checks need to know of the routes.
+std::vector<RouteFacts> facts_of(const MockSpec& spec);
+
 /// All that the upstreams saw of one run. Its credentials are not yet scrubbed.
 struct Observation {
   Run run;
@@ -56,7 +59,8 @@ class Upstreams {
 
   /// No late commit is still on its way.
   bool settled() const;
-  std::size_t open_connections() const;
+  /// The history holds all that it may.
+  bool is_full() const;
   /// When a request last came or ended.
   Duration last_activity() const;
 

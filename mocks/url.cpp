@@ -25,6 +25,11 @@ std::optional<Origin> parse_origin(std::string_view url) {
   return origin;
 }
 
+std::string authority_of(const Address& address) {
+  const bool v6 = address.host.find(':') != std::string::npos;
+  return (v6 ? "[" + address.host + "]" : address.host) + ":" + std::to_string(address.port);
+}
+
 std::string origin_form(std::string_view target) {
   if (target.starts_with('/')) return std::string(target);
   const auto parsed = urls::parse_uri(target);

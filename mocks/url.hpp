@@ -20,6 +20,9 @@ struct Origin {
 /// Nothing unless it is http or https with a host, and with no credentials, query or fragment.
 std::optional<Origin> parse_origin(std::string_view url);
 
+/// "127.0.0.1:80", "[::1]:80"
+std::string authority_of(const Address& address);
+
 /// The path and query of a request's target, which a client that thinks it has a proxy sends as a whole URL.
 std::string origin_form(std::string_view target);
 

@@ -102,6 +102,7 @@ void fields(Is<FaultWindow> auto& x, auto&& f) {
 void fields(Is<Run> auto& x, auto&& f) {
   f("duration_ms", x.duration);
   f("peak_connections", x.peak_connections);
+  f("concurrency", x.concurrency);
   f("calls_mixed", x.calls_mixed);
   f("cut_short", x.cut_short);
   f("calls", x.calls);

@@ -60,7 +60,7 @@ class ServiceSubject final : public Subject {
         next_probe_(stage.clock),
         deadline_(stage.clock) {
     const auto port = stage.network.listen({}, [](auto) {})->port();
-    origin_ = {.address = {.port = port}, .authority = fmt::format("127.0.0.1:{}", port)};
+    origin_ = {.address = {.port = port}, .authority = authority_of({.port = port})};
   }
 
   void start(const std::function<void()>& ready) override {

@@ -1,0 +1,40 @@
+#include "harness/checks/counts.hpp"
+
+#include <fmt/format.h>
+
+#include "reports/wording.hpp"
+
+namespace brownout {
+
+void judge_counts(const Evidence& evidence, const std::map<std::string, CountRange>& wanted,
+                  std::string_view noun, const std::function<bool(const Run&, const Exchange&)>& count,
+                  Tally& tally) {
+  constexpr std::size_t most_shown = 50;
+  if (wanted.empty()) return;
+  for (const auto& run : evidence.runs) {
+    std::map<std::string_view, std::vector<int>> seen;
+    for (const auto& exchange : run.run.exchanges) {
+      if (!count(run.run, exchange)) continue;
+      seen[exchange.route].push_back(exchange.id);
+      seen[exchange.upstream].push_back(exchange.id);
+    }
+    for (const auto& [name, range] : wanted) {
+      std::vector<int>& ids = seen[name];
+      const auto number = std::ssize(ids);
+      const bool hidden = noun == "request" && run.unreachable(name.substr(0, name.find('.')), {}, forever);
+      if (hidden && number <= range.most) {
+        tally.cannot_judge(attempts_are_hidden);
+        continue;
+      }
+      tally.judged();
+      if (number >= range.least && number <= range.most) continue;
+      const auto expected = range.least == range.most ? std::to_string(range.least)
+                                                      : fmt::format("{} to {}", range.least, range.most);
+      const auto message = fmt::format("{} had {}; expected {}", name, counted(ids.size(), noun), expected);
+      ids.resize(std::min(ids.size(), most_shown));
+      tally.fail({message, run.number, 0, ids});
+    }
+  }
+}
+
+}  // namespace brownout

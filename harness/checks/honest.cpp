@@ -1,0 +1,90 @@
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include <fmt/format.h>
+
+#include "harness/checks/check.hpp"
+#include "reports/wording.hpp"
+
+namespace brownout {
+namespace {
+
+using Thing = std::tuple<std::string_view, std::string_view, std::string_view>;
+
+Thing thing_of(const Exchange& exchange) { return {exchange.route, exchange.path, exchange.ref}; }
+
+bool did_its_work(const Chain& chain) {
+  return chain.answered || std::ranges::any_of(chain.attempts, [](const Exchange* attempt) {
+           return attempt->effect != 0 || attempt->tolerable;
+         });
+}
+
+bool may_be_left_out(const Evidence& evidence, const RunEvidence& run, const Chain& chain) {
+  const RouteFacts& route = evidence.route(chain.first().route);
+  const auto worked = [](const Chain* other) { return did_its_work(*other); };
+  if (route.optional || !route.undoes.empty() ||
+      std::ranges::any_of(evidence.fallbacks_of(run, chain.first()), worked))
+    return true;
+  // A fallback that failed is made up for by any other way to the same end.
+  return !route.fallback_for.empty() &&
+         std::ranges::any_of(run.chains_in_call[chain.first().call], [&](const Chain* other) {
+           return did_its_work(*other) &&
+                  std::ranges::any_of(route.fallback_for, [&](const std::string& primary) {
+                    return other->first().route == primary ||
+                           evidence.stands_in_for(other->first().route, primary);
+                  });
+         });
+}
+
+void judge_claim(const Evidence& evidence, const RunEvidence& run, const Call& call, int number,
+                 Tally& tally) {
+  std::map<Thing, int> last_good;
+  for (const Chain* chain : run.chains_in_call[number]) {
+    int& latest = last_good[thing_of(chain->first())];
+    if (did_its_work(*chain)) latest = std::max(latest, chain->last().id);
+  }
+  for (const Chain* chain : run.chains_in_call[number]) {
+    if (!std::ranges::any_of(chain->attempts, &Exchange::failed)) continue;
+    const Exchange& last = chain->last();
+    // The request of a fallback might not carry the `ref` that names its call.
+    if (evidence.has_fallback(last.route) && run.run.calls_mixed && !run.chains_in_call[0].empty()) {
+      tally.cannot_judge(calls_are_mixed);
+      continue;
+    }
+    tally.judged();
+    if (call.outcome != Outcome::success || did_its_work(*chain) ||
+        last_good[thing_of(chain->first())] > chain->first().id)
+      continue;
+    if (may_be_left_out(evidence, run, *chain)) continue;
+    return tally.fail({fmt::format("the call claimed success, but {} never got a good reply (the last was: "
+                                   "{}); expected failure or degraded",
+                                   describe(last), answer_of(last)),
+                       run.number, number, chain->ids()});
+  }
+}
+
+void judge_honest(const Evidence& evidence, Tally& tally) {
+  each_call(evidence, [&](const RunEvidence& run, const Call& call, int number) {
+    if (run.run.calls_mixed && !run.chains_in_call[0].empty()) tally.cannot_judge(calls_are_mixed);
+    judge_claim(evidence, run, call, number, tally);
+  });
+  tally.conclude("no call claimed a success that it did not have", "no call met a failure");
+}
+
+}  // namespace
+
+const Check checks::honest{
+    .id = "honest",
+    .dimension = Dimension::recovery,
+    .critical = true,
+    .title = "Success is claimed only when the work was done",
+    .why = "An error that is swallowed looks like an answer, so nobody retries it, and nobody is told.",
+    .fix =
+        "check the status, parse the whole reply, and fail when the last attempt fails. If the call can do "
+        "without this "
+        "route, mark it optional = true; if the client rightly reads only the status, add skip = "
+        "[\"honest\"].",
+    .judge = judge_honest};
+
+}  // namespace brownout

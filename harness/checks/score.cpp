@@ -1,0 +1,74 @@
+#include <algorithm>
+
+#include "harness/checks/judge.hpp"
+
+namespace brownout {
+namespace {
+
+/// The mean of the values that are there, rounded down.
+class Mean {
+ public:
+  void add(std::optional<int> value) {
+    sum_ += value.value_or(0);
+    count_ += value ? 1 : 0;
+  }
+  std::optional<int> value() const {
+    return count_ == 0 ? std::nullopt : std::optional(static_cast<int>(sum_ / count_));
+  }
+
+ private:
+  std::int64_t sum_ = 0;
+  std::int64_t count_ = 0;
+};
+
+std::optional<int> dimension_score(const ScenarioResult& result, Dimension dimension) {
+  Mean mean;
+  for (const auto& check : result.checks) {
+    if (check.dimension != dimension) continue;
+    if (check.status == Status::fail && (check.critical || check.id == "outcome")) return 0;
+    if (check.status == Status::pass || check.status == Status::fail)
+      mean.add(check.status == Status::pass ? 100 : 0);
+  }
+  return mean.value();
+}
+
+}  // namespace
+
+bool failed_critically(const ScenarioResult& result) {
+  return std::ranges::any_of(
+      result.checks, [](const CheckResult& check) { return check.critical && check.status == Status::fail; });
+}
+
+void score(ScenarioResult& result) {
+  constexpr int most_with_critical_failure = 49;
+  const auto any = [&](Status status) {
+    return std::ranges::count(result.checks, status, &CheckResult::status) > 0;
+  };
+  result.score = {};
+  if (result.verdict == Verdict::error) return;
+  const bool in_doubt = any(Status::inconclusive) || !result.reasons.empty();
+  result.verdict = any(Status::fail) ? Verdict::fail : in_doubt ? Verdict::inconclusive : Verdict::pass;
+  if (result.verdict == Verdict::inconclusive) return;
+  Mean overall;
+  for (std::size_t i = 0; i < result.score.dimensions.size(); ++i) {
+    overall.add(result.score.dimensions.at(i) = dimension_score(result, static_cast<Dimension>(i)));
+  }
+  result.score.overall = overall.value();
+  if (failed_critically(result))
+    result.score.overall = std::min(*result.score.overall, most_with_critical_failure);
+}
+
+void score(Results& results) {
+  Mean overall;
+  std::array<Mean, 3> dimensions;
+  results.verdict = Verdict::pass;
+  for (const auto& scenario : results.scenarios) {
+    results.verdict = std::max(results.verdict, scenario.verdict);
+    overall.add(scenario.score.overall);
+    for (std::size_t i = 0; i < dimensions.size(); ++i) dimensions.at(i).add(scenario.score.dimensions.at(i));
+  }
+  results.score.overall = overall.value();
+  std::ranges::transform(dimensions, results.score.dimensions.begin(), &Mean::value);
+}
+
+}  // namespace brownout

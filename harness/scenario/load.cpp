@@ -1,0 +1,139 @@
+#include "harness/scenario/load.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "harness/scenario/includes.hpp"
+#include "harness/scenario/sections.hpp"
+#include "harness/scenario/source_text.hpp"
+#include "harness/scenario/toml_reader.hpp"
+#include "mocks/spelling.hpp"
+
+namespace brownout {
+namespace {
+
+namespace fs = std::filesystem;
+
+void read_heading(Table& top, Scenario& scenario) {
+  top.find("format");
+  top.find("include");
+  top.find("without");
+  scenario.name = top.text("name").value_or(fs::path(scenario.file).stem().string());
+  scenario.description = top.text("description").value_or("");
+  scenario.tags = top.texts("tags");
+  scenario.seed = top.integer("seed", 0, std::numeric_limits<std::int64_t>::max()).value_or(0);
+  scenario.repeat = top.count("repeat", 1, 10'000).value_or(1);
+  scenario.clock = static_cast<ClockKind>(top.choice("clock", clock_names).value_or(0));
+  scenario.time_limit = top.length("time_limit");
+}
+
+void check_as_a_whole(Table& top, const Scenario& scenario, const LoadOptions& options, Problems& problems) {
+  constexpr std::int64_t most_calls = 1'000'000;
+  if (std::int64_t{scenario.repeat} * scenario.load.calls > most_calls) {
+    top.complain("repeat", "this makes more than 1,000,000 calls", "lower `repeat` or `load.calls`");
+  }
+  if (options.needs_subject && std::holds_alternative<std::monostate>(scenario.subject)) {
+    problems.add(fs::path(scenario.file), "this scenario has nothing to test",
+                 "give a command after --, or add a [subject] or [[step]] tables. A file that is only "
+                 "included has a name that starts with _");
+  }
+}
+
+/// Hidden folders and brownout's own reports, whose found/ has scenarios that are meant to fail, are passed
+/// over.
+void search(const fs::path& folder, std::set<fs::path>& visited, std::vector<fs::path>& found) {
+  if (!visited.insert(fs::canonical(folder)).second) return;
+  std::vector<fs::directory_entry> entries(fs::directory_iterator(folder), {});
+  std::ranges::sort(entries);
+  for (const auto& entry : entries) {
+    const auto name = entry.path().filename().string();
+    if (name.starts_with('_') || name.starts_with('.')) continue;
+    std::error_code ignored;
+    if (!entry.is_directory(ignored)) {
+      if (same_letters(entry.path().extension().string(), ".toml")) found.push_back(entry.path());
+    } else if (name != "node_modules" &&
+               !(fs::exists(entry.path() / "results.json") && fs::exists(entry.path() / "junit.xml"))) {
+      search(entry.path(), visited, found);
+    }
+  }
+}
+
+std::vector<fs::path> scenario_files(const std::vector<std::string>& paths, Problems& problems) {
+  std::vector<fs::path> found;
+  for (const fs::path path : paths) {
+    std::error_code ignored;
+    if (!fs::is_directory(path, ignored)) {
+      found.push_back(path);
+      continue;
+    }
+    const auto before = found.size();
+    try {
+      std::set<fs::path> visited;
+      search(path, visited, found);
+      if (found.size() == before)
+        problems.add(path, "this folder has no scenarios",
+                     "they are .toml files whose names do not start with _");
+    } catch (const fs::filesystem_error& error) {
+      problems.add(error.path1(), "cannot search this folder: " + error.code().message(), "");
+    }
+  }
+  std::set<fs::path> seen;
+  std::erase_if(found, [&](const fs::path& path) {
+    return !seen.insert(fs::absolute(path).lexically_normal()).second;
+  });
+  return found;
+}
+
+}  // namespace
+
+std::optional<Scenario> load_scenario(const Document& document, const LoadOptions& options,
+                                      Problems& problems) {
+  const auto before = problems.count();
+  const auto root = read_with_includes(document, options.substitutes, problems);
+  if (!root) return std::nullopt;
+  Table top(*root, "the scenario", problems);
+  Scenario scenario{.file = document.path.string()};
+  read_heading(top, scenario);
+  scenario.mocks = read_upstreams(top);
+  const Names names(scenario.mocks);
+  scenario.mocks.faults = read_faults(top, scenario.mocks, names);
+  if (auto workflow = read_workflow(top, scenario.mocks, names)) scenario.subject = std::move(*workflow);
+  read_subject(top, names, options, scenario);
+  read_expectations(top, names, scenario);
+  top.finish();
+  if (problems.count() == before) check_as_a_whole(top, scenario, options, problems);
+  return problems.count() == before ? std::optional(std::move(scenario)) : std::nullopt;
+}
+
+Scenario load_scenario(const Document& document, const LoadOptions& options) {
+  Problems problems;
+  auto scenario = load_scenario(document, options, problems);
+  problems.raise();
+  return std::move(scenario).value();
+}
+
+std::vector<Scenario> load_scenarios(const std::vector<std::string>& paths, const LoadOptions& options) {
+  Problems problems;
+  std::vector<Scenario> scenarios;
+  for (const auto& file : scenario_files(paths, problems)) {
+    if (auto scenario = load_scenario({file}, options, problems)) scenarios.push_back(std::move(*scenario));
+  }
+  problems.raise();
+  return scenarios;
+}
+
+std::vector<FaultRule> load_faults(const Document& document, const MockSpec& mocks) {
+  Problems problems;
+  std::vector<FaultRule> faults;
+  const auto source = checked_source(document.path, document.text.value(), problems);
+  if (const auto root = source ? parse_toml(source, problems) : std::nullopt) {
+    Table top(*root, "a list of faults", problems);
+    faults = read_faults(top, mocks, Names(mocks));
+    top.finish();
+  }
+  problems.raise();
+  return faults;
+}
+
+}  // namespace brownout

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/scenario/problems.hpp"
+#include "harness/scenario/scenario.hpp"
+
+namespace brownout {
+
+/// A scenario file, or text that stands for one.
+struct Document {
+  std::filesystem::path path;
+  std::optional<std::string> text;
+};
+
+struct LoadOptions {
+  std::optional<CommandLine> command;  ///< replaces the subject's
+  std::vector<Document> substitutes;   ///< read in place of the files that they name
+  bool needs_subject = false;
+};
+
+/// Nothing if it has problems.
+std::optional<Scenario> load_scenario(const Document& document, const LoadOptions& options,
+                                      Problems& problems);
+/// Throws BadScenarios.
+Scenario load_scenario(const Document& document, const LoadOptions& options = {});
+
+/// The scenarios in these files and folders, in the order of their paths. Throws BadScenarios, with the
+/// problems of them all.
+std::vector<Scenario> load_scenarios(const std::vector<std::string>& paths, const LoadOptions& options);
+
+/// Text with only [[fault]] tables, for upstreams that are known already. Throws BadScenarios.
+std::vector<FaultRule> load_faults(const Document& document, const MockSpec& mocks);
+
+}  // namespace brownout

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/checks/expectations.hpp"
+#include "harness/clocks/run_clock.hpp"
+#include "harness/subjects/subject_spec.hpp"
+#include "mocks/spec.hpp"
+#include "reports/results.hpp"
+
+namespace brownout {
+
+struct LoadSpec {
+  int calls = 1;
+  int concurrency = 1;
+  Duration every{};
+  Duration settle{};
+};
+
+/// A `[[check]]`: the user's own judge.
+struct UserCheck {
+  std::string id;
+  Dimension dimension = Dimension::recovery;
+  CommandLine command;
+  std::optional<CommandLine> fallback;
+  Duration timeout = std::chrono::seconds{30};
+  std::filesystem::path cwd;
+};
+
+/// A scenario file with its includes, checked.
+struct Scenario {
+  std::string name;
+  std::string file;
+  std::string description;
+  std::vector<std::string> tags;
+  std::uint64_t seed = 0;
+  int repeat = 1;
+  ClockKind clock = ClockKind::automatic;
+  std::optional<Duration> time_limit;
+  MockSpec mocks;
+  SubjectSpec subject;
+  std::optional<ProgramSpec> setup;
+  LoadSpec load;
+  Expectations expect;
+  std::vector<UserCheck> checks;
+
+  /// All of a run's calls reach an upstream through the same port.
+  bool has_shared_ports() const {
+    const auto fixed = [](const UpstreamSpec& upstream) { return upstream.port != 0; };
+    return std::holds_alternative<ServiceSpec>(subject) || std::ranges::any_of(mocks.upstreams, fixed);
+  }
+  /// It may share a port, a database or a file with another run.
+  bool runs_alone() const { return setup || has_shared_ports(); }
+};
+
+}  // namespace brownout

@@ -1,0 +1,284 @@
+#include "harness/cli/arguments.hpp"
+
+#include <arpa/inet.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+#include "harness/scenario/duration_text.hpp"
+#include "harness/scenario/table.hpp"
+#include "mocks/spelling.hpp"
+
+namespace brownout {
+namespace {
+
+int usable_cores() {
+  cpu_set_t cores{};
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+template <class Number>
+Number whole_number(std::string_view text, Number least, Number most) {
+  Number number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error == std::errc{} && end == text.data() + text.size() && number >= least && number <= most)
+    return number;
+  throw std::invalid_argument(fmt::format("write a whole number from {} to {}", least, most));
+}
+
+std::size_t index_among(std::span<const std::string_view> names, std::string_view name) {
+  const auto found = std::ranges::find(names, lower(name));
+  if (found != names.end()) return found - names.begin();
+  throw std::invalid_argument(suggestion(name, std::vector<std::string>(names.begin(), names.end())));
+}
+
+std::string one_of(std::initializer_list<std::string_view> names, std::string_view name) {
+  return std::string(names.begin()[index_among({names.begin(), names.size()}, name)]);
+}
+
+Threshold parse_threshold(std::string_view text) {
+  constexpr std::array<std::string_view, 4> names{"recovery", "rollback", "timing", "overall"};
+  const auto equals = text.find('=');
+  Threshold threshold{.least = whole_number(text.substr(equals + 1), 0, 100)};
+  const auto index =
+      equals == std::string_view::npos ? names.size() - 1 : index_among(names, text.substr(0, equals));
+  if (index < dimension_names.size()) threshold.dimension = static_cast<Dimension>(index);
+  return threshold;
+}
+
+Shard parse_shard(std::string_view text) {
+  const auto slash = text.find('/');
+  if (slash == std::string_view::npos)
+    throw std::invalid_argument("write it like 2/4, for the second of four");
+  const int count = whole_number(text.substr(slash + 1), 1, 100'000);
+  return {whole_number(text.substr(0, slash), 1, count), count};
+}
+
+std::string ip_address(const std::string& text) {
+  in6_addr ignored{};
+  if (inet_pton(AF_INET, text.c_str(), &ignored) == 1 || inet_pton(AF_INET6, text.c_str(), &ignored) == 1)
+    return text;
+  throw std::invalid_argument("write an IP address of this machine, such as 127.0.0.1, or 0.0.0.0 for all");
+}
+
+/// One subcommand's options. Each takes one value, and may be given again.
+class Options {
+ public:
+  Options(CLI::App& app, Arguments& arguments, const char* name, const char* summary,
+          ExitCode (*subcommand)(const Arguments&))
+      : app_(*app.add_subcommand(name, summary)), arguments_(arguments) {
+    app_.callback([&arguments, subcommand] { arguments.subcommand = subcommand; });
+  }
+
+  Options& value(const std::string& name, const char* kind, const char* help,
+                 const std::function<void(const std::string&)>& take) {
+    const auto each = [name, take](const std::vector<std::string>& values) {
+      for (const auto& text : values) {
+        try {
+          if (text.empty()) throw std::invalid_argument("it needs a value");
+          take(text);
+        } catch (const std::invalid_argument& advice) {
+          throw BadInput(fmt::format(R"({} cannot be "{}": {})", name, text, advice.what()));
+        }
+      }
+      return true;
+    };
+    app_.add_option(name, each, help)->type_name(kind)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    return *this;
+  }
+
+  Options& text(const std::string& name, const char* kind, const char* help, std::string& into) {
+    return value(name, kind, help, [&into](const auto& text) { into = text; });
+  }
+
+  Options& texts(const std::string& name, const char* kind, const char* help,
+                 std::vector<std::string>& into) {
+    return value(name, kind, help, [&into](const auto& text) { into.push_back(text); });
+  }
+
+  Options& flag(const std::string& name, const char* help, bool& into) {
+    app_.add_flag(name, into, help);
+    return *this;
+  }
+
+  Options& paths(const char* name, const char* help, int most) {
+    app_.add_option(name, arguments_.paths, help)
+        ->required()
+        ->type_name("")
+        ->expected(1, most)
+        ->allow_extra_args(most != 1);
+    return *this;
+  }
+
+  Options& examples(const char* text) {
+    app_.footer(std::string("Examples:\n") + text);
+    return *this;
+  }
+
+  Options& out() { return text("--out", "DIR", "Where the reports go (brownout-report)", arguments_.out); }
+
+  Options& seed() {
+    return value("--seed", "N", "Fixes every fault decision (the scenario's, else 0)",
+                 [&run = arguments_.run](const auto& text) {
+                   run.seed = whole_number<std::uint64_t>(text, 0, std::numeric_limits<std::int64_t>::max());
+                 });
+  }
+
+  Options& running() {
+    RunOptions& run = arguments_.run;
+    seed().value("--clock", "NAME", "auto, real, warp or virtual (auto)", [&run](const auto& text) {
+      run.clock = static_cast<ClockKind>(index_among(clock_names, text));
+    });
+    return value("--jobs", "N", "Runs at a time (the number of cores)",
+                 [&run](const auto& text) { run.jobs = whole_number(text, 1, 1024); });
+  }
+
+  Options& selecting() {
+    Selection& selection = arguments_.selection;
+    texts("--filter", "TEXT", "Only scenarios with this in their name or file name", selection.filters);
+    texts("--tag", "TAG", "Only scenarios with this tag", selection.tags);
+    return value("--shard", "I/N", "Only part I of N; `brownout report` merges the parts",
+                 [&selection](const auto& text) { selection.shard = parse_shard(text); });
+  }
+
+  Options& gating() {
+    value("--min-score", "[DIMENSION=]N", "Gate on a score, overall or of recovery, rollback or timing",
+          [&thresholds = arguments_.thresholds](const auto& text) {
+            thresholds.push_back(parse_threshold(text));
+          });
+    text("--baseline", "FILE", "Gate on failures that this earlier result did not have", arguments_.baseline);
+    return text("--save-baseline", "FILE", "Store this result as a baseline", arguments_.save_baseline);
+  }
+
+ private:
+  CLI::App& app_;
+  Arguments& arguments_;
+};
+
+constexpr int any_number = 1'000'000;
+constexpr const char* scenario_paths = "Scenario files, or folders to search for them";
+
+void describe_testing(CLI::App& app, Arguments& a) {
+  Options(app, a, "run", "Run scenario files, score them, and gate on the result", run_command)
+      .paths("PATH", scenario_paths, any_number)
+      .out()
+      .running()
+      .selecting()
+      .gating()
+      .examples(
+          "  brownout run scenarios/\n"
+          "  brownout run blip.toml -- python3 client.py\n"
+          "  brownout run scenarios/ --min-score 90 --min-score rollback=100");
+  Options(app, a, "audit", "Put any program through the built-in catalogue of faults; no file needed",
+          audit_command)
+      .value("--api", "NAME", "The program is a client of openai or anthropic",
+             [&a](const auto& text) { a.audit.api = one_of({"openai", "anthropic"}, text); })
+      .texts("--env", "NAME", "A variable that gets the URL, besides UPSTREAM_URL", a.audit.variables)
+      .text("--scenario", "FILE", "Take the upstreams from this file", a.audit.scenario)
+      .text("--proxy", "URL", "A real server that answers in place of the mock", a.audit.proxy)
+      .out()
+      .running()
+      .selecting()
+      .gating()
+      .examples(
+          "  brownout audit -- curl -fsS --retry 3 '{{upstream.url}}/item'\n"
+          "  brownout audit --api openai -- python3 agent.py\n"
+          "  brownout audit --env PAYMENTS_URL -- node client.mjs");
+  Options(app, a, "explore", "Search for faults that break the subject", explore_command)
+      .paths("FILE", "A scenario with routes; its faults and expected outcome are set aside", 1)
+      .value("--depth", "N", "Faults in one run, at most (2)",
+             [&a](const auto& text) { a.search.depth = whole_number(text, 1, 8); })
+      .value("--max-runs", "N", "Stop after this many runs (100000)",
+             [&a](const auto& text) { a.search.runs = whole_number(text, 1, 100'000'000); })
+      .value("--max-time", "DURATION", "Stop after this much real time (10m)",
+             [&a](const auto& text) { a.search.time = parse_duration(text); })
+      .value(
+          "--also", "FAULT", "Try a fault that few clients can survive: late_commit",
+          [&a](const auto& text) { a.search.late_commits = one_of({"late_commit"}, text) == "late_commit"; })
+      .out()
+      .running()
+      .examples(
+          "  brownout explore trip.toml -- python3 book_trip.py\n"
+          "  brownout run brownout-report/found/");
+  Options(app, a, "serve", "Run only the upstreams until Ctrl-C, then judge what they saw", serve_command)
+      .paths("FILE", "A scenario", 1)
+      .value("--host", "ADDRESS", "The IP address to listen on (127.0.0.1)",
+             [&a](const auto& text) { a.host = ip_address(text); })
+      .flag("--quiet", "No line for each exchange", a.quiet)
+      .out()
+      .seed()
+      .gating()
+      .examples("  brownout serve outage.toml");
+}
+
+void describe_housekeeping(CLI::App& app, Arguments& a) {
+  Options(app, a, "report", "Merge results, gate on them, and render them again", report_command)
+      .paths("RESULTS", "results.json files, one for each shard", any_number)
+      .out()
+      .gating()
+      .examples("  brownout report shard-*/results.json --min-score 90");
+  Options(app, a, "list", "Name the scenarios, with their files and tags", list_command)
+      .paths("PATH", scenario_paths, any_number)
+      .selecting()
+      .examples("  brownout list scenarios/ --tag payments");
+  Options(app, a, "validate", "Check scenario files without running them", validate_command)
+      .paths("PATH", scenario_paths, any_number)
+      .examples("  brownout validate scenarios/");
+  Options(app, a, "init", "Write a first scenario that runs; nothing is overwritten", init_command)
+      .value("--ci", "NAME", "Also write a job for github or gitlab",
+             [&a](const auto& text) { a.ci = one_of({"github", "gitlab"}, text); })
+      .examples("  brownout init --ci github");
+}
+
+void refuse_unknown_subcommand(const CLI::App& app, const std::string& word) {
+  std::vector<std::string> names;
+  for (const auto* subcommand : app.get_subcommands([](const CLI::App*) { return true; }))
+    names.push_back(subcommand->get_name());
+  if (word.starts_with('-') || std::ranges::count(names, word) > 0) return;
+  throw BadInput(fmt::format(R"(unknown command "{}": {})", word, suggestion(word, names)));
+}
+
+}  // namespace
+
+std::variant<Arguments, ExitCode> parse_arguments(std::vector<std::string> words) {
+  Arguments arguments{.run = {.jobs = usable_cores()}};
+  if (const auto dashes = std::ranges::find(words, "--"); dashes != words.end()) {
+    if (dashes + 1 == words.end()) throw BadInput("no command follows --");
+    arguments.command = {{dashes + 1, words.end()}};
+    words.erase(dashes, words.end());
+  }
+  CLI::App app("Injects faults into an HTTP client, and scores its recovery, rollback and retry timing.",
+               "brownout");
+  app.set_version_flag("--version", "brownout " BROWNOUT_VERSION);
+  app.require_subcommand(1);
+  describe_testing(app, arguments);
+  describe_housekeeping(app, arguments);
+  app.footer(
+      "Examples:\n  brownout audit -- curl -fsS --retry 3 '{{upstream.url}}/item'\n  brownout init && "
+      "brownout run scenarios/\n\n"
+      "A command after -- is the program to test.\n"
+      "Exit codes: 0 the gate holds, 1 it does not, 2 bad usage or input, 3 brownout failed, 130 "
+      "interrupted.");
+  if (words.empty()) throw BadInput("name a command.\n\n" + app.help());
+  const std::string name = words.front();
+  refuse_unknown_subcommand(app, name);
+  try {
+    std::ranges::reverse(words);
+    app.parse(words);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return static_cast<ExitCode>(app.exit(error));
+    const auto* hint = name == "audit" && !arguments.command ? " The program to test goes after --." : "";
+    throw BadInput(fmt::format("{}.{} See brownout {}--help", error.what(), hint,
+                               name.starts_with('-') ? "" : name + " "));
+  }
+  if (arguments.command && name != "run" && name != "audit" && name != "explore") {
+    throw BadInput(fmt::format("`brownout {}` takes no command after --", name));
+  }
+  return arguments;
+}
+
+}  // namespace brownout

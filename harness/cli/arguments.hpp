@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "harness/run/audit.hpp"
+#include "harness/run/gate.hpp"
+#include "harness/run/search.hpp"
+#include "harness/run/selection.hpp"
+#include "harness/run/suite.hpp"
+
+namespace brownout {
+
+enum class ExitCode { passed = 0, gate_failed = 1, bad_input = 2, own_failure = 3, interrupted = 130 };
+
+/// The command line. Each subcommand reads only its own part.
+struct Arguments {
+  ExitCode (*subcommand)(const Arguments&) = nullptr;
+  std::vector<std::string> paths;
+  std::optional<CommandLine> command;  ///< what follows `--`
+  std::string out = "brownout-report";
+  RunOptions run;
+  Selection selection;
+  std::vector<Threshold> thresholds;
+  std::string baseline;
+  std::string save_baseline;
+
+  // audit
+  AuditTarget audit;
+
+  // explore
+  SearchLimits search;
+
+  // serve
+  std::string host = "127.0.0.1";
+  bool quiet = false;
+
+  // init
+  std::string ci;
+};
+
+/// An exit code if there is nothing more to do, as after --help. Throws BadInput.
+std::variant<Arguments, ExitCode> parse_arguments(std::vector<std::string> words);
+
+ExitCode run_command(const Arguments& arguments);
+ExitCode audit_command(const Arguments& arguments);
+ExitCode explore_command(const Arguments& arguments);
+ExitCode serve_command(const Arguments& arguments);
+ExitCode report_command(const Arguments& arguments);
+ExitCode list_command(const Arguments& arguments);
+ExitCode validate_command(const Arguments& arguments);
+ExitCode init_command(const Arguments& arguments);
+
+}  // namespace brownout

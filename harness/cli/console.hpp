@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdio>
+#include <string>
+#include <string_view>
+
+#include "harness/run/suite.hpp"
+#include "reports/terminal.hpp"
+
+namespace brownout {
+
+/// Writes at once. A reader that has gone away is no reason to lose the reports.
+void print(std::FILE* stream, std::string_view text);
+
+/// Shows results as they come: with colour and a live line on a terminal, and as plain lines otherwise.
+class Console final : public Progress {
+ public:
+  explicit Console(std::FILE* stream = stdout);
+  ~Console();
+
+  /// Makes room for the names of these scenarios or results.
+  template <class Named>
+  void fit(const std::vector<Named>& all) {
+    for (const auto& one : all) fit_name(one.name);
+  }
+
+  void judged(const ScenarioResult& result) override;
+  void status(const std::string& text) override;
+  /// Whole lines.
+  void say(std::string_view text);
+  const TerminalStyle& style() const { return style_; }
+
+ private:
+  void fit_name(const std::string& name);
+
+  std::FILE* stream_;
+  TerminalStyle style_;
+  std::chrono::steady_clock::time_point last_status_ = std::chrono::steady_clock::now();
+  bool live_line_ = false;
+};
+
+}  // namespace brownout

@@ -1,0 +1,68 @@
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "harness/cli/arguments.hpp"
+#include "harness/cli/console.hpp"
+#include "harness/run/interrupt.hpp"
+#include "harness/run/verdict.hpp"
+#include "harness/scenario/problems.hpp"
+#include "reports/text.hpp"
+
+namespace brownout {
+namespace {
+
+void prepare_process() {
+  catch_interrupts();
+  // A closed pipe and a file over its limit are to be errors that we report, and not our end.
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  std::ignore = std::signal(SIGXFSZ, SIG_IGN);
+  // Whoever started us may have ignored this, which would leave no exit status to wait for.
+  std::ignore = std::signal(SIGCHLD, SIG_DFL);
+  // The usual 1,024 descriptors are fewer than the connections that one hang can gather.
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  descriptors.rlim_cur =
+      std::clamp<rlim_t>(2 * limits::connections, descriptors.rlim_cur, descriptors.rlim_max);
+  setrlimit(RLIMIT_NOFILE, &descriptors);
+}
+
+ExitCode complain(std::string_view message, ExitCode code) {
+  const std::string scrubbed = secrets_of({}).scrub(message);
+  std::string text = "brownout: ";
+  for (const auto line : lines_of(scrubbed)) text += escape_terminal(line) + "\n";
+  print(stderr, text);
+  return code;
+}
+
+ExitCode carry_out(std::vector<std::string> words) {
+  try {
+    const auto parsed = parse_arguments(std::move(words));
+    const auto* arguments = std::get_if<Arguments>(&parsed);
+    if (!arguments) return std::get<ExitCode>(parsed);
+    const ExitCode code = arguments->subcommand(*arguments);
+    // An interrupt is how `serve` is meant to end.
+    return interrupt_asked() && arguments->subcommand != serve_command ? ExitCode::interrupted : code;
+  } catch (const Interrupted& interrupt) {
+    return complain(interrupt.what(), ExitCode::interrupted);
+  } catch (const BadScenarios& errors) {
+    print(stderr, std::string(errors.what()) + "\n");
+    return ExitCode::bad_input;
+  } catch (const BadInput& error) {
+    return complain(error.what(), ExitCode::bad_input);
+  } catch (const std::bad_alloc&) {
+    print(stderr, "brownout: out of memory\n");
+    return ExitCode::own_failure;
+  } catch (const std::exception& error) {
+    return complain(error.what(), ExitCode::own_failure);
+  }
+}
+
+}  // namespace
+}  // namespace brownout
+
+int main(int count, char** words) {
+  brownout::prepare_process();
+  return static_cast<int>(brownout::carry_out({words + 1, words + count}));
+}

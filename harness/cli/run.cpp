@@ -1,0 +1,24 @@
+#include <filesystem>
+
+#include "harness/cli/conclusion.hpp"
+#include "harness/scenario/load.hpp"
+
+namespace brownout {
+
+ExitCode run_command(const Arguments& arguments) {
+  auto scenarios = load_scenarios(arguments.paths, {.command = arguments.command, .needs_subject = true});
+  const GateOptions gate = prepare_gate(arguments);
+  RunOptions options = arguments.run;
+  options.reproduce = [&](const Scenario& scenario, std::uint64_t seed) {
+    return command_again({"run", scenario.file}, arguments, seed);
+  };
+  Console console;
+  Suite suite = run_selected(std::move(scenarios), arguments, options, console);
+  for (const auto& path : arguments.paths) {
+    if (std::filesystem::is_directory(path)) suite.results.folders.push_back(path);
+  }
+  apply_gate(suite.results, gate);
+  return conclude(suite, arguments, console);
+}
+
+}  // namespace brownout

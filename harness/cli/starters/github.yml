@@ -1,0 +1,25 @@
+name: brownout
+on: [push, pull_request]
+
+jobs:
+  brownout:
+    runs-on: ubuntu-latest
+    container: debian:12
+    steps:
+      - uses: actions/checkout@v4
+      # Set the repository variable BROWNOUT_DEB to the URL at which you keep brownout's .deb package.
+      - name: Install brownout
+        env:
+          BROWNOUT_DEB: ${{ vars.BROWNOUT_DEB }}
+        run: |
+          apt-get update && apt-get install -y ca-certificates curl
+          curl -fsSL "${BROWNOUT_DEB:?set the repository variable BROWNOUT_DEB}" -o /tmp/brownout.deb
+          apt-get install -y /tmp/brownout.deb
+      - run: brownout run scenarios/
+      - if: always()
+        run: cat brownout-report/summary.md >> "$GITHUB_STEP_SUMMARY"
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: brownout-report
+          path: brownout-report

@@ -1,0 +1,2 @@
+include:
+  - local: .gitlab/brownout.yml

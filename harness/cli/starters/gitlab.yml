@@ -1,0 +1,14 @@
+# Set the CI/CD variable BROWNOUT_DEB to the URL at which you keep brownout's .deb package.
+brownout:
+  image: debian:12
+  before_script:
+    - apt-get update && apt-get install -y ca-certificates curl
+    - curl -fsSL "${BROWNOUT_DEB:?set the variable BROWNOUT_DEB}" -o /tmp/brownout.deb
+    - apt-get install -y /tmp/brownout.deb
+  script:
+    - brownout run scenarios/
+  artifacts:
+    when: always
+    paths: [brownout-report]
+    reports:
+      junit: brownout-report/junit.xml

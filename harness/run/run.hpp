@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "harness/scenario/scenario.hpp"
+#include "mocks/upstreams.hpp"
+
+namespace brownout {
+
+/// One run as it came out.
+struct RunRecord {
+  Observation seen;
+  ClockKind clock = ClockKind::real;
+  std::string clock_note;  ///< why it is not the clock that `auto` prefers
+  Duration allowance{};
+  Duration wall{};
+  std::string error;         ///< why the subject could not start
+  bool own_failure = false;  ///< that error is brownout's or the machine's, and not the scenario's
+};
+
+/// Fresh upstreams, the subject, and its calls. Throws only Interrupted.
+RunRecord run_once(const Scenario& scenario, ClockKind clock, std::uint64_t seed, int index);
+
+std::uint64_t seed_of_run(const Scenario& scenario, std::uint64_t seed, int index);
+
+/// An authority, if any of the upstreams needs one.
+std::shared_ptr<Authority> authority_for(const MockSpec& mocks, const std::string& host);
+
+}  // namespace brownout

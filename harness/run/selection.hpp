@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/scenario/scenario.hpp"
+#include "reports/results.hpp"
+
+namespace brownout {
+
+struct Selection {
+  std::vector<std::string> filters;  ///< a scenario's name or its file's name holds one of them
+  std::vector<std::string> tags;     ///< it has one of them
+  std::optional<Shard> shard;        ///< only its index and count
+};
+
+struct Selected {
+  std::vector<Scenario> scenarios;
+  std::vector<std::string> left_out;  ///< the files of the others
+  std::optional<Shard> shard;
+};
+
+/// Throws BadInput, with the names that there are, if the filters and tags match nothing.
+Selected select(std::vector<Scenario> scenarios, const Selection& selection);
+
+/// Results with the files that they came from.
+using NamedResults = std::vector<std::pair<std::string, Results>>;
+
+/// One suite made of several, in the order that one run would have had. Throws BadInput if a shard is
+/// missing or a scenario comes twice.
+Results merge(NamedResults parts);
+
+}  // namespace brownout

@@ -20,11 +20,6 @@ namespace rs = resilience;
 
 namespace {
 
-std::string id_of(const boost::json::value& content) {
-  const boost::json::value* id = find_field(content, "id");
-  return id && (id->is_string() || id->is_number()) ? as_text(*id) : "";
-}
-
 bool deduplicates(const RouteSpec& route) { return route.idempotency != Idempotency::none; }
 
 /// The result of the step whose name starts `path`, or a field of it. A name may itself hold dots.
@@ -186,10 +181,9 @@ WorkflowCall::Task<WorkflowCall::Json> WorkflowCall::attempt(const StepSpec& ste
   }
   write.in_doubt = write.in_doubt || !is_permanent(reply.value().status);
   if (auto error = status_error(reply.value(), loop_.date())) co_return std::move(*error);
-  rs::Result<Json> content =
-      content_of(reply.value(), route, stage_.mocks.upstreams[route.upstream].proxy.has_value());
+  rs::Result<Json> content = content_of(reply.value(), route, is_proxied(route));
   if (!content) co_return content;
-  if (write.id.empty()) write.id = id_of(content.value());
+  if (write.id.empty()) write.id = id_of(content.value(), route, is_proxied(route));
   if (auto error = content_error(content.value(), step)) co_return std::move(*error);
   co_return content;
 }
@@ -216,8 +210,7 @@ WorkflowCall::Task<void> WorkflowCall::attempt_undo(const RouteSpec& route, cons
   // A 404 says that there was nothing to undo.
   if (reply.value().status == 404) co_return rs::Result<void>();
   if (auto error = status_error(reply.value(), loop_.date())) co_return std::move(*error);
-  const auto content =
-      content_of(reply.value(), route, stage_.mocks.upstreams[route.upstream].proxy.has_value());
+  const auto content = content_of(reply.value(), route, is_proxied(route));
   if (!content) co_return content.error();
   co_return rs::Result<void>();
 }

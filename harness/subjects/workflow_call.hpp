@@ -52,6 +52,9 @@ class WorkflowCall {
   Task<void> attempt_undo(const RouteSpec& route, const Request& request);
 
   Task<Reply> send(const RouteSpec& route, const Request& request);
+  bool is_proxied(const RouteSpec& route) const {
+    return stage_.mocks.upstreams[route.upstream].proxy.has_value();
+  }
   Lookup lookup(bool strict) const;
   std::string cache_key(const PlannedStep& step) const;
   void record(const resilience::Event& event);

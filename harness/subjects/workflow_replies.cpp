@@ -109,6 +109,17 @@ resilience::Result<boost::json::value> content_of(const Reply& reply, const Rout
   return boost::json::value(reply.body);
 }
 
+std::string id_of(const boost::json::value& content, const RouteSpec& route, bool proxied) {
+  const boost::json::value* id = find_field(content, "id");
+  if (!id || !(id->is_string() || id->is_number())) return "";
+  const auto promises_its_type = [id](const ReplySpec& described) {
+    const auto example = parse_json(described.reply.body);
+    const boost::json::value* promised = example ? find_field(*example, "id") : nullptr;
+    return promised && promised->is_string() == id->is_string();
+  };
+  return proxied || std::ranges::any_of(route.replies, promises_its_type) ? as_text(*id) : "";
+}
+
 std::optional<Error> content_error(const boost::json::value& content, const StepSpec& step) {
   if (step.error_when && is_subset(parse_json(*step.error_when).value(), content)) {
     const std::string message = "the reply matches " + *step.error_when;

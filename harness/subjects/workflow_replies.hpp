@@ -18,6 +18,9 @@ std::optional<resilience::Error> status_error(const Reply& reply, resilience::Da
 /// invalid reply if it does not parse, or is a stream that was cut short.
 resilience::Result<boost::json::value> content_of(const Reply& reply, const RouteSpec& route, bool proxied);
 
+/// The id to undo it by; empty if there is none, or it is not of the type that the route promises.
+std::string id_of(const boost::json::value& content, const RouteSpec& route, bool proxied);
+
 /// Applies `error_when` and `require`.
 std::optional<resilience::Error> content_error(const boost::json::value& content, const StepSpec& step);
 

@@ -1,7 +1,5 @@
 #include "harness/subjects/workflow_loop.hpp"
 
-#include <boost/asio/any_completion_handler.hpp>
-#include <boost/asio/append.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
@@ -25,7 +23,7 @@ std::optional<Error> error_of(FetchError how, std::string_view why) {
 }  // namespace
 
 struct WorkflowLoop::Transfer {
-  boost::asio::any_completion_handler<void(Result<Reply>)> done;
+  std::function<void(Result<Reply>)> done;
   Reply reply;
   bool too_long = false;
   std::optional<Fetch> fetch;
@@ -52,7 +50,10 @@ boost::asio::awaitable<Result<Reply>> WorkflowLoop::send(const Origin& origin, c
       });
     }
     Transfer& transfer = *transfers_.emplace(id, std::make_unique<Transfer>()).first->second;
-    transfer.done = std::move(handler);
+    // Shared, because a std::function cannot hold a handler that only moves.
+    transfer.done = [held = std::make_shared<decltype(handler)>(std::move(handler))](Result<Reply> result) {
+      (*held)(std::move(result));
+    };
     const auto on_head = [&transfer](Head& head) { transfer.reply = {head.status, std::move(head.headers)}; };
     const auto on_body = [&transfer](std::string_view piece) {
       transfer.too_long = transfer.too_long || transfer.reply.body.size() + piece.size() > longest_reply;
@@ -74,7 +75,8 @@ void WorkflowLoop::conclude(std::uint64_t transfer, std::optional<Error> error) 
   if (!entry) return;
   Transfer& ended = *entry.mapped();
   Result<Reply> result = error ? Result<Reply>(std::move(*error)) : Result<Reply>(std::move(ended.reply));
-  post(io_, boost::asio::append(std::move(ended.done), std::move(result)));
+  post(io_,
+       [done = std::move(ended.done), result = std::move(result)]() mutable { done(std::move(result)); });
 }
 
 WorkflowLoop::AlarmId WorkflowLoop::at(resilience::Moment moment, std::function<void()> ring) {

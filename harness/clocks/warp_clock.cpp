@@ -24,7 +24,11 @@ class WarpClock final : public RunClock {
   }
 
   Duration now() const override { return controller_ ? controller_->now() : real_now(); }
-  Duration allowance() const override { return allowance_for(worst_lateness_); }
+
+  Duration allowance() const override {
+    // Our own lateness counts twice, as a guess at the subject's. What the subject lost is measured.
+    return allowance_for(std::max(worst_lateness_, controller_ ? controller_->starvation() / 2 : 0ms));
+  }
 
   std::chrono::system_clock::time_point calendar() const override {
     return controller_ ? controller_->calendar() : std::chrono::system_clock::now();

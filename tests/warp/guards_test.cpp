@@ -56,6 +56,13 @@ TEST_F(Guard, AThreadThatUsesNoCpuIsNotThereforeIdle) {
   expect_no_jump(run({.command = "warp_tricks stopped", .each_turn = resume_later}), "answered\n");
 }
 
+TEST_F(Guard, MeasuresHowLongTheSubjectWaitedForACpu) {
+  const Result result = run({"warp_tricks starved_then_sleeps"});
+  expect_skipped(result, 100s);
+  EXPECT_GT(result.starvation, 20ms);
+  EXPECT_LT(result.starvation, result.end.now - result.end.skipped);
+}
+
 TEST_F(Guard, WorkThatMovesBetweenSleepersIsNotIdleness) {
   expect_no_jump(run({"warp_tricks relay"}), "answered\n");
   expect_no_jump(run({"timeout 100 sh -c 'for i in $(seq 40); do echo $i | cat | cat; done' | tail -1"}),

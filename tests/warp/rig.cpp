@@ -61,6 +61,7 @@ class Loop {
       run_ready(controller_.advance(timers_.begin()->first, [this] { return run_ready({}); }));
     }
     result_.end = {controller_.now(), controller_.skipped()};
+    result_.starvation = controller_.starvation();
     for (const pid_t keeper : keepers_) {
       kill(-keeper, SIGKILL);
       waitpid(keeper, nullptr, 0);

@@ -37,6 +37,7 @@ struct Result {
   bool reached_limit = false;
   std::vector<Reading> requests;
   Reading end;
+  Duration starvation{};
   std::string distrust;
   bool repeat = false;
 };

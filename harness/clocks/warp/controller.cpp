@@ -131,6 +131,8 @@ Controller::~Controller() = default;
 Duration Controller::now() const { return state_->page.now() - state_->start; }
 Duration Controller::skipped() const { return state_->page.skipped(); }
 
+Duration Controller::starvation() const { return state_->tree.starvation(); }
+
 std::chrono::system_clock::time_point Controller::calendar() const {
   return std::chrono::system_clock::now() + skipped();
 }

@@ -39,6 +39,9 @@ class Controller {
   std::chrono::system_clock::time_point calendar() const;
   Duration skipped() const;
 
+  /// The longest that a stretch of the subject's work was held up for want of a CPU.
+  Duration starvation() const;
+
   /// Adds what a subject needs to its environment.
   void prepare(std::map<std::string, std::string>& environment) const;
 

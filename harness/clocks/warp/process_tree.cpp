@@ -69,6 +69,8 @@ ProcessTree::Seen ProcessTree::sample(pid_t pid, Process& process, pid_t tid, Th
   thread.call = ended ? std::nullopt : blocked_call_of(pid, tid);
   if (!ended && !thread.call) return Seen::awake;
   if (!ended) process.image = fmt::format("{} {}", stat_field(stat, 26), stat_field(stat, 28));
+  const Duration starved{number_after(runs, " ").value_or(0)};
+  starvation_ = std::max(starvation_, starved - std::exchange(thread.starved, starved));
   thread.runs = std::move(runs);
   return Seen::changed;
 }

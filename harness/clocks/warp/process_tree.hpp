@@ -7,6 +7,7 @@
 
 #include "harness/clocks/warp/blocked_call.hpp"
 #include "harness/clocks/warp/proc.hpp"
+#include "mocks/duration.hpp"
 
 namespace brownout::warp {
 
@@ -16,6 +17,7 @@ struct Thread {
   std::string name;
   std::string runs;                 ///< its schedstat when it was last seen asleep; changes whenever it runs
   std::optional<BlockedCall> call;  ///< none once it has ended
+  Duration starved{};               ///< how long it had waited for a CPU by then, in all
   int heat = 1;                     ///< for how many more snapshots it is among the likeliest to be awake
 };
 
@@ -44,6 +46,9 @@ class ProcessTree {
   const std::map<pid_t, Process>& processes() const { return processes_; }
   bool is_keeper(pid_t pid) const { return keepers_.contains(pid); }
 
+  /// The most that a thread has waited for a CPU between two times that it was seen asleep.
+  Duration starvation() const { return starvation_; }
+
   /// Asks the system, and so also knows a process that is not yet in the picture.
   bool owns(pid_t pid) const;
 
@@ -64,6 +69,7 @@ class ProcessTree {
   std::set<pid_t> keepers_;
   std::map<pid_t, Process> processes_;
   std::unordered_map<pid_t, Kin> everyone_;
+  Duration starvation_{};
   std::uint64_t versions_ = 0;
   ProcLine newest_pid_{"/proc/sys/kernel/ns_last_pid"};
   std::string searched_at_;  ///< the system's newest pid at the last search

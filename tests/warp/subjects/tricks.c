@@ -232,6 +232,7 @@ int main(int count, char** arguments) {
   if (pipe(results) != 0) return 1;
   TRICK("stopped", await_worker(stop_until_continued));
   TRICK("starved", await_worker(starve));
+  TRICK("starved_then_sleeps", starve(), sleep(100));
   TRICK("relay", await_worker(relay));
   TRICK("nagle", nagle());
   TRICK("full_window", full_window());

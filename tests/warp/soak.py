@@ -37,13 +37,13 @@ def clients(programs: Path) -> list[Client]:
     url = "{{upstream.url}}/item"
     python = [sys.executable, str(SOURCES / "backoff.py"), url]
     return [
-        Client("Python, sleep", 0.1, [*python, "sleep"]),
-        Client("Python, Event.wait", 0.1, [*python, "event"]),
-        Client("Python, asyncio", 0.1, [*python, "asyncio"]),
-        Client("Node, fetch", 0.125, ["node", str(SOURCES / "backoff.mjs"), url]),
-        Client("Java, HttpClient", 0.05, ["java", "-cp", str(programs), "Backoff", url]),
-        Client("sh, curl and wget", 0.25, ["sh", str(SOURCES / "backoff.sh"), url]),
-        Client("Rust", 0.275, [str(programs / "backoff_rust"), url]),
+        Client("Python, sleep", 0.075, [*python, "sleep"]),
+        Client("Python, Event.wait", 0.075, [*python, "event"]),
+        Client("Python, asyncio", 0.075, [*python, "asyncio"]),
+        Client("Node, fetch", 0.07, ["node", str(SOURCES / "backoff.mjs"), url]),
+        Client("Java, HttpClient", 0.03, ["java", "-cp", str(programs), "Backoff", url]),
+        Client("sh, curl and wget", 0.275, ["sh", str(SOURCES / "backoff.sh"), url]),
+        Client("Rust", 0.4, [str(programs / "backoff_rust"), url]),
         Client("Go", 0.005, [str(programs / "backoff_go"), url], (300, 600), "real"),
     ]
 
@@ -78,9 +78,9 @@ def run_once(binary: Path, client: Client, passes: bool) -> Tally:
     if (result["verdict"], failed) != (("pass", []) if passes else ("fail", ["retry_after"])):
         problems.append(f"verdict {result['verdict']} {failed}")
     if result["clock"] != client.clock:
-        problems.append(f"clock {result['clock']}: {result['warnings']}")
+        problems.append(f"clock {result['clock']}: {result.get('clock_note')}")
     if len(gaps_ms) != len(client.gaps_ms) or max(errors_ms) > TOLERANCE_MS:
-        problems.append(f"gaps {gaps_ms}")
+        problems.append(f"gaps {[round(gap) for gap in gaps_ms]} ms, allowance {result['allowance_ms']} ms")
     return Tally(errors_ms, problems, wall_s)
 
 

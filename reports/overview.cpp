@@ -1,6 +1,7 @@
 #include "reports/overview.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <set>
 #include <tuple>
@@ -29,6 +30,11 @@ Duration time_in(const ScenarioResult& scenario) {
     total = std::min(total + std::clamp(run.duration, Duration::zero(), forever), forever);
   }
   return total;
+}
+
+bool has_several_upstreams(const Run& run) {
+  return std::ranges::adjacent_find(run.exchanges, std::not_equal_to{}, &Exchange::upstream) !=
+         run.exchanges.end();
 }
 
 std::size_t count_of(const Results& results, Verdict verdict) {
@@ -71,7 +77,9 @@ const Call* telling_call(const ScenarioResult& scenario) {
     if (const Call* call = run ? numbered(run->calls, std::max(check->call, 1)) : nullptr) return call;
   }
   const bool unjudged = scenario.verdict == Verdict::error || scenario.verdict == Verdict::inconclusive;
-  return unjudged && !runs.empty() ? numbered(runs.back().calls, 1) : nullptr;
+  const Call* call = unjudged && !runs.empty() ? numbered(runs.back().calls, 1) : nullptr;
+  const bool went_well = call != nullptr && call->outcome == Outcome::success && requests_in(scenario) > 0;
+  return went_well ? nullptr : call;
 }
 
 std::vector<std::size_t> worst_first(const Results& results) {

@@ -26,6 +26,9 @@ std::size_t requests_in(const ScenarioResult& scenario);
 /// The scenario time that its runs cover.
 Duration time_in(const ScenarioResult& scenario);
 
+/// Whether a path alone leaves it open where a request went.
+bool has_several_upstreams(const Run& run);
+
 /// How many scenarios have `verdict`.
 std::size_t count_of(const Results& results, Verdict verdict);
 

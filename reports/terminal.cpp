@@ -16,6 +16,7 @@ namespace {
 constexpr std::size_t most_message_lines = 12;
 constexpr std::size_t most_output_lines = 8;
 constexpr std::size_t most_listed_lines = 20;
+constexpr std::size_t widest_request_column = 64;
 constexpr std::size_t longest_line = 1000;
 
 /// The values are the terminal's own codes.
@@ -73,9 +74,18 @@ class Lines {
   std::string text_;
 };
 
-std::string exchange_line(const Exchange& exchange, std::size_t time_width, std::size_t request_width) {
-  std::string line = fmt::format("{:>{}}  {}  {}", moment(exchange.start), time_width,
-                                 padded(harmless(request_of(exchange)), request_width), answer_of(exchange));
+/// What the lines of one list of exchanges have in common.
+struct ExchangeColumns {
+  bool with_upstream = false;
+  std::size_t time = 0;
+  std::size_t request = 0;
+};
+
+std::string exchange_line(const Exchange& exchange, const ExchangeColumns& columns) {
+  const std::string request = harmless(request_of(exchange, columns.with_upstream));
+  std::string line =
+      fmt::format("{:>{}}  {}  {}", moment(exchange.start), columns.time,
+                  padded(request, std::min(columns.request, widest_request_column)), answer_of(exchange));
   if (const auto remarks = remarks_on(exchange); !remarks.empty()) {
     line += fmt::format("  {}", fmt::join(remarks, ", "));
   }
@@ -84,16 +94,16 @@ std::string exchange_line(const Exchange& exchange, std::size_t time_width, std:
 
 void add_evidence(Lines& lines, const CheckResult& check, const ScenarioResult& scenario) {
   const auto [evidence, hidden] = both_ends(evidence_for(check, scenario));
-  std::size_t time_width = 0;
-  std::size_t request_width = 0;
+  if (evidence.empty()) return;
+  ExchangeColumns columns{has_several_upstreams(*numbered(scenario.history.runs, check.run))};
   for (const Exchange* exchange : evidence) {
-    time_width = std::max(time_width, moment(exchange->start).size());
-    request_width = std::max(request_width, columns_of(harmless(request_of(*exchange))));
+    columns.time = std::max(columns.time, moment(exchange->start).size());
+    columns.request =
+        std::max(columns.request, columns_of(harmless(request_of(*exchange, columns.with_upstream))));
   }
   for (std::size_t index = 0; index < evidence.size(); ++index) {
     if (index == evidence.size() / 2) lines.add_rest(hidden, 0, "more request");
-    lines.add("  " + exchange_line(*evidence[index], time_width, std::min<std::size_t>(request_width, 40)),
-              Ink::dim);
+    lines.add("  " + exchange_line(*evidence[index], columns), Ink::dim);
   }
 }
 
@@ -116,11 +126,15 @@ void add_explanation(Lines& lines, const ScenarioResult& scenario) {
   }
   lines.add_rest(scenario.reasons.size(), most_listed_lines, "more reason");
   const std::vector<const CheckResult*> problems = problems_in(scenario);
+  const CheckResult* above = nullptr;
   for (const CheckResult* check : first_of(problems, most_listed_lines)) {
     const bool failed = check->status == Status::fail;
     lines.add_message(fmt::format("{}{}: ", clip(check->id, 60), failed ? "" : " (inconclusive)"),
                       failed ? Ink::red : Ink::yellow, check->message);
-    add_evidence(lines, *check, scenario);
+    const bool just_shown =
+        above != nullptr && above->run == check->run && above->exchanges == check->exchanges;
+    if (!just_shown) add_evidence(lines, *check, scenario);
+    above = check;
     if (!check->fix.empty()) lines.add_message("Fix: ", Ink::bold, check->fix);
   }
   lines.add_rest(problems.size(), most_listed_lines, "more check");
@@ -153,7 +167,8 @@ void add_exploration(Lines& lines, const Exploration& exploration) {
       Ink::bold);
   for (int number = 0; const Finding& finding : first_of(exploration.findings, most_listed_lines)) {
     lines.add(fmt::format("{:>3}. ", ++number), Ink::red, clip(finding.sentence, longest_line));
-    lines.add("     Faults: ", Ink::dim, clip(fmt::to_string(fmt::join(finding.faults, "; ")), longest_line));
+    if (const std::string faults = faults_of(finding); !faults.empty())
+      lines.add("     Faults: ", Ink::dim, faults);
     lines.add("     Fails:  ", Ink::dim,
               fmt::format("{} (in {})", fmt::join(finding.checks, ", "), counted(finding.runs, "run")));
     if (!finding.file.empty()) lines.add("     File:   ", Ink::dim, finding.file);
@@ -210,9 +225,7 @@ std::string render_explanation(const ScenarioResult& scenario) {
   return lines.text();
 }
 
-std::string render_exchange(const Exchange& exchange) {
-  return escape_terminal(exchange_line(exchange, 0, 0));
-}
+std::string render_exchange(const Exchange& exchange) { return escape_terminal(exchange_line(exchange, {})); }
 
 std::string render_summary(const Results& results, const std::string& report_path,
                            const TerminalStyle& style) {

@@ -24,6 +24,8 @@ std::string attempts_text(const ObservedPolicy& policy) {
 std::string backoff_text(const ObservedPolicy& policy) {
   std::string text = policy.curve;
   if (policy.curve == "none") return text;
+  if (policy.curve == "unknown" && policy.base)
+    return fmt::format("from {}, curve unknown", show(*policy.base));
   if (policy.base)
     text += fmt::format(", {}{}", policy.curve == "constant" ? "" : "from ", show(*policy.base));
   if (policy.factor && policy.curve == "exponential") text += fmt::format(", factor {:.3g}", *policy.factor);
@@ -71,9 +73,10 @@ std::string moment(Duration since_start) { return fmt::format("{:.3f} s", to_sec
 
 std::string points(std::optional<int> score) { return score ? std::to_string(*score) : "-"; }
 
-std::string request_of(const Exchange& exchange) {
+std::string request_of(const Exchange& exchange, bool with_upstream) {
   const std::string target = exchange.query.empty() ? exchange.path : exchange.path + "?" + exchange.query;
-  return clip(exchange.method, 20) + " " + clip(target, 100);
+  return clip(exchange.method, 20) + " " + (with_upstream ? clip(exchange.upstream, 40) : "") +
+         clip(target, 100);
 }
 
 std::string answer_of(const Exchange& exchange) {
@@ -170,6 +173,14 @@ std::vector<Fact> load_facts(const LoadFigures& load) {
       {"requests per call", fmt::format("{:.2f}", load.requests_per_call)}};
   if (load.time_to_recover) facts.push_back({"time to recover", show(*load.time_to_recover)});
   return facts;
+}
+
+std::string faults_of(const Finding& finding) {
+  const auto named = [&](const std::string& fault) {
+    return finding.sentence.find(fault) != std::string::npos;
+  };
+  if (std::ranges::all_of(finding.faults, named)) return {};
+  return clip(fmt::to_string(fmt::join(finding.faults, "; ")), 500);
 }
 
 std::string coverage_of(const Exploration& exploration) {

@@ -23,8 +23,8 @@ std::string moment(Duration since_start);
 /// "75", or "-" for a score that was not judged.
 std::string points(std::optional<int> score);
 
-/// "GET /item?page=2"
-std::string request_of(const Exchange& exchange);
+/// "GET /item?page=2", or with its upstream in the place of a host, "GET shop/item?page=2".
+std::string request_of(const Exchange& exchange, bool with_upstream = false);
 
 /// What the client met, in a word or two: "503", "reset", "200 truncate".
 std::string answer_of(const Exchange& exchange);
@@ -53,6 +53,9 @@ struct Fact {
 std::vector<Fact> policy_facts(const ObservedPolicy& policy);
 
 std::vector<Fact> load_facts(const LoadFigures& load);
+
+/// The faults behind a finding; empty if its sentence names them all.
+std::string faults_of(const Finding& finding);
 
 /// How much an exploration covered, and what it left.
 std::string coverage_of(const Exploration& exploration);

@@ -16,6 +16,7 @@ struct Excerpt {
   std::string anchor;       ///< the run's id in the page
   std::set<int> exchanges;  ///< each is in the run
   std::set<int> evidence;   ///< those of them that a failed check names
+  bool several_upstreams = false;
 
   const Exchange& exchange(int id) const { return run->exchanges.at(id - 1); }
 

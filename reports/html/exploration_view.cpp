@@ -22,7 +22,7 @@ View finding_view(const Finding& finding, int number) {
           {"sentence", clip(finding.sentence, 500)},
           {"file", harmless(clip(finding.file, 300))},
           {"checks", clip(fmt::to_string(fmt::join(finding.checks, ", ")), 300)},
-          {"faults", clip(fmt::to_string(fmt::join(finding.faults, "; ")), 500)},
+          {"faults", faults_of(finding)},
           {"runs", counted(finding.runs, "run")},
           {"anchor", scenario_anchor(finding.scenario)}};
 }

@@ -18,7 +18,7 @@ namespace {
 
 constexpr std::size_t most_changes_listed = 200;
 constexpr std::size_t most_changes_unfolded = 8;
-constexpr std::size_t most_scenarios_unfolded = 5;
+constexpr std::size_t most_scenarios_unfolded = 3;
 
 /// Scenarios are written worst first, each at the first of these tiers that the page still has room for.
 struct Tier {
@@ -37,17 +37,22 @@ std::array<Tier, 3> tiers_for(std::size_t scenarios) {
            {10'000'000, {}, "the details of"}}};
 }
 
+/// With many failures, a list of their headlines tells more at a glance than the first few in full.
+std::size_t scenarios_to_unfold(const Results& results) {
+  const std::size_t troubled = results.scenarios.size() - count_of(results, Verdict::pass);
+  return troubled > most_scenarios_unfolded || results.scenarios.size() == 1 ? 1 : troubled;
+}
+
 void add_scenarios(View& page, const Results& results) {
   const std::array<Tier, 3> tiers = tiers_for(results.scenarios.size());
   std::array<std::size_t, 3> written{};
   std::size_t dropped = 0;
   std::size_t first_tier = 0;
+  const std::size_t unfolded = scenarios_to_unfold(results);
   Markup list;
   for (std::size_t rank = 0; const std::size_t index : worst_first(results)) {
     const ScenarioResult& scenario = results.scenarios[index];
-    const bool open =
-        scenario.verdict == Verdict::pass ? results.scenarios.size() == 1 : rank < most_scenarios_unfolded;
-    ++rank;
+    const bool open = rank++ < unfolded;
     std::size_t tier = first_tier;
     for (; tier < tiers.size(); ++tier) {
       View view = scenario_view(scenario, index, tiers.at(tier).detail);

@@ -138,16 +138,17 @@ using Bucket = std::array<int, 3>;
 
 View bars_over_time(const std::vector<Bucket>& buckets, std::string_view noun) {
   const std::size_t count = buckets.size();
-  int above = 1;
-  int below = 1;
+  int above = 0;
+  int below = 0;
   for (const auto& [good, degraded, bad] : buckets) {
     above = std::max(above, good + degraded);
     below = std::max(below, bad);
   }
-  const double unit = 140.0 / (above + below);
+  const double unit = 140.0 / std::max(above + below, 1);
   const double line = 10 + unit * above;
   const double width = 100.0 / static_cast<double>(count);
-  View view{{"line", line}, {"above", above}, {"below", below}, {"w", width * 0.8}, {"noun", noun}};
+  View view{{"line", line}, {"above", above},         {"below", below},        {"w", width * 0.8},
+            {"noun", noun}, {"any_above", above > 0}, {"any_below", below > 0}};
   for (std::size_t index = 0; index < count; ++index) {
     const auto add_bar = [&](Outcome outcome, double top) {
       const int number = buckets[index].at(static_cast<std::size_t>(outcome));

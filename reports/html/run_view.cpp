@@ -88,7 +88,7 @@ View ledger_view(const ScenarioResult& scenario, const Excerpt& excerpt) {
   return view;
 }
 
-/// Calls that a check names, then those that did not succeed, then any.
+/// Calls that a check names, then those that did not succeed, or else the first.
 void add_outputs(View& view, const ScenarioResult& scenario, const Excerpt& excerpt, std::size_t text_bytes) {
   const std::vector<Call>& calls = excerpt.run->calls;
   const auto spoke = [](const Call& call) { return !call.output.empty() || !call.log.empty(); };
@@ -100,9 +100,7 @@ void add_outputs(View& view, const ScenarioResult& scenario, const Excerpt& exce
     if (check->run == excerpt.number) consider(numbered(calls, check->call));
   }
   for (const Call& call : calls) consider(call.outcome == Outcome::success ? nullptr : &call);
-  if (chosen.empty()) {
-    for (const Call& call : calls) consider(&call);
-  }
+  for (const Call& call : calls) consider(chosen.empty() ? &call : nullptr);
 
   const Call* telling = telling_call(scenario);
   for (const Call* call : chosen) {
@@ -125,6 +123,7 @@ Excerpt excerpt_of(const ScenarioResult& scenario, int number, std::size_t most,
                    std::string_view scenario_anchor) {
   const Run& run = scenario.history.runs.at(number - 1);
   Excerpt excerpt{&run, number, fmt::format("{}-r{}", scenario_anchor, number)};
+  excerpt.several_upstreams = has_several_upstreams(run);
   std::set<int> named;
   for (const CheckResult* check : problems_in(scenario)) {
     if (check->run != number) continue;
@@ -150,7 +149,7 @@ View exchange_line_view(const Exchange& exchange, const Excerpt* excerpt) {
   return {{"number", exchange.id},
           {"anchor", excerpt ? excerpt->anchor_of(exchange.id) : ""},
           {"time", moment(exchange.start)},
-          {"request", harmless(request_of(exchange))},
+          {"request", harmless(request_of(exchange, excerpt != nullptr && excerpt->several_upstreams))},
           {"answer", harmless(answer_of(exchange))},
           {"tone", tone_of(exchange)},
           {"remarks", fmt::to_string(fmt::join(remarks_on(exchange), ", "))}};
@@ -171,7 +170,7 @@ View run_view(const ScenarioResult& scenario, const Excerpt& excerpt, std::size_
     view.set("left_out",
              fmt::format("{} of {}", excerpt.exchanges.size(), counted(run.exchanges.size(), "request")));
   }
-  if (run.calls.size() >= 5) view.add("over_time", calls_over_time(run));
+  if (run.calls.size() >= 10) view.add("over_time", calls_over_time(run));
   if (run.exchanges.size() > 40) view.add("over_time", requests_over_time(run));
   if (!run.effects.empty()) view.add("ledger", ledger_view(scenario, excerpt));
   add_outputs(view, scenario, excerpt, text_bytes);

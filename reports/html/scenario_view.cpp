@@ -32,6 +32,11 @@ std::vector<Excerpt> excerpts_of(const ScenarioResult& scenario, std::string_vie
   return excerpts;
 }
 
+/// As against a name such as `cars.book`, which must not be given a capital.
+bool starts_with_word(std::string_view text) {
+  return text.find_first_not_of("abcdefghijklmnopqrstuvwxyz") == text.find(' ');
+}
+
 View check_view(const CheckResult& check) {
   return {{"id", harmless(clip(check.id, 60))},    {"status", name_of(check.status)},
           {"dimension", name_of(check.dimension)}, {"critical", check.critical},
@@ -41,6 +46,7 @@ View check_view(const CheckResult& check) {
 View problem_view(const CheckResult& check, const ScenarioResult& scenario,
                   const std::vector<Excerpt>& excerpts) {
   View view = check_view(check);
+  view.set("starts_with_word", starts_with_word(check.message));
   view.set("why", clip(check.why, longest_note));
   view.set("fix", clip(check.fix, longest_note));
   const auto found = std::ranges::find(excerpts, check.run, &Excerpt::number);

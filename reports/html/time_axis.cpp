@@ -11,7 +11,7 @@ namespace {
 constexpr double axis_margin = 10;
 
 /// However much the labels take, this much is left to show which stretches are the long ones.
-constexpr double least_room_for_time = 160;
+constexpr double least_room_for_time = 100;
 
 }  // namespace
 
@@ -56,15 +56,24 @@ void TimeAxis::lay_out(double least_width) {
   });
   double weight = 0;
   for (std::size_t position = 0; position < order_.size(); ++position) weight += weight_before(position);
-  const double room = std::max(least_room_for_time, least_width - place(0));
-  width_ = std::ceil(std::max(least_width, place(weight > 0 ? room / weight : 0)));
+  // Labels overlap the stretches, so one guess at the room for time falls short. Each round takes up the
+  // slack.
+  double room = least_room_for_time;
+  double length = 0;
+  for (int round = 0; round < 6; ++round) {
+    length = place(weight > 0 ? room / weight : 0);
+    room += std::max(0.0, least_width - length);
+  }
+  width_ = std::round(std::max(least_width, length));
 }
 
 std::vector<TimeAxis::Tick> TimeAxis::ticks(double spacing) const {
   std::vector<Tick> ticks;
   for (std::size_t position = 0; position < order_.size(); ++position) {
     const Point& point = points_[order_[position]];
-    if (position > 0 && point.time == points_[order_[position - 1]].time) continue;
+    // Labels go to the millisecond, and should stand where their time begins.
+    if (position > 0 && point.time - points_[order_[position - 1]].time < std::chrono::milliseconds{1})
+      continue;
     const bool flipped = point.x + spacing > width_;
     if (ticks.empty() || point.x - ticks.back().x >= (flipped ? 2 : 1) * spacing) {
       ticks.push_back({point.x, point.time, flipped});

@@ -18,19 +18,19 @@ constexpr Density roomy{true, 64, 21, 22, 8, 8};
 constexpr Density dense{false, 16, 2, 12, 1, 20};
 
 /// A generous guess at a label's width, since the font is the reader's.
-double room_for(std::string_view label) {
-  return 7.0 * static_cast<double>(columns_of(harmless(label))) + 12;
-}
+double room_for(std::string_view label) { return 7.0 * static_cast<double>(columns_of(harmless(label))) + 8; }
 
 }  // namespace
 
 std::string attempt_label(const Exchange& exchange) {
   const bool committed = exchange.effect != 0 && !exchange.replayed;
-  return answer_of(exchange) + (committed ? " ◆" : "") + (exchange.undoes != 0 ? " ↺" : "");
+  const Duration held = exchange.end - exchange.start;
+  return answer_of(exchange) + (held >= std::chrono::milliseconds{100} ? " " + show(held) : "") +
+         (committed ? " ◆" : "") + (exchange.undoes != 0 ? " ↺" : "");
 }
 
 std::string route_caption(const Exchange& exchange) {
-  return clip(exchange.method, 8) + " " + clip(exchange.path, 22);
+  return clip(exchange.method, 8) + " " + clip(exchange.path, 16);
 }
 
 std::string wait_label(const Attempt& attempt) {

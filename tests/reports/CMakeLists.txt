@@ -4,6 +4,7 @@ target_compile_options(report_samples PRIVATE -O0)
 
 brownout_test(reports_test files_test.cpp formats_test.cpp json_test.cpp page_test.cpp terminal_test.cpp)
 target_link_libraries(reports_test PRIVATE report_samples Boost::json)
+target_compile_definitions(reports_test PRIVATE STORED_RESULTS="${CMAKE_CURRENT_SOURCE_DIR}/format_1")
 
 add_executable(write_sample_reports write_samples.cpp)
 target_link_libraries(write_sample_reports PRIVATE report_samples)
@@ -11,5 +12,5 @@ brownout_options(write_sample_reports)
 
 add_test(NAME Page.InABrowser
          COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/run_browser_test" "${CMAKE_CURRENT_BINARY_DIR}/browser"
-                 $<TARGET_FILE:write_sample_reports>)
+                 $<TARGET_FILE:write_sample_reports> $<TARGET_FILE:brownout>)
 set_tests_properties(Page.InABrowser PROPERTIES TIMEOUT 300 LABELS "reports_test;browser")

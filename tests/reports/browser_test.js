@@ -39,7 +39,7 @@ const inSight = (locator) =>
 
 const unfoldAll = (page) => page.locator("details").evaluateAll((all) => all.forEach((fold) => (fold.open = true)));
 
-await withReport("filters and searches", "everything", {}, async (page) => {
+await withReport("filters and searches", "real", {}, async (page) => {
   assert.equal(await page.locator("h1").innerText(), "Gate failed");
   assert.equal(await page.locator("[data-verdict=pass][open]").count(), 0);
   const all = await verdictsShown(page);
@@ -53,13 +53,13 @@ await withReport("filters and searches", "everything", {}, async (page) => {
   assert.deepEqual(await verdictsShown(page), all);
 });
 
-await withReport("follows evidence to its exchange by keyboard, and zooms", "everything", {}, async (page) => {
+await withReport("follows evidence to its exchange by keyboard, and zooms", "real", {}, async (page) => {
   const scenario = page.locator(".scenario[data-search*=retry_after]");
   await scenario.locator(".evidence-list a").first().press("Enter");
   const mark = scenario.locator(".bar.selected");
   await mark.waitFor();
   const exchange = scenario.locator(".exchange[open]");
-  assert.match(await exchange.innerText(), /GET \/item HTTP\/1\.1[^]*429[^]*Retry-After: 2/);
+  assert.match(await exchange.innerText(), /User-Agent: curl[^]*429 Too Many Requests[^]*Retry-After: 20/);
   assert.match(await mark.textContent(), /429/);
   assert.ok((await inSight(mark)) && (await inSight(exchange)));
 
@@ -74,6 +74,12 @@ await withReport("follows evidence to its exchange by keyboard, and zooms", "eve
   assert.equal(await width(), fitted);
 });
 
+await withReport("the ledger leads to the write that was left behind", "real", {}, async (page) => {
+  await page.locator(".ledger tr", { hasText: "orphaned" }).getByRole("link").click();
+  await page.locator(".bar.selected").waitFor();
+  assert.match(await page.locator(".exchange[open] summary").innerText(), /POST cars\/rentals\s+reset\s+committed/);
+});
+
 await withReport("a finding leads to its scenario, even if that is filtered out", "everything", {}, async (page) => {
   await page.getByRole("button", { name: /^pass/ }).click();
   await page.locator(".grid .fail a").click();
@@ -81,12 +87,12 @@ await withReport("a finding leads to its scenario, even if that is filtered out"
   await page.locator(".scenario:target .ledger").getByText("orphaned").waitFor();
 });
 
-await withReport("reads without JavaScript", "everything", { javaScriptEnabled: false }, async (page) => {
+await withReport("reads without JavaScript", "real", { javaScriptEnabled: false }, async (page) => {
   assert.equal(await page.locator("button:visible, input:visible").count(), 0);
   const scenario = page.locator(".scenario[data-search*=retry_after]");
   assert.ok(await scenario.locator(".timeline").isVisible());
   await scenario.locator(".evidence-list a").first().click();
-  await scenario.getByText("HTTP/1.1 429").waitFor();
+  await scenario.getByText("429 Too Many Requests").waitFor();
 });
 
 const phone = { viewport: { width: 360, height: 740 }, colorScheme: "dark" };

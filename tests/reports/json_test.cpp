@@ -1,5 +1,8 @@
 #include "reports/json.hpp"
 
+#include <fstream>
+#include <sstream>
+
 #include <boost/json.hpp>
 #include <boost/pfr/core.hpp>
 #include <gmock/gmock.h>
@@ -29,7 +32,7 @@ class EveryMember {
       if constexpr (requires { value.resize(2); }) value.resize(fill_ ? 1 : value.size());
       for (auto& element : value) visit(element);
     } else if constexpr (std::is_aggregate_v<T>) {
-      boost::pfr::for_each_field(value, [this](auto& member) { visit(member); });
+      boost::pfr::for_each_field(value, [this](auto& member) { this->visit(member); });
     } else {
       if (fill_) make(value);
       seen.push_back(testing::PrintToString(value));
@@ -136,6 +139,33 @@ TEST(Json, HostileTextStaysValidAndComesBack) {
 TEST(Json, KeysThatALaterReleaseAddsAreSkipped) {
   const std::string later = suite_with(R"("seed":0)", R"("later":{"verdict":[1,{"gate":null}]},"seed":0)");
   EXPECT_EQ(render_json(read_results(later)), render_json(samples::suite()));
+}
+
+/// Every value of `stored` is in `again`, which may have more keys.
+void expect_kept(const boost::json::value& stored, const boost::json::value& again,
+                 const std::string& place) {
+  if (stored.is_object()) {
+    for (const auto& [key, value] : stored.get_object())
+      expect_kept(value, again.at(key), place + "." + std::string{key});
+  } else if (stored.is_array()) {
+    ASSERT_EQ(stored.get_array().size(), again.as_array().size()) << place;
+    for (std::size_t index = 0; index < stored.get_array().size(); ++index)
+      expect_kept(stored.at(index), again.at(index), place);
+  } else {
+    EXPECT_EQ(stored, again) << place;
+  }
+}
+
+// Users keep such files as baselines. If this fails, mend the reader: never record them again.
+TEST(Json, ResultsStoredByTheFirstReleaseOpenWhole) {
+  for (const std::string command : {"run", "audit", "explore"}) {
+    std::ostringstream text;
+    text << std::ifstream{STORED_RESULTS "/" + command + ".json"}.rdbuf();
+    const Results results = read_results(text.str());
+    EXPECT_EQ(results.policy.has_value(), command == "audit");
+    EXPECT_EQ(results.exploration.has_value(), command == "explore");
+    expect_kept(boost::json::parse(text.str()), boost::json::parse(render_json(results)), command);
+  }
 }
 
 TEST(Json, RefusalsNameThePlaceAndTheCause) {

@@ -91,6 +91,20 @@ TEST(Terminal, LongEvidenceAndOutputKeepTheirEnds) {
   }
 }
 
+TEST(Terminal, EvidenceNamesItsUpstreamAndIsNotRepeated) {
+  ScenarioResult scenario = samples::orphaned_booking();
+  scenario.checks[1].exchanges = {1, 2};
+  scenario.checks.push_back(
+      {.id = "effects", .status = Status::fail, .message = "1 is live", .run = 1, .exchanges = {1, 2}});
+  EXPECT_EQ(render_explanation(scenario), R"(no_orphans: cars.book is live although its call failed
+  0.030 s  POST flights/bookings  201  committed
+  0.032 s  POST cars/rentals      hang  client left after 120 s, committed
+Fix: undo a write of unknown fate too.
+effects: 1 is live
+Again: brownout run scenarios/lost_car.toml --seed 0
+)");
+}
+
 TEST(Terminal, AnExchangeIsOneLine) {
   const auto exchanges = samples::orphaned_booking().history.runs[0].exchanges;
   EXPECT_EQ(render_exchange(exchanges[0]), "0.030 s  POST /bookings  201  committed");

@@ -51,6 +51,7 @@ void Chains::link(Exchange& exchange, const Arrival& arrival) {
   } else {
     // With `ignore`, a whole body can be shorter than an earlier one and begin as it does.
     const Exchange& before = last_of(exchange.chain);
+    exchange.overlapped = before.ending == Ending::open;
     const bool unchanged = before.payload_digest == payload.whole && !before.lost_body;
     exchange.lost_body =
         !unchanged && !arrival.json() && is_beginning(request, group.body_start, group.body_bytes);

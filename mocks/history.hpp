@@ -75,7 +75,8 @@ struct Exchange {
   bool tolerable = false;  ///< its reply was spoilt in a way that a client may rightly accept
   bool reused = false;     ///< its connection had carried a request before
   bool replayed = false;
-  bool lost_body = false;  ///< a retry with only a beginning of its chain's body, or none
+  bool lost_body = false;   ///< a retry with only a beginning of its chain's body, or none
+  bool overlapped = false;  ///< the attempt before it in its chain was still held when it came
   std::shared_ptr<Transcript> transcript;
 };
 

@@ -80,6 +80,7 @@ void fields(Is<Exchange> auto& x, auto&& f) {
   f("reused", x.reused);
   f("replayed", x.replayed);
   f("lost_body", x.lost_body);
+  f("overlapped", x.overlapped);
   f("transcript", x.transcript);
 }
 

@@ -23,7 +23,9 @@ void find_gaps(Chain& chain, Duration allowance) {
             .after = chain.attempts[i],
             .earliest_place = sure_waits,
             .latest_place = static_cast<int>(i - 1)};
-    const bool hedge = gap.before->end > gap.after->start;
+    // In virtual time a hedge can win, and end the slow attempt, at the very moment when it arrives.
+    const bool tied = gap.before->end == gap.after->start;
+    const bool hedge = tied ? gap.after->overlapped : gap.before->end > gap.after->start;
     // After a hedge, the wait begins when the last of the attempts that ran side by side is over.
     for (std::size_t j = i - std::min(i, most_side_by_side); j < i; ++j) {
       const Exchange* earlier = chain.attempts[j];

@@ -83,7 +83,9 @@ ExpectedPolicy own_policy(const PolicySpec& spec) {
   const RetrySpec& retry = spec.retry;
   const auto kind =
       retry.jitter.decorrelated ? ExpectedJitter::Kind::decorrelated : ExpectedJitter::Kind::range;
-  ExpectedPolicy policy{{retry.attempts, retry.base, retry.factor, retry.max,
+  // A hedge counts as an attempt, but is sent even where nothing is retried.
+  const int attempts = spec.hedge_after ? std::max(retry.attempts, 2) : retry.attempts;
+  ExpectedPolicy policy{{attempts, retry.base, retry.factor, retry.max,
                          ExpectedJitter{kind, retry.jitter.low, retry.jitter.high}},
                         spec.timeout};
   if (spec.breaker)

@@ -14,6 +14,18 @@ namespace {
 
 std::uint64_t turn_key(std::string_view route, int call) { return mix(digest(route), call); }
 
+std::string nearest_route(const MockSpec& spec, std::size_t upstream, const std::string& request) {
+  std::vector<std::string> patterns;
+  std::vector<std::string_view> names;
+  for (const auto& route : spec.routes) {
+    if (route.upstream != upstream) continue;
+    patterns.push_back(route.pattern.method + " " + route.pattern.path);
+    names.emplace_back(route.name);
+  }
+  const auto closest = nearest(request, patterns, std::string::npos).value();
+  return fmt::format("{} ({})", names[std::ranges::find(patterns, closest) - patterns.begin()], closest);
+}
+
 }  // namespace
 
 Dispatcher::Forward::Forward(Request copy, const Passage& original)
@@ -156,14 +168,8 @@ Delivery Dispatcher::not_found(const Passage& passage) {
   const Exchange& exchange = recorder_.at(passage.exchange);
   const auto asked = exchange.method + " " + exchange.path;
   if (recorder_.takes_warnings() && exchange.transcript) {
-    std::vector<std::string> offered;
-    for (const auto& route : spec_.routes) {
-      if (route.upstream != passage.entrance.upstream) continue;
-      offered.push_back(fmt::format("{} {} ({})", route.pattern.method, route.pattern.path, route.name));
-    }
-    const auto closest = nearest(asked, offered, std::string::npos).value_or("none");
-    recorder_.warn(fmt::format("{} matched no route of {} and got 404. The nearest is {}", asked,
-                               upstream.name, closest));
+    recorder_.warn(fmt::format("{} matched no route of {} and got 404. The nearest is {}", asked, upstream.name,
+                               nearest_route(spec_, passage.entrance.upstream, asked)));
   }
   const auto message = "No route matches " + asked;
   Delivery delivery{.reply = upstream.api ? upstream.api->error(404, message) : error_reply(404, message)};

@@ -48,7 +48,7 @@ void judge_effect(const Evidence& evidence, const RunEvidence& run, const Effect
   const auto met_fault = [](const Exchange* undo) { return !undo->fault.empty(); };
   if (effect.undone_by != 0 || (!undos.empty() && std::ranges::all_of(undos, met_fault))) return;
   Violation seen{
-      fmt::format("{} was committed{}, {}, and {}; expected it to be undone", describe(write),
+      fmt::format("{} was committed{}, {}, and {}; expected nothing to be left", describe(write),
                   run.chain_of(write).answered ? "" : ", its reply was lost",
                   replacement ? describe(replacement->first()) + " took its place" : "the call failed",
                   undos.empty() ? "it was never undone" : "its undo came before the commit"),

@@ -7,3 +7,4 @@ set_target_properties(brownout PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BI
 
 file(GLOB starters CONFIGURE_DEPENDS starters/*)
 brownout_embed(brownout starter_files "${CMAKE_CURRENT_SOURCE_DIR}/starters" ${starters})
+install(TARGETS brownout COMPONENT program)

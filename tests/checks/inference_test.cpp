@@ -1,0 +1,80 @@
+#include "harness/checks/inference.hpp"
+
+#include <functional>
+
+#include <gmock/gmock.h>
+
+#include "harness/checks/judge.hpp"
+#include "harness/scenario/load.hpp"
+#include "mocks/random.hpp"
+#include "tests/checks/play.hpp"
+
+namespace brownout {
+namespace {
+
+/// Twelve clients in an endless outage. Each wait, in seconds, is multiplied by a draw from [low, 1].
+History outage_with(const std::vector<double>& waits, double low = 1, std::uint64_t seed = 0,
+                    CallEnding ending = CallEnding::finished) {
+  Random random(seed);
+  History history{.allowance = 100ms};
+  for (int client = 0; client < 12; ++client) {
+    Run& run = history.runs.emplace_back(Run{.calls = {{.ending = ending}}});
+    Duration now{};
+    for (std::size_t i = 0; i <= waits.size(); ++i) {
+      run.exchanges.push_back(
+          {.id = static_cast<int>(i) + 1, .call = 1, .chain = 1, .start = now, .end = now, .failed = true});
+      if (i < waits.size())
+        now +=
+            from_seconds(waits[i] * (low + (1 - low) * random.fraction()) + 0.002 + 0.01 * random.fraction());
+    }
+  }
+  return history;
+}
+
+TEST(Inference, NamesTheCurve) {
+  const auto capped = infer_schedule(outage_with({1, 2, 4, 8, 10, 10}));
+  EXPECT_EQ(std::tie(capped.attempts, capped.curve, capped.base, capped.factor, capped.cap, capped.jitter),
+            std::tuple(7, "exponential", 1s, 2.0, 10s, "none"));
+  EXPECT_EQ(capped.expect_block, R"(attempts = 7, base = "1s", factor = 2, max = "10s", jitter = "none")");
+  EXPECT_EQ(infer_schedule(outage_with({0.2, 0.3, 0.45, 0.675})).factor, 1.5);
+  EXPECT_EQ(infer_schedule(outage_with({1, 2, 3, 4})).curve, "linear");
+  EXPECT_EQ(infer_schedule(outage_with({0.5, 0.5, 0.5})).curve, "constant");
+  EXPECT_EQ(infer_schedule(outage_with({0, 1, 2, 4})).curve, "exponential");
+  EXPECT_EQ(infer_schedule(outage_with({0, 0, 0})).curve, "none");
+  EXPECT_EQ(infer_schedule(outage_with({})).curve, "none");
+}
+
+TEST(Inference, SaysUnknownWhereTheEvidenceIsThin) {
+  EXPECT_EQ(infer_schedule(outage_with({1})).curve, "unknown");
+  EXPECT_EQ(infer_schedule(outage_with({1, 2})).curve, "unknown");
+  EXPECT_EQ(infer_schedule(outage_with({1, 7, 3, 20})).curve, "unknown");
+  EXPECT_FALSE(infer_schedule(outage_with({1, 1}, 1, 0, CallEnding::time_limit)).attempts_exact);
+}
+
+TEST(Inference, SeesOneLoopInsideAnother) {
+  EXPECT_THAT(infer_schedule(outage_with({0.5, 1, 5, 0.5, 1})).nested, testing::ElementsAre(2, 3));
+  EXPECT_THAT(infer_schedule(outage_with({0.5, 1, 0, 0.5, 1, 0, 0.5, 1}, 0.75)).nested,
+              testing::ElementsAre(3, 3));
+  EXPECT_THAT(infer_schedule(outage_with({1, 1, 1, 1, 1})).nested, testing::IsEmpty());
+}
+
+TEST(Inference, NamesTheJitterAndWritesABlockThatLaterRunsKeepTo) {
+  const std::vector waits{1.0, 2.0, 4.0};
+  for (const auto& [low, kind] :
+       {std::pair{0.0, "full"}, {0.5, "partial"}, {0.75, "partial"}, {1.0, "none"}}) {
+    for (std::uint64_t seed = 0; seed < 25; ++seed) {
+      const auto policy = infer_schedule(outage_with(waits, low, seed));
+      ASSERT_EQ(policy.jitter, kind) << seed;
+      ASSERT_THAT(policy.nested, testing::IsEmpty()) << seed;
+      ASSERT_THAT(policy.curve, testing::AnyOf("exponential", "unknown")) << low << " " << seed;
+      ScenarioResult later{.history = outage_with(waits, low, seed + 100)};
+      judge(later, load_scenario(
+                       {"kept.toml", "expect = { outcome = 'any', retry = { " + policy.expect_block + " } }"})
+                       .expect);
+      ASSERT_EQ(failed_in(later), "") << policy.expect_block;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace brownout

@@ -1,0 +1,26 @@
+find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+
+# add_pytest(NAME FILE): one file of tests that drive the real program.
+function(add_pytest name file)
+  add_test(NAME ${name} COMMAND "${PYTEST}" -q -p no:cacheprovider --tb=short "${file}")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 LABELS cli
+    ENVIRONMENT "BROWNOUT=$<TARGET_FILE:brownout>;BROWNOUT_BUILD=${PROJECT_BINARY_DIR};BROWNOUT_SANITIZE=${BROWNOUT_SANITIZE};PYTHONDONTWRITEBYTECODE=1")
+endfunction()
+
+file(GLOB files CONFIGURE_DEPENDS test_*.py)
+foreach(file IN LISTS files)
+  get_filename_component(name "${file}" NAME_WE)
+  string(REPLACE "test_" "Cli." name "${name}")
+  add_pytest(${name} "${file}")
+endforeach()
+set_property(TEST Cli.install APPEND PROPERTY LABELS slow)
+
+set(fixtures "${PROJECT_SOURCE_DIR}/scenarios/fixtures")
+add_pytest(Fixture.pytest "${fixtures}/test_with_brownout.py")
+add_executable(fixture_test "${fixtures}/with_brownout_test.cpp")
+brownout_options(fixture_test)
+target_compile_options(fixture_test PRIVATE -O0)
+target_link_libraries(fixture_test PRIVATE Boost::json GTest::gmock GTest::gtest_main)
+add_test(NAME Fixture.GoogleTest COMMAND fixture_test WORKING_DIRECTORY "${fixtures}")
+set_tests_properties(Fixture.GoogleTest PROPERTIES LABELS cli
+                     ENVIRONMENT "BROWNOUT=$<TARGET_FILE:brownout>;TEST_TMPDIR=${CMAKE_CURRENT_BINARY_DIR}/")

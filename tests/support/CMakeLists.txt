@@ -1,0 +1,3 @@
+brownout_library(brownout_test_support wire.cpp)
+target_link_libraries(brownout_test_support PUBLIC brownout_run)
+target_compile_options(brownout_test_support PRIVATE -O0)

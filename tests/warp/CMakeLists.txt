@@ -35,3 +35,8 @@ brownout_test(warp_test rig.cpp guards_test.cpp skipping_test.cpp)
 target_compile_definitions(warp_test PRIVATE "WARP_PROGRAMS=\"${programs}\"" "WARP_SOURCES=\"${sources}\"")
 target_link_libraries(warp_test PRIVATE brownout_warp)
 add_dependencies(warp_test warp_subjects)
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_test(NAME Warp.ThroughTheProgram
+  COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/program_test.py" $<TARGET_FILE:brownout> "${programs}")
+set_tests_properties(Warp.ThroughTheProgram PROPERTIES TIMEOUT 300 LABELS warp_test)

@@ -108,7 +108,7 @@ def main() -> int:
 
     spinners = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(options.busy)]
     try:
-        print("| client | runs | wrong | median wall time | median gap error | worst |\n|---|---|---|---|---|---|")
+        print("| client | runs | off | median wall time | median gap error | worst |\n|---|---|---|---|---|---|")
         wrong = sum(soak(build / "brownout", client, max(2, round(options.runs * client.share)), options.jobs)
                     for client in clients(build / "tests" / "warp" / "programs"))
     finally:

@@ -29,6 +29,9 @@ std::string from_base64(std::string_view text) {
 
 /// Where the value lies that follows a credential's name, as offsets into `rest`; equal if there is none.
 std::pair<std::size_t, std::size_t> value_after(std::string_view name, std::string_view rest) {
+  // As in TOML and in most languages.
+  if (rest.starts_with(" = \"") || rest.starts_with(" = '"))
+    return {4, std::min(rest.find_first_of("\"'\n", 4), rest.size())};
   const auto mark = rest.find_first_not_of("\"'\\");
   if (mark > 2 || (rest[mark] != '=' && rest[mark] != ':')) return {0, 0};
   const bool colon = rest[mark] == ':';
@@ -56,7 +59,7 @@ std::string hide_named_values(std::string_view text) {
     const auto taken = std::max<std::size_t>(name.size(), 1);
     out += text.substr(0, taken);
     text.remove_prefix(taken);
-    if (name.empty() || text.empty() || std::string_view("=:\"'\\").find(text[0]) == std::string::npos)
+    if (name.empty() || text.empty() || std::string_view(" =:\"'\\").find(text[0]) == std::string::npos)
       continue;
     const auto [begin, end] =
         names_a_credential(name) ? value_after(name, text) : std::pair<size_t, size_t>{};

@@ -3,6 +3,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/steady_timer.hpp>
 
+#include "harness/clocks/noise.hpp"
 #include "harness/clocks/run_clock.hpp"
 
 namespace brownout {
@@ -17,7 +18,7 @@ class RealClock final : public RunClock {
 
   Duration now() const override { return steady_clock::now() - origin_; }
   std::chrono::system_clock::time_point calendar() const override { return std::chrono::system_clock::now(); }
-  Duration allowance() const override { return allowance_for(*worst_lateness_); }
+  Duration allowance() const override { return noise_->allowance(); }
 
   void step() override {
     if (ring_one()) return;
@@ -33,9 +34,9 @@ class RealClock final : public RunClock {
   void arm(Duration moment) {
     *armed_ = moment;
     timer_.expires_at(origin_ + moment);
-    timer_.async_wait([armed = armed_, worst = worst_lateness_, due = origin_ + moment](auto cancelled) {
+    timer_.async_wait([armed = armed_, noise = noise_, due = origin_ + moment](auto cancelled) {
       if (cancelled) return;
-      *worst = std::max<Duration>(*worst, steady_clock::now() - due);
+      noise->late_by(steady_clock::now() - due);
       armed->reset();
     });
   }
@@ -45,17 +46,10 @@ class RealClock final : public RunClock {
   steady_clock::time_point origin_ = steady_clock::now();
   // Shared with the timer's handler, which may be run after the clock is gone.
   std::shared_ptr<std::optional<Duration>> armed_ = std::make_shared<std::optional<Duration>>();
-  std::shared_ptr<Duration> worst_lateness_ = std::make_shared<Duration>();
+  std::shared_ptr<Noise> noise_ = std::make_shared<Noise>();
 };
 
 }  // namespace
-
-Duration allowance_for(Duration worst_lateness) {
-  // The subject is held up about as long as we are, at each end of a gap. Less than 10 ms is a quiet machine.
-  const auto noise =
-      std::chrono::ceil<std::chrono::milliseconds>(worst_lateness < 10ms ? 0ms : 2 * worst_lateness);
-  return std::min<Duration>(100ms + noise, 200ms);
-}
 
 std::unique_ptr<RunClock> real_clock(boost::asio::io_context& io) { return std::make_unique<RealClock>(io); }
 

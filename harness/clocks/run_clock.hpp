@@ -48,9 +48,6 @@ class RunClock : public Clock {
   virtual std::optional<Doubt> doubt() const { return std::nullopt; }
 };
 
-/// The allowance of a run on a real machine, from the most that its own timers were late.
-Duration allowance_for(Duration worst_lateness);
-
 std::unique_ptr<RunClock> real_clock(boost::asio::io_context& io);
 std::unique_ptr<RunClock> virtual_clock(boost::asio::io_context& io);
 

@@ -5,6 +5,7 @@
 
 #include <boost/asio/io_context.hpp>
 
+#include "harness/clocks/noise.hpp"
 #include "harness/clocks/warp/controller.hpp"
 
 namespace brownout {
@@ -26,8 +27,7 @@ class WarpClock final : public RunClock {
   Duration now() const override { return controller_ ? controller_->now() : real_now(); }
 
   Duration allowance() const override {
-    // Our own lateness counts twice, as a guess at the subject's. What the subject lost is measured.
-    return allowance_for(std::max(worst_lateness_, controller_ ? controller_->starvation() / 2 : 0ms));
+    return noise_.allowance(controller_ ? controller_->starvation() : Duration::zero());
   }
 
   std::chrono::system_clock::time_point calendar() const override {
@@ -47,7 +47,7 @@ class WarpClock final : public RunClock {
       pause = std::clamp<Duration>(alarm - now(), 0ms, 50ms);
     }
     if (worked || await_work(pause)) return;
-    worst_lateness_ = std::max(worst_lateness_, real_now() - began - pause);
+    noise_.late_by(real_now() - began - pause);
   }
 
   void prepare(Environment& environment) override {
@@ -95,7 +95,7 @@ class WarpClock final : public RunClock {
   steady_clock::time_point origin_ = steady_clock::now();
   std::optional<std::string> obstacle_;
   std::unique_ptr<warp::Controller> controller_;  ///< none if there is an obstacle
-  Duration worst_lateness_{};
+  Noise noise_;
 };
 
 }  // namespace

@@ -32,6 +32,11 @@ TEST(Workflow, TheSeedFixesItsJitterAndKeys) {
   EXPECT_NE(gaps_ms(first), gaps_ms(result_of(scenario, "--seed 8")));
 }
 
+TEST(Workflow, ACachedReplyGrowsTooOld) {
+  EXPECT_THAT(column(result_of(library_scenario("fallback_cache")), "calls", "outcome"),
+              ElementsAre("success", "degraded", "degraded", "failure"));
+}
+
 TEST(Workflow, UndoesByTheRepliesIdOrElseByTheKey) {
   const json::value result = result_of(library_scenario("rollback"));
   const auto ids = column(result, "effects", "id");

@@ -52,6 +52,9 @@ void Chains::link(Exchange& exchange, const Arrival& arrival) {
     // With `ignore`, a whole body can be shorter than an earlier one and begin as it does.
     const Exchange& before = last_of(exchange.chain);
     exchange.overlapped = before.ending == Ending::open;
+    const bool renewed =
+        (before.status == 401 || before.status == 403) && before.credentials != exchange.credentials;
+    exchange.corrected = before.permanent && (renewed || chains_[exchange.chain - 1].terms != payload.terms);
     const bool unchanged = before.payload_digest == payload.whole && !before.lost_body;
     exchange.lost_body =
         !unchanged && !arrival.json() && is_beginning(request, group.body_start, group.body_bytes);
@@ -62,6 +65,7 @@ void Chains::link(Exchange& exchange, const Arrival& arrival) {
   }
   Chain& chain = chains_[exchange.chain - 1];
   chain.last = exchange.id;
+  chain.terms = payload.terms;
   ++chain.attempts;
 }
 
@@ -82,7 +86,9 @@ int Chains::group_for(const Exchange& exchange, const Arrival& arrival, const Pa
   const bool by_content = exchange.ref.empty() && !calls_mixed_;
   int group = !exchange.ref.empty() ? known(by_ref) : !exchange.key.empty() ? known(by_key) : 0;
   if (group == 0 && by_content) group = known(by_payload);
-  const int begun = group == 0 && by_content ? group_that_it_begins(target, arrival.request()) : 0;
+  // A key that is new, on a body that is there, names a request of its own.
+  const bool may_be_cut = by_content && (exchange.key.empty() || exchange.body_bytes == 0);
+  const int begun = group == 0 && may_be_cut ? group_that_it_begins(target, arrival.request()) : 0;
   if (begun != 0) return begun;
   if (group == 0) {
     groups_.emplace_back();
@@ -99,12 +105,13 @@ int Chains::group_that_it_begins(std::uint64_t target, const Request& request) c
   const auto candidates = groups_by_target_.find(target);
   if (candidates == groups_by_target_.end()) return 0;
   const auto failing = [&](int chain) { return !chains_[chain - 1].answered && last_of(chain).failed; };
-  for (auto number = candidates->second.rbegin(); number != candidates->second.rend(); ++number) {
-    const Group& group = groups_[*number - 1];
+  for (auto newer = candidates->second.size(); newer > 0; --newer) {
+    const int number = candidates->second[newer - 1];
+    const Group& group = groups_[number - 1];
     if (!std::ranges::any_of(group.unfinished, failing)) continue;
     // Two long bodies that begin alike are two requests, unless the second stops short of being JSON.
     const bool whole_json = request.body_bytes > body_start_bytes && Arrival(request).json();
-    if (!whole_json && is_beginning(request, group.body_start, group.body_bytes)) return *number;
+    if (!whole_json && is_beginning(request, group.body_start, group.body_bytes)) return number;
   }
   return 0;
 }
@@ -138,7 +145,8 @@ void Chains::look_for_changing_field(const Exchange& exchange, const Arrival& ar
   if (suspicions_.contains(exchange.route)) return;
   if (latest_by_path_.size() == most_paths) latest_by_path_.clear();
   auto& latest = latest_by_path_[mix(scope_of(exchange, false), digest(exchange.path))];
-  if (latest.chain != 0 && chains_[latest.chain - 1].attempts == 1 && last_of(latest.chain).failed) {
+  if (latest.chain != 0 && chains_[latest.chain - 1].attempts == 1 && last_of(latest.chain).failed &&
+      !last_of(latest.chain).permanent) {
     auto fields = differing_fields(Arrival(latest.request), arrival);
     if (!fields.empty() && fields.size() <= most_changing) {
       suspicions_[exchange.route] = {latest.chain, std::move(fields)};

@@ -19,7 +19,7 @@ class Chains {
   Chains(const std::vector<Exchange>& exchanges, bool calls_mixed)
       : exchanges_(exchanges), calls_mixed_(calls_mixed) {}
 
-  /// Fills in the `request`, `chain`, `payload_digest` and `lost_body` of the newest exchange.
+  /// Fills in the `request`, `chain`, `payload_digest` and the marks of a retry on the newest exchange.
   void link(Exchange& exchange, const Arrival& arrival);
   /// An exchange has ended.
   void settle(const Exchange& exchange);
@@ -38,6 +38,7 @@ class Chains {
     int last = 0;
     int attempts = 0;
     bool answered = false;
+    std::uint64_t terms = 0;  ///< of its last attempt
   };
   struct LatestRequest {
     Request request;

@@ -7,6 +7,7 @@
 
 #include "mocks/limits.hpp"
 #include "mocks/spelling.hpp"
+#include "mocks/tls.hpp"
 
 namespace brownout {
 namespace {
@@ -120,7 +121,11 @@ void Connection::on_drained() {
   if (answering_) sender_->pump();
 }
 
-void Connection::on_end(StreamEnd, std::string_view) {
+void Connection::on_end(StreamEnd, std::string_view why) {
+  if (why.starts_with(tls_failure) && !entrance_.reused && !answering_ && !entrance_.bad_certificate) {
+    handler_.refused(entrance_,
+                     fmt::format("{}. The client must trust the file that SSL_CERT_FILE names", why));
+  }
   if (std::exchange(answering_, false)) {
     handler_.finished(exchange_, Ending::client_left, sender_->status_sent(), clock_.now());
   } else if (start_) {

@@ -65,6 +65,11 @@ Exchange& Dispatcher::enter(const Entrance& entrance, Arrival& arrival, Duration
   if (known.call == 0 && known.undoes != 0) {
     known.call = recorder_.at(recorder_.run().effects[known.undoes - 1].exchange).call;
   }
+  // A retry that lost its body has lost its ref with it, and `same_request` tells of that.
+  const bool says_something = !arrival.request().body.empty() || !arrival.query().empty();
+  if (route && !route->ref.empty() && known.ref.empty() && says_something && recorder_.takes_warnings()) {
+    recorder_.warn(fmt::format("a request to {} had no value for its ref, {}", route->name, route->ref));
+  }
   if (entrance.bad_certificate) known.fault = "certificate";
   return recorder_.open(std::move(known), arrival);
 }
@@ -102,9 +107,17 @@ void Dispatcher::refused(const Entrance& entrance, std::string_view why) {
 void Dispatcher::finished(int id, Ending ending, int status, Duration at) {
   recorder_.close(id, ending, status, at);
   const Exchange& exchange = recorder_.at(id);
-  if (turns_.empty() || exchange.failed || id == 0) return;
-  if (const auto turn = turns_.find(turn_key(exchange.route, exchange.call)); turn != turns_.end())
+  const auto turn =
+      turns_.empty() || id == 0 ? turns_.end() : turns_.find(turn_key(exchange.route, exchange.call));
+  if (turn == turns_.end()) return;
+  if (!exchange.failed) {
     ++turn->second;
+  } else if (exchange.fault.empty() && ending == Ending::replied) {
+    recorder_.warn(fmt::format(
+        "the `replies` of {} do not move on from a {}, since that attempt fails. For an error that passes, "
+        "use a [[fault]] with first = 1",
+        exchange.route, status));
+  }
 }
 
 const ReplySpec& Dispatcher::reply_in_turn(const RouteSpec& route, int call) {
@@ -168,8 +181,8 @@ Delivery Dispatcher::not_found(const Passage& passage) {
   const Exchange& exchange = recorder_.at(passage.exchange);
   const auto asked = exchange.method + " " + exchange.path;
   if (recorder_.takes_warnings() && exchange.transcript) {
-    recorder_.warn(fmt::format("{} matched no route of {} and got 404. The nearest is {}", asked, upstream.name,
-                               nearest_route(spec_, passage.entrance.upstream, asked)));
+    recorder_.warn(fmt::format("{} matched no route of {} and got 404. The nearest is {}", asked,
+                               upstream.name, nearest_route(spec_, passage.entrance.upstream, asked)));
   }
   const auto message = "No route matches " + asked;
   Delivery delivery{.reply = upstream.api ? upstream.api->error(404, message) : error_reply(404, message)};

@@ -12,7 +12,9 @@ using Duration = std::chrono::nanoseconds;
 inline constexpr Duration forever = std::chrono::hours{24 * 365 * 100};
 
 inline double to_seconds(Duration span) { return std::chrono::duration<double>(span).count(); }
-inline double to_milliseconds(Duration span) { return std::chrono::duration<double, std::milli>(span).count(); }
+inline double to_milliseconds(Duration span) {
+  return std::chrono::duration<double, std::milli>(span).count();
+}
 
 /// Saturates at `forever`, either way.
 Duration from_seconds(double seconds);

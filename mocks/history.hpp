@@ -77,6 +77,7 @@ struct Exchange {
   bool replayed = false;
   bool lost_body = false;   ///< a retry with only a beginning of its chain's body, or none
   bool overlapped = false;  ///< the attempt before it in its chain was still held when it came
+  bool corrected = false;   ///< it follows a permanent error, with new credentials or conditions
   std::shared_ptr<Transcript> transcript;
 };
 

@@ -36,6 +36,13 @@ std::string id_in(const Reply& reply) {
   return id ? as_text(*id) : "";
 }
 
+/// A PUT names its thing in its path, and an undo uses that name.
+std::string name_in_path(const Arrival& arrival) {
+  const auto parameters = arrival.route()->pattern.parameters();
+  if (!parameters.empty()) return arrival.field("path." + parameters.back()).value_or("");
+  return arrival.segments().empty() ? "" : arrival.segments().back();
+}
+
 /// An effect as a list shows it: what was asked for, what was answered, and the names that it goes by.
 std::string as_listed(const Arrival& arrival, const Exchange& exchange, const Reply& reply,
                       const std::string& id) {
@@ -118,7 +125,7 @@ Ledger::Ruling Ledger::rule_on_write(const Arrival& arrival, const Exchange& exc
   if (const int same = route.idempotency == Idempotency::ref ? latest(arrival, By::ref, exchange.ref) : 0) {
     return replay(same, route);
   }
-  const int same_path = latest(arrival, By::path, exchange.method + exchange.path);
+  const int same_path = latest(arrival, By::path, exchange.method + percent_decoded(exchange.path));
   return {.effect = same_path != 0 && effect(same_path).undone_by == 0 ? same_path : 0};
 }
 
@@ -186,16 +193,16 @@ void Ledger::add_effect(const Arrival& arrival, Exchange& exchange, const Reply&
       {id, route.name, exchange.id, after > Duration::zero() ? exchange.start + after : clock_.now()});
   if (keyed) by_key_[key_name(route, exchange)] = {exchange.payload_digest, number};
   if (by_ref) by_name_[name_of(index, By::ref, exchange.ref)].push_back(number);
-  if (by_path) by_name_[name_of(index, By::path, exchange.method + exchange.path)].push_back(number);
+  if (by_path)
+    by_name_[name_of(index, By::path, exchange.method + percent_decoded(exchange.path))].push_back(number);
   if (listed_[index]) {
     entry.listed = as_listed(arrival, exchange, reply, id);
     by_route_[index].push_back(number);
   }
   recorder_.spend(entry.reply.body.size() + entry.listed.size());
   if (undoable_[index]) {
-    // A PUT names its thing in its path, and an undo uses that name.
-    const auto in_path = by_path && !arrival.segments().empty() ? arrival.segments().back() : "";
-    for (const auto& name : {std::move(id), id_in(reply), exchange.ref, exchange.key, in_path}) {
+    for (const auto& name :
+         {std::move(id), id_in(reply), exchange.ref, exchange.key, by_path ? name_in_path(arrival) : ""}) {
       if (name.empty()) continue;
       by_name_[name_of(index, By::any_name, name)].push_back(number);
       if (const int tombstone = latest(arrival, By::tombstone, name)) {

@@ -1,6 +1,7 @@
 #include "mocks/payload.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include <boost/json/serialize.hpp>
@@ -86,6 +87,22 @@ std::uint64_t digest_of_body(const Arrival& arrival) {
   return digest_of_fields(arrival.form_fields(), left_out);
 }
 
+std::uint64_t digest_of_terms(const Pairs& headers) {
+  constexpr std::array<std::string_view, 9> names{
+      "Accept",        "Content-Encoding", "Content-Type",        "Expect", "If-Match",
+      "If-None-Match", "If-Range",         "If-Unmodified-Since", "Range"};
+  std::uint64_t sum = 0;
+  for (const auto& header : headers) {
+    const auto is_it = [&](std::string_view name) {
+      return name.size() == header.first.size() && same_letters(name, header.first);
+    };
+    // Without its parameters, since a multipart boundary is one.
+    if (std::ranges::any_of(names, is_it))
+      sum += digest(std::string_view(header.second).substr(0, header.second.find(';')));
+  }
+  return sum;
+}
+
 using Flat = std::map<std::string, std::string>;
 
 void flatten(const boost::json::value& value, const std::string& path, Flat& out) {
@@ -111,7 +128,7 @@ Payload payload_of(const Arrival& arrival) {
   const auto query =
       arrival.query().empty() ? 0 : digest_of_fields(arrival.query_fields(), ignored(arrival, "query."));
   const auto target = mix(digest_of_path(arrival), query);
-  return {target, mix(target, digest_of_body(arrival))};
+  return {target, mix(target, digest_of_body(arrival)), digest_of_terms(arrival.request().head.headers)};
 }
 
 std::vector<std::string> differing_fields(const Arrival& first, const Arrival& second) {
@@ -122,7 +139,7 @@ std::vector<std::string> differing_fields(const Arrival& first, const Arrival& s
     return names;
   const auto* route = second.route();
   for (const auto& [name, value] : before) {
-    if (after.at(name) != value && !(route && std::ranges::count(route->ignore, name) > 0))
+    if (after.at(name) != value && (!route || std::ranges::count(route->ignore, name) == 0))
       names.push_back(name);
   }
   return names;

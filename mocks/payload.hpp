@@ -12,6 +12,7 @@ namespace brownout {
 struct Payload {
   std::uint64_t target = 0;  ///< method, path and query
   std::uint64_t whole = 0;   ///< those and the body
+  std::uint64_t terms = 0;   ///< the headers that a client changes when it is told 406, 412, 415, 416 or 417
 };
 
 /// Leaves out what the route's `ignore` names, the order of query fields, and a multipart boundary.

@@ -79,9 +79,7 @@ void Recorder::plan(int id, const Delivery& delivery) {
   Exchange& exchange = at(id);
   exchange.failed = delivery.spoilt;
   exchange.permanent = delivery.permanent;
-  // The reply to a HEAD has no body that could be wrong.
-  exchange.tolerable =
-      delivery.tolerable || (exchange.method == "HEAD" && delivery.reply && delivery.reply->status < 300);
+  exchange.tolerable = delivery.tolerable;
   if (!delivery.reply) return;
   const Reply& reply = *delivery.reply;
   exchange.tokens = reply.tokens;
@@ -126,8 +124,8 @@ std::vector<std::string> Recorder::warnings() const {
   auto all = warnings_;
   for (const auto& [route, fields] : chains_.changing_fields()) {
     all.push_back(fmt::format(
-        R"(requests to {} look like retries, but differ in {}. If they are, add ignore = ["{}"] to the route)",
-        route, fmt::join(fields, " and "), fmt::join(fields, R"(", ")")));
+        R"(requests to {} look like retries, but differ in {}. If they are, add ignore = ["{}"] to the route; if not, ref = "{{{{{}}}}}")",
+        route, fmt::join(fields, " and "), fmt::join(fields, R"(", ")"), fields.front()));
   }
   return all;
 }

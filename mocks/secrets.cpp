@@ -19,6 +19,26 @@ constexpr std::size_t most_secret_bytes = 4 << 20;
 
 bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) || c == '_' || c == '-'; }
 
+bool has_key_as_last_word(std::string_view name) {
+  const auto end = name.substr(name.size() - std::min<std::size_t>(name.size(), 4));
+  return name.ends_with("Key") || same_letters(end, "-key") || same_letters(end, "_key");
+}
+
+/// The fields of a multipart body that are not files.
+Pairs multipart_fields(std::string_view body) {
+  constexpr std::string_view opening = "; name=\"";
+  constexpr std::string_view closing = "\"\r\n\r\n";
+  Pairs fields;
+  for (auto at = body.find(opening); at != std::string_view::npos; at = body.find(opening)) {
+    body.remove_prefix(at + opening.size());
+    const auto name = body.substr(0, body.find('"'));
+    if (!body.substr(name.size()).starts_with(closing)) continue;
+    body.remove_prefix(name.size() + closing.size());
+    fields.emplace_back(name, body.substr(0, body.find("\r\n--")));
+  }
+  return fields;
+}
+
 std::string from_base64(std::string_view text) {
   std::string bytes(text.size(), '\0');
   const int size =
@@ -83,22 +103,27 @@ void each_credential(const boost::json::value& value, const Learn& learn) {
 }  // namespace
 
 bool names_a_credential(std::string_view name) {
-  static constexpr std::array<std::string_view, 18> endings{
-      "authorization", "cookie",     "token",     "secret",      "password",        "passwd",
-      "passphrase",    "apikey",     "accesskey", "secretkey",   "subscriptionkey", "privatekey",
-      "authkey",       "credential", "signature", "credentials", "sessionid",       "auth"};
-  static constexpr std::array<std::string_view, 6> whole_names{"key", "sig",   "jwt",
-                                                               "pwd", "appid", "session"};
+  static constexpr std::array<std::string_view, 19> endings{
+      "authorization",   "cookie",     "token",   "secret",     "password",
+      "passwd",          "passphrase", "apikey",  "accesskey",  "secretkey",
+      "subscriptionkey", "privatekey", "authkey", "credential", "signature",
+      "credentials",     "sessionid",  "auth",    "jwt"};
+  static constexpr std::array<std::string_view, 5> whole_names{"key", "sig", "pwd", "appid", "session"};
+  static constexpr std::array<std::string_view, 4> harmless_endings{"idempotencykey", "pagetoken",
+                                                                    "nexttoken", "continuationtoken"};
   std::array<char, 32> letters{};
   std::size_t size = 0;
   for (const char c : name.substr(name.size() - std::min(name.size(), letters.size()))) {
-    if (c != '-' && c != '_') letters.at(size++) = static_cast<char>(c >= 'A' && c <= 'Z' ? c | 0x20 : c);
+    if (c != '-' && c != '_' && c != ']')
+      letters.at(size++) = static_cast<char>(c >= 'A' && c <= 'Z' ? c | 0x20 : c);
   }
   const std::string_view plain(letters.data(), size);
   const auto ends_with = [&](std::string_view end) {
     return plain.ends_with(end.back()) && plain.ends_with(end);
   };
-  return std::ranges::count(whole_names, plain) > 0 || std::ranges::any_of(endings, ends_with);
+  if (std::ranges::any_of(harmless_endings, ends_with)) return false;
+  return has_key_as_last_word(name) || std::ranges::count(whole_names, plain) > 0 ||
+         std::ranges::any_of(endings, ends_with);
 }
 
 void Secrets::learn(std::string_view value) {
@@ -140,8 +165,30 @@ std::uint64_t Secrets::learn(const Arrival& arrival) {
   };
   if (!arrival.query().empty()) take_fields(arrival.query_fields());
   if (!arrival.request().body.empty()) take_fields(arrival.form_fields());
+  if (arrival.request().body.starts_with("--")) take_fields(multipart_fields(arrival.request().body));
   if (arrival.json()) each_credential(*arrival.json(), take);
   return sum;
+}
+
+void Secrets::learn_from_command(const std::vector<std::string>& words) {
+  std::string_view option;
+  for (const std::string_view word : words) {
+    const auto colon = word.find(':');
+    const auto header = word.substr(0, colon);
+    if (colon != std::string_view::npos && std::ranges::all_of(header, is_name_character) &&
+        names_a_credential(header)) {
+      learn_header(header, trimmed(word.substr(colon + 1)));
+    } else if ((option == "-u" || option == "--user") && colon != std::string_view::npos) {
+      learn(word);
+      learn(word.substr(colon + 1));
+    } else if ((option == "-b" || option == "--cookie") && word.find('=') != std::string_view::npos) {
+      learn_header("Cookie", word);
+    } else if (option.starts_with("--") && !word.starts_with('-') &&
+               (names_a_credential(option) || option.ends_with("bearer"))) {
+      learn(word);
+    }
+    option = word;
+  }
 }
 
 void Secrets::learn(const Secrets& others) {

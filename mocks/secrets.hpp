@@ -19,6 +19,8 @@ class Secrets {
   void learn(std::string_view value);
   /// Learns a request's credentials, and gives a digest of them; 0 if it has none.
   std::uint64_t learn(const Arrival& arrival);
+  /// Those that a command line gives away, as curl's does, even if no request ever gets through.
+  void learn_from_command(const std::vector<std::string>& words);
   void learn(const Secrets& others);
 
   /// Hides the values that were learnt, and whatever follows a credential's name, as in `api_key=...`.

@@ -105,9 +105,10 @@ class Channel : public std::enable_shared_from_this<Channel> {
     if (error) return end(error == asio::error::eof ? StreamEnd::closed : StreamEnd::broken, error);
     if (reader_) {
       reader_->on_bytes({buffer_.data(), size});
-    } else if ((discarded_ += size) > most_discarded) {
-      return close();
+    } else {
+      discarded_ += size;
     }
+    if (discarded_ > most_discarded) return close();
     // Most connections carry small requests and may hang by the thousand, so a buffer has to earn its size.
     if (size == buffer_.size() && size < largest_buffer) buffer_.resize(size * 4);
     reading_ = false;
@@ -168,6 +169,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
 class TcpStream final : public Stream {
  public:
   explicit TcpStream(std::shared_ptr<Channel> channel) : channel_(std::move(channel)) {}
+  // NOLINTNEXTLINE(bugprone-exception-escape): only running out of memory can throw here
   ~TcpStream() override { channel_->release(); }
 
   void start(StreamReader& reader) override { channel_->start(reader); }

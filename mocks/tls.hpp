@@ -11,6 +11,9 @@ namespace brownout {
 
 using TlsContext = std::shared_ptr<ssl_ctx_st>;
 
+/// How the reason begins when a stream ends for a failure of TLS itself.
+inline constexpr std::string_view tls_failure = "TLS failed: ";
+
 /// A certificate authority made for one run. Its keys exist only in this object's memory.
 class Authority {
  public:

@@ -106,7 +106,7 @@ class TlsStream final : public Stream, private StreamReader {
     if (verdict != X509_V_OK)
       return std::string("bad certificate: ") + X509_verify_cert_error_string(verdict);
     const char* reason = ERR_reason_error_string(ERR_peek_last_error());
-    return std::string("TLS failed: ") + (reason ? reason : "no reason given");
+    return std::string(tls_failure) + (reason ? reason : "no reason given");
   }
 
   std::unique_ptr<Stream> transport_;

@@ -124,14 +124,15 @@ class Upstreams::Servers {
   }
 
   int call_of(std::size_t lane, const std::string& ref) const {
-    if (!options.calls_mixed) return call_in_lane[lane];
-    if (const auto marked = call_by_mark.find(ref); marked != call_by_mark.end()) return marked->second;
-    const auto length = unique_of(0).size();
+    const auto marked = [&](const std::string& mark) {
+      const auto found = call_by_mark.find(mark);
+      return found == call_by_mark.end() ? 0 : found->second;
+    };
+    // Even where calls take turns, a service may go on with one in the background after its reply.
     for (auto at = ref.find(unique_mark); at != std::string::npos; at = ref.find(unique_mark, at + 1)) {
-      if (const auto marked = call_by_mark.find(ref.substr(at, length)); marked != call_by_mark.end())
-        return marked->second;
+      if (const int call = marked(ref.substr(at, unique_of(0).size()))) return call;
     }
-    return 0;
+    return options.calls_mixed ? marked(ref) : call_in_lane[lane];
   }
 
   int connections_made_ = 0;
@@ -172,7 +173,7 @@ void Upstreams::start() {
 
 void Upstreams::begin_call(std::size_t lane, int call) {
   servers_->call_in_lane[lane] = call;
-  if (servers_->options.calls_mixed) mark_call(call, servers_->unique_of(call));
+  mark_call(call, servers_->unique_of(call));
 }
 
 void Upstreams::mark_call(int call, std::string ref) { servers_->call_by_mark[std::move(ref)] = call; }

@@ -81,6 +81,7 @@ void fields(Is<Exchange> auto& x, auto&& f) {
   f("replayed", x.replayed);
   f("lost_body", x.lost_body);
   f("overlapped", x.overlapped);
+  f("corrected", x.corrected);
   f("transcript", x.transcript);
 }
 

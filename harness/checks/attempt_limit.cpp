@@ -32,7 +32,9 @@ const Check checks::attempt_limit{
     .dimension = Dimension::timing,
     .title = "Attempts stay within their limit",
     .why = "Retry loops inside one another multiply, and turn a small outage into a flood.",
-    .fix = "retry in one layer only (an SDK has retries of its own), and count the first attempt too.",
+    .fix =
+        "retry in one layer only (an SDK has retries of its own), and count the first attempt too. If these "
+        "are equal requests from parallel workers, tell them apart with a `ref`.",
     .judge = judge_attempt_limit};
 
 }  // namespace brownout

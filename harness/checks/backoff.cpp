@@ -43,7 +43,8 @@ std::optional<Violation> off_schedule(const Evidence& evidence, const ExpectedRe
                      .exchanges = {gap.before->id, gap.after->id},
                      .fix =
                          "wait min(base * factor^n, max), times the jitter, before retry n; or declare the "
-                         "client's real schedule in expect.retry."};
+                         "client's real schedule in expect.retry. If these are separate requests, tell them "
+                         "apart with a `ref`."};
   }
   return std::nullopt;
 }

@@ -17,6 +17,7 @@ bool is_stack_repeat(const Gap& gap, Duration allowance) {
 void find_gaps(Chain& chain, Duration allowance) {
   constexpr std::size_t most_side_by_side = 8;
   chain.own_attempts = 1;
+  int in_a_row = 1;
   int sure_waits = 0;
   for (std::size_t i = 1; i < chain.attempts.size(); ++i) {
     Gap gap{.before = chain.attempts[i - 1],
@@ -34,8 +35,13 @@ void find_gaps(Chain& chain, Duration allowance) {
           gap.hinted || (earlier->retry_at && (j + 1 == i || earlier->end > chain.attempts[i - 1]->start));
     }
     gap.length = gap.after->start - gap.before->end;
-    if (!hedge && is_stack_repeat(gap, allowance)) continue;
-    ++chain.own_attempts;
+    if (gap.after->corrected) {
+      // A client renews its token at once, and may then start its schedule and its count again.
+      sure_waits = 0;
+      in_a_row = 1;
+    }
+    if (gap.after->corrected || (!hedge && is_stack_repeat(gap, allowance))) continue;
+    chain.own_attempts = std::max(chain.own_attempts, ++in_a_row);
     if (hedge) continue;
     chain.gaps.push_back(gap);
     if (!gap.hinted) ++sure_waits;

@@ -26,7 +26,7 @@ struct Gap {
 struct Chain {
   std::vector<const Exchange*> attempts;
   std::vector<Gap> gaps;
-  int own_attempts = 0;   ///< without the HTTP stack's repeats
+  int own_attempts = 0;   ///< the most in a row, without corrections and the HTTP stack's repeats
   bool answered = false;  ///< an attempt got a good reply
   bool certain = true;    ///< it is known that these attempts, and no others, are one chain
   bool obscured = false;  ///< a refusal may have hidden some of its attempts

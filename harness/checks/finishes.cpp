@@ -22,8 +22,8 @@ void judge_finishes(const Evidence& evidence, Tally& tally) {
       return tally.undecided(std::move(seen));
     }
     if (call.ending == CallEnding::crashed) {
-      seen.message = fmt::format("the subject crashed: {}; expected it to end by itself", call.detail);
-      seen.fix = "catch the error, say what went wrong, and exit with a code that is not 0.";
+      seen.message = fmt::format("the subject crashed: {}; expected it to handle the fault", call.detail);
+      seen.fix = "catch the error, say what went wrong, and end the call as a failure.";
     } else {
       seen.message =
           fmt::format("the call was still going at its time limit of {}", show(call.end - call.start));

@@ -1,18 +1,21 @@
 #include <algorithm>
-#include <set>
 #include <tuple>
 
 #include <fmt/format.h>
 
 #include "harness/checks/check.hpp"
+#include "mocks/http.hpp"
 #include "reports/wording.hpp"
 
 namespace brownout {
 namespace {
 
-using Thing = std::tuple<std::string_view, std::string_view, std::string_view>;
+using Thing = std::tuple<std::string_view, std::string_view, std::string_view, bool>;
 
-Thing thing_of(const Exchange& exchange) { return {exchange.route, exchange.path, exchange.ref}; }
+/// On a route that takes any method, a read does not make up for a write.
+Thing thing_of(const Exchange& exchange) {
+  return {exchange.route, exchange.path, exchange.ref, is_write(exchange.method)};
+}
 
 bool did_its_work(const Chain& chain) {
   return chain.answered || std::ranges::any_of(chain.attempts, [](const Exchange* attempt) {
@@ -20,9 +23,29 @@ bool did_its_work(const Chain& chain) {
          });
 }
 
+/// Whether the fallback's `ref` is that of some other request to the same route.
+bool stands_for_another(const RunEvidence& run, const Chain& fallback, const Exchange& own) {
+  const std::string& ref = fallback.first().ref;
+  return !ref.empty() && ref != own.ref &&
+         std::ranges::any_of(run.chains_in_call[own.call], [&](const Chain* other) {
+           return other->first().route == own.route && other->first().ref == ref;
+         });
+}
+
+/// Whether an upstream that turned connections away never heard from this call.
+bool may_have_been_refused(const RunEvidence& run, const Call& call, int number) {
+  return std::ranges::any_of(run.run.windows, [&](const FaultWindow& window) {
+    const auto reached = [&](const Chain* chain) { return chain->first().upstream == window.upstream; };
+    return run.unreachable(window.upstream, call.start, call.end) &&
+           std::ranges::none_of(run.chains_in_call[number], reached);
+  });
+}
+
 bool may_be_left_out(const Evidence& evidence, const RunEvidence& run, const Chain& chain) {
   const RouteFacts& route = evidence.route(chain.first().route);
-  const auto worked = [](const Chain* other) { return did_its_work(*other); };
+  const auto worked = [&](const Chain* fallback) {
+    return did_its_work(*fallback) && !stands_for_another(run, *fallback, chain.first());
+  };
   if (route.optional || !route.undoes.empty() ||
       std::ranges::any_of(evidence.fallbacks_of(run, chain.first()), worked))
     return true;
@@ -39,10 +62,11 @@ bool may_be_left_out(const Evidence& evidence, const RunEvidence& run, const Cha
 
 void judge_claim(const Evidence& evidence, const RunEvidence& run, const Call& call, int number,
                  Tally& tally) {
-  std::map<Thing, int> last_good;
+  // By when they ended, since the slower of two twins may be the one that is waited for.
+  std::map<Thing, std::pair<Duration, int>> last_good;
   for (const Chain* chain : run.chains_in_call[number]) {
-    int& latest = last_good[thing_of(chain->first())];
-    if (did_its_work(*chain)) latest = std::max(latest, chain->last().id);
+    auto& latest = last_good[thing_of(chain->first())];
+    if (did_its_work(*chain)) latest = std::max(latest, {chain->end(), chain->last().id});
   }
   for (const Chain* chain : run.chains_in_call[number]) {
     if (!std::ranges::any_of(chain->attempts, &Exchange::failed)) continue;
@@ -54,7 +78,7 @@ void judge_claim(const Evidence& evidence, const RunEvidence& run, const Call& c
     }
     tally.judged();
     if (call.outcome != Outcome::success || did_its_work(*chain) ||
-        last_good[thing_of(chain->first())] > chain->first().id)
+        last_good[thing_of(chain->first())] > std::pair(chain->first().start, chain->first().id))
       continue;
     if (may_be_left_out(evidence, run, *chain)) continue;
     return tally.fail({fmt::format("the call claimed success, but {} never got a good reply (the last was: "
@@ -67,6 +91,8 @@ void judge_claim(const Evidence& evidence, const RunEvidence& run, const Call& c
 void judge_honest(const Evidence& evidence, Tally& tally) {
   each_call(evidence, [&](const RunEvidence& run, const Call& call, int number) {
     if (run.run.calls_mixed && !run.chains_in_call[0].empty()) tally.cannot_judge(calls_are_mixed);
+    if (call.outcome == Outcome::success && may_have_been_refused(run, call, number))
+      tally.cannot_judge(attempts_are_hidden);
     judge_claim(evidence, run, call, number, tally);
   });
   tally.conclude("no call claimed a success that it did not have", "no call met a failure");

@@ -10,8 +10,10 @@ namespace {
 /// Two equal writes may be meant. They are not if a ref names one thing, if the second is a retry, or if a
 /// fault left the client unsure of the first.
 bool is_duplicate(const Exchange& earlier, const Exchange& later) {
-  if (!earlier.ref.empty() || earlier.chain == later.chain || !earlier.fault.empty()) return true;
-  return !later.fault.empty() && later.start < earlier.end;
+  if (!earlier.ref.empty() || earlier.chain == later.chain) return true;
+  if (later.start < earlier.end) return !earlier.fault.empty() || !later.fault.empty();
+  // A reply that was only slow left no doubt, and then a key of its own says that the second is meant.
+  return !earlier.fault.empty() && (earlier.failed || later.key.empty() || later.key == earlier.key);
 }
 
 void judge_no_duplicates(const Evidence& evidence, Tally& tally) {

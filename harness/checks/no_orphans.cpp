@@ -35,6 +35,16 @@ const Chain* replacement_of(const Evidence& evidence, const RunEvidence& run, co
   return nullptr;
 }
 
+/// An undo of the same call that named no effect, and may have been meant for this one.
+const Exchange* undo_that_missed(const Evidence& evidence, const RunEvidence& run, const Exchange& write) {
+  for (const Chain* chain : run.chains_in_call[write.call]) {
+    const Exchange& undo = chain->last();
+    if (undo.undoes == 0 && undo.id > write.id && evidence.route(undo.route).undoes == write.route)
+      return &undo;
+  }
+  return nullptr;
+}
+
 void judge_effect(const Evidence& evidence, const RunEvidence& run, const Effect& effect, const Call& call,
                   Tally& tally) {
   const Exchange& write = run.commit_of(effect);
@@ -45,7 +55,9 @@ void judge_effect(const Evidence& evidence, const RunEvidence& run, const Effect
     return tally.cannot_judge(attempts_are_hidden);
   tally.judged();
   const auto& undos = run.undos_of(effect);
-  const auto met_fault = [](const Exchange* undo) { return !undo->fault.empty(); };
+  const auto met_fault = [](const Exchange* undo) {
+    return !undo->fault.empty() && (undo->failed || undo->status != 404);
+  };
   if (effect.undone_by != 0 || (!undos.empty() && std::ranges::all_of(undos, met_fault))) return;
   Violation seen{
       fmt::format("{} was committed{}, {}, and {}; expected nothing to be left", describe(write),
@@ -61,6 +73,12 @@ void judge_effect(const Evidence& evidence, const RunEvidence& run, const Effect
     seen.fix =
         "repeat an undo that finds nothing until the write can no longer land; or, if the API can cancel in "
         "advance, set tombstones = true.";
+  } else if (const Exchange* missed = undo_that_missed(evidence, run, write)) {
+    seen.exchanges.push_back(missed->id);
+    seen.fix =
+        "undo it by its id, its key or its `ref`: an undo was sent, but named none of them. If the API knows "
+        "it by another "
+        "name, set `ref` on the write and `target` on the undo.";
   }
   tally.fail(std::move(seen));
   tally.mark({run.number, static_cast<int>(&effect - run.run.effects.data()) + 1, Blemish::orphaned});

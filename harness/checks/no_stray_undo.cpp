@@ -10,11 +10,12 @@ namespace {
 bool may_be_undone(const Evidence& evidence, const RunEvidence& run, const Exchange& write) {
   if (evidence.route(write.route).optional) return true;
   if (std::ranges::any_of(evidence.fallbacks_of(run, write), &Chain::answered)) return true;
-  // Cancelling a write of unknown fate, and then making it anew, is sound.
-  return !run.chain_of(write).answered &&
-         std::ranges::any_of(run.effects_in_call[write.call], [&](const Effect* other) {
-           return other->undone_by == 0 && other->route == write.route && other->exchange > write.id;
-         });
+  // Cancelling a write and then making it anew is sound: its fate was unknown, or the whole job is tried
+  // again.
+  return std::ranges::any_of(run.effects_in_call[write.call], [&](const Effect* other) {
+    const bool anew = !run.chain_of(write).answered || run.commit_of(*other).request == write.request;
+    return anew && other->undone_by == 0 && other->route == write.route && other->exchange > write.id;
+  });
 }
 
 void judge_no_stray_undo(const Evidence& evidence, Tally& tally) {

@@ -11,16 +11,22 @@ void judge_retry_after(const Evidence& evidence, Tally& tally) {
   each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
     const auto has_hint = [](const Exchange* attempt) { return attempt->retry_at.has_value(); };
     if (std::ranges::none_of(chain.attempts, has_hint) || !tally.can_follow(chain)) return;
+    // The hint may have gone to a hedge, and not to the attempt that ended last.
+    auto attempt = chain.attempts.begin();
     for (const Gap& gap : chain.gaps) {
-      const Exchange& told = *gap.before;
-      if (!told.retry_at) continue;
+      const Exchange* told = nullptr;
+      for (; *attempt != gap.after; ++attempt) {
+        const bool heard = (*attempt)->retry_at && (*attempt)->end <= gap.after->start;
+        if (heard && (!told || (*attempt)->retry_at > told->retry_at)) told = *attempt;
+      }
+      if (!told) continue;
       tally.judged();
-      if (gap.after->start >= *told.retry_at - evidence.allowance) continue;
-      return tally.fail({fmt::format("retried after {}; the reply asked for {}", show(gap.length),
-                                     show(*told.retry_at - told.end)),
+      if (gap.after->start >= *told->retry_at - evidence.allowance) continue;
+      return tally.fail({fmt::format("retried after {}; the reply asked for {}",
+                                     show(gap.after->start - told->end), show(*told->retry_at - told->end)),
                          run.number,
-                         told.call,
-                         {told.id, gap.after->id}});
+                         told->call,
+                         {told->id, gap.after->id}});
     }
   });
   tally.conclude(

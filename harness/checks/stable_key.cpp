@@ -43,6 +43,7 @@ void judge_within_chains(const Evidence& evidence, Tally& tally) {
 }
 
 bool are_different_writes(const Exchange& first, const Exchange& second) {
+  if (first.status / 100 == 3) return false;
   if (first.route != second.route || first.method != second.method || first.ref != second.ref)
     return !second.lost_body;
   if (first.chain == second.chain)

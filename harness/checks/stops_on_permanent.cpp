@@ -8,16 +8,12 @@
 namespace brownout {
 namespace {
 
-bool renewed_credentials(const Exchange& refused, const Exchange& next) {
-  return refused.status == 401 && next.credentials != refused.credentials;
-}
-
 void judge_stops_on_permanent(const Evidence& evidence, Tally& tally) {
   each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
     if (!std::ranges::any_of(chain.attempts, &Exchange::permanent) || !tally.can_follow(chain)) return;
     tally.judged();
     for (const Gap& gap : chain.gaps) {
-      if (!gap.before->permanent || renewed_credentials(*gap.before, *gap.after)) continue;
+      if (!gap.before->permanent) continue;
       return tally.fail(
           {fmt::format("{} got {}, which is permanent, and was sent again, {} in all; expected it to stop",
                        describe(*gap.before), gap.before->status, counted(chain.attempts.size(), "time")),

@@ -18,6 +18,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// Waited at the end of a run, so that all that is on its way through the memory network arrives.
+constexpr Duration last_tick{1};
+
 /// Warp gave up, and the run cannot go on as it is.
 struct WarpRefused : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -84,6 +87,7 @@ class Performance {
     });
     settle();
     RunRecord record{.seen = upstreams_.finish(calls.take()), .allowance = clock_->allowance()};
+    record.seen.run.duration = std::chrono::floor<std::chrono::microseconds>(record.seen.run.duration);
     record.seen.run.concurrency = std::min(scenario_.load.concurrency, scenario_.load.calls);
     subject.reset();
     check_clock();
@@ -129,8 +133,7 @@ class Performance {
     do {
       bool rung = false;
       Alarm alarm(*clock_);
-      // The nanosecond lets all that is on its way through the memory network arrive.
-      alarm.set(quiet_at() + Duration{1}, [&] { rung = true; });
+      alarm.set(quiet_at() + last_tick, [&] { rung = true; });
       step_until([&] { return rung; });
     } while (clock_->now() < quiet_at());
     step_until([&] { return upstreams_.settled(); });

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/checks/evidence.hpp"
 #include "harness/checks/judge.hpp"
 #include "harness/subjects/launcher.hpp"
 #include "mocks/fault.hpp"
@@ -22,8 +23,7 @@ template <class Variables>
 void learn_variables(Secrets& secrets, const Variables& variables) {
   for (const auto& [name, value] : variables) {
     // PWD is a folder in the environment, and a password everywhere else.
-    if (name != "PWD" && (names_a_credential(name) || name.ends_with("_KEY")))
-      secrets.learn(value.substr(value.rfind(' ') + 1));
+    if (name != "PWD" && names_a_credential(name)) secrets.learn(value.substr(value.rfind(' ') + 1));
   }
 }
 
@@ -77,10 +77,23 @@ std::vector<std::string> doubts_about(const Scenario& scenario, const std::vecto
 void doubt_omissions(ScenarioResult& result) {
   constexpr std::array<std::string_view, 6> omissions{"honest",   "no_orphans", "undo_retried",
                                                       "requests", "effects",    "breaker"};
-  if (std::ranges::none_of(result.history.runs, &Run::cut_short)) return;
+  const auto incomplete = [](const Run& run) {
+    return run.cut_short || std::ranges::count(run.calls, CallEnding::real_time_limit, &Call::ending) > 0;
+  };
+  if (std::ranges::none_of(result.history.runs, incomplete)) return;
   for (auto& check : result.checks) {
     if (check.status == Status::fail && std::ranges::count(omissions, check.id) > 0)
       check.status = Status::inconclusive;
+  }
+}
+
+/// A pass should not look like more than it is.
+void warn_of_blind_spots(ScenarioResult& result) {
+  for (const auto& check : result.checks) {
+    if (!check.critical || check.status != Status::skip || check.message != attempts_are_hidden) continue;
+    result.warnings.push_back(
+        fmt::format("`{}` was skipped, since {}. To judge this, set expect.outcome or expect.effects",
+                    check.id, check.message));
   }
 }
 
@@ -120,10 +133,13 @@ Secrets secrets_of(const Scenario& scenario) {
     return found;
   }();
   Secrets secrets = inherited;
-  if (const auto* command = std::get_if<CommandSpec>(&scenario.subject))
-    learn_variables(secrets, command->program.env);
+  const auto learn_program = [&](const ProgramSpec& program) {
+    learn_variables(secrets, program.env);
+    secrets.learn_from_command(program.command.words);
+  };
+  if (const auto* command = std::get_if<CommandSpec>(&scenario.subject)) learn_program(command->program);
   if (const auto* service = std::get_if<ServiceSpec>(&scenario.subject)) {
-    learn_variables(secrets, service->program.env);
+    learn_program(service->program);
     learn_variables(secrets, service->headers);
   }
   return secrets;
@@ -145,6 +161,7 @@ ScenarioResult verdict_on(const Scenario& scenario, std::vector<RunRecord> recor
     result.reasons = doubts_about(scenario, records, result.history);
     judge(result, scenario.expect);
     doubt_omissions(result);
+    warn_of_blind_spots(result);
   }
   scrub(result, secrets);
   if (result.verdict != Verdict::error) add_user_checks(scenario, secrets, result);

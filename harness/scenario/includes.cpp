@@ -135,10 +135,11 @@ class Includes {
     left_out.emplace_back("name");
     std::vector<std::optional<Node>> layers;
     // Of two includes the later wins, as if each were pasted in turn.
-    const auto entries = top.items("include");
-    for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
-      const auto path = top.text_of(**entry, "include");
-      layers.push_back(path ? read(document_at((*entry)->resolve(*path)), *entry) : std::nullopt);
+    auto entries = top.items("include");
+    std::ranges::reverse(entries);
+    for (const Node* entry : entries) {
+      const auto path = top.text_of(*entry, "include");
+      layers.push_back(path ? read(document_at(entry->resolve(*path)), entry) : std::nullopt);
     }
     std::erase_if(root.items,
                   [](const Node& item) { return item.key == "include" || item.key == "without"; });

@@ -19,7 +19,9 @@ std::size_t Span::line() const {
   return std::ranges::upper_bound(file->line_starts, offset) - file->line_starts.begin();
 }
 
-std::string Span::place() const { return fmt::format("{}:{}", file->path.lexically_normal().string(), line()); }
+std::string Span::place() const {
+  return fmt::format("{}:{}", file->path.lexically_normal().string(), line());
+}
 
 const Node* Node::find(std::string_view name) const {
   const auto found = std::ranges::find(items, name, &Node::key);

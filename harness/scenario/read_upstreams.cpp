@@ -40,7 +40,9 @@ void read_upstream(Table& table, UpstreamSpec& upstream) {
   std::vector<std::string_view> api_names;
   for (const Api* api : all_apis()) api_names.push_back(api->name());
   if (const auto api = table.choice("api", api_names)) upstream.api = all_apis()[*api];
-  if (const auto url = table.text("proxy"); url && !(upstream.proxy = parse_origin(*url))) {
+  const auto url = table.text("proxy");
+  upstream.proxy = url ? parse_origin(*url) : std::nullopt;
+  if (url && !upstream.proxy) {
     table.complain(
         "proxy", "`proxy` is not the URL of a server",
         R"(write one like "https://api.example.com" or "http://127.0.0.1:8080/base", with no user name or query)");

@@ -15,18 +15,16 @@
 namespace brownout {
 namespace {
 
-using Kind = Node::Kind;
-
 /// A number, with or without quotes.
 std::optional<double> numeric_value(const Node& node) {
-  if (node.is(Kind::integer) || node.is(Kind::real)) return node.real;
+  if (node.is(Node::Kind::integer) || node.is(Node::Kind::real)) return node.real;
   const auto text = trimmed(node.text);
   double value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   return error == std::errc{} && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
 
-bool is_single(const Node& node) { return !node.is(Kind::table) && !node.is(Kind::list); }
+bool is_single(const Node& node) { return !node.is(Node::Kind::table) && !node.is(Node::Kind::list); }
 
 bool is_header_name(std::string_view name) {
   const auto fits = [](char c) {
@@ -69,7 +67,7 @@ void Table::finish() {
 }
 
 void Table::within(const Node& node, std::string label, const std::function<void(Table&)>& read) {
-  if (!node.is(Kind::table)) {
+  if (!node.is(Node::Kind::table)) {
     return complain_at(node.span, fmt::format("{} must be a table", label),
                        "write { key = value }, or put its keys under a [header]");
   }
@@ -99,12 +97,12 @@ std::vector<const Node*> Table::items(std::string_view key) {
   std::vector<const Node*> found;
   const Node* node = find(key);
   if (!node) return found;
-  if (!node->is(Kind::list)) return {node};
+  if (!node->is(Node::Kind::list)) return {node};
   for (const auto& item : node->items) found.push_back(&item);
   return found;
 }
 
-bool Table::is_table(std::string_view key) { return has(key) && find(key)->is(Kind::table); }
+bool Table::is_table(std::string_view key) { return has(key) && find(key)->is(Node::Kind::table); }
 
 std::optional<bool> Table::flag(std::string_view key) {
   const Node* node = find(key);
@@ -117,8 +115,8 @@ std::optional<bool> Table::flag(std::string_view key) {
 
 std::optional<std::int64_t> Table::integer_of(const Node& node, std::string_view what, std::int64_t least,
                                               std::int64_t most) {
-  if (node.is(Kind::integer) && node.integer >= least && node.integer <= most) return node.integer;
-  const auto value = node.is(Kind::integer) ? std::nullopt : numeric_value(node);
+  if (node.is(Node::Kind::integer) && node.integer >= least && node.integer <= most) return node.integer;
+  const auto value = node.is(Node::Kind::integer) ? std::nullopt : numeric_value(node);
   if (value && *value == std::floor(*value) && *value >= static_cast<double>(least) &&
       *value <= std::min(static_cast<double>(most), 0x1p53)) {
     return static_cast<std::int64_t>(*value);
@@ -151,7 +149,7 @@ std::optional<double> Table::number(std::string_view key, double least, double m
 }
 
 std::optional<std::string> Table::text_of(const Node& node, std::string_view what) {
-  if (is_single(node) && !node.is(Kind::boolean)) return node.text;
+  if (is_single(node) && !node.is(Node::Kind::boolean)) return node.text;
   complain_at(node.span, fmt::format("`{}` must be text", what), "write it in quotes");
   return std::nullopt;
 }
@@ -236,7 +234,7 @@ Pairs Table::pairs(std::string_view key) {
 
 void Table::check_placeholders(const Node& node) {
   for (const auto& item : node.items) check_placeholders(item);
-  if (!allowed_ || !node.is(Kind::string)) return;
+  if (!allowed_ || !node.is(Node::Kind::string)) return;
   for (const auto& name : placeholders(node.text)) {
     const auto fits = [&](const std::string& known) {
       return known.ends_with('.') ? name.starts_with(known) && name.size() > known.size() : name == known;

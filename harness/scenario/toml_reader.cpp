@@ -48,31 +48,30 @@ std::string string_of(const toml::value& value) { return value.as_string().str; 
 #endif
 
 Node convert(const toml::value& value, const Source& source) {
-  using Kind = Node::Kind;
   Node node{.span = span_of(value, source)};
   if (value.is_table()) {
     for (const auto& [key, item] : value.as_table()) node.items.emplace_back(convert(item, source)).key = key;
     std::ranges::sort(node.items, {}, [](const Node& item) { return std::tie(item.span.offset, item.key); });
   } else if (value.is_array()) {
-    node.kind = Kind::list;
+    node.kind = Node::Kind::list;
     for (const auto& item : value.as_array()) node.items.push_back(convert(item, source));
   } else if (value.is_string()) {
-    node.kind = Kind::string;
+    node.kind = Node::Kind::string;
     node.text = string_of(value);
   } else if (value.is_integer()) {
-    node.kind = Kind::integer;
+    node.kind = Node::Kind::integer;
     node.integer = value.as_integer();
     node.real = static_cast<double>(node.integer);
     node.text = std::to_string(node.integer);
   } else if (value.is_floating()) {
-    node.kind = Kind::real;
+    node.kind = Node::Kind::real;
     node.real = value.as_floating();
     node.text = std::isfinite(node.real) ? fmt::format("{}", node.real) : "null";
   } else if (value.is_boolean()) {
-    node.kind = Kind::boolean;
+    node.kind = Node::Kind::boolean;
     node.text = value.as_boolean() ? "true" : "false";
   } else {
-    node.kind = Kind::date;
+    node.kind = Node::Kind::date;
     node.text = source->text.substr(node.span.offset, node.span.length);
   }
   return node;

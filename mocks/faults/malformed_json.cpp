@@ -36,7 +36,7 @@ class MalformedJson final : public Fault {
 
   Needs needs() const override { return Needs::body; }
 
-  void strike(Delivery& delivery, const Occasion&, FaultMemory&) const override {
+  void strike(Delivery& delivery, const Occasion& occasion, FaultMemory&) const override {
     Reply& reply = *delivery.reply;
     reply.status = 200;
     if (!reply.streamed) set_header(reply.headers, "Content-Type", "application/json");
@@ -49,7 +49,8 @@ class MalformedJson final : public Fault {
                .body = "<!doctype html><html><body><h1>Down for maintenance</h1></body></html>"};
     }
     delivery.spoilt = true;
-    delivery.tolerable = how_ == How::bad_utf8;
+    // Nobody parses the reply of a route that has no body.
+    delivery.tolerable = how_ == How::bad_utf8 || !occasion.has_body;
   }
 
  private:

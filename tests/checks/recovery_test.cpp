@@ -37,6 +37,35 @@ TEST(Honest, AllowsWhatAClientMayRightlyDo) {
   EXPECT_EQ(status("honest", cars_down, {"cars POST /b", "shop POST /b"}), "fail");
 }
 
+TEST(Honest, IsNotExcusedByWorkOnSomethingElse) {
+  EXPECT_EQ(status("honest", "fault = { kind = 'status', first = 1 }", {"POST /a", get}), "fail");
+  const auto* toml = R"(route.a.pay = { request = "POST /{r}", effect = true, ref = "{{path.r}}" }
+                        route.b.pay = { request = "POST /{r}", effect = true, ref = "{{path.r}}", fallback_for = "a.pay" }
+                        fault = { on = "a", kind = "status" })";
+  EXPECT_EQ(status("honest", toml, {"a POST /1", "a POST /2", "b POST /1"}), "fail");
+  EXPECT_EQ(status("honest", toml, {"a POST /1", "a POST /2", "b POST /1", "b POST /2"}), "pass");
+}
+
+TEST(Honest, KnowsWhatItCannotSee) {
+  EXPECT_EQ(
+      status("honest", "route.api.a = { request = 'DELETE /a', status = 204 }\nfault.kind = 'malformed_json'",
+             {"DELETE /a"}),
+      "pass");
+  EXPECT_THAT(play("fault.kind = 'refuse'", {get}).warnings,
+              testing::ElementsAre(testing::HasSubstr("`honest` was skipped")));
+}
+
+TEST(Honest, FollowsACallIntoTheBackgroundByItsRef) {
+  Wire wire(R"(route.api.name = { request = "GET /name", body = "{{unique}}" }
+               route.api.pay = { request = "POST /{order}", effect = true, ref = "{{path.order}}" }
+               fault = { on = "api.pay", kind = "status", first = 1 })");
+  const auto payment = "POST /order-" + wire.send("GET /name").body;
+  wire.send(payment);
+  wire.end_call(succeeds);
+  wire.send(payment);
+  EXPECT_EQ(failed_in(wire.judge()), "");
+}
+
 TEST(Finishes, TellsALimitThatWasSetFromOneThatWasNot) {
   for (const auto& [ending, verdict] : {std::pair{CallEnding::finished, Verdict::pass},
                                         {CallEnding::crashed, Verdict::fail},
@@ -101,6 +130,36 @@ TEST(StopsOnPermanent, AllowsNewCredentials) {
   const auto* toml = "fault = { kind = 'status', status = 401, first = 1 }";
   EXPECT_EQ(status("stops_on_permanent", toml, {with("Bearer old"), with("Bearer new")}), "pass");
   EXPECT_EQ(status("stops_on_permanent", toml, {with("Bearer old"), with("Bearer old")}), "fail");
+}
+
+TEST(Corrections, AreNotRetries) {
+  const auto with = [](const char* name, const char* value) {
+    return Send{"PUT /a", {"doc", {{name, value}}}};
+  };
+  const auto refused = [](const std::string& code) {
+    return "fault = [{ kind = 'status', first = 1, status = " + code +
+           " }, { kind = 'status', first = 3 }]\n"
+           "expect.retry = { attempts = 3, base = '1s', factor = 2, jitter = 'none' }";
+  };
+  for (const auto& [code, header] :
+       {std::pair{"401", "Authorization"}, {"403", "X-JWT"}, {"412", "If-Match"}}) {
+    const Send renewed = with(header, "new");
+    EXPECT_EQ(failed_in(play(refused(code), {with(header, "old"), renewed, 1s, renewed, 2s, renewed})), "")
+        << header;
+  }
+  EXPECT_EQ(status("stops_on_permanent", refused("400"),
+                   {with("Authorization", "old"), with("Authorization", "new")}),
+            "fail");
+  EXPECT_EQ(status("stops_on_permanent", refused("401"), {with("X-Attempt", "1"), with("X-Attempt", "2")}),
+            "fail");
+}
+
+TEST(Honest, AllowsGivingUpTheYoungerOfTwoTwins) {
+  Wire wire("route.api.a = { request = 'GET /a', latency = '3s' }");
+  wire.send_aside(get);
+  wire.wait(1s);
+  wire.send(get, {.patience = 2500ms});
+  EXPECT_EQ(check_named(wire.judge(), "honest").status, Status::pass);
 }
 
 TEST(SameRequest, FailsARetryThatLostItsBody) {

@@ -74,6 +74,11 @@ TEST(NoStrayUndo, FailsASuccessThatUndidItsWork) {
             "pass");
 }
 
+TEST(NoStrayUndo, AllowsTryingTheWholeJobAgain) {
+  EXPECT_EQ(status("no_stray_undo", travel, {book("shop", "a"), "shop DELETE /b/a", book("shop", "b")}),
+            "pass");
+}
+
 TEST(UndoOrder, IsTheReverseOfTheCommits) {
   const auto undoing = [](const char* first, const char* second) {
     return std::vector<Move>{book("shop", "a"), book("cars", "b"), first, second, fails};
@@ -115,6 +120,32 @@ TEST(StableKey, IsOneForEachWrite) {
   EXPECT_EQ(status("stable_key", travel, {book("shop", "a"), Send{"shop POST /b", keyed("a", "other=1")}}),
             "fail");
   EXPECT_EQ(status("stable_key", travel, {"shop POST /b"}), "skip");
+}
+
+TEST(Rollback, KeysTellWritesApart) {
+  const Send twelve{"shop POST /b", keyed("k12", "user=12")};
+  EXPECT_EQ(failed_in(play(travel_with(shop_reply_lost),
+                           {twelve, Send{"shop POST /b", keyed("k1", "user=1")}, twelve})),
+            "");
+  EXPECT_EQ(failed_in(play(travel_with("{ kind = 'delay', delay = '1s' }"),
+                           {book("shop", "a"), book("shop", "b")})),
+            "");
+  EXPECT_EQ(failed_in(play("fault = { kind = 'status', status = 307, first = 1 }",
+                           {Send{"POST /old", keyed("k")}, Send{"POST /new", keyed("k")}})),
+            "");
+}
+
+TEST(NoOrphans, AnUndoThatWasOnlySlowIsNoExcuse) {
+  const auto toml =
+      travel_with("{ on = 'shop.book', kind = 'reset', commit = '9s' }, { kind = 'delay', delay = '1s' }");
+  EXPECT_EQ(status("no_orphans", toml, {book("shop", "a"), "shop DELETE /b/a", fails}), "fail");
+}
+
+TEST(NoOrphans, APutIsUndoneByItsPath) {
+  EXPECT_EQ(status("no_orphans", R"(route.api.lock = { request = "PUT /users/{u}/lock", effect = true }
+                                    route.api.free = { request = "DELETE /users/{u}/lock", undoes = "api.lock" })",
+                   {"PUT /users/7/lock", "DELETE /users/7/lock", fails}),
+            "pass");
 }
 
 TEST(Effects, CountsOnlyThoseThatAreLive) {

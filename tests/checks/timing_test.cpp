@@ -104,6 +104,16 @@ TEST(RetryAfter, MayBeWaitedOutOrGivenUpOn) {
             "retried after 0.2 s; the reply asked for 2 s");
 }
 
+TEST(RetryAfter, BindsEvenIfItWentToAHedge) {
+  Wire wire("fault = [{ kind = 'hang', first = 1 }, { kind = 'status', retry_after = '30s', first = 2 }]");
+  wire.send_aside(get, {.patience = 3s});
+  wire.wait(1s);
+  wire.send(get);
+  wire.wait(3s);
+  wire.send(get);
+  EXPECT_EQ(failed_in(wire.judge()), "retry_after");
+}
+
 TEST(AttemptLimit, IncludesTheFirst) {
   const auto* toml = "fault.kind = 'status'\nexpect.retry.attempts = 3";
   EXPECT_EQ(status("attempt_limit", toml, retries_after({1s, 1s})), "pass");

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include "mocks/json_path.hpp"
@@ -116,9 +117,11 @@ TEST(Faults, HangsAndCutsLeaveTheReplyIncomplete) {
 TEST(Faults, MalformedJsonIsWellFramedAndDoesNotParse) {
   for (const std::string how : {"cut", "html", "empty", "trailing", "bad_utf8"}) {
     for (const std::string reply : {"json = 123456", "json = { name = 'é' }", "status = 204"}) {
-      const Got got = Wire("route.api.a = { request = 'GET /a', " + reply +
-                           " }\nfault = { kind = 'malformed_json', how = '" + how + "' }")
-                          .send("GET /a");
+      const Got got =
+          Wire(fmt::format(
+                   "[route.api.a]\nrequest = 'GET /a'\n{}\n[fault]\nkind = 'malformed_json'\nhow = '{}'",
+                   reply, how))
+              .send("GET /a");
       EXPECT_EQ(std::tie(got.status, got.whole), std::tuple(200, true));
       EXPECT_FALSE(parse_json(got.body)) << how << ": " << got.body;
     }

@@ -64,6 +64,24 @@ TEST(Http, AnUploadThatIsGivenUpIsInTheHistoryAndCommitsNothing) {
   EXPECT_THAT(run.effects, testing::IsEmpty());
 }
 
+TEST(Secrets, AreKnownByTheLastWordOfTheirName) {
+  for (const char* name :
+       {"DD-APPLICATION-KEY", "x-functions-key", "consumer_key", "appKey", "X-JWT", "auth[token]"}) {
+    EXPECT_TRUE(names_a_credential(name)) << name;
+  }
+  for (const char* name : {"Idempotency-Key", "pageToken", "max_tokens", "author", "monkey"})
+    EXPECT_FALSE(names_a_credential(name)) << name;
+}
+
+TEST(Secrets, AreLearntFromACommandLine) {
+  Secrets secrets;
+  secrets.learn_from_command({"curl", "-u", "bob:first-1", "-b", "sid=second-2", "--oauth2-bearer", "third-3",
+                              "-H", R"(Authorization: Digest a="b", c="fourth")", "python3", "-u",
+                              "client.py"});
+  EXPECT_EQ(secrets.scrub(R"(first-1 second-2 third-3 a="b", c="fourth" client.py)"),
+            "[redacted] [redacted] [redacted] [redacted] client.py");
+}
+
 TEST(Secrets, AreHiddenByTheirValueAndByTheirName) {
   Secrets secrets;
   for (const char* value : {"hunter2-long", "hunter2-longer", "hunter3"}) secrets.learn(value);

@@ -1,0 +1,162 @@
+#!/usr/bin/env python3
+"""peers.py BROWNOUT FOLDER: measures `brownout serve` beside nginx, WireMock and mountebank, in turns.
+
+The servers run on one core and the load on another, all on loopback. FOLDER holds the npm packages.
+"""
+
+import contextlib
+import json
+import os
+import re
+import resource
+import shutil
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from pathlib import Path
+
+BROWNOUT, MODULES = Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve() / "node_modules"
+SERVER_CORE, LOAD_CORE = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
+ROUNDS, REQUESTS, HUNG, DELAYED = 3, 60_000, 10_000, 500
+DELAYS_MS = {"fail": 0, "delay": 100, "hang": 600_000}
+
+SCENARIO = """
+route.api = { fail.request = "GET /fail", delay.request = "GET /delay", hang.request = "GET /hang" }
+fault = [{ on = "api.hang", kind = "hang" }, { on = "api.delay", kind = "status", delay = "100ms" }, { kind = "status" }]
+"""
+STOP_AFTER = "n = 0 function response() n = n + 1 if n == %d then os.exit(0) end end"
+LATENCIES = 'function done(_, latency) print("latency", latency.min, latency:percentile(99)) end'
+
+
+def brownout(folder, port):
+    (folder / "s.toml").write_text(f"upstream.api.port = {port}{SCENARIO}")
+    return [BROWNOUT, "serve", "s.toml", "--quiet"]
+
+
+def nginx(folder, port):
+    temporary = "".join(f"{kind}_temp_path tmp;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+    (folder / "nginx.conf").write_text(f"""daemon off; master_process off; pid nginx.pid; events {{ worker_connections 16000; }}
+        http {{ {temporary} access_log off; keepalive_requests 1000000000; server {{ listen 127.0.0.1:{port}; return 503 unavailable; }} }}""")
+    return [shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin"), "-e", "stderr", "-p", folder, "-c", "nginx.conf"]
+
+
+def wiremock(folder, port):
+    stubs = [{"request": {"url": f"/{path}"}, "response": {"status": 503, "fixedDelayMilliseconds": ms}} for path, ms in DELAYS_MS.items()]
+    (folder / "mappings").mkdir()
+    (folder / "mappings/stubs.json").write_text(json.dumps({"mappings": stubs}))
+    options = "--bind-address 127.0.0.1 --disable-request-logging --async-response-enabled true --jetty-accept-queue-size 4096"
+    return ["java", "-jar", *MODULES.glob("wiremock/build/*.jar"), "--port", str(port), "--jetty-idle-timeout", "700000", *options.split()]
+
+
+def mountebank(folder, port):
+    reply = {"statusCode": 503, "headers": {"Connection": "keep-alive"}}
+    stubs = [
+        {"predicates": [{"equals": {"path": f"/{path}"}}], "responses": [{"is": reply, "behaviors": [{"wait": ms}] if ms else []}]}
+        for path, ms in DELAYS_MS.items()
+    ]
+    imposter = {"protocol": "http", "host": "127.0.0.1", "port": port, "recordRequests": True, "stubs": stubs}
+    (folder / "imposters.json").write_text(json.dumps({"imposters": [imposter]}))
+    options = "start --host 127.0.0.1 --localOnly --nologfile --loglevel warn --noParse --configfile imposters.json"
+    return ["node", MODULES / "mountebank/bin/mb", *options.split(), "--port", str(free_port())]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def ask(port, path):
+    link = socket.create_connection(("127.0.0.1", port), timeout=60)
+    link.sendall(f"GET {path} HTTP/1.1\r\nHost: bench\r\n\r\n".encode())
+    return link
+
+
+class Server:
+    def __init__(self, command, folder, port):
+        self.folder, self.port = folder, port
+        os.sched_setaffinity(0, {SERVER_CORE})
+        began = time.perf_counter()
+        self.process = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE if command[0] == BROWNOUT else subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        os.sched_setaffinity(0, {LOAD_CORE})
+        while not self.answers():
+            assert self.process.poll() is None and time.perf_counter() - began < 60, command
+        self.start_ms = (time.perf_counter() - began) * 1000
+        self.control = self.process.stdout and json.loads(self.process.stdout.readline())["control"]
+
+    def answers(self):
+        with contextlib.suppress(OSError), ask(self.port, "/fail") as link:
+            return b"503" in link.recv(99)
+        time.sleep(0.0002)
+        return False
+
+    def load(self, path, connections, seconds, script):
+        # So that brownout's history has room for all that follows.
+        if self.control:
+            urllib.request.urlopen(self.control + "/run", b"").close()
+        (self.folder / "script.lua").write_text(script)
+        command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", "script.lua", f"http://127.0.0.1:{self.port}{path}"]
+        return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=True).stdout
+
+    def cpu_ns(self):
+        return sum(int(task.read_text().split()[0]) for task in Path(f"/proc/{self.process.pid}/task").glob("*/schedstat"))
+
+    def memory_kib(self):
+        return int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{self.process.pid}/status").read_text())[1])
+
+
+@contextlib.contextmanager
+def started(peer):
+    with tempfile.TemporaryDirectory() as name:
+        port = free_port()
+        server = Server(peer(Path(name), port), Path(name), port)
+        try:
+            yield server
+        finally:
+            server.process.kill()
+            server.process.wait()
+
+
+def cpu_us(server):
+    for _ in range(2):  # the first warms it up
+        before = server.cpu_ns()
+        assert "Requests/sec" not in server.load("/fail", 32, 120, STOP_AFTER % REQUESTS), "it ran out of time"
+    return (server.cpu_ns() - before) / REQUESTS / 1000
+
+
+def overshoot_ms(server):
+    least, p99 = re.search(r"latency\s+(\S+)\s+(\S+)", server.load("/delay", DELAYED, 4, LATENCIES)).groups()
+    return {"least overshoot, ms": float(least) / 1000 - 100, "p99 overshoot, ms": float(p99) / 1000 - 100}
+
+
+def hung_kib(server):
+    before = server.memory_kib()
+    with contextlib.ExitStack() as links:
+        for number in range(HUNG):
+            links.enter_context(ask(server.port, "/hang"))
+            if number % 200 == 0:  # lets it catch up, so that its accept queue does not overflow
+                assert server.answers()
+        time.sleep(1)
+        return (server.memory_kib() - before) / HUNG
+
+
+def one_round(peer):
+    with started(peer) as server:
+        figures = {"start to first reply, ms": server.start_ms, "CPU for a 503, us": cpu_us(server)}
+        if peer is nginx:  # it cannot delay a reply
+            return figures
+        figures |= overshoot_ms(server)
+    with started(peer) as server:
+        return figures | {"memory for a hung connection, KiB": hung_kib(server)}
+
+
+resource.setrlimit(resource.RLIMIT_NOFILE, (HUNG + 1000, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+PEERS = [brownout, nginx, wiremock, mountebank]
+rounds = [[one_round(peer) for peer in PEERS] for _ in range(ROUNDS)]
+print("| |", " | ".join(peer.__name__ for peer in PEERS), "|")
+for figure in rounds[0][0]:
+    medians = [f"{statistics.median(r[i][figure] for r in rounds):.1f}" if figure in rounds[0][i] else "" for i in range(len(PEERS))]
+    print(f"| {figure} |", " | ".join(medians), "|")

@@ -43,6 +43,7 @@ void Connection::on_bytes(std::string_view bytes) {
   unread_ += bytes;
   if (!answering_) return read_requests(std::exchange(unread_, {}));
   if (unread_.size() > limits::backlog_bytes) stream_->pause(true);
+  count_buffers();
 }
 
 void Connection::read_requests(std::string_view bytes) {
@@ -69,6 +70,7 @@ void Connection::read_requests(std::string_view bytes) {
   }
   reading_ = false;
   unread_ = bytes;
+  count_buffers();
 }
 
 void Connection::begin_request() {
@@ -91,6 +93,15 @@ void Connection::add_to_body(std::string_view piece) {
     spool(request_, piece.substr(kept.size()));
 }
 
+void Connection::count_buffers() {
+  const auto now = request_.body.size() + unread_.size() + (answering_ ? sender_->unsent_bytes() : 0);
+  if (now == buffered_ || handler_.buffered(std::exchange(buffered_, now), now)) return;
+  if (std::exchange(answering_, false))
+    handler_.finished(exchange_, Ending::dropped, sender_->status_sent(), clock_.now());
+  stream_->reset();
+  close();
+}
+
 void Connection::refuse(int status, const std::string& why) {
   handler_.refused(entrance_, why);
   const auto body = error_reply(status, why).body;
@@ -107,6 +118,7 @@ void Connection::sent(Finish finish, Duration at) {
   const bool whole = finish == Finish::complete || finish == Finish::complete_and_close;
   handler_.finished(exchange_, whole ? Ending::replied : Ending::dropped, sender_->status_sent(), at);
   entrance_.reused = true;
+  if (!reading_) count_buffers();
   if (finish == Finish::reset) stream_->reset();
   if (finish != Finish::complete || retired_) return close();
   if (reading_ || unread_.empty()) return;

@@ -17,6 +17,7 @@ class Connection final : private StreamReader, private Sender::Owner {
   /// `on_closed` is called last, and is to destroy the Connection.
   Connection(std::unique_ptr<Stream> stream, const Entrance& entrance, RequestHandler& handler, Clock& clock,
              std::function<void()> on_closed);
+  ~Connection() { handler_.buffered(buffered_, 0); }
 
   const Entrance& entrance() const { return entrance_; }
   /// Closes it now if it is idle, and otherwise after its reply.
@@ -33,6 +34,7 @@ class Connection final : private StreamReader, private Sender::Owner {
   void read_requests(std::string_view bytes);
   void begin_request();
   void add_to_body(std::string_view piece);
+  void count_buffers();
   void refuse(int status, const std::string& why);
   void close();
 
@@ -47,6 +49,7 @@ class Connection final : private StreamReader, private Sender::Owner {
   std::optional<Sender> sender_;
   std::optional<Duration> start_;  ///< of the request that is being read
   Alarm later_;
+  std::size_t buffered_ = 0;
   int exchange_ = 0;
   bool reading_ = false;
   bool answering_ = false;

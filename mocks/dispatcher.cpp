@@ -6,6 +6,7 @@
 
 #include "mocks/apis/api.hpp"
 #include "mocks/apis/completion.hpp"
+#include "mocks/limits.hpp"
 #include "mocks/replies.hpp"
 #include "mocks/spelling.hpp"
 
@@ -118,6 +119,16 @@ void Dispatcher::finished(int id, Ending ending, int status, Duration at) {
         "use a [[fault]] with first = 1",
         exchange.route, status));
   }
+}
+
+bool Dispatcher::buffered(std::size_t before, std::size_t now) {
+  buffered_ += now - before;
+  if (now <= before || buffered_ <= limits::buffered_bytes) return true;
+  recorder_.warn(
+      fmt::format("connections were reset, as they held over {} MiB of requests and unread replies",
+                  limits::buffered_bytes >> 20));
+  recorder_.run().cut_short = true;
+  return false;
 }
 
 const ReplySpec& Dispatcher::reply_in_turn(const RouteSpec& route, int call) {

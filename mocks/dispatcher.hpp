@@ -34,6 +34,7 @@ class Dispatcher final : public RequestHandler {
   void abandoned(const Entrance& entrance, const Request& request, Duration start) override;
   void refused(const Entrance& entrance, std::string_view why) override;
   void finished(int id, Ending ending, int status, Duration at) override;
+  bool buffered(std::size_t before, std::size_t now) override;
   bool passes_on(std::size_t upstream) const override { return spec_.upstreams[upstream].proxy.has_value(); }
 
   /// No commit is still on its way, here or at a real server.
@@ -81,6 +82,7 @@ class Dispatcher final : public RequestHandler {
   Random ids_;
   std::unordered_map<std::uint64_t, std::size_t> turns_;  ///< by route and call, where a route has `replies`
   std::list<Forward> forwards_;
+  std::size_t buffered_ = 0;
   std::vector<std::string> errors_;
 };
 

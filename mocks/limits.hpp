@@ -11,6 +11,8 @@ inline constexpr std::uint64_t request_body_bytes = std::uint64_t{1} << 30;
 /// How much of a body is kept in memory, for `match`, templates, and faults that rewrite it.
 inline constexpr std::size_t body_in_memory = 8 << 20;
 inline constexpr std::size_t connections = 16'000;
+/// What all connections of a run hold of requests that are being read, and of replies that are not taken.
+inline constexpr std::size_t buffered_bytes = 512 << 20;
 inline constexpr std::size_t exchanges_in_run = 250'000;
 inline constexpr std::size_t exchanges_served = 100'000;
 inline constexpr std::size_t exchanges_in_scenario = 2'000'000;

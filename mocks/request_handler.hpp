@@ -27,6 +27,8 @@ class RequestHandler {
   /// Bytes came that could not be taken as a request.
   virtual void refused(const Entrance& entrance, std::string_view why) = 0;
   virtual void finished(int id, Ending ending, int status, Duration at) = 0;
+  /// A connection's buffers have changed in size. False if all of them together are now too large.
+  virtual bool buffered(std::size_t before, std::size_t now) = 0;
   /// Whether bodies too long for memory must be kept all the same.
   virtual bool passes_on(std::size_t upstream) const = 0;
 

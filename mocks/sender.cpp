@@ -64,7 +64,7 @@ void Sender::end(bool whole) {
   pump();
 }
 
-bool Sender::congested() const { return unsent_.size() + stream_.backlog() > limits::backlog_bytes; }
+bool Sender::congested() const { return unsent_bytes() > limits::backlog_bytes; }
 
 void Sender::prepare(Delivery& delivery, std::optional<std::uint64_t> length) {
   begun_ = true;
@@ -173,6 +173,8 @@ void Sender::pump() {
   if (const auto due = bytes_due(now)) {
     stream_.write(std::string_view(unsent_).substr(0, due));
     unsent_.erase(0, due);
+    // A connection may stay open for long after its reply.
+    if (unsent_.empty()) unsent_.shrink_to_fit();
     written_ += due;
   }
   if (source_ && !congested()) source_->resume();

@@ -52,6 +52,7 @@ class Sender {
 
   /// Sends what is due. The owner calls it when the stream has drained.
   void pump();
+  std::size_t unsent_bytes() const { return unsent_.size() + stream_.backlog(); }
   /// The status, once the head is on its way.
   int status_sent() const { return written_ > 0 ? status_ : 0; }
 

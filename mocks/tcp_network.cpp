@@ -132,6 +132,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
     sent_ += send(std::string_view(unsent_).substr(sent_));
     if (sent_ * 2 >= unsent_.size()) unsent_.erase(0, std::exchange(sent_, 0));
     if (!unsent_.empty()) return flush_later();
+    unsent_.shrink_to_fit();
     if (released_) send_fin();
     if (reader_) reader_->on_drained();
   }
@@ -149,6 +150,9 @@ class Channel : public std::enable_shared_from_this<Channel> {
 
   void close() {
     ended_ = true;
+    // Its cancelled operations keep it alive until their turn, and thousands may end at once.
+    std::string().swap(unsent_);
+    sent_ = 0;
     error_code ignored;
     std::ignore = socket_.close(ignored);
   }

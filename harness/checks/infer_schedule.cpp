@@ -18,6 +18,17 @@ using Spreads = std::span<const Spread>;
 constexpr Duration at_once = 30ms;
 constexpr int fewest_for_jitter = 5;
 
+/// Only full jitter reaches down towards no wait at all, and it does so at every place below the cap.
+bool is_full_jitter(Spreads places, Duration allowance) {
+  const auto top = std::ranges::max(places, {}, &Spread::greatest).greatest;
+  const auto too_narrow = [&](const Spread& place) {
+    const double share = to_seconds(place.greatest - place.least + at_once) / to_seconds(place.greatest);
+    return place.greatest + allowance < top && std::pow(share, place.count - 1) < 1e-4;
+  };
+  return std::ranges::min(places, {}, &Spread::least).least * 100 < places.front().greatest * 32 &&
+         std::ranges::none_of(places, too_narrow);
+}
+
 std::string_view kind_of_jitter(Spreads places, Duration allowance) {
   const auto longest = std::ranges::max(places, {}, &Spread::median).median;
   if (longest < at_once) return "none";
@@ -25,9 +36,7 @@ std::string_view kind_of_jitter(Spreads places, Duration allowance) {
   if (std::ranges::all_of(places, [&](const Spread& place) { return place.range <= allowance / 3; })) {
     return longest > allowance ? "none" : "unknown";
   }
-  // Only full jitter reaches down towards no wait at all.
-  return std::ranges::min(places, {}, &Spread::least).least * 100 < places.front().greatest * 32 ? "full"
-                                                                                                 : "partial";
+  return is_full_jitter(places, allowance) ? "full" : "partial";
 }
 
 /// The attempts of an inner loop whose schedule starts again several times, or 0.
@@ -52,6 +61,24 @@ std::size_t inner_attempts(Spreads places, Duration allowance) {
   return 0;
 }
 
+/// Jitter that is added, and not multiplied, leaves the curve on the lower edge. It drowns first waits that
+/// are far shorter than itself, so the base is then worked back from the later ones.
+Curve curve_under_added_jitter(Spreads places) {
+  const Tolerance tolerance{0.03, 0.12};
+  const Duration width = places.front().greatest - places.front().least;
+  std::vector<double> edges;
+  for (const Spread& place : places) {
+    // The least of n even draws lies one step of their spacing above the edge.
+    const Duration edge = place.least - (place.greatest - place.least) / std::max(place.count - 1, 1);
+    if (!edges.empty() || edge * 3 > width * 2) edges.push_back(to_seconds(edge));
+  }
+  if (edges.size() == places.size()) return fit_curve(edges, tolerance);
+  Curve curve = edges.empty() ? Curve{} : fit_curve(edges, tolerance);
+  if (curve.name != "exponential") return {.cap = curve.cap};
+  curve.base = roundest(*curve.base / std::pow(*curve.factor, places.size() - edges.size()), tolerance);
+  return curve;
+}
+
 Curve curve_through(Spreads places, std::string_view jitter) {
   const auto fit = [&](Duration Spread::* edge, Tolerance tolerance) {
     std::vector<double> waits;
@@ -61,10 +88,9 @@ Curve curve_through(Spreads places, std::string_view jitter) {
   // Noise only adds, so without jitter the shortest wait is the truest.
   if (jitter == "none" || jitter == "unknown") return fit(&Spread::least, {0.025, 0.02});
   if (jitter == "full") return fit(&Spread::greatest, {0.03, 0.25});
-  // Jitter that is added, and not multiplied, leaves the curve on the lower edge.
   const bool added = places.size() > 2 && places.back().range < places.front().range * 2 &&
                      places.back().median > places.front().median * 2;
-  return fit(added ? &Spread::least : &Spread::greatest, {0.03, 0.12});
+  return added ? curve_under_added_jitter(places) : fit(&Spread::greatest, {0.03, 0.12});
 }
 
 /// The keys that hold the client to its schedule, with a range of jitter that its later runs will keep to.
@@ -81,6 +107,8 @@ std::string schedule_keys(const Curve& curve, Spreads places, std::string_view j
     low = std::min(low, to_seconds(places[i].least) / nominal);
     high = std::max(high, to_seconds(places[i].greatest) / nominal);
   }
+  // A range of factors that held jitter far longer than the wait would hold nearly any schedule.
+  if (high > 3) return vague;
   const double margin = (high - low) * 8 / static_cast<double>(places.size() * places.front().count + 8);
   std::string keys = fmt::format(R"(, base = "{}s")", *curve.base);
   if (curve.factor) keys += fmt::format(", factor = {}", *curve.factor);

@@ -228,6 +228,8 @@ void describe_housekeeping(CLI::App& app, Arguments& a) {
   Options(app, a, "validate", "Check scenario files without running them", validate_command)
       .paths("PATH", scenario_paths, any_number)
       .examples("  brownout validate scenarios/");
+  Options(app, a, "schema", "Print a JSON Schema of scenario files, for editors", schema_command)
+      .examples("  brownout schema > scenario.schema.json");
   Options(app, a, "init", "Write a first scenario that runs; nothing is overwritten", init_command)
       .value("--ci", "NAME", "Also write a job for github or gitlab",
              [&a](const auto& text) { a.ci = one_of({"github", "gitlab"}, text); })

@@ -51,6 +51,7 @@ ExitCode serve_command(const Arguments& arguments);
 ExitCode report_command(const Arguments& arguments);
 ExitCode list_command(const Arguments& arguments);
 ExitCode validate_command(const Arguments& arguments);
+ExitCode schema_command(const Arguments& arguments);
 ExitCode init_command(const Arguments& arguments);
 
 }  // namespace brownout

@@ -41,6 +41,7 @@ class Control final : private RequestHandler {
   void abandoned(const Entrance&, const Request&, Duration) override {}
   void refused(const Entrance&, std::string_view) override {}
   void finished(int, Ending, int, Duration) override {}
+  bool buffered(std::size_t, std::size_t) override { return true; }
   bool passes_on(std::size_t) const override { return false; }
 
   std::string host_;

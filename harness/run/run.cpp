@@ -205,7 +205,8 @@ RunRecord run_once(const Scenario& scenario, ClockKind clock, std::uint64_t seed
   } catch (const Interrupted&) {
     throw;
   } catch (const std::exception& error) {
-    record.error = fmt::format("brownout failed: {}", error.what());
+    const bool no_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+    record.error = fmt::format("brownout failed: {}", no_memory ? "out of memory" : error.what());
     record.own_failure = true;
   }
   record.wall = std::chrono::steady_clock::now() - began;

@@ -15,6 +15,7 @@ namespace brownout {
 namespace {
 
 constexpr int deepest_nesting = 32;
+constexpr int most_values_in_line = 10'000;
 
 const char* wide_encoding_of(std::string_view bytes) {
   using namespace std::string_view_literals;
@@ -56,16 +57,27 @@ std::size_t quoted_length(std::string_view text) {
   return text.size();
 }
 
-/// The parser recurses on brackets and dotted keys without a bound, so they are counted before it runs.
-std::optional<std::size_t> too_deep_at(std::string_view text) {
+struct Excess {
+  std::size_t at;
+  std::string problem;
+};
+
+/// The parser recurses on brackets and dotted keys without a bound, and reads the whole line again for each
+/// value in it, so these are counted before it runs.
+std::optional<Excess> excess_in(std::string_view text) {
   int brackets = 0;
   int dots = 0;
+  int commas = 0;
   for (std::size_t at = 0; at < text.size(); at += std::max<std::size_t>(quoted_length(text.substr(at)), 1)) {
     const char c = text[at];
     if (c == '[' || c == '{') ++brackets;
     if (c == ']' || c == '}') brackets = std::max(brackets - 1, 0);
     dots = c == '=' || c == ',' || c == '\n' ? 0 : dots + (c == '.' ? 1 : 0);
-    if (brackets > deepest_nesting || dots > deepest_nesting) return at;
+    commas = c == '\n' ? 0 : commas + (c == ',' ? 1 : 0);
+    if (brackets > deepest_nesting || dots > deepest_nesting)
+      return Excess{at, fmt::format("this is nested more than {} deep", deepest_nesting)};
+    if (commas > most_values_in_line)
+      return Excess{at, fmt::format("this line has more than {} values", most_values_in_line)};
   }
   return std::nullopt;
 }
@@ -114,8 +126,8 @@ std::shared_ptr<const SourceFile> checked_source(const std::filesystem::path& pa
     const std::size_t at = std::ranges::mismatch(text, valid).in1 - text.begin();
     problems.add(Span{source, at, 1}, "this byte is not UTF-8",
                  "save the file as UTF-8; it may be in Latin-1 or a Windows code page now");
-  } else if (const auto deep = too_deep_at(text)) {
-    problems.add(Span{source, *deep, 1}, fmt::format("this is nested more than {} deep", deepest_nesting),
+  } else if (const auto excess = excess_in(text)) {
+    problems.add(Span{source, excess->at, 1}, excess->problem,
                  "put a large reply in a file of its own, and name it with file = \"reply.json\"");
   } else {
     return source;

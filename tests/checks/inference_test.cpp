@@ -51,6 +51,27 @@ TEST(Inference, SaysUnknownWhereTheEvidenceIsThin) {
   EXPECT_FALSE(infer_schedule(outage_with({1, 1}, 1, 0, CallEnding::time_limit)).attempts_exact);
 }
 
+TEST(Inference, TellsJitterThatIsAddedFromFullJitter) {
+  int named = 0;
+  for (std::uint64_t seed = 0; seed < 25; ++seed) {
+    History history = outage_with({0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4}, 1, seed);
+    Random random(seed + 100);
+    for (auto& run : history.runs) {
+      Duration added{};
+      for (auto& exchange : run.exchanges)
+        exchange.end = exchange.start += added += from_seconds(random.fraction());
+    }
+    const auto policy = infer_schedule(history);
+    ASSERT_EQ(policy.jitter, "partial") << seed;
+    ASSERT_EQ(policy.expect_block, R"(attempts = 8, jitter = "some")") << seed;
+    if (policy.curve == "unknown") continue;
+    ASSERT_EQ(policy.curve, "exponential") << seed;
+    ASSERT_NEAR(to_seconds(policy.base.value()), 0.1, 0.03) << seed;
+    ++named;
+  }
+  EXPECT_GE(named, 20);
+}
+
 TEST(Inference, SeesOneLoopInsideAnother) {
   EXPECT_THAT(infer_schedule(outage_with({0.5, 1, 5, 0.5, 1})).nested, testing::ElementsAre(2, 3));
   EXPECT_THAT(infer_schedule(outage_with({0.5, 1, 0, 0.5, 1, 0, 0.5, 1}, 0.75)).nested,

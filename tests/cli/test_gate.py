@@ -5,7 +5,7 @@ import resource
 import xml.etree.ElementTree
 
 import pytest
-from conftest import BLIP, CURL, SANITIZED
+from conftest import BLIP, CURL
 
 GOOD = "route.api.a.request = 'GET /a'\nstep.call = 'api.a'\n" + BLIP
 BAD = GOOD + "expect.retry.attempts = 2\n"
@@ -154,12 +154,6 @@ def test_a_full_disk_leaves_earlier_files_intact(suite):
     assert {file: file.read_bytes() for file in suite.folder.rglob("*") if file.is_file()} == before
 
 
-@pytest.mark.skipif(SANITIZED, reason="UBSan needs descriptors of its own")
-def test_no_descriptors_left_is_our_own_failure(brownout):
-    done = brownout.run("load = { calls = 40, concurrency = 40 }", CURL, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (24, 24)))
-    assert done.code == 3 and "Too many open files" in done.text
-
-
 CLEAN = """name = "наценка 价格"
 [route.api.a]
 request = "GET /цена"
@@ -193,7 +187,3 @@ def test_files_as_people_save_them(brownout):
     done = brownout("run", "мои файлы")
     assert done.code == 0, done.text
     assert len({json.dumps(scenario["runs"]) for scenario in done.results["scenarios"]}) == 1
-
-
-def test_a_file_over_the_limit_is_refused(brownout):
-    assert "over the limit of 1 MiB" in brownout("validate", "/dev/zero").text

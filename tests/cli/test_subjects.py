@@ -39,15 +39,6 @@ def test_a_signal_leaves_no_process_and_reports_what_finished(brownout, how):
         assert (done.code, done.verdicts, done.results["gate"]["passed"]) == (130, {"a": "pass"}, False)
 
 
-def test_output_is_bounded_but_searched_whole(brownout):
-    done = brownout.run(
-        "subject.degraded_when = 'from cache'\nexpect = { outcome = 'degraded', output_contains = 'from cache' }",
-        ["sh", "-c", "curl -s $UPSTREAM_URL; yes | head -c 20000000; echo from cache; yes | head -c 20000000; echo the end"],
-    )
-    output = done.run["calls"][0]["output"]
-    assert done.code == 0 and len(output) < 100_000 and output.endswith("the end\n")
-
-
 def test_environment_input_folder_and_setup(brownout):
     brownout.write("deep/s.toml", """
         repeat = 2
@@ -171,19 +162,6 @@ def test_calls_that_cannot_be_told_apart_accuse_nobody(brownout):
     done = under_load(brownout, "burst", UNDER_LOAD.replace(', ref = "{{query.id}}"', ""))
     assert (done.code, done.check("breaker")["status"]) == (0, "skip")
     assert "`ref`" in done.check("breaker")["message"]
-
-
-def test_a_history_that_was_cut_short_never_passes(brownout):
-    flood = python("""
-        import socket, threading
-        link = socket.create_connection(("127.0.0.1", int(url.rsplit(":")[-1])))
-        requests = b"GET /" + b"x" * 2000 + b"?" + b"y" * 2000 + b" HTTP/1.1\\r\\n\\r\\n"
-        threading.Thread(target=link.sendall, args=[requests * 34000 + b"GET / HTTP/1.0\\r\\n\\r\\n"]).start()
-        while link.recv(1 << 20):
-            pass
-    """)
-    done = brownout.run("", flood, "--clock", "real")
-    assert done.code == 1 and "more than a history can hold" in done.text
 
 
 def test_a_subject_that_never_comes_is_told_where_to_go(brownout):

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "mocks/limits.hpp"
 #include "mocks/secrets.hpp"
 #include "tests/support/wire.hpp"
 
@@ -54,6 +55,14 @@ TEST(Http, WhatIsNotARequestDisturbsNothingElse) {
               StartsWith("HTTP/1.1 413"));
   EXPECT_EQ(wire.send("GET /").status, 503);
   EXPECT_EQ(chains_in(wire.judge()), "1");
+}
+
+TEST(Http, ConnectionsPastTheLimitAreResetAndTheScenarioCannotPass) {
+  Wire wire("fault.kind = 'hang'\nexpect.skip = ['honest', 'backoff']");
+  for (std::size_t i = 0; i < limits::connections; ++i) wire.send_aside("GET /" + std::to_string(i));
+  const Got got = wire.send("GET /one-more");
+  EXPECT_EQ(std::tie(got.whole, got.took), std::tuple(false, 0s));
+  EXPECT_EQ(wire.judge().verdict, Verdict::inconclusive);
 }
 
 TEST(Http, AnUploadThatIsGivenUpIsInTheHistoryAndCommitsNothing) {

@@ -1,0 +1,5 @@
+add_executable(fuzz targets.cpp)
+brownout_options(fuzz)
+target_link_libraries(fuzz PRIVATE brownout_test_support brownout::resilience)
+target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+set_target_properties(fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

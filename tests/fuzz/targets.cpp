@@ -1,0 +1,137 @@
+// One libFuzzer program for all the parsers. FUZZ_TARGET names the one to feed.
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+
+#include <brownout/resilience/http.hpp>
+#include <fmt/format.h>
+
+#include "harness/run/gate.hpp"
+#include "harness/run/selection.hpp"
+#include "harness/scenario/duration_text.hpp"
+#include "harness/scenario/load.hpp"
+#include "mocks/json_path.hpp"
+#include "mocks/replies.hpp"
+#include "reports/annotations.hpp"
+#include "reports/html/page.hpp"
+#include "reports/json.hpp"
+#include "reports/junit.hpp"
+#include "reports/markdown.hpp"
+#include "reports/terminal.hpp"
+#include "reports/text.hpp"
+#include "tests/support/wire.hpp"
+
+namespace brownout {
+namespace {
+
+void require(bool holds, std::string_view claim) {
+  if (holds) return;
+  fmt::print(stderr, "It is not so that {}.\n", claim);
+  std::abort();
+}
+
+/// Nothing if `read` refuses its input in the way that it documents. Any other exception is a finding.
+template <class Refusal, class Read>
+auto unless_refused(Read read) -> std::optional<decltype(read())> {
+  try {
+    return read();
+  } catch (const Refusal& refusal) {
+    require(*refusal.what() != '\0', "a refusal says why");
+    return std::nullopt;
+  }
+}
+
+void durations(const std::string& text) {
+  const auto span = unless_refused<std::invalid_argument>([&] { return parse_duration(text); });
+  if (!span) return;
+  require(*span >= 0s && *span <= std::chrono::days{365}, "a duration is within its bounds");
+  require(std::chrono::abs(parse_duration(spell_duration(*span)) - *span) < 1ms, "a duration reads back");
+}
+
+void templates(const std::string& text) {
+  const Lookup itself = [&](std::string_view) { return std::optional(text); };
+  require(expand(text, [](std::string_view) { return std::optional<std::string>(); }) == text,
+          "unknown names stay");
+  require(expand(text, itself) == text || !placeholders(text).empty(), "only placeholders are replaced");
+  require(expand("{{x}}", itself, Place::header).find_first_of("\r\n") == std::string::npos,
+          "a value stays within its header");
+  const auto json = parse_json(expand(R"("{{x}}")", itself, Place::json));
+  require(valid_utf8(text) != text || (json && as_text(*json) == text), "a value stays one JSON string");
+}
+
+void routes(const std::string& text) {
+  const auto pattern = unless_refused<std::invalid_argument>([&] { return RoutePattern::parse(text); });
+  if (!pattern) return;
+  require(RoutePattern::parse(pattern->method + " " + pattern->path).shape() == pattern->shape(),
+          "a pattern reads back");
+}
+
+/// The upstreams and the library each read the header with code of their own.
+void retry_after(const std::string& text) {
+  const resilience::Date now{std::chrono::years{30}};
+  for (const char* name : {"Retry-After", "retry-after-ms"})
+    require(hinted_wait({{name, text}}, now).value_or(0s) >= 0s, "an upstream's hint is not negative");
+  using Headers = resilience::RetryHeaders;
+  for (const auto& headers : {Headers{.retry_after = text}, Headers{.retry_after_ms = text},
+                              Headers{.retry_after = "Sun, 06 Nov 1994 08:49:37 GMT", .date = text}}) {
+    const auto hint = resilience::retry_hint(headers, now).value_or(0s);
+    require(hint >= 0s && hint <= std::chrono::days{366}, "the library's hint is within a year");
+  }
+}
+
+/// Only loaded: a scenario may name any command and any server.
+void scenarios(const std::string& text) {
+  unless_refused<BadScenarios>([&] { return load_scenario({"no such folder/s.toml", text}); });
+}
+
+void render_all(const Results& results) {
+  require(render_html(results).size() <= most_html_bytes, "the page is within its bound");
+  std::string text = render_junit(results) + render_markdown(results) + render_annotations(results) +
+                     render_summary(results, "", {});
+  for (const auto& scenario : results.scenarios) text += render_scenario(scenario, {});
+  require(text.find('\x1b') == std::string::npos && valid_utf8(text) == text, "all output is plain text");
+}
+
+/// What `brownout report` does with a file, as its input and as its baseline.
+void results(const std::string& text) {
+  const auto read = unless_refused<BadResults>([&] { return read_results(text); });
+  if (!read) return;
+  read_results(render_json(*read));
+  auto merged = unless_refused<BadInput>([&] { return merge({{"results.json", *read}}); });
+  if (!merged) return;
+  apply_gate(*merged, {.baseline = read});
+  render_all(*merged);
+}
+
+/// Any bytes from a client, to upstreams in memory, and on through the checks.
+void requests(const std::string& bytes) {
+  Wire wire(std::string(travel) + R"(
+    upstream.shop.api = "openai"
+    route.shop.pay = { request = "PUT /p/{x}", effect = true, ref = "{{json.a}}{{form.a}}", body = "{{query.a}}" }
+    route.shop.any = { request = "* /**", match.json.a = 1, ignore = ["json.b", "query.b"] }
+    fault = [{ kind = "status", nth = 1 }, { kind = "wrong_json", nth = 3, commit = "1s" }])");
+  wire.send_raw({bytes.substr(0, bytes.size() / 2), bytes.substr(bytes.size() / 2)});
+  Results judged;
+  judged.scenarios.push_back(wire.judge());
+  read_results(render_json(judged));
+}
+
+using Target = void (*)(const std::string&);
+
+Target chosen_target() {
+  const std::map<std::string, Target> targets{
+      {"durations", durations}, {"templates", templates}, {"routes", routes},    {"retry_after", retry_after},
+      {"scenarios", scenarios}, {"results", results},     {"requests", requests}};
+  const char* name = std::getenv("FUZZ_TARGET");
+  require(name && targets.contains(name), "FUZZ_TARGET names a target");
+  return targets.at(name);
+}
+
+}  // namespace
+}  // namespace brownout
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  static const auto target = brownout::chosen_target();
+  target({data, data + size});
+  return 0;
+}

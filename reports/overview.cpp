@@ -62,7 +62,7 @@ std::vector<const Exchange*> evidence_for(const CheckResult& check, const Scenar
   return evidence;
 }
 
-Evidence both_ends(std::vector<const Exchange*> exchanges) {
+Ends both_ends(std::vector<const Exchange*> exchanges) {
   constexpr std::ptrdiff_t each_end = 4;
   const std::ptrdiff_t middle = std::ssize(exchanges) - 2 * each_end;
   if (middle <= 1) return {std::move(exchanges)};

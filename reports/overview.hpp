@@ -38,13 +38,13 @@ std::vector<const CheckResult*> problems_in(const ScenarioResult& scenario);
 /// The exchanges that a check names.
 std::vector<const Exchange*> evidence_for(const CheckResult& check, const ScenarioResult& scenario);
 
-struct Evidence {
+struct Ends {
   std::vector<const Exchange*> kept;
   std::size_t hidden = 0;  ///< how many are missing from the middle
 };
 
 /// A few lines' worth: both ends of a long chain tell more than its beginning alone.
-Evidence both_ends(std::vector<const Exchange*> exchanges);
+Ends both_ends(std::vector<const Exchange*> exchanges);
 
 /// The call whose output may explain a scenario that did not pass, or null if none would.
 const Call* telling_call(const ScenarioResult& scenario);

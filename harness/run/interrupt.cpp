@@ -6,13 +6,13 @@
 namespace brownout {
 namespace {
 
-std::atomic<bool> asked{false};
+std::atomic<bool> signalled{false};
 
 }  // namespace
 
 void catch_interrupts() {
   struct sigaction action{};
-  action.sa_handler = [](int) { asked = true; };
+  action.sa_handler = [](int) { signalled = true; };
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
@@ -22,6 +22,6 @@ void catch_interrupts() {
   if (before.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
 }
 
-bool interrupt_asked() { return asked.load(std::memory_order_relaxed); }
+bool interrupt_asked() { return signalled.load(std::memory_order_relaxed); }
 
 }  // namespace brownout

@@ -141,8 +141,8 @@ class UpstreamReader {
     add_catch_alls();
     const Names names(mocks_);
     for (const auto& [index, node] : written_) {
-      top_.within(*node, "a route",
-                  [&, index = index](Table& table) { read_route(table, mocks_.routes[index], names); });
+      RouteSpec& route = mocks_.routes[index];
+      top_.within(*node, "a route", [&](Table& table) { read_route(table, route, names); });
     }
     check_between_routes();
     return std::move(mocks_);

@@ -50,7 +50,7 @@ View problem_view(const CheckResult& check, const ScenarioResult& scenario,
   view.set("why", clip(check.why, longest_note));
   view.set("fix", clip(check.fix, longest_note));
   const auto found = std::ranges::find(excerpts, check.run, &Excerpt::number);
-  const Evidence evidence = both_ends(evidence_for(check, scenario));
+  const Ends evidence = both_ends(evidence_for(check, scenario));
   view.set("has_evidence", !evidence.kept.empty());
   for (std::size_t index = 0; index < evidence.kept.size(); ++index) {
     View line = exchange_line_view(*evidence.kept[index], found == excerpts.end() ? nullptr : &*found);

@@ -21,7 +21,7 @@ from pathlib import Path
 
 BROWNOUT, MODULES = Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve() / "node_modules"
 SERVER_CORE, LOAD_CORE = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
-ROUNDS, REQUESTS, HUNG, DELAYED = 3, 60_000, 10_000, 500
+ROUNDS, BATCHES, REQUESTS, HUNG, DELAYED = 3, 5, 60_000, 10_000, 500
 DELAYS_MS = {"fail": 0, "delay": 100, "hang": 600_000}
 
 SCENARIO = """
@@ -121,13 +121,17 @@ def started(peer):
 
 
 def cpu_us(server):
-    for _ in range(2):  # the first warms it up
+    """The best of several batches, since a JIT compiler is at work during the first ones."""
+    costs = []
+    for _ in range(BATCHES):
         before = server.cpu_ns()
         assert "Requests/sec" not in server.load("/fail", 32, 120, STOP_AFTER % REQUESTS), "it ran out of time"
-    return (server.cpu_ns() - before) / REQUESTS / 1000
+        costs.append((server.cpu_ns() - before) / REQUESTS / 1000)
+    return min(costs)
 
 
 def overshoot_ms(server):
+    server.load("/delay", DELAYED, 4, "")  # warms it up
     least, p99 = re.search(r"latency\s+(\S+)\s+(\S+)", server.load("/delay", DELAYED, 4, LATENCIES)).groups()
     return {"least overshoot, ms": float(least) / 1000 - 100, "p99 overshoot, ms": float(p99) / 1000 - 100}
 

@@ -13,7 +13,7 @@ foreach(file IN LISTS files)
   string(REPLACE "test_" "Cli." name "${name}")
   add_pytest(${name} "${file}")
 endforeach()
-set_property(TEST Cli.install APPEND PROPERTY LABELS slow)
+set_tests_properties(Cli.install PROPERTIES LABELS "cli;slow" RUN_SERIAL ON)
 
 set(fixtures "${PROJECT_SOURCE_DIR}/scenarios/fixtures")
 add_pytest(Fixture.pytest "${fixtures}/test_with_brownout.py")

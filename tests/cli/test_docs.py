@@ -1,9 +1,13 @@
-"""The manual's scenarios load, those with a subject pass, and its links lead somewhere."""
+"""The manual's scenarios load, those with a subject pass, its commands work, and its links lead somewhere."""
 
+import os
 import re
+import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
-from conftest import PROJECT
+from conftest import BROWNOUT, PROJECT, VERDICTS
 
 PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 BLOCKS = [
@@ -18,6 +22,38 @@ def test_a_scenario(brownout, block):
     runs = re.search(r'^(command = .."?curl|\[\[step)', block, re.MULTILINE)
     done = brownout("run" if runs else "validate", brownout.write("s.toml", block))
     assert done.code == 0, done.text
+
+
+# The reader's own programs. None retries, so an audit of one exits 1, as does the search for a missing undo.
+READERS_FILES = {
+    "my_client.py": "import os; os.execlp('curl', 'curl', '-fsS', '-m9', os.environ['UPSTREAM_URL'])",
+    "client.mjs": "process.exitCode = (await fetch(process.env.PAYMENTS_URL)).ok ? 0 : 1",
+    "agent.py": "import os; os.execlp('curl', 'curl', '-fsS', '-m9', '-d{}', os.environ['OPENAI_BASE_URL'] + '/chat/completions')",
+    "trip.toml": (VERDICTS / "scenarios/_trip.toml").read_text(),
+    "book_trip.py": "import os; os.execlp('curl', 'curl', '-fsS', '-m9', '-dx', os.environ['CARS_URL'] + '/bookings')",
+}
+MEANT_TO_FAIL = re.compile(r"audit|explore|found/|naive")
+# The commands that need the SDKs are run in tests/clients.
+COMMANDS = [
+    pytest.param(block, id=f"{page.stem}-{number}")
+    for page in PAGES
+    for number, block in enumerate(re.findall(r"```sh\n(.*?)\s*```", page.read_text(), re.DOTALL))
+    if re.search(r"^\s*(build/)?brownout ", block, re.MULTILINE) and "scenarios/agent" not in block
+]
+
+
+@pytest.mark.parametrize("block", COMMANDS)
+def test_commands(brownout, block):
+    for name, text in READERS_FILES.items():
+        brownout.write(name, text)
+    for folder in ("library", "examples/checkout") if "checkout" in block else ("library",):
+        shutil.copytree(PROJECT / "scenarios" / folder, brownout.folder / "scenarios" / folder)
+    (brownout.folder / "build").symlink_to(Path(BROWNOUT).parent)
+    lines = block.splitlines()
+    script = "".join(f"{{ {line}\n}} >&2; echo $?\n" for line in lines)
+    environment = {**os.environ, "PATH": f"{Path(BROWNOUT).parent}:{os.environ['PATH']}"}
+    done = subprocess.run(["sh", "-c", script], cwd=brownout.folder, env=environment, capture_output=True, text=True, check=False)
+    assert done.stdout.split() == ["1" if MEANT_TO_FAIL.search(line) else "0" for line in lines], done.stderr
 
 
 def test_links():

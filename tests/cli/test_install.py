@@ -2,10 +2,11 @@
 
 import json
 import os
+import shutil
 import subprocess
 
 import pytest
-from conftest import RETRYING_CURL
+from conftest import PROJECT, RETRYING_CURL
 
 BUILD = os.environ["BROWNOUT_BUILD"]
 
@@ -17,12 +18,27 @@ def install(how, folder):
     [package] = (folder / "packed").glob("brownout*")
     unpack = ["dpkg-deb", "-x", package, "unpacked"] if how == "DEB" else ["tar", "-xf", package, "--one-top-level=unpacked"]
     subprocess.run(unpack, cwd=folder, check=True)
-    subprocess.run(["rm", "-r", folder / "packed"], check=True)
+    shutil.rmtree(folder / "packed")
+
+
+def audits_under_warp(folder):
+    [program] = folder.glob("**/bin/brownout")
+    subprocess.run([program, "audit", "--filter", "503_once", "--clock", "warp", "--", *RETRYING_CURL], cwd=folder, check=True)
+    assert json.loads((folder / "brownout-report/results.json").read_text())["scenarios"][0]["clock"] == "warp"
 
 
 @pytest.mark.parametrize("how", ["prefix", "TGZ", "DEB"])
 def test_an_installed_program_audits(tmp_path, how):
     install(how, tmp_path)
-    [program] = tmp_path.glob("**/bin/brownout")
-    subprocess.run([program, "audit", "--filter", "503_once", "--clock", "warp", "--", *RETRYING_CURL], cwd=tmp_path, check=True)
-    assert json.loads((tmp_path / "brownout-report/results.json").read_text())["scenarios"][0]["clock"] == "warp"
+    audits_under_warp(tmp_path)
+
+
+@pytest.mark.skipif(not (PROJECT / ".git").exists(), reason="this copy of the source is no repository")
+def test_a_build_from_a_git_url_audits(tmp_path):
+    """Without optimisation and in few units, which takes a third of the time."""
+    subprocess.run(["git", "clone", "-q", PROJECT.as_uri(), "clone"], cwd=tmp_path, check=True)
+    quickly = ["-DCMAKE_BUILD_TYPE=None", "-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"]
+    for step in (["-GNinja", "-Sclone", "-Bclone/build", *quickly], ["--build", "clone/build"], ["--install", "clone/build", "--prefix", "installed"]):
+        subprocess.run(["cmake", *step], cwd=tmp_path, check=True)
+    shutil.rmtree(tmp_path / "clone")
+    audits_under_warp(tmp_path)

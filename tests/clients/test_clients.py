@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from conftest import PROJECT
+from conftest import PROJECT, brownout  # noqa: F401 (a fixture)
 
 HERE = Path(__file__).parent
 EXPECTED = tomllib.loads((HERE / "expected.toml").read_text())
@@ -23,7 +23,7 @@ def test_audit(brownout, name):
     want = EXPECTED[name]
     done = brownout("audit", *(["--api", want["api"]] if "api" in want else []), "--", *command_for(name))
     policy = done.results["policy"]
-    assert set(want["finds"]) <= done.failed and not set(want["clear"]) & done.failed
+    assert done.failed == set(want["fails"])
     assert policy["attempts"] == want["attempts"]
     assert policy["retry_after"] == want.get("retry_after", policy["retry_after"])
     for key in {"curve", "jitter"} & want.keys():

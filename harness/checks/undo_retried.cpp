@@ -21,12 +21,13 @@ void judge_undo_retried(const Evidence& evidence, Tally& tally) {
       }
       tally.judged();
       if (!abandoned) continue;
-      tally.fail({fmt::format("the undo {} was sent once, met a fault that passes ({}), and left its effect "
-                              "live; expected a retry",
-                              describe(undo), answer_of(undo)),
-                  run.number,
-                  undo.call,
-                  {effect.exchange, undo.id}});
+      tally.fail(
+          {fmt::format("the undo of {} was sent once, met a fault that passes ({}), and left its effect "
+                       "live; expected a retry",
+                       describe(run.commit_of(effect)), answer_of(undo)),
+           run.number,
+           undo.call,
+           {effect.exchange, undo.id}});
       tally.mark({run.number, undo.undoes, Blemish::orphaned});
     }
   }

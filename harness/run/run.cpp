@@ -45,6 +45,16 @@ Upstreams::Options upstream_options(const Scenario& scenario, std::uint64_t seed
   return options;
 }
 
+/// A client that was stopped at its time limit did not leave: it was still holding its request.
+void mark_still_held(Run& run) {
+  for (auto& exchange : run.exchanges) {
+    if (exchange.ending != Ending::client_left || exchange.call == 0) continue;
+    const Call& call = run.calls.at(exchange.call - 1);
+    const bool stopped = call.ending == CallEnding::time_limit || call.ending == CallEnding::real_time_limit;
+    if (stopped && exchange.end > call.end) exchange.ending = Ending::open;
+  }
+}
+
 /// Everything that one run is made of, in the order in which it may be taken down.
 class Performance {
  public:
@@ -89,6 +99,7 @@ class Performance {
     RunRecord record{.seen = upstreams_.finish(calls.take()), .allowance = clock_->allowance()};
     record.seen.run.duration = std::chrono::floor<std::chrono::microseconds>(record.seen.run.duration);
     record.seen.run.concurrency = std::min(scenario_.load.concurrency, scenario_.load.calls);
+    if (!std::holds_alternative<ServiceSpec>(scenario_.subject)) mark_still_held(record.seen.run);
     subject.reset();
     check_clock();
     if (const auto doubt = clock_->doubt()) record.clock_note = doubt->reason;

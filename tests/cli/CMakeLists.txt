@@ -1,8 +1,8 @@
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 
-# add_pytest(NAME FILE): one file of tests that drive the real program.
+# add_pytest(NAME FILE [OPTION...]): one file of tests that drive the real program.
 function(add_pytest name file)
-  add_test(NAME ${name} COMMAND "${PYTEST}" -q -p no:cacheprovider --tb=short "${file}")
+  add_test(NAME ${name} COMMAND "${PYTEST}" -q -p no:cacheprovider --tb=short "${file}" ${ARGN})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 LABELS cli
     ENVIRONMENT "BROWNOUT=$<TARGET_FILE:brownout>;BROWNOUT_BUILD=${PROJECT_BINARY_DIR};BROWNOUT_SANITIZE=${BROWNOUT_SANITIZE};PYTHONDONTWRITEBYTECODE=1")
 endfunction()
@@ -11,9 +11,11 @@ file(GLOB files CONFIGURE_DEPENDS test_*.py)
 foreach(file IN LISTS files)
   get_filename_component(name "${file}" NAME_WE)
   string(REPLACE "test_" "Cli." name "${name}")
-  add_pytest(${name} "${file}")
+  add_pytest(${name} "${file}" -k "not git_url")
 endforeach()
-set_tests_properties(Cli.install PROPERTIES LABELS "cli;slow" RUN_SERIAL ON)
+set_tests_properties(Cli.install Cli.docs PROPERTIES LABELS "cli;slow")
+# It builds the program once more, so it runs only under `ctest -C long`.
+add_pytest(Cli.from_git "${CMAKE_CURRENT_SOURCE_DIR}/test_install.py" -k git_url CONFIGURATIONS long)
 
 set(fixtures "${PROJECT_SOURCE_DIR}/scenarios/fixtures")
 add_pytest(Fixture.pytest "${fixtures}/test_with_brownout.py")

@@ -53,6 +53,10 @@ def test_a_hang_notices_the_client_leaving(brownout):
     assert exchange["end_ms"] - exchange["start_ms"] == pytest.approx(2000, abs=done.scenario["allowance_ms"])
 
 
+def test_a_client_that_is_stopped_at_its_limit_did_not_leave(brownout):
+    assert brownout.run("time_limit = '20s'\nfault.kind = 'hang'", CURL).run["exchanges"][0]["ending"] == "open"
+
+
 def test_keep_alive_chunks_head_and_continue(brownout):
     brownout.write("big", b"x" * 3_000_000)
     script = """set -e; u=$UPSTREAM_URL

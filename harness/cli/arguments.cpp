@@ -159,7 +159,7 @@ class Options {
   Arguments& arguments_;
 };
 
-constexpr int any_number = 1'000'000;
+constexpr int any_number = -1;
 constexpr const char* scenario_paths = "Scenario files, or folders to search for them";
 
 void describe_testing(CLI::App& app, Arguments& a) {
@@ -236,6 +236,12 @@ void describe_housekeeping(CLI::App& app, Arguments& a) {
       .examples("  brownout init --ci github");
 }
 
+/// Newer releases of CLI11 would fill the examples like a paragraph.
+void keep_footers_as_written(auto& formatter) {
+  if constexpr (requires { formatter.enable_footer_formatting(false); })
+    formatter.enable_footer_formatting(false);
+}
+
 void refuse_unknown_subcommand(const CLI::App& app, const std::string& word) {
   std::vector<std::string> names;
   for (const auto* subcommand : app.get_subcommands([](const CLI::App*) { return true; }))
@@ -256,6 +262,7 @@ std::variant<Arguments, ExitCode> parse_arguments(std::vector<std::string> words
   CLI::App app("Injects faults into an HTTP client, and scores its recovery, rollback and retry timing.",
                "brownout");
   app.set_version_flag("--version", "brownout " BROWNOUT_VERSION);
+  keep_footers_as_written(*app.get_formatter());
   app.require_subcommand(1);
   describe_testing(app, arguments);
   describe_housekeeping(app, arguments);

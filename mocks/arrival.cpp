@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "mocks/json_path.hpp"
+#include "mocks/multipart.hpp"
 #include "mocks/spelling.hpp"
 #include "mocks/template.hpp"
 
@@ -44,6 +45,9 @@ const Pairs& Arrival::form_fields() const {
     const auto type = lower(find_header(request_.head.headers, "Content-Type").value_or(""));
     const bool is_form = (type.empty() || type.starts_with("application/x-www-form-urlencoded")) && !json();
     form_fields_ = is_form ? parse_query(request_.body) : Pairs{};
+    for (const Part& part : parts_of(request_)) {
+      if (!part.is_file()) form_fields_->emplace_back(part.name, part.content);
+    }
   }
   return *form_fields_;
 }

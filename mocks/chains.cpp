@@ -42,7 +42,7 @@ void Chains::link(Exchange& exchange, const Arrival& arrival) {
   exchange.payload_digest = payload.whole;
   exchange.request = group_for(exchange, arrival, payload);
   Group& group = groups_[exchange.request - 1];
-  exchange.chain = chain_to_continue(group, exchange);
+  exchange.chain = chain_to_continue(group, exchange, arrival);
   if (exchange.chain == 0) {
     chains_.emplace_back();
     exchange.chain = static_cast<int>(chains_.size());
@@ -64,9 +64,14 @@ void Chains::link(Exchange& exchange, const Arrival& arrival) {
     group.body_bytes = request.body_bytes;
   }
   Chain& chain = chains_[exchange.chain - 1];
+  chain.kept_key = chain.attempts > 0 && !exchange.key.empty() && last_of(exchange.chain).key == exchange.key;
   chain.last = exchange.id;
   chain.terms = payload.terms;
   ++chain.attempts;
+}
+
+void Chains::reject(const Exchange& exchange, const Arrival& arrival) {
+  if (exchange.chain != 0) chains_[exchange.chain - 1].rejected = substance_of(arrival);
 }
 
 void Chains::settle(const Exchange& exchange) {
@@ -116,15 +121,23 @@ int Chains::group_that_it_begins(std::uint64_t target, const Request& request) c
   return 0;
 }
 
-int Chains::chain_to_continue(Group& group, const Exchange& exchange) {
+bool Chains::is_another_thing(int chain, const Exchange& exchange, const Arrival& arrival) const {
+  const Exchange& last = last_of(chain);
+  // Whoever is told that a request is wrong, and corrects it, is not retrying it.
+  if (last.permanent && last.payload_digest != exchange.payload_digest && exchange.body_bytes > 0)
+    return chains_[chain - 1].rejected != substance_of(arrival);
+  // A client that keeps one key through its retries gives a new one to a read that it makes anew.
+  return !is_write(exchange.method) && chains_[chain - 1].kept_key && exchange.key != last.key;
+}
+
+int Chains::chain_to_continue(Group& group, const Exchange& exchange, const Arrival& arrival) {
   std::erase_if(group.unfinished, [&](int chain) { return chains_[chain - 1].answered; });
   int best = 0;
   int best_fit = 0;
   for (const int chain : group.unfinished) {
     const Exchange& last = last_of(chain);
     const bool held = last.ending == Ending::open;
-    // Whoever is told that a request is wrong, and corrects it, is not retrying it.
-    if (last.permanent && last.payload_digest != exchange.payload_digest && exchange.body_bytes > 0) continue;
+    if (is_another_thing(chain, exchange, arrival)) continue;
     // A twin that is only slow by its route's latency is a parallel request, unless a name says otherwise.
     if (held && last.fault.empty() && !share_a_name(last, exchange)) continue;
     const int fit = 1 + (held ? 0 : 1) + (last.key == exchange.key ? 2 : 0);

@@ -21,6 +21,8 @@ class Chains {
 
   /// Fills in the `request`, `chain`, `payload_digest` and the marks of a retry on the newest exchange.
   void link(Exchange& exchange, const Arrival& arrival);
+  /// An exchange is to get a permanent error.
+  void reject(const Exchange& exchange, const Arrival& arrival);
   /// An exchange has ended.
   void settle(const Exchange& exchange);
 
@@ -38,7 +40,9 @@ class Chains {
     int last = 0;
     int attempts = 0;
     bool answered = false;
-    std::uint64_t terms = 0;  ///< of its last attempt
+    bool kept_key = false;       ///< its last two attempts had one key
+    std::uint64_t terms = 0;     ///< of its last attempt
+    std::uint64_t rejected = 0;  ///< the substance of its last attempt, if that got a permanent error
   };
   struct LatestRequest {
     Request request;
@@ -51,7 +55,8 @@ class Chains {
 
   int group_for(const Exchange& exchange, const Arrival& arrival, const Payload& payload);
   int group_that_it_begins(std::uint64_t target, const Request& request) const;
-  int chain_to_continue(Group& group, const Exchange& exchange);
+  bool is_another_thing(int chain, const Exchange& exchange, const Arrival& arrival) const;
+  int chain_to_continue(Group& group, const Exchange& exchange, const Arrival& arrival);
   void look_for_changing_field(const Exchange& exchange, const Arrival& arrival);
   const Exchange& last_of(int chain) const { return exchanges_[chains_[chain - 1].last - 1]; }
 

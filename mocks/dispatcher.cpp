@@ -17,14 +17,16 @@ std::uint64_t turn_key(std::string_view route, int call) { return mix(digest(rou
 
 std::string nearest_route(const MockSpec& spec, std::size_t upstream, const std::string& request) {
   std::vector<std::string> patterns;
-  std::vector<std::string_view> names;
+  std::vector<const RouteSpec*> routes;
   for (const auto& route : spec.routes) {
     if (route.upstream != upstream) continue;
     patterns.push_back(route.pattern.method + " " + route.pattern.path);
-    names.emplace_back(route.name);
+    routes.push_back(&route);
   }
   const auto closest = nearest(request, patterns, std::string::npos).value();
-  return fmt::format("{} ({})", names[std::ranges::find(patterns, closest) - patterns.begin()], closest);
+  const RouteSpec& route = *routes[std::ranges::find(patterns, closest) - patterns.begin()];
+  return fmt::format("{} ({}{})", route.name, closest,
+                     route.match.conditions > 0 ? ", if its `match` holds" : "");
 }
 
 }  // namespace
@@ -61,7 +63,7 @@ Exchange& Dispatcher::enter(const Entrance& entrance, Arrival& arrival, Duration
                  .ref = route ? arrival.name_from(route->ref) : "",
                  .start = start,
                  .reused = entrance.reused};
-  known.call = surroundings_.call_of(entrance.lane, known.ref);
+  known.call = surroundings_.call_of(entrance.lane, known.ref, arrival.request());
   known.undoes = route ? ledger_.target_of(arrival, known.call) : 0;
   if (known.call == 0 && known.undoes != 0) {
     known.call = recorder_.at(recorder_.run().effects[known.undoes - 1].exchange).call;
@@ -183,7 +185,7 @@ Delivery Dispatcher::shaped(const Passage& passage, Delivery good, Occasion& occ
     if (passage.rule && passage.arrival.route())
       ledger_.keep_error(passage.arrival, exchange, *delivery.reply);
   }
-  recorder_.plan(passage.exchange, delivery);
+  recorder_.plan(passage.exchange, passage.arrival, delivery);
   return delivery;
 }
 
@@ -197,7 +199,7 @@ Delivery Dispatcher::not_found(const Passage& passage) {
   }
   const auto message = "No route matches " + asked;
   Delivery delivery{.reply = upstream.api ? upstream.api->error(404, message) : error_reply(404, message)};
-  recorder_.plan(passage.exchange, delivery);
+  recorder_.plan(passage.exchange, passage.arrival, delivery);
   return delivery;
 }
 

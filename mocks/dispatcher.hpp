@@ -21,7 +21,7 @@ class Dispatcher final : public RequestHandler {
   /// What only the run knows.
   struct Surroundings {
     /// The call that a request on this lane belongs to, or 0.
-    std::function<int(std::size_t lane, const std::string& ref)> call_of;
+    std::function<int(std::size_t lane, const std::string& ref, const Request& request)> call_of;
     /// The value of {{NAME.url}}, {{call}} or {{unique}}.
     std::function<std::optional<std::string>(std::size_t lane, int call, std::string_view name)> value_of;
   };

@@ -5,6 +5,8 @@
 
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "mocks/spelling.hpp"
 
@@ -58,15 +60,27 @@ bool erase_field(json::value& root, std::string_view path) {
   return index.has_value();
 }
 
+std::string as_json(const json::value& value) {
+  // Boost.JSON would write 19.99 as 1.999E1, and does not promise to have read the last digits exactly.
+  if (value.is_double()) {
+    const std::string digits = fmt::format("{:.15g}", value.get_double());
+    return digits.find_first_of(".en") == std::string::npos ? digits + ".0" : digits;
+  }
+  if (!value.is_structured()) return json::serialize(value);
+  std::vector<std::string> items;
+  if (value.is_array()) {
+    std::ranges::transform(value.get_array(), std::back_inserter(items), as_json);
+    return fmt::format("[{}]", fmt::join(items, ","));
+  }
+  for (const auto& field : value.get_object())
+    items.push_back(json::serialize(field.key()) + ":" + as_json(field.value()));
+  return fmt::format("{{{}}}", fmt::join(items, ","));
+}
+
 std::string as_text(const json::value& value) {
   if (value.is_string()) return std::string(value.get_string());
-  // Boost.JSON writes 12.5 as 1.25E1, which nobody expects in a path or a message.
-  if (value.is_double()) {
-    std::array<char, 32> digits{};
-    return {digits.data(),
-            std::to_chars(digits.data(), digits.data() + digits.size(), value.get_double()).ptr};
-  }
-  return json::serialize(value);
+  // 1 and 1.0 are one number in a `ref`, a path or a digest.
+  return value.is_double() ? fmt::format("{}", value.get_double()) : as_json(value);
 }
 
 bool is_subset(const json::value& part, const json::value& whole) {

@@ -16,6 +16,8 @@ boost::json::value* find_field(boost::json::value& root, std::string_view path);
 /// Whether the field was there.
 bool erase_field(boost::json::value& root, std::string_view path);
 
+/// With decimals as people write them.
+std::string as_json(const boost::json::value& value);
 /// A string as it is, anything else as JSON.
 std::string as_text(const boost::json::value& value);
 

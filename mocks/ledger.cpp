@@ -55,7 +55,7 @@ std::string as_listed(const Arrival& arrival, const Exchange& exchange, const Re
   }
   if (!exchange.ref.empty()) item.emplace("ref", exchange.ref);
   if (!exchange.key.empty()) item.emplace("key", exchange.key);
-  return serialize(item);
+  return as_json(item);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "mocks/json_path.hpp"
+#include "mocks/multipart.hpp"
 #include "mocks/spelling.hpp"
 
 namespace brownout {
@@ -58,23 +59,20 @@ std::uint64_t digest_of_path(const Arrival& arrival) {
 }
 
 /// Clients draw a new boundary each time that they encode a multipart body.
-std::uint64_t digest_of_parts(std::string_view body) {
-  const auto boundary = body.substr(0, body.find("\r\n"));
+std::uint64_t digest_of_parts(const std::vector<Part>& parts, const std::vector<std::string_view>& left_out) {
   std::uint64_t state = empty_digest;
-  for (auto at = body.find(boundary); at != std::string_view::npos; at = body.find(boundary)) {
-    state = digest(body.substr(0, at), state);
-    body.remove_prefix(at + boundary.size());
+  for (const Part& part : parts) {
+    if (std::ranges::count(left_out, part.name) == 0)
+      state = mix(state, digest(part.content, digest(part.head)));
   }
-  return digest(body, state);
+  return state;
 }
 
 std::uint64_t digest_of_body(const Arrival& arrival) {
   const Request& request = arrival.request();
   if (request.body.empty()) return request.body_digest;
-  if (request.body.starts_with("--") &&
-      lower(find_header(request.head.headers, "Content-Type").value_or("")).starts_with("multipart/")) {
-    return digest_of_parts(request.body);
-  }
+  if (const auto parts = parts_of(request); !parts.empty())
+    return digest_of_parts(parts, ignored(arrival, "form."));
   if (arrival.json()) {
     const auto left_out = ignored(arrival, "json.");
     if (left_out.empty()) return digest_of_json(*arrival.json());
@@ -122,7 +120,26 @@ Flat all_fields(const Arrival& arrival) {
   return fields;
 }
 
+bool names_a_stamp(std::string_view field) {
+  constexpr std::array<std::string_view, 10> stamps{"ts",        "timestamp", "now",   "sentat",
+                                                    "nonce",     "attempt",   "retry", "retrycount",
+                                                    "requestid", "signature"};
+  std::string name = lower(field.substr(field.rfind('.') + 1));
+  std::erase_if(name, [](char c) { return c == '_' || c == '-'; });
+  return std::ranges::count(stamps, name) > 0;
+}
+
 }  // namespace
+
+std::uint64_t substance_of(const Arrival& arrival) {
+  const bool has_fields = !arrival.form_fields().empty() && parts_of(arrival.request()).empty();
+  const bool is_object = arrival.json() && arrival.json()->is_object();
+  std::uint64_t sum = mix(digest_of_path(arrival), has_fields || is_object ? 0 : digest_of_body(arrival));
+  for (const auto& [name, value] : all_fields(arrival)) {
+    if (!names_a_stamp(name)) sum += mix(digest(name), digest(value));
+  }
+  return sum;
+}
 
 Payload payload_of(const Arrival& arrival) {
   const auto query =

@@ -18,6 +18,9 @@ struct Payload {
 /// Leaves out what the route's `ignore` names, the order of query fields, and a multipart boundary.
 Payload payload_of(const Arrival& arrival);
 
+/// A digest without the fields that clients stamp on each attempt, such as `timestamp` and `nonce`.
+std::uint64_t substance_of(const Arrival& arrival);
+
 /// The fields in which two requests differ, spelled as `ignore` takes them.
 std::vector<std::string> differing_fields(const Arrival& first, const Arrival& second);
 

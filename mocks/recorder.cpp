@@ -75,11 +75,12 @@ Exchange& Recorder::open(Exchange known, const Arrival& arrival) {
   return exchange;
 }
 
-void Recorder::plan(int id, const Delivery& delivery) {
+void Recorder::plan(int id, const Arrival& arrival, const Delivery& delivery) {
   Exchange& exchange = at(id);
   exchange.failed = delivery.spoilt;
   exchange.permanent = delivery.permanent;
   exchange.tolerable = delivery.tolerable;
+  if (delivery.permanent) chains_.reject(exchange, arrival);
   if (!delivery.reply) return;
   const Reply& reply = *delivery.reply;
   exchange.tokens = reply.tokens;
@@ -135,7 +136,9 @@ void scrub(Run& run, const Secrets& secrets) {
   for (auto& call : run.calls) {
     call.output = secrets.scrub(call.output);
     call.detail = secrets.scrub(call.detail);
-    for (auto& event : call.log) event = secrets.scrub(event);
+    for (auto* texts : {&call.found, &call.log}) {
+      for (auto& text : *texts) text = secrets.scrub(text);
+    }
   }
 }
 

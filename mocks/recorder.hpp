@@ -23,7 +23,7 @@ class Recorder {
   /// call. Once the history is full the exchange has id 0, and is not kept.
   Exchange& open(Exchange known, const Arrival& arrival);
   /// How it is going to be answered.
-  void plan(int id, const Delivery& delivery);
+  void plan(int id, const Arrival& arrival, const Delivery& delivery);
   void close(int id, Ending ending, int status, Duration at);
   /// Valid until the next exchange opens.
   Exchange& at(int id) { return id == 0 ? unrecorded_ : run_.exchanges[id - 1]; }

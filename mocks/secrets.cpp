@@ -24,19 +24,22 @@ bool has_key_as_last_word(std::string_view name) {
   return name.ends_with("Key") || same_letters(end, "-key") || same_letters(end, "_key");
 }
 
-/// The fields of a multipart body that are not files.
-Pairs multipart_fields(std::string_view body) {
-  constexpr std::string_view opening = "; name=\"";
-  constexpr std::string_view closing = "\"\r\n\r\n";
-  Pairs fields;
-  for (auto at = body.find(opening); at != std::string_view::npos; at = body.find(opening)) {
-    body.remove_prefix(at + opening.size());
-    const auto name = body.substr(0, body.find('"'));
-    if (!body.substr(name.size()).starts_with(closing)) continue;
-    body.remove_prefix(name.size() + closing.size());
-    fields.emplace_back(name, body.substr(0, body.find("\r\n--")));
+/// The words of a command for the shell, well enough to find its options' values.
+std::vector<std::string> shell_words(std::string_view script) {
+  std::vector<std::string> words(1);
+  char quote = 0;
+  for (const char c : script) {
+    if (c == quote || (quote == 0 && (c == '"' || c == '\''))) {
+      quote = quote == 0 ? c : '\0';
+    } else if (quote != 0 || std::string_view(" \t\n;|()").find(c) == std::string_view::npos) {
+      words.back() += c;
+    } else if (!words.back().empty()) {
+      words.emplace_back();
+    }
   }
-  return fields;
+  // A variable's name is no secret, and its value is learnt from the environment.
+  std::ranges::replace_if(words, [](const auto& word) { return word.find('$') != std::string::npos; }, "");
+  return words;
 }
 
 std::string from_base64(std::string_view text) {
@@ -165,14 +168,20 @@ std::uint64_t Secrets::learn(const Arrival& arrival) {
   };
   if (!arrival.query().empty()) take_fields(arrival.query_fields());
   if (!arrival.request().body.empty()) take_fields(arrival.form_fields());
-  if (arrival.request().body.starts_with("--")) take_fields(multipart_fields(arrival.request().body));
   if (arrival.json()) each_credential(*arrival.json(), take);
   return sum;
 }
 
 void Secrets::learn_from_command(const std::vector<std::string>& words) {
+  learn_from_options(words);
+  for (const auto& word : words) learn_from_options(shell_words(word));
+}
+
+void Secrets::learn_from_options(const std::vector<std::string>& words) {
   std::string_view option;
-  for (const std::string_view word : words) {
+  for (std::string_view word : words) {
+    if (word.size() > 2 && word.starts_with("-u") && word.find("://") == std::string_view::npos)
+      option = std::exchange(word, word.substr(2)).substr(0, 2);
     const auto colon = word.find(':');
     const auto header = word.substr(0, colon);
     if (colon != std::string_view::npos && std::ranges::all_of(header, is_name_character) &&

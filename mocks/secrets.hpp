@@ -27,6 +27,7 @@ class Secrets {
   std::string scrub(std::string_view text) const;
 
  private:
+  void learn_from_options(const std::vector<std::string>& words);
   void learn_header(std::string_view name, std::string_view value);
   std::size_t secret_at(std::string_view text) const;
 

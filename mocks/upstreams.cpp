@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <list>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -18,9 +19,10 @@ class Upstreams::Servers {
         options(std::move(run_options)),
         recorder(options.most_exchanges, options.calls_mixed),
         faults(spec, mix(options.seed, 1)),
-        dispatcher(spec, clock, network, recorder, faults, mix(options.seed, 2),
-                   {[this](auto lane, const auto& ref) { return call_of(lane, ref); },
-                    [this](auto lane, int call, auto name) { return value_of(lane, call, name); }}),
+        dispatcher(
+            spec, clock, network, recorder, faults, mix(options.seed, 2),
+            {[this](auto lane, const auto& ref, const auto& request) { return call_of(lane, ref, request); },
+             [this](auto lane, int call, auto name) { return value_of(lane, call, name); }}),
         call_in_lane(options.lanes),
         at_door(spec.upstreams.size()),
         door_alarm(clock) {
@@ -90,7 +92,7 @@ class Upstreams::Servers {
   FaultPlan faults;
   Dispatcher dispatcher;
   std::vector<int> call_in_lane;
-  std::unordered_map<std::string, int> call_by_mark;
+  std::map<std::string, int, std::less<>> call_by_mark;
   std::vector<const FaultRule*> at_door;
   Alarm door_alarm;
   std::vector<std::unique_ptr<Listener>> listeners;
@@ -123,18 +125,35 @@ class Upstreams::Servers {
     run.peak_connections = std::max(run.peak_connections, static_cast<int>(connections.size()));
   }
 
-  int call_of(std::size_t lane, const std::string& ref) const {
-    const auto marked = [&](const std::string& mark) {
-      const auto found = call_by_mark.find(mark);
-      return found == call_by_mark.end() ? 0 : found->second;
-    };
-    // Even where calls take turns, a service may go on with one in the background after its reply.
-    for (auto at = ref.find(unique_mark); at != std::string::npos; at = ref.find(unique_mark, at + 1)) {
-      if (const int call = marked(ref.substr(at, unique_of(0).size()))) return call;
-    }
-    return options.calls_mixed ? marked(ref) : call_in_lane[lane];
+  int call_marked(std::string_view mark) const {
+    const auto found = call_by_mark.find(mark);
+    return found == call_by_mark.end() ? 0 : found->second;
   }
 
+  /// The latest call whose {{unique}} is in the text, or 0.
+  int call_named_in(std::string_view text) const {
+    constexpr std::size_t most_searched = 4096;
+    text = text.substr(0, most_searched);
+    int latest = 0;
+    for (auto at = text.find(unique_mark); at != std::string::npos; at = text.find(unique_mark, at + 1))
+      latest = std::max(latest, call_marked(text.substr(at, unique_size_)));
+    return latest;
+  }
+
+  /// Even where calls take turns, a service may go on with one in the background after its reply.
+  int call_of(std::size_t lane, const std::string& ref, const Request& request) const {
+    if (call_by_mark.empty()) return 0;
+    if (const int call = call_named_in(ref)) return call;
+    if (options.calls_mixed) return call_marked(ref);
+    if (options.lanes > 1 || call_in_lane[lane] == 1 || !is_write(request.head.method))
+      return call_in_lane[lane];
+    const int call =
+        std::max({call_named_in(request.head.target), call_named_in(request.body),
+                  call_named_in(find_header(request.head.headers, "Idempotency-Key").value_or(""))});
+    return call != 0 ? call : call_in_lane[lane];
+  }
+
+  const std::size_t unique_size_ = unique_of(0).size();
   int connections_made_ = 0;
 };
 

@@ -14,7 +14,8 @@ bool is_stack_repeat(const Gap& gap, Duration allowance) {
   return before.reused && (before.fault == "reset" || before.fault == "close") && gap.length <= allowance;
 }
 
-void find_gaps(Chain& chain, Duration allowance) {
+/// `attempts_before` had its key, but are in earlier chains: the client rejected a reply that looked good.
+void find_gaps(Chain& chain, int attempts_before, Duration allowance) {
   constexpr std::size_t most_side_by_side = 8;
   chain.own_attempts = 1;
   int in_a_row = 1;
@@ -23,7 +24,7 @@ void find_gaps(Chain& chain, Duration allowance) {
     Gap gap{.before = chain.attempts[i - 1],
             .after = chain.attempts[i],
             .earliest_place = sure_waits,
-            .latest_place = static_cast<int>(i - 1)};
+            .latest_place = attempts_before + static_cast<int>(i - 1)};
     // In virtual time a hedge can win, and end the slow attempt, at the very moment when it arrives.
     const bool tied = gap.before->end == gap.after->start;
     const bool hedge = tied ? gap.after->overlapped : gap.before->end > gap.after->start;
@@ -37,8 +38,10 @@ void find_gaps(Chain& chain, Duration allowance) {
     gap.length = gap.after->start - gap.before->end;
     if (gap.after->corrected) {
       // A client renews its token at once, and may then start its schedule and its count again.
+      // One that renews it on every attempt is in a loop.
       sure_waits = 0;
-      in_a_row = 1;
+      in_a_row = gap.before->corrected ? in_a_row + 1 : 1;
+      chain.own_attempts = std::max(chain.own_attempts, in_a_row);
     }
     if (gap.after->corrected || (!hedge && is_stack_repeat(gap, allowance))) continue;
     chain.own_attempts = std::max(chain.own_attempts, ++in_a_row);
@@ -73,12 +76,16 @@ RunEvidence::RunEvidence(const Run& observed, int run_number, Duration allowance
     chain.answered = chain.answered || !attempt.failed;
     if (attempt.undoes != 0) undos_[attempt.undoes - 1].push_back(&attempt);
   }
+  std::map<std::pair<int, std::string_view>, int> attempts_with_key;
   for (auto& chain : chains) {
     const Exchange& first = chain.first();
     const Call* own = call(first.call);
     chain.certain = !run.calls_mixed || !first.ref.empty();
     chain.obscured = unreachable(first.upstream, own ? own->start : Duration::zero(), chain.last().start);
-    find_gaps(chain, allowance);
+    int unkeyed = 0;
+    int& before = first.key.empty() ? unkeyed : attempts_with_key[{first.request, first.key}];
+    find_gaps(chain, before, allowance);
+    before += static_cast<int>(chain.attempts.size());
     chains_in_call[own ? first.call : 0].push_back(&chain);
   }
   for (const auto& effect : run.effects) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include <fmt/format.h>
@@ -64,9 +65,13 @@ void judge_claim(const Evidence& evidence, const RunEvidence& run, const Call& c
                  Tally& tally) {
   // By when they ended, since the slower of two twins may be the one that is waited for.
   std::map<Thing, std::pair<Duration, int>> last_good;
+  // A hedge can arrive just after its twin was answered, and is then a chain of its own with the same key.
+  std::set<std::pair<int, std::string_view>> good_keys;
   for (const Chain* chain : run.chains_in_call[number]) {
+    if (!did_its_work(*chain)) continue;
     auto& latest = last_good[thing_of(chain->first())];
-    if (did_its_work(*chain)) latest = std::max(latest, {chain->end(), chain->last().id});
+    latest = std::max(latest, {chain->end(), chain->last().id});
+    if (!chain->last().key.empty()) good_keys.emplace(chain->last().request, chain->last().key);
   }
   for (const Chain* chain : run.chains_in_call[number]) {
     if (!std::ranges::any_of(chain->attempts, &Exchange::failed)) continue;
@@ -80,7 +85,7 @@ void judge_claim(const Evidence& evidence, const RunEvidence& run, const Call& c
     if (call.outcome != Outcome::success || did_its_work(*chain) ||
         last_good[thing_of(chain->first())] > std::pair(chain->first().start, chain->first().id))
       continue;
-    if (may_be_left_out(evidence, run, *chain)) continue;
+    if (good_keys.contains({last.request, last.key}) || may_be_left_out(evidence, run, *chain)) continue;
     return tally.fail({fmt::format("the call claimed success, but {} never got a good reply (the last was: "
                                    "{}); expected failure or degraded",
                                    describe(last), answer_of(last)),

@@ -9,11 +9,14 @@ namespace {
 
 /// Two equal writes may be meant. They are not if a ref names one thing, if the second is a retry, or if a
 /// fault left the client unsure of the first.
-bool is_duplicate(const Exchange& earlier, const Exchange& later) {
+bool is_duplicate(const RunEvidence& run, const Exchange& earlier, const Exchange& later) {
   if (!earlier.ref.empty() || earlier.chain == later.chain) return true;
   if (later.start < earlier.end) return !earlier.fault.empty() || !later.fault.empty();
-  // A reply that was only slow left no doubt, and then a key of its own says that the second is meant.
-  return !earlier.fault.empty() && (earlier.failed || later.key.empty() || later.key == earlier.key);
+  // A good reply, however late or often asked for, left no doubt. Then a key of its own says that the second
+  // is meant.
+  const Chain& first = run.chain_of(earlier);
+  const bool settled = first.answered && first.end() <= later.start;
+  return !earlier.fault.empty() && (!settled || later.key.empty() || later.key == earlier.key);
 }
 
 void judge_no_duplicates(const Evidence& evidence, Tally& tally) {
@@ -25,7 +28,7 @@ void judge_no_duplicates(const Evidence& evidence, Tally& tally) {
       tally.judged();
       if (effect.undone_by != 0) continue;
       const Effect* twin = std::exchange(previous[later.request], &effect);
-      if (!twin || !is_duplicate(run.commit_of(*twin), later)) continue;
+      if (!twin || !is_duplicate(run, run.commit_of(*twin), later)) continue;
       const Exchange& earlier = run.commit_of(*twin);
       const auto cause =
           earlier.fault.empty() ? "" : fmt::format(", after the first met a fault ({})", answer_of(earlier));

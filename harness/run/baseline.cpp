@@ -22,6 +22,12 @@ bool is_within(const fs::path& file, const fs::path& folder) {
   return std::ranges::mismatch(folder, file).in1 == folder.end();
 }
 
+/// An absolute path may lead into another checkout, where the file says nothing of this one.
+bool is_still_here(const ScenarioResult& before) {
+  std::error_code ignored;
+  return fs::path(before.file).is_relative() && fs::exists(before.file, ignored);
+}
+
 /// For each scenario, the one of the baseline that it continues: by its file, or else by its name, so that a
 /// file may be moved or a scenario renamed, and the baseline may come from another checkout.
 std::vector<const ScenarioResult*> predecessors(const Results& baseline, const Results& results) {
@@ -44,7 +50,7 @@ std::vector<const ScenarioResult*> predecessors(const Results& baseline, const R
   std::set<fs::path> left_out;
   for (const auto& file : results.left_out) left_out.insert(whole_path(file));
   for (const auto& before : baseline.scenarios) {
-    if (left_out.contains(whole_path(before.file))) taken.insert(&before);
+    if (left_out.contains(whole_path(before.file)) || is_still_here(before)) taken.insert(&before);
   }
   pair_by([](const ScenarioResult& scenario) { return scenario.name; });
   return found;
@@ -89,23 +95,39 @@ void compare(const ScenarioResult* before, const ScenarioResult& now, std::vecto
     note(ChangeKind::tokens, fmt::format("{}, was {}", counted(tokens_in(now), "token"), tokens_in(*before)));
 }
 
+using Moves = std::map<fs::path, fs::path>;
+
+/// Where the baseline's folders are now, if it was recorded in another checkout or from another folder.
+Moves moved_folders(const Results& results, const std::vector<const ScenarioResult*>& continued) {
+  Moves moves;
+  for (std::size_t i = 0; i < continued.size(); ++i) {
+    if (!continued[i]) continue;
+    fs::path was = whole_path(continued[i]->file).parent_path();
+    fs::path is = whole_path(results.scenarios[i].file).parent_path();
+    for (; moves.emplace(was, is).second && was.filename() == is.filename(); is = is.parent_path())
+      was = was.parent_path();
+  }
+  return moves;
+}
+
+fs::path after(const Moves& moves, const fs::path& file) {
+  for (fs::path folder = file; folder.has_relative_path();) {
+    folder = folder.parent_path();
+    if (moves.contains(folder)) return moves.at(folder) / file.lexically_relative(folder);
+  }
+  return file;
+}
+
 void find_vanished(const Results& baseline, const Results& results,
                    const std::vector<const ScenarioResult*>& continued, std::vector<Change>& changes) {
-  // Where the baseline's folders are now, if it was recorded in another checkout.
-  std::map<fs::path, fs::path> moved;
-  for (std::size_t i = 0; i < continued.size(); ++i) {
-    if (continued[i])
-      moved.emplace(whole_path(continued[i]->file).parent_path(),
-                    whole_path(results.scenarios[i].file).parent_path());
-  }
+  const Moves moves = moved_folders(results, continued);
   const std::set<const ScenarioResult*> present(continued.begin(), continued.end());
   std::set<fs::path> left_out;
   for (const auto& file : results.left_out) left_out.insert(whole_path(file));
   for (const auto& before : baseline.scenarios) {
     fs::path file = whole_path(before.file);
     const auto was_run = [&](const std::string& folder) { return is_within(file, whole_path(folder)); };
-    if (std::ranges::none_of(results.folders, was_run) && moved.contains(file.parent_path()))
-      file = moved[file.parent_path()] / file.filename();
+    if (std::ranges::none_of(results.folders, was_run) && !is_still_here(before)) file = after(moves, file);
     if (present.contains(&before) || left_out.contains(file) ||
         std::ranges::none_of(results.folders, was_run))
       continue;

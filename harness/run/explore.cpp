@@ -76,6 +76,11 @@ class Findings {
       return 0;
 
     write_whole(finding.file, text_of(name, schedule, subject_for(target_, scenario, secrets)));
+    const auto is_secret = [&](const std::string& word) { return secrets.scrub(word) != word; };
+    if (target_.command && std::ranges::any_of(target_.command->words, is_secret)) {
+      result.warnings.emplace_back(
+          "a credential in the command was left out of this file, so run it with the command after --");
+    }
     for (const auto& check : result.checks) {
       if (check.status == Status::fail) finding.checks.push_back(check.id);
     }
@@ -157,7 +162,9 @@ Results explore(const ExploreTarget& target, const SearchLimits& limits, const R
   SearchOutcome outcome =
       search(trial_of(healthy, scenario.mocks, {}), scenario.mocks, limits, trials, progress);
   results.exploration = std::move(outcome.exploration);
-  remove_earlier_findings(target.found);
+  // What is found from one finding includes that one.
+  if (fs::weakly_canonical(target.file).parent_path() != fs::weakly_canonical(target.found))
+    remove_earlier_findings(target.found);
   Findings findings(target, scenario, options, results);
   confirm_all(outcome.groups, findings, trials, *results.exploration, progress);
   results.interrupted = interrupt_asked();

@@ -97,6 +97,24 @@ void warn_of_blind_spots(ScenarioResult& result) {
   }
 }
 
+void warn_of_background_work(ScenarioResult& result) {
+  const auto accuses = [](const CheckResult& check) {
+    return check.status == Status::fail && (check.id == "honest" || check.id == "no_orphans");
+  };
+  const auto works_on = [](const Run& run) {
+    const auto is_late = [&](const Exchange& one) {
+      return one.call != 0 && one.end > run.calls[one.call - 1].end;
+    };
+    return std::ranges::count(run.calls, "HTTP 202", &Call::detail) > 0 ||
+           std::ranges::any_of(run.exchanges, is_late);
+  };
+  if (std::ranges::none_of(result.checks, accuses) || std::ranges::none_of(result.history.runs, works_on))
+    return;
+  result.warnings.emplace_back(
+      "the service works on after it replies. Make load.settle longer than its longest wait, and give its "
+      "routes a `ref` that holds the call's {{unique}}");
+}
+
 void scrub(ScenarioResult& result, const Secrets& secrets) {
   for (auto& run : result.history.runs) scrub(run, secrets);
   for (auto* list : {&result.warnings, &result.reasons}) {
@@ -162,6 +180,7 @@ ScenarioResult verdict_on(const Scenario& scenario, std::vector<RunRecord> recor
     judge(result, scenario.expect);
     doubt_omissions(result);
     warn_of_blind_spots(result);
+    if (std::holds_alternative<ServiceSpec>(scenario.subject)) warn_of_background_work(result);
   }
   scrub(result, secrets);
   if (result.verdict != Verdict::error) add_user_checks(scenario, secrets, result);

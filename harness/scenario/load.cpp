@@ -40,8 +40,7 @@ void check_as_a_whole(Table& top, const Scenario& scenario, const LoadOptions& o
   }
 }
 
-/// Hidden folders and brownout's own reports, whose found/ has scenarios that are meant to fail, are passed
-/// over.
+/// Hidden folders are passed over, and so is the found/ of a report, whose scenarios are meant to fail.
 void search(const fs::path& folder, std::set<fs::path>& visited, std::vector<fs::path>& found) {
   if (!visited.insert(fs::canonical(folder)).second) return;
   std::vector<fs::directory_entry> entries(fs::directory_iterator(folder), {});
@@ -52,8 +51,7 @@ void search(const fs::path& folder, std::set<fs::path>& visited, std::vector<fs:
     std::error_code ignored;
     if (!entry.is_directory(ignored)) {
       if (same_letters(entry.path().extension().string(), ".toml")) found.push_back(entry.path());
-    } else if (name != "node_modules" &&
-               !(fs::exists(entry.path() / "results.json") && fs::exists(entry.path() / "junit.xml"))) {
+    } else if (name != "node_modules" && !(name == "found" && fs::exists(folder / "results.json"))) {
       search(entry.path(), visited, found);
     }
   }

@@ -67,6 +67,7 @@ Node convert(const toml::value& value, const Source& source) {
     node.kind = Node::Kind::real;
     node.real = value.as_floating();
     node.text = std::isfinite(node.real) ? fmt::format("{}", node.real) : "null";
+    if (node.text.find_first_of(".en") == std::string::npos) node.text += ".0";
   } else if (value.is_boolean()) {
     node.kind = Node::Kind::boolean;
     node.text = value.as_boolean() ? "true" : "false";

@@ -2,7 +2,6 @@
 
 #include <ranges>
 
-#include <boost/json/serialize.hpp>
 #include <brownout/resilience.hpp>
 #include <brownout/resilience/asio.hpp>
 #include <fmt/format.h>
@@ -52,7 +51,7 @@ void WorkflowCall::start(std::function<void()> ended) { loop_.spawn(run(std::mov
 
 Call WorkflowCall::take_result() {
   Output output(stage_.sought);
-  output.add(serialize(results_));
+  output.add(as_json(results_));
   result_.output = output.text();
   result_.found = output.found();
   return std::move(result_);

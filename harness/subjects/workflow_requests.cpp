@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <boost/json/serialize.hpp>
 #include <fmt/format.h>
 
 #include "mocks/json_path.hpp"
@@ -54,7 +53,7 @@ std::string corrected(const std::string& json, const std::string& correction) {
   if (!body.is_object()) return correction;
   const boost::json::value fields = parse_json(correction).value();
   for (const auto& field : fields.as_object()) body.get_object()[field.key()] = field.value();
-  return serialize(body);
+  return as_json(body);
 }
 
 std::string nested_json(std::string_view path, const std::string& value) {
@@ -62,7 +61,7 @@ std::string nested_json(std::string_view path, const std::string& value) {
   boost::json::value* place = &root;
   for (const std::string_view name : split(path, '.')) place = &place->emplace_object()[name];
   *place = value;
-  return serialize(root);
+  return as_json(root);
 }
 
 }  // namespace

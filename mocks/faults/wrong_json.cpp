@@ -1,4 +1,3 @@
-#include <boost/json/serialize.hpp>
 
 #include "mocks/faults/kinds.hpp"
 #include "mocks/json_path.hpp"
@@ -42,7 +41,7 @@ class WrongJson final : public Fault {
     json::value wrong = changed(good);
     // With no field named, or none of them there, the whole reply moves one level down.
     if (wrong == good) wrong = json::object{{"unexpected", good}};
-    reply.body = json::serialize(wrong);
+    reply.body = as_json(wrong);
     reply.streamed = false;
     if (!allows_body(reply.status)) reply.status = 200;
     set_header(reply.headers, "Content-Type", "application/json");

@@ -66,6 +66,26 @@ TEST(Honest, FollowsACallIntoTheBackgroundByItsRef) {
   EXPECT_EQ(failed_in(wire.judge()), "");
 }
 
+TEST(Honest, FollowsAWriteIntoTheBackgroundByItsBody) {
+  Wire wire(R"(route.api.name = { request = "GET /name", body = "{{unique}}" }
+               route.api.pay = { request = "POST /pay", effect = true }
+               fault = { on = "api.pay", kind = "reset", commit = true, first = 1 })");
+  const Sent payment{"order=" + wire.send("GET /name").body};
+  wire.send("POST /pay", payment);
+  wire.end_call(succeeds);
+  wire.send("POST /pay", payment);
+  EXPECT_EQ(failed_in(wire.judge()), "no_duplicates");
+}
+
+TEST(Honest, AllowsAHedgeThatFailsAfterItsTwinWasAnswered) {
+  const auto after_the_first = [](const char* key) {
+    return status("honest", "fault = { kind = 'reset', nth = 2 }",
+                  {Send{"POST /a", keyed("k")}, Send{"POST /a", keyed(key)}});
+  };
+  EXPECT_EQ(after_the_first("k"), "pass");
+  EXPECT_EQ(after_the_first("other"), "fail");
+}
+
 TEST(Finishes, TellsALimitThatWasSetFromOneThatWasNot) {
   for (const auto& [ending, verdict] : {std::pair{CallEnding::finished, Verdict::pass},
                                         {CallEnding::crashed, Verdict::fail},
@@ -130,6 +150,15 @@ TEST(StopsOnPermanent, AllowsNewCredentials) {
   const auto* toml = "fault = { kind = 'status', status = 401, first = 1 }";
   EXPECT_EQ(status("stops_on_permanent", toml, {with("Bearer old"), with("Bearer new")}), "pass");
   EXPECT_EQ(status("stops_on_permanent", toml, {with("Bearer old"), with("Bearer old")}), "fail");
+}
+
+TEST(Corrections, InAnEndlessSeriesBreakTheAttemptLimit) {
+  std::vector<Move> moves;
+  for (const char* token : {"a", "b", "c", "d", "e"})
+    moves.emplace_back(Send{get, {.headers = {{"Authorization", token}}}});
+  EXPECT_EQ(
+      status("attempt_limit", "fault = { kind = 'status', status = 401 }\nexpect.retry.attempts = 3", moves),
+      "fail");
 }
 
 TEST(Corrections, AreNotRetries) {

@@ -25,6 +25,9 @@ TEST(NoDuplicates, FailsAWriteThatIsRepeatedAfterALostReply) {
 
 TEST(NoDuplicates, AllowsTwoEqualWritesThatAreMeant) {
   EXPECT_EQ(status("no_duplicates", travel, {"cars POST /b", "cars POST /b"}), "pass");
+  EXPECT_EQ(status("no_duplicates", travel_with(shop_reply_lost),
+                   {book("shop", "a"), book("shop", "a"), book("shop", "b")}),
+            "pass");
   EXPECT_EQ(status("no_duplicates", travel_with(car_reply_lost), {"cars POST /b", fails, "cars POST /b"}),
             "pass");
   EXPECT_EQ(status("no_duplicates",

@@ -57,6 +57,19 @@ TEST(Backoff, AHintMayOrMayNotAdvanceTheSchedule) {
   EXPECT_EQ(after_hint(4s), "fail");
 }
 
+TEST(Backoff, AReplyThatTheClientRejectedMayHaveAdvancedTheSchedule) {
+  const auto waiting = [](Duration wait) {
+    const Send ask{get, keyed("k", "")};
+    return status(
+        "backoff",
+        "fault = { kind = 'status', nth = 2 }\nexpect.retry = { base = '1s', factor = 2, jitter = 'none' }",
+        {ask, 1s, ask, wait, ask});
+  };
+  EXPECT_EQ(waiting(1s), "pass");
+  EXPECT_EQ(waiting(2s), "pass");
+  EXPECT_EQ(waiting(4s), "fail");
+}
+
 TEST(Backoff, RunsFromTheEndOfAnAttempt) {
   const Send impatient{get, {.patience = 10s}};
   EXPECT_EQ(status("backoff", "fault.kind = 'hang'\nexpect.retry = { base = '1s', jitter = 'none' }",

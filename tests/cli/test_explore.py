@@ -74,3 +74,15 @@ def test_it_says_what_it_left(brownout, limit, value, runs):
 def test_the_run_with_no_fault_must_pass(brownout):
     done = brownout("explore", TRIP, "--", "sh", "-c", "curl -s -d x $CARS_URL/bookings; exit 1")
     assert done.code == 2 and "no fault" in done.text
+
+
+def test_exploring_a_finding_keeps_it(brownout):
+    brownout("explore", workflow(brownout, STEPS.replace("undo = 'hotels.cancel'\n", "")), "--depth", "1")
+    [finding] = (brownout.folder / "brownout-report/found").iterdir()
+    assert brownout("explore", finding, "--depth", "1").code == 1 and finding.exists()
+
+
+def test_a_credential_in_the_command_is_not_written_down(brownout):
+    done = brownout("explore", TRIP, "--depth", "1", "--", "sh", "-c", "curl -f -m5 -d x $CARS_URL/bookings", "--token", "the-secret")
+    assert "run it with the command after --" in done.text
+    assert all("the-secret" not in file.read_text() for file in (done.report / "found").iterdir())

@@ -73,7 +73,7 @@ def test_bad_usage(suite, words, said):
 
 def test_help_has_examples(brownout):
     assert brownout("--version").text.startswith("brownout 0.")
-    for command in ("run", "audit", "explore", "serve", "report", "list", "validate", "init"):
+    for command in ("run", "audit", "explore", "serve", "report", "list", "validate", "schema", "init"):
         done = brownout(command, "--help")
         assert done.code == 0 and f"  brownout {command}" in done.text.split("Examples:")[1]
 
@@ -93,6 +93,27 @@ def test_a_baseline_gates_on_what_is_new(suite):
     assert suite("run", "moved", "--baseline", "base.json").code == 0
     (suite.folder / "moved/a.toml").unlink()
     assert "vanished" in suite("run", "moved", "--baseline", "base.json").results["gate"]["reasons"][0]
+
+
+def test_a_namesake_of_a_known_failure_is_new(suite):
+    suite("run", "suite", "--save-baseline", "base.json")
+    suite.write("other/b.toml", BAD)
+    assert suite("run", "other", "--baseline", "base.json").code == 1
+
+
+def test_a_folder_that_vanished_is_missed_from_anywhere(suite):
+    suite("run", "suite", "--save-baseline", "base.json")
+    (suite.folder / "checkout").mkdir()
+    (suite.folder / "suite").rename(suite.folder / "checkout/suite")
+    assert suite("run", "checkout/suite", "--baseline", "base.json").code == 0
+    (suite.folder / "checkout/suite/deep/c.toml").unlink()
+    assert "vanished" in suite("run", "checkout/suite", "--baseline", "base.json").results["gate"]["reasons"][0]
+
+
+def test_scenarios_beside_a_report_are_run_but_not_its_findings(suite):
+    suite("run", "suite/deep", "--out", "suite/deep")
+    suite.write("suite/deep/found/finding.toml", BAD)
+    assert list(suite("run", "suite").verdicts) == ["a", "b", "c"]
 
 
 @pytest.mark.parametrize("text, said", [(None, "No such file"), ("", "empty"), ('{"format": 1, "scen', "damaged"), ('{"format": 99}', "newer")])

@@ -95,7 +95,8 @@ def test_credentials_reach_no_output(brownout):
     secrets = ["header-secret-1", "query-secret-2", "cookie-secret-3", "basic-secret-4", "body-secret-5", "env-secret-6"]
     script = f"""echo $MY_API_KEY; curl -sv -H 'X-Api-Key: {secrets[0]}' '{{{{upstream.url}}}}/a?access_token={secrets[1]}' \
         -b 'id={secrets[2]}' -u me:{secrets[3]} -d 'password={secrets[4]}'"""
-    done = brownout.run("fault.kind = 'status'", ["sh", "-c", script], env={"MY_API_KEY": secrets[5], "GITHUB_ACTIONS": "true"})
+    toml = f"fault.kind = 'status'\nexpect.output_contains = '{secrets[0]}'"
+    done = brownout.run(toml, ["sh", "-c", script], env={"MY_API_KEY": secrets[5], "GITHUB_ACTIONS": "true"})
     written = done.text + "".join(file.read_text() for file in done.report.iterdir())
     assert done.failed == {"honest"} and "::error" in done.text
     assert [secret for secret in [*secrets, "bWU6YmFzaWMtc2VjcmV0LTQ"] if secret in written] == []
@@ -156,6 +157,22 @@ def test_a_sound_service_has_its_figures(brownout):
     assert (done.code, done.check("breaker")["status"]) == (0, "pass"), done.text
     assert 0.2 < load["availability"] < 0.5 and load["requests_per_call"] < 0.7 and 0 < load["time_to_recover_ms"] <= 7500
     assert all(exchange["ref"] == f"q{exchange['call']}" for exchange in done.run["exchanges"])
+
+
+def test_a_service_that_works_on_in_the_background_needs_time_to_settle(brownout):
+    service = python("""
+        import http.server, subprocess
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                subprocess.Popen(["curl", "-fsS", "--retry", "3", "--retry-delay", "5", url])
+                self.send_response(202)
+                self.end_headers()
+        http.server.HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
+    """)
+    toml = BLIP + "subject = { service = 'replaced', call = 'GET /' }\n"
+    hasty = brownout.run(toml + "load.settle = '3s'", service)
+    assert hasty.failed == {"honest"} and "Make load.settle longer" in hasty.text
+    assert brownout.run(toml + "load.settle = '8s'", service).code == 0
 
 
 def test_calls_that_cannot_be_told_apart_accuse_nobody(brownout):

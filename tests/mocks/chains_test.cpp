@@ -89,6 +89,35 @@ TEST(Chains, ACorrectionIsNotARetry) {
             "1 2");
 }
 
+TEST(Chains, AFreshTimestampIsNoCorrection) {
+  EXPECT_EQ(chains_of("fault = { kind = 'status', status = 400 }",
+                      {{"POST /a", keyed("k", R"({"seat":1,"sent_at":1})")},
+                       {"POST /a", keyed("k", R"({"seat":1,"sent_at":2})")},
+                       {"POST /a", keyed("k", R"({"seat":2,"sent_at":3})")}}),
+            "1 1 2");
+}
+
+TEST(Chains, AReadIsMadeAnewOnlyIfItsRetriesKeptTheirKey) {
+  const auto read = [](const char* key) { return std::pair<std::string, Sent>{"GET /a", keyed(key, "")}; };
+  EXPECT_EQ(chains_of(outage(), {read("a"), read("a"), read("b"), read("b")}), "1 1 2 2");
+  EXPECT_EQ(chains_of(outage(), {read("a"), read("b"), read("c")}), "1 1 1");
+}
+
+TEST(Chains, AMultipartFormHasFields) {
+  const auto form = [](const std::string& order, const std::string& stamp, const std::string& file) {
+    const std::string part = "--x" + stamp + "\r\nContent-Disposition: form-data; name=";
+    return std::pair<std::string, Sent>{
+        "POST /a",
+        {part + "\"order\"\r\n\r\n" + order + "\r\n" + part + "ts\r\n\r\n" + stamp + "\r\n" + part +
+             "\"f\"; filename=\"f\"\r\n\r\n" + file + "\r\n--x" + stamp + "--\r\n",
+         {{"Content-Type", "multipart/form-data; boundary=x" + stamp}}}};
+  };
+  const std::vector forms{form("7", "1", "a"), form("7", "2", "a"), form("7", "3", "b"), form("8", "4", "b")};
+  EXPECT_EQ(chains_of(outage(), forms), "1 2 3 4");
+  EXPECT_EQ(chains_of(outage(", ignore = 'form.ts'"), forms), "1 1 2 3");
+  EXPECT_EQ(chains_of(outage(", ref = '{{form.order}}'"), forms), "1 1 1 2");
+}
+
 TEST(Chains, ARoutesOwnErrorIsAnAnswerUnlessItPasses) {
   EXPECT_EQ(chains_of("route.api.a = { request = 'GET /a', status = 404 }", {2, {"GET /a", {}}}), "1 2");
   EXPECT_EQ(chains_of("route.api.a = { request = 'GET /a', status = 500 }", {2, {"GET /a", {}}}), "1 1");

@@ -91,6 +91,13 @@ TEST(Secrets, AreLearntFromACommandLine) {
             "[redacted] [redacted] [redacted] [redacted] client.py");
 }
 
+TEST(Secrets, AreLearntFromAScript) {
+  Secrets secrets;
+  secrets.learn_from_command(
+      {"sh", "-c", "curl -ubob:first-1 $URL; (curl -u 'ann:second 2'); app --token $MY_TOKEN"});
+  EXPECT_EQ(secrets.scrub("first-1, second 2, $MY_TOKEN"), "[redacted], [redacted], $MY_TOKEN");
+}
+
 TEST(Secrets, AreHiddenByTheirValueAndByTheirName) {
   Secrets secrets;
   for (const char* value : {"hunter2-long", "hunter2-longer", "hunter3"}) secrets.learn(value);

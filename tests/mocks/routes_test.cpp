@@ -73,5 +73,14 @@ TEST(Routes, AnUpstreamWithoutAnyCountsPostAndPatchAsEffects) {
       testing::ElementsAre(testing::Field(&Effect::exchange, 2), testing::Field(&Effect::exchange, 4)));
 }
 
+TEST(Replies, KeepDecimalsAsTheyAreWritten) {
+  Wire wire(
+      R"(route.api.add = { request = "POST /a", effect = true, json = { id = 1, prices = [19.99, 10.0, 0.3] } }
+               route.api.all = { request = "GET /a", lists = "api.add" })");
+  const std::string item = R"({"id":1,"prices":[19.99,10.0,0.3]})";
+  EXPECT_EQ(wire.send("POST /a").body, item);
+  EXPECT_EQ(wire.send("GET /a").body, "[" + item + "]");
+}
+
 }  // namespace
 }  // namespace brownout

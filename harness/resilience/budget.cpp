@@ -6,11 +6,6 @@
 #include "require.hpp"
 
 namespace brownout::resilience {
-namespace {
-
-constexpr std::int64_t one_retry = 1'000'000;
-
-}  // namespace
 
 RetryBudget::RetryBudget(BudgetOptions options)
     : most_(options.most * one_retry), balance_(options.reserve * one_retry) {

@@ -68,6 +68,7 @@ void Execution::failed(int attempt, Error error) {
   // What a callable says after it was told to stop is most likely an effect of the stop.
   Error reason = late ? overdue(*flight) : cancellation();
   reason.maybe_applied = true;
+  reason.retry_after = error.retry_after;
   reason.suppressed.push_back(std::move(error));
   land(*flight, std::move(reason));
 }
@@ -150,12 +151,13 @@ Order Execution::when_busy() {
   if (const Moment moment = hedge_at_ == never ? Moment::min() : now(); moment >= hedge_at_) {
     hedge_at_ = never;
     // A hedge is a luxury: it neither waits for the rate limiter nor overdraws the budget.
-    if ((!options_.budget || options_.budget->spend()) &&
-        (!options_.rate_limiter || options_.rate_limiter->reserve(moment, moment))) {
+    const bool paid = !options_.budget || options_.budget->spend();
+    if (paid && (!options_.rate_limiter || options_.rate_limiter->reserve(moment, moment))) {
       ++hedges_;
       report("hedge", "started", started_ + 1);
       return launch();
     }
+    if (paid && options_.budget) options_.budget->refund();
     report("hedge", "skipped");
   }
   Moment until = hedge_at_;
@@ -189,8 +191,11 @@ void Execution::land(Flight& flight, Error error) {
   hedge_at_ = never;
   maybe_applied_ = maybe_applied_ || error.maybe_applied;
   report("attempt", "failed", flight.attempt, &error);
-  const Duration hint = error.retry_after.value_or(Duration::zero());
-  not_before_ = std::max(not_before_, later(now(), hint));
+  // A hint holds for the call, whichever of the attempts that ran side by side was given it.
+  const Moment moment = now();
+  if (not_before_ > later(moment, error.retry_after.value_or(Duration::zero())))
+    error.retry_after = not_before_ - moment;
+  not_before_ = later(moment, error.retry_after.value_or(Duration::zero()));
   error_ = std::make_unique<Error>(std::move(error));
   // Another attempt may yet succeed, unless the request itself is at fault.
   if (flying_ > 0 && error_->kind != ErrorKind::permanent) return;
@@ -202,6 +207,7 @@ void Execution::plan_retry() {
   const Retry& retry = options_.retry;
   if (started_ >= retry.attempts) return give_up("no attempts are left");
   if (maybe_applied_ && !repeatable()) return give_up("the write may have taken effect, and has no key");
+  if (!failed_undos_.empty()) return give_up("an undo failed, which a success would hide");
   const Moment moment = now();
   if (not_before_ > later(moment, retry.longest_hint)) return give_up("Retry-After asks for too long a wait");
   last_wait_ = backoff(retry, waits_++, last_wait_, draw(context_.random));
@@ -222,7 +228,6 @@ void Execution::give_up(std::string_view reason) {
 /// Ends the call for a reason on this side, which says nothing new about the other.
 void Execution::interrupt(std::string_view component, Error error) {
   report(component, error.kind == ErrorKind::refused ? "refused" : "interrupted", 0, &error);
-  maybe_applied_ = maybe_applied_ || flying_ > 0;
   if (error_) error.suppressed.push_back(std::move(*error_));
   error_ = std::make_unique<Error>(std::move(error));
   finish(Breaker::Verdict::neither);
@@ -231,7 +236,7 @@ void Execution::interrupt(std::string_view component, Error error) {
 void Execution::finish(Breaker::Verdict verdict) {
   done_ = true;
   if (winner_ == 0) {
-    error_->maybe_applied = maybe_applied_;
+    error_->maybe_applied = maybe_applied_ || flying_ > 0;
     if (error_->source.empty()) error_->source = options_.name;
     if (started_ > 1 || error_->attempts == 0) error_->attempts = started_;
   }

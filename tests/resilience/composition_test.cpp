@@ -200,6 +200,39 @@ TYPED_TEST(Compositions, ExhaustedReflectionFailsOrSaysToStop) {
   EXPECT_THAT(stopped.stop_message, HasSubstr("Stop calling this tool"));
 }
 
+TYPED_TEST(Compositions, AStepOfUnknownFateIsNotCorrectedUnderAnotherKey) {
+  std::vector<Guidance> heard;
+  const auto tool = seat_tool<TypeParam>(0, heard);
+  Pipeline<Trail, TypeParam> trip;
+  trip.required(Policy::once("book"),
+                [&tool, move_only = std::make_unique<int>(-1)](Trail&, const Attempt& attempt) {
+                  return tool.run(Reflector(), *move_only, attempt.context());
+                });
+  Trail trail;
+  EXPECT_EQ(this->finish(trip.run(trail, this->context)).error.value().type, "connection");
+  EXPECT_THAT(heard, IsEmpty());
+}
+
+TEST(Reflection, NeverCallsBeforeARetryAfter) {
+  int calls = 0;
+  const ReflectingTool<int, int> tool(
+      Policy::once("tool"), [&](int) { return ++calls, Error::throttled("", 10min); },
+      [](const Guidance&, int same) { return Result<int>(same); });
+  EXPECT_EQ(tool.run(Reflector(), 0).error().retry_after, 10min);
+  EXPECT_EQ(calls, 1);
+}
+
+TEST(Pipelines, AnUndoThatFailsInsideAStepIsReportedAndNotRetriedAway) {
+  Rig rig;
+  Error error = busy();
+  error.failed_undos.push_back(denied());
+  Pipeline<Trail> trip;
+  trip.optional(twice("a"), mark("a", error)).escalate([](Trail&, const PipelineReport&) {});
+  Trail trail;
+  const PipelineReport report = trip.run(trail, rig.context);
+  EXPECT_EQ(std::tuple(trail.size(), report.failed_undos.size(), report.escalated), std::tuple(1U, 1U, true));
+}
+
 TEST(Reflector, CountsForEachToolInItsScope) {
   const Reflector global({.scope = ReflectScope::global});
   global.for_invocation().failed("a", "", busy());

@@ -186,6 +186,20 @@ TEST_F(OnAsio, AFailedHedgeLeavesTheFirstAttemptGoingAndItsHintStands) {
   EXPECT_EQ(go(policy, {{{}, 5s}, {busy()}}).value(), 1);
 }
 
+TEST_F(OnAsio, TheLastErrorKeepsWhatItsTwinShowed) {
+  const Policy policy({.retry = exact(2), .hedge = Hedge{2s}});
+  EXPECT_EQ(go(policy, {{lost(), 5s}, {Error::throttled("", 20s)}}).error().retry_after, 17s);
+  EXPECT_TRUE(go(policy, {{{}, 1h}, {denied()}}).error().maybe_applied);
+}
+
+TEST_F(OnAsio, AHedgeThatIsSkippedCostsNothing) {
+  const auto budget = std::make_shared<RetryBudget>(BudgetOptions{.ratio = 0, .reserve = 1});
+  const auto pace = std::make_shared<RateLimiter>(RateLimiterOptions{.limit = 1, .per = 4s});
+  EXPECT_EQ(
+      go(Policy({.hedge = Hedge{2s}, .budget = budget, .rate_limiter = pace}), {{busy(), 5s}, {}}).value(),
+      2);
+}
+
 TEST_F(OnAsio, NoHedgeForAnUnkeyedWriteOrBeyondTheBudget) {
   const auto budget = std::make_shared<RetryBudget>(BudgetOptions{.reserve = 0});
   EXPECT_EQ(go(Policy({.hedge = Hedge{}, .budget = budget}), {{{}, 5s}, {}}).value(), 1);
@@ -234,6 +248,17 @@ TEST(Blocking, ALateSuccessIsATimeout) {
     return std::make_unique<int>(attempt.number());
   };
   EXPECT_EQ(*run(Policy({.timeout = 1s}), deaf, rig.context).value(), 2);
+}
+
+TEST(Blocking, AHintThatComesAfterTheTimeoutStands) {
+  Rig rig;
+  const auto deaf = [&]() -> Result<int> {
+    rig.starts.push_back(rig.seconds());
+    rig.clock.advance(2s);
+    return Error::throttled("", 60s);
+  };
+  EXPECT_FALSE(run(Policy({.retry = exact(2), .timeout = 1s}), deaf, rig.context));
+  EXPECT_THAT(rig.starts, ElementsAre(0, 62));
 }
 
 TEST(Blocking, AnOuterTimeoutReachesANestedPolicyAndItsBreaker) {

@@ -45,7 +45,7 @@ asio::awaitable<Result<T>> lift(asio::awaitable<Value> task) {
     co_return Result<T>();
   } else {
     Value value = co_await std::move(task);
-    co_return Result<T>(std::move(value));
+    co_return as_result<T>(std::move(value));
   }
 }
 

@@ -44,8 +44,10 @@ Result<T> to_result(Callable& callable, const Attempt& attempt, Arguments&... ar
   if constexpr (std::is_void_v<Returned<Callable, Arguments...>>) {
     call(callable, attempt, arguments...);
     return Result<T>();
-  } else {
+  } else if constexpr (std::is_same_v<Returned<Callable, Arguments...>, T>) {
     return call(callable, attempt, arguments...);
+  } else {
+    return as_result<T>(call(callable, attempt, arguments...));
   }
 }
 

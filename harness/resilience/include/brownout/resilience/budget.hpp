@@ -21,9 +21,12 @@ class RetryBudget {
   void earn();
   /// Takes one retry, if there is one.
   bool spend();
+  /// Gives back one that was taken and not used.
+  void refund() { balance_ += one_retry; }
 
  private:
   // In millionths of a retry, so that ten calls at 0.1 earn exactly one.
+  static constexpr std::int64_t one_retry = 1'000'000;
   std::int64_t wage_;
   std::int64_t most_;
   std::atomic<std::int64_t> balance_;

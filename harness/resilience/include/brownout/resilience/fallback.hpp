@@ -42,8 +42,8 @@ class Fallback {
   Fallback& provider(Policy policy, Callable callable) {
     Level& level = levels_.emplace_back();
     level.policy = std::move(policy);
-    level.action = [callable = std::move(callable)](const Attempt& attempt) mutable {
-      return Driver::template invoke<T>(callable, attempt);
+    level.action = [held = detail::shared(std::move(callable))](const Attempt& attempt) {
+      return Driver::template invoke<T>(*held, attempt);
     };
     return *this;
   }
@@ -53,8 +53,8 @@ class Fallback {
   Fallback& undo(Policy policy, Callable callable) {
     if (!levels_.back().action) throw std::invalid_argument("fallback: undo() must follow a provider");
     levels_.back().undo_policy = std::move(policy);
-    levels_.back().undo = [callable = std::move(callable)](const Attempt& attempt) mutable {
-      return Driver::template invoke<void>(callable, attempt);
+    levels_.back().undo = [held = detail::shared(std::move(callable))](const Attempt& attempt) {
+      return Driver::template invoke<void>(*held, attempt);
     };
     return *this;
   }

@@ -118,8 +118,8 @@ class Pipeline {
 
   template <class Callable>
   static Action erase(Callable callable) {
-    return [callable = std::move(callable)](State& state, const Attempt& attempt) mutable {
-      return Driver::template invoke<void>(callable, attempt, state);
+    return [held = detail::shared(std::move(callable))](State& state, const Attempt& attempt) {
+      return Driver::template invoke<void>(*held, attempt, state);
     };
   }
 
@@ -192,7 +192,8 @@ class Pipeline<State, Driver>::Progress {
   typename Driver::Job start(std::size_t index) {
     const Step& step = steps()[index];
     Context own = context_;
-    own.idempotent = context_.idempotent && !step.unkeyed;
+    // Only its key makes a step safe to repeat, so nothing inside it may try again under another.
+    own.idempotent = false;
     own.key = step.unkeyed || context_.key.empty() ? "" : context_.key + "-" + std::to_string(index + 1);
     if (step.undo) undos_.push(*step.undo_policy, bind(step.undo), own.key);
     return Driver::template job<void>(
@@ -216,6 +217,7 @@ class Pipeline<State, Driver>::Progress {
     failed_[index] = true;
     undo_newest_ = static_cast<bool>(step.undo);
     Error error = std::move(result).error();
+    for (Error& undo : std::exchange(error.failed_undos, {})) report_.failed_undos.push_back(std::move(undo));
     if (step.required || error.kind == ErrorKind::cancelled) {
       if (report_.error) error.suppressed.push_back(std::move(*report_.error));
       report_.error = std::move(error);

@@ -69,12 +69,12 @@ class ReflectingTool {
   ReflectingTool(Policy policy, Tool tool, Corrector corrector)
       : policy_(std::move(policy)),
         corrector_policy_(Policy::once(policy_.name() + " corrector")),
-        tool_([tool = std::move(tool)](const Arguments& arguments, const Attempt& attempt) mutable {
-          return Driver::template invoke<T>(tool, attempt, arguments);
+        tool_([held = detail::shared(std::move(tool))](const Arguments& arguments, const Attempt& attempt) {
+          return Driver::template invoke<T>(*held, attempt, arguments);
         }),
-        corrector_([corrector = std::move(corrector)](const Guidance& guidance, const Arguments& arguments,
-                                                      const Attempt& attempt) mutable {
-          return Driver::template invoke<Correction>(corrector, attempt, guidance, arguments);
+        corrector_([held = detail::shared(std::move(corrector))](
+                       const Guidance& guidance, const Arguments& arguments, const Attempt& attempt) {
+          return Driver::template invoke<Correction>(*held, attempt, guidance, arguments);
         }) {}
 
   /// Finds a failure inside a result that looks normal.
@@ -142,7 +142,9 @@ class ReflectingTool {
     }
 
     void failed(Error error) {
-      const bool unrelated = error.kind == ErrorKind::cancelled || error.kind == ErrorKind::refused;
+      // Other arguments cure none of these, and a corrected call would come before a Retry-After.
+      const bool unrelated = error.kind == ErrorKind::cancelled || error.kind == ErrorKind::refused ||
+                             error.kind == ErrorKind::throttled || error.retry_after;
       if (unrelated || (error.maybe_applied && !context_.idempotent)) {
         outcome_.emplace(std::move(error));
         return;

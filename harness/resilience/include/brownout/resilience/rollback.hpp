@@ -69,8 +69,8 @@ class Rollback {
   /// The undo is retried as its policy says, and sees `key` as `attempt.key()`.
   template <class Callable>
   void add(Policy policy, Callable undo, std::string key = {}) {
-    auto action = [undo = std::move(undo)](const Attempt& attempt) mutable {
-      return Driver::template invoke<void>(undo, attempt);
+    auto action = [held = detail::shared(std::move(undo))](const Attempt& attempt) {
+      return Driver::template invoke<void>(*held, attempt);
     };
     undos_.push(std::move(policy), std::move(action), std::move(key));
   }

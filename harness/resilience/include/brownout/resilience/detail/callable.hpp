@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <type_traits>
 
 #include <brownout/resilience/context.hpp>
@@ -34,6 +35,29 @@ struct ValueIn<Error> : ValueIn<void> {};
 
 template <class Callable>
 using ValueOf = typename ValueIn<Returned<Callable>>::type;
+
+/// std::function needs copies, which a callable may not allow.
+template <class Callable>
+std::shared_ptr<Callable> shared(Callable callable) {
+  return std::make_shared<Callable>(std::move(callable));
+}
+
+template <class T>
+inline constexpr bool is_result = false;
+template <class T>
+inline constexpr bool is_result<Result<T>> = true;
+
+/// Lets a callable return the result of a nested call, whose value converts to T or is not wanted.
+template <class T, class From>
+Result<T> as_result(From from) {
+  if constexpr (!is_result<From> || std::is_same_v<From, Result<T>>) {
+    return from;
+  } else if constexpr (std::is_void_v<T>) {
+    return from ? Result<T>() : Result<T>(std::move(from).error());
+  } else {
+    return from ? Result<T>(std::move(from).value()) : Result<T>(std::move(from).error());
+  }
+}
 
 /// The exception being handled. Thread cancellation has none to give, and must go on unwinding.
 inline std::exception_ptr caught() {

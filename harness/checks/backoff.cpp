@@ -1,3 +1,5 @@
+#include <map>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -49,23 +51,46 @@ std::optional<Violation> off_schedule(const Evidence& evidence, const ExpectedRe
   return std::nullopt;
 }
 
-std::optional<Violation> hammering(const Chain& chain) {
-  constexpr Duration least_mean = 50ms;
+/// The waits that a client chose itself, in one chain or in several.
+struct Pace {
   Duration total{};
   int count = 0;
-  for (const Gap& gap : chain.gaps) {
-    if (gap.hinted) continue;
-    total += gap.length;
-    ++count;
+
+  void add(const Chain& chain) {
+    for (const Gap& gap : chain.gaps) {
+      if (gap.hinted) continue;
+      total += gap.length;
+      ++count;
+    }
   }
-  if (count < 3 || total / count >= least_mean) return std::nullopt;
+  bool hammers() const { return count >= 3 && total / count < least_mean; }
+
+  static constexpr Duration least_mean = 50ms;
+};
+
+/// Chains that met the same thing on the same route.
+using Plight = std::tuple<std::string_view, std::string_view, int>;
+
+Plight plight_of(const Chain& chain) {
+  return {chain.first().route, chain.first().fault, chain.first().status};
+}
+
+/// Full jitter makes one chain in many quick by chance, so the chains in the same plight must agree.
+std::optional<Violation> hammering(const Chain& chain, const Pace& of_all) {
+  Pace own;
+  own.add(chain);
+  if (!own.hammers() || !of_all.hammers()) return std::nullopt;
   return Violation{
-      .message = fmt::format("{} retries of {} came {} apart on average; expected at least {}", count,
-                             describe(chain.first()), show(total / count), show(least_mean)),
+      .message = fmt::format("{} retries of {} came {} apart on average; expected at least {}", own.count,
+                             describe(chain.first()), show(own.total / own.count), show(Pace::least_mean)),
       .exchanges = chain.ids()};
 }
 
 void judge_backoff(const Evidence& evidence, Tally& tally) {
+  std::map<Plight, Pace> paces;
+  each_chain(evidence, [&](const RunEvidence&, const Chain& chain) {
+    if (chain.certain && !chain.obscured) paces[plight_of(chain)].add(chain);
+  });
   each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
     if (chain.first().failed && !tally.can_follow(chain)) return;
     if (chain.gaps.empty() || !chain.certain) return;
@@ -73,7 +98,7 @@ void judge_backoff(const Evidence& evidence, Tally& tally) {
     tally.judged();
     const ExpectedRetry& retry = evidence.expect.policy_for(chain.first()).retry;
     auto seen = off_schedule(evidence, retry, chain);
-    if (!seen && !retry.base) seen = hammering(chain);
+    if (!seen && !retry.base) seen = hammering(chain, paces[plight_of(chain)]);
     if (!seen) return;
     seen->run = run.number;
     seen->call = chain.first().call;

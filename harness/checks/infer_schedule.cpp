@@ -18,15 +18,22 @@ using Spreads = std::span<const Spread>;
 constexpr Duration at_once = 30ms;
 constexpr int fewest_for_jitter = 5;
 
+/// The places before the waits level off.
+Spreads below_the_cap(Spreads places, Duration allowance) {
+  const auto top = std::ranges::max(places, {}, &Spread::greatest).greatest;
+  const auto at_top = [&](const Spread& place) { return place.greatest + allowance >= top; };
+  const auto first = std::ranges::find_if(places, at_top);
+  return first + 1 == places.end() ? places : Spreads(places.begin(), first);
+}
+
 /// Only full jitter reaches down towards no wait at all, and it does so at every place below the cap.
 bool is_full_jitter(Spreads places, Duration allowance) {
-  const auto top = std::ranges::max(places, {}, &Spread::greatest).greatest;
   const auto too_narrow = [&](const Spread& place) {
     const double share = to_seconds(place.greatest - place.least + at_once) / to_seconds(place.greatest);
-    return place.greatest + allowance < top && std::pow(share, place.count - 1) < 1e-4;
+    return std::pow(share, place.count - 1) < 1e-4;
   };
   return std::ranges::min(places, {}, &Spread::least).least * 100 < places.front().greatest * 32 &&
-         std::ranges::none_of(places, too_narrow);
+         std::ranges::none_of(below_the_cap(places, allowance), too_narrow);
 }
 
 std::string_view kind_of_jitter(Spreads places, Duration allowance) {
@@ -79,7 +86,7 @@ Curve curve_under_added_jitter(Spreads places) {
   return curve;
 }
 
-Curve curve_through(Spreads places, std::string_view jitter) {
+Curve curve_through(Spreads places, std::string_view jitter, Duration allowance) {
   const auto fit = [&](Duration Spread::* edge, Tolerance tolerance) {
     std::vector<double> waits;
     for (const Spread& place : places) waits.push_back(to_seconds(place.*edge));
@@ -88,8 +95,9 @@ Curve curve_through(Spreads places, std::string_view jitter) {
   // Noise only adds, so without jitter the shortest wait is the truest.
   if (jitter == "none" || jitter == "unknown") return fit(&Spread::least, {0.025, 0.02});
   if (jitter == "full") return fit(&Spread::greatest, {0.03, 0.25});
-  const bool added = places.size() > 2 && places.back().range < places.front().range * 2 &&
-                     places.back().median > places.front().median * 2;
+  const Spreads growing = below_the_cap(places, allowance);
+  const bool added = growing.size() > 2 && growing.back().range < growing.front().range * 2 &&
+                     growing.back().median > growing.front().median * 2;
   return added ? curve_under_added_jitter(places) : fit(&Spread::greatest, {0.03, 0.12});
 }
 
@@ -125,16 +133,22 @@ void describe_waits(Spreads places, Duration allowance, ObservedPolicy& policy) 
     places = places.first(inner - 1);
   }
   const auto all = places.size();
+  const Duration first_wait = all == 0 ? Duration::zero() : places.front().least;
   while (!places.empty() && places.front().median < at_once) places = places.subspan(1);
   if (places.empty()) {
     policy.curve = policy.jitter = "none";
     return;
   }
   policy.jitter = kind_of_jitter(places, allowance);
-  const Curve curve = curve_through(places, policy.jitter);
+  const Curve curve = curve_through(places, policy.jitter, allowance);
   policy.curve = curve.name;
   if (curve.base) policy.base = from_seconds(*curve.base);
-  if (curve.name == "exponential") policy.factor = curve.factor;
+  if (curve.name == "exponential") {
+    policy.factor = curve.factor;
+    // First waits too short to fit a curve to may still lie on it.
+    const Duration earlier = from_seconds(*curve.base / std::pow(*curve.factor, all - places.size()));
+    if (std::chrono::abs(first_wait - earlier) < earlier / 2) policy.base = earlier;
+  }
   if (curve.cap) policy.cap = from_seconds(*curve.cap);
   // A first retry at once, or a schedule that starts again, cannot be written as base and factor.
   policy.expect_block +=

@@ -41,8 +41,13 @@ std::vector<Reaction> reactions_in(const std::vector<ScenarioResult>& scenarios)
 void read_timeout(const Reaction& hang, ObservedPolicy& policy) {
   const Call& call = hang.scenario->history.runs.front().calls.at(0);
   const bool held_to_the_end = hang.faulted->end >= call.end && call.ending != CallEnding::finished;
-  if (!held_to_the_end)
-    policy.timeout = from_seconds(roundest(to_seconds(hang.faulted->end - hang.faulted->start), {0.1, 0.01}));
+  const Duration held = hang.faulted->end - hang.faulted->start;
+  const auto held_longer = [&](const Exchange& other) {
+    return other.end - other.start > held + held / 10 + hang.scenario->history.allowance;
+  };
+  // A timeout that grows, or is drawn by chance, has no one figure.
+  if (!held_to_the_end && std::ranges::none_of(hang.scenario->history.runs.front().exchanges, held_longer))
+    policy.timeout = from_seconds(roundest(to_seconds(held), {0.1, 0.01}));
   policy.waits_for_ever = held_to_the_end && call.ending == CallEnding::time_limit && !hang.retried;
 }
 

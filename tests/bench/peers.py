@@ -147,9 +147,19 @@ def hung_kib(server):
         return (server.memory_kib() - before) / HUNG
 
 
+def start_ms(peer):
+    """The best of several starts, since the first may read the program from the disk."""
+    times = []
+    for _ in range(BATCHES):
+        with started(peer) as server:
+            times.append(server.start_ms)
+    return min(times)
+
+
 def one_round(peer):
+    figures = {"start to first reply, ms": start_ms(peer)}
     with started(peer) as server:
-        figures = {"start to first reply, ms": server.start_ms, "CPU for a 503, us": cpu_us(server)}
+        figures["CPU for a 503, us"] = cpu_us(server)
         if peer is nginx:  # it cannot delay a reply
             return figures
         figures |= overshoot_ms(server)

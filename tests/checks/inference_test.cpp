@@ -40,6 +40,8 @@ TEST(Inference, NamesTheCurve) {
   EXPECT_EQ(infer_schedule(outage_with({1, 2, 3, 4})).curve, "linear");
   EXPECT_EQ(infer_schedule(outage_with({0.5, 0.5, 0.5})).curve, "constant");
   EXPECT_EQ(infer_schedule(outage_with({0, 1, 2, 4})).curve, "exponential");
+  EXPECT_EQ(infer_schedule(outage_with({0, 1, 2, 4})).base, 1s);
+  EXPECT_LT(infer_schedule(outage_with({0.02, 0.04, 0.08, 0.16, 0.32})).base.value(), 25ms);
   EXPECT_EQ(infer_schedule(outage_with({0, 0, 0})).curve, "none");
   EXPECT_EQ(infer_schedule(outage_with({})).curve, "none");
 }

@@ -46,6 +46,17 @@ TEST(Backoff, WithNoScheduleOnlyHammeringFails) {
   EXPECT_EQ(backoff_of("", {0s, 0s, 150ms}), "pass");
 }
 
+TEST(Backoff, OneQuickChainAmongSlowerOnesIsChance) {
+  const auto then = [](Duration wait) {
+    auto moves = retries_after({10ms, 20ms, 30ms});
+    moves.emplace_back(fails);
+    for (const Move& move : retries_after({wait, wait, wait})) moves.push_back(move);
+    return status("backoff", "fault.kind = 'status'", moves);
+  };
+  EXPECT_EQ(then(200ms), "pass");
+  EXPECT_EQ(then(60ms), "fail");
+}
+
 TEST(Backoff, AHintMayOrMayNotAdvanceTheSchedule) {
   const auto after_hint = [](Duration wait) {
     return backoff_of("base = '1s', factor = 2, jitter = 'none'", {9s, wait},

@@ -39,6 +39,12 @@ def test_the_card_of_curl_and_the_command_that_shows_a_failure_again(brownout):
     assert brownout(*shlex.split(done.scenario["reproduce"])[1:]).failed == {"jitter"}
 
 
+def test_a_timeout_that_grows_has_no_figure(brownout):
+    growing = ["sh", "-c", "for seconds in 2 4 8 16; do curl -fs -m $seconds $UPSTREAM_URL && exit; done"]
+    done = brownout("audit", "--filter", "hang_headers", "--", *growing)
+    assert (done.code, done.results["policy"]["timeout_ms"]) == (0, None)
+
+
 def test_loops_inside_one_another(brownout):
     assert brownout("audit", "--filter", "503_endless", "--", *CLIENT, "GET", "nested-retries").results["policy"]["nested"] == [2, 4]
 

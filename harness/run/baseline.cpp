@@ -22,6 +22,12 @@ bool is_within(const fs::path& file, const fs::path& folder) {
   return std::ranges::mismatch(folder, file).in1 == folder.end();
 }
 
+std::set<fs::path> files_left_out(const Results& results) {
+  std::set<fs::path> files;
+  for (const auto& file : results.left_out) files.insert(whole_path(file));
+  return files;
+}
+
 /// An absolute path may lead into another checkout, where the file says nothing of this one.
 bool is_still_here(const ScenarioResult& before) {
   std::error_code ignored;
@@ -47,8 +53,7 @@ std::vector<const ScenarioResult*> predecessors(const Results& baseline, const R
   };
   pair_by([](const ScenarioResult& scenario) { return whole_path(scenario.file).string(); });
   // One that was only left out of this run has not moved, whoever shares its name.
-  std::set<fs::path> left_out;
-  for (const auto& file : results.left_out) left_out.insert(whole_path(file));
+  const auto left_out = files_left_out(results);
   for (const auto& before : baseline.scenarios) {
     if (left_out.contains(whole_path(before.file)) || is_still_here(before)) taken.insert(&before);
   }
@@ -122,8 +127,7 @@ void find_vanished(const Results& baseline, const Results& results,
                    const std::vector<const ScenarioResult*>& continued, std::vector<Change>& changes) {
   const Moves moves = moved_folders(results, continued);
   const std::set<const ScenarioResult*> present(continued.begin(), continued.end());
-  std::set<fs::path> left_out;
-  for (const auto& file : results.left_out) left_out.insert(whole_path(file));
+  const auto left_out = files_left_out(results);
   for (const auto& before : baseline.scenarios) {
     fs::path file = whole_path(before.file);
     const auto was_run = [&](const std::string& folder) { return is_within(file, whole_path(folder)); };

@@ -25,6 +25,22 @@ function(brownout_library target)
   brownout_options(${target})
 endfunction()
 
+# Headers take most of the time to compile, so sources are compiled together, and a name in an anonymous
+# namespace must be unique within its target. A preset may choose another size, or CMAKE_UNITY_BUILD=OFF.
+function(brownout_batches target)
+  if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 20)
+  endif()
+endfunction()
+
+# brownout_folders(TARGET FOLDER...): an internal library of every source in these folders.
+function(brownout_folders target)
+  list(TRANSFORM ARGN APPEND "/*.cpp" OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  brownout_library(${target} ${sources})
+  brownout_batches(${target})
+endfunction()
+
 # A GoogleTest program that ctest runs one case at a time.
 function(brownout_test target)
   include(GoogleTest)
@@ -32,6 +48,7 @@ function(brownout_test target)
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
   target_link_libraries(${target} PRIVATE GTest::gmock GTest::gtest_main)
   brownout_options(${target})
+  brownout_batches(${target})
   # Optimising the tests themselves costs more compile time than it saves.
   target_compile_options(${target} PRIVATE -O0)
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES

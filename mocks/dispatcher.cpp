@@ -4,16 +4,22 @@
 
 #include <fmt/format.h>
 
+#include "core/base/strings.hpp"
 #include "mocks/apis/api.hpp"
 #include "mocks/apis/completion.hpp"
+#include "mocks/http/hints.hpp"
 #include "mocks/limits.hpp"
-#include "mocks/replies.hpp"
-#include "mocks/spelling.hpp"
+#include "mocks/routing/replies.hpp"
 
 namespace brownout {
 namespace {
 
 std::uint64_t turn_key(std::string_view route, int call) { return mix(digest(route), call); }
+
+void note_fault(Exchange& exchange, const FaultRule& rule) {
+  exchange.fault = rule.kind;
+  exchange.symptom = rule.fault->symptom();
+}
 
 std::string nearest_route(const MockSpec& spec, std::size_t upstream, const std::string& request) {
   std::vector<std::string> patterns;
@@ -31,80 +37,79 @@ std::string nearest_route(const MockSpec& spec, std::size_t upstream, const std:
 
 }  // namespace
 
-Dispatcher::Forward::Forward(Request copy, const Passage& original)
+Dispatcher::Forward::Forward(Request copy, const PendingRequest& original)
     : request(std::move(copy)),
-      arrival(request),
-      passage{original.entrance, arrival, original.exchange, original.rule, original.id} {
-  arrival.set_route(original.arrival.route());
+      parsed(request),
+      pending{original.info, parsed, original.exchange, original.rule, original.id} {
+  parsed.set_route(original.parsed.route());
 }
 
 Dispatcher::Dispatcher(const MockSpec& spec, Clock& clock, Network& network, Recorder& recorder,
-                       FaultPlan& faults, std::uint64_t seed, Surroundings surroundings)
+                       FaultPlan& faults, std::uint64_t seed, RunLookups lookups)
     : spec_(spec),
       clock_(clock),
       network_(network),
       recorder_(recorder),
       faults_(faults),
-      surroundings_(std::move(surroundings)),
+      lookups_(std::move(lookups)),
       router_(spec),
       ledger_(spec, recorder, clock),
       ids_(seed) {}
 
-Exchange& Dispatcher::enter(const Entrance& entrance, Arrival& arrival, Duration start) {
-  const auto [route, tied] = router_.find(entrance.upstream, arrival);
+Exchange& Dispatcher::enter(const ConnectionInfo& info, ParsedRequest& parsed, Duration start) {
+  const auto [route, tied] = router_.find(info.upstream, parsed);
   if (tied && errors_.empty()) {
     errors_.push_back(fmt::format(
         "{} {} fits the routes {} and {} equally well. Give one of them a further `match` condition",
-        arrival.method(), arrival.path(), route->name, tied->name));
+        parsed.method(), parsed.path(), route->name, tied->name));
   }
-  arrival.set_route(route);
-  Exchange known{.connection = entrance.connection,
-                 .upstream = spec_.upstreams[entrance.upstream].name,
-                 .ref = route ? arrival.name_from(route->ref) : "",
+  parsed.set_route(route);
+  Exchange known{.connection = info.connection,
+                 .upstream = spec_.upstreams[info.upstream].name,
+                 .ref = route ? parsed.name_from(route->ref) : "",
                  .start = start,
-                 .reused = entrance.reused};
-  known.call = surroundings_.call_of(entrance.lane, known.ref, arrival.request());
-  known.undoes = route ? ledger_.target_of(arrival, known.call) : 0;
+                 .reused = info.reused};
+  known.call = lookups_.call_of(info.lane, known.ref, parsed.request());
+  known.undoes = route ? ledger_.target_of(parsed, known.call) : 0;
   if (known.call == 0 && known.undoes != 0) {
     known.call = recorder_.at(recorder_.run().effects[known.undoes - 1].exchange).call;
   }
   // A retry that lost its body has lost its ref with it, and `same_request` tells of that.
-  const bool says_something = !arrival.request().body.empty() || !arrival.query().empty();
+  const bool says_something = !parsed.request().body.empty() || !parsed.query().empty();
   if (route && !route->ref.empty() && known.ref.empty() && says_something && recorder_.takes_warnings()) {
     recorder_.warn(fmt::format("a request to {} had no value for its ref, {}", route->name, route->ref));
   }
-  if (entrance.bad_certificate) known.fault = "certificate";
-  return recorder_.open(std::move(known), arrival);
+  if (info.bad_certificate) note_fault(known, *info.bad_certificate);
+  return recorder_.open(std::move(known), parsed);
 }
 
-void Dispatcher::dispatch(const Entrance& entrance, const Request& request, Duration start, Sender& sender,
+void Dispatcher::dispatch(const ConnectionInfo& info, const Request& request, Duration start, Sender& sender,
                           int& id) {
-  Arrival arrival(request);
-  Exchange& exchange = enter(entrance, arrival, start);
+  ParsedRequest parsed(request);
+  Exchange& exchange = enter(info, parsed, start);
   id = exchange.id;
-  Passage passage{.entrance = entrance, .arrival = arrival, .exchange = id, .id = ids_.next()};
-  const bool proxied = passes_on(entrance.upstream);
-  if (!arrival.route() && !proxied) return sender.send(not_found(passage));
+  PendingRequest pending{.info = info, .parsed = parsed, .exchange = id, .id = ids_.next()};
+  const bool proxied = passes_on(info.upstream);
+  if (!parsed.route() && !proxied) return sender.send(not_found(pending));
 
-  Occasion occasion = occasion_of(passage);
-  if (!entrance.bad_certificate)
-    passage.rule = faults_.choose(entrance.upstream, arrival.route(), exchange, occasion);
-  if (passage.rule) exchange.fault = passage.rule->kind;
-  if (proxied && passage.commit() == Duration::zero()) return pass_on(passage, &sender);
-  if (proxied && passage.commit()) pass_on(passage, nullptr);
-  Delivery good = good_delivery(passage, occasion);
-  occasion.has_body = good.reply && arrival.method() != "HEAD" && allows_body(good.reply->status) &&
-                      !good.reply->body.empty();
-  sender.send(shaped(passage, std::move(good), occasion));
+  FaultContext context = context_of(pending);
+  if (!info.bad_certificate) pending.rule = faults_.choose(info.upstream, parsed.route(), exchange, context);
+  if (pending.rule) note_fault(exchange, *pending.rule);
+  if (proxied && pending.commit() == Duration::zero()) return pass_on(pending, &sender);
+  if (proxied && pending.commit()) pass_on(pending, nullptr);
+  Delivery good = good_delivery(pending, context);
+  context.has_body =
+      good.reply && parsed.method() != "HEAD" && allows_body(good.reply->status) && !good.reply->body.empty();
+  sender.send(shaped(pending, std::move(good), context));
 }
 
-void Dispatcher::abandoned(const Entrance& entrance, const Request& request, Duration start) {
-  Arrival arrival(request);
-  recorder_.close(enter(entrance, arrival, start).id, Ending::client_left, 0, clock_.now());
+void Dispatcher::abandoned(const ConnectionInfo& info, const Request& request, Duration start) {
+  ParsedRequest parsed(request);
+  recorder_.close(enter(info, parsed, start).id, Ending::client_left, 0, clock_.now());
 }
 
-void Dispatcher::refused(const Entrance& entrance, std::string_view why) {
-  recorder_.warn(fmt::format("{} turned a request away: {}", spec_.upstreams[entrance.upstream].name, why));
+void Dispatcher::refused(const ConnectionInfo& info, std::string_view why) {
+  recorder_.warn(fmt::format("{} turned a request away: {}", spec_.upstreams[info.upstream].name, why));
 }
 
 void Dispatcher::finished(int id, Ending ending, int status, Duration at) {
@@ -117,7 +122,7 @@ void Dispatcher::finished(int id, Ending ending, int status, Duration at) {
     ++turn->second;
   } else if (exchange.fault.empty() && ending == Ending::replied) {
     recorder_.warn(fmt::format(
-        "the `replies` of {} do not move on from a {}, since that attempt fails. For an error that passes, "
+        "the `replies` of {} do not move on from a {}, since that attempt fails. For a transient error, "
         "use a [[fault]] with first = 1",
         exchange.route, status));
   }
@@ -138,96 +143,94 @@ const ReplySpec& Dispatcher::reply_in_turn(const RouteSpec& route, int call) {
   return route.replies[std::min(turns_[turn_key(route.name, call)], route.replies.size() - 1)];
 }
 
-Occasion Dispatcher::occasion_of(const Passage& passage) {
-  const RouteSpec* route = passage.arrival.route();
-  const UpstreamSpec& upstream = spec_.upstreams[passage.entrance.upstream];
-  const Exchange& exchange = recorder_.at(passage.exchange);
+FaultContext Dispatcher::context_of(const PendingRequest& pending) {
+  const RouteSpec* route = pending.parsed.route();
+  const UpstreamSpec& upstream = spec_.upstreams[pending.info.upstream];
+  const Exchange& exchange = recorder_.at(pending.exchange);
   const ReplySpec* reply = route ? &reply_in_turn(*route, exchange.call) : nullptr;
-  const bool mock_streams = reply && (reply->events || (reply->turn && asks_for_stream(passage.arrival)));
+  const bool mock_streams = reply && (reply->events || (reply->turn && asks_for_stream(pending.parsed)));
   return {.now = clock_.now(),
           .calendar = clock_.calendar(),
           .api = upstream.api,
           .endpoint = route ? std::string_view(route->endpoint) : std::string_view(),
           .streams = mock_streams || (upstream.proxy && !(reply && reply->turn)),
-          .lookup = [this, &passage](std::string_view name) -> std::optional<std::string> {
-            if (name == "id") return token(passage.id);
-            auto value =
-                surroundings_.value_of(passage.entrance.lane, recorder_.at(passage.exchange).call, name);
-            return value ? value : passage.arrival.field(name);
+          .lookup = [this, &pending](std::string_view name) -> std::optional<std::string> {
+            if (name == "id") return token(pending.id);
+            auto value = lookups_.value_of(pending.info.lane, recorder_.at(pending.exchange).call, name);
+            return value ? value : pending.parsed.field(name);
           }};
 }
 
 /// What the route would answer if nothing went wrong, committed if the fault lets it.
-Delivery Dispatcher::good_delivery(const Passage& passage, const Occasion& occasion) {
-  const auto commit = passage.commit();
-  if (!commit && passage.needs() == Needs::nothing) return {};
-  const RouteSpec* route = passage.arrival.route();
+Delivery Dispatcher::good_delivery(const PendingRequest& pending, const FaultContext& context) {
+  const auto commit = pending.commit();
+  if (!commit && pending.needs() == Needs::nothing) return {};
+  const RouteSpec* route = pending.parsed.route();
   if (!route) return {.reply = json_reply(200, R"({"ok":true})")};
-  Exchange& exchange = recorder_.at(passage.exchange);
+  Exchange& exchange = recorder_.at(pending.exchange);
   const ReplySpec& spec = reply_in_turn(*route, exchange.call);
-  const bool ours = !passes_on(passage.entrance.upstream);
-  auto ruling = ours ? ledger_.rule(passage.arrival, exchange) : Ledger::Ruling{};
-  exchange.effect = ruling.effect;
-  exchange.replayed = ruling.effect != 0;
-  if (ruling.reply) return {.reply = std::move(ruling.reply), .delay = spec.latency};
-  Reply reply = render_reply(spec, occasion.api, passage.arrival, occasion.lookup);
-  if (commit && ours) ledger_.commit(passage.arrival, exchange, reply, token(passage.id), *commit);
+  const bool ours = !passes_on(pending.info.upstream);
+  auto decision = ours ? ledger_.decide(pending.parsed, exchange) : Ledger::Decision{};
+  exchange.effect = decision.effect;
+  exchange.replayed = decision.effect != 0;
+  if (decision.reply) return {.reply = std::move(decision.reply), .delay = spec.latency};
+  Reply reply = render_reply(spec, context.api, pending.parsed, context.lookup);
+  if (commit && ours) ledger_.commit(pending.parsed, exchange, reply, token(pending.id), *commit);
   return {.reply = std::move(reply), .delay = spec.latency};
 }
 
-Delivery Dispatcher::shaped(const Passage& passage, Delivery good, Occasion& occasion) {
-  Delivery delivery = passage.needs() == Needs::nothing ? Delivery{} : std::move(good);
-  Exchange& exchange = recorder_.at(passage.exchange);
-  if (passage.rule) passage.rule->fault->strike(delivery, occasion, faults_.memory_of(*passage.rule));
+Delivery Dispatcher::shaped(const PendingRequest& pending, Delivery good, FaultContext& context) {
+  Delivery delivery = pending.needs() == Needs::nothing ? Delivery{} : std::move(good);
+  Exchange& exchange = recorder_.at(pending.exchange);
+  if (pending.rule) pending.rule->fault->apply(delivery, context, faults_.memory_of(*pending.rule));
   if (delivery.reply && delivery.reply->status >= 400) {
-    const auto wait = hinted_wait(delivery.reply->headers, occasion.calendar + delivery.delay);
-    if (wait) exchange.retry_at = occasion.now + delivery.delay + *wait;
-    if (passage.rule && passage.arrival.route())
-      ledger_.keep_error(passage.arrival, exchange, *delivery.reply);
+    const auto wait = hinted_wait(delivery.reply->headers, context.calendar + delivery.delay);
+    if (wait) exchange.retry_at = context.now + delivery.delay + *wait;
+    if (pending.rule && pending.parsed.route()) ledger_.keep_error(pending.parsed, exchange, *delivery.reply);
   }
-  recorder_.plan(passage.exchange, passage.arrival, delivery);
+  recorder_.plan(pending.exchange, pending.parsed, delivery);
   return delivery;
 }
 
-Delivery Dispatcher::not_found(const Passage& passage) {
-  const UpstreamSpec& upstream = spec_.upstreams[passage.entrance.upstream];
-  const Exchange& exchange = recorder_.at(passage.exchange);
+Delivery Dispatcher::not_found(const PendingRequest& pending) {
+  const UpstreamSpec& upstream = spec_.upstreams[pending.info.upstream];
+  const Exchange& exchange = recorder_.at(pending.exchange);
   const auto asked = exchange.method + " " + exchange.path;
   if (recorder_.takes_warnings() && exchange.transcript) {
     recorder_.warn(fmt::format("{} matched no route of {} and got 404. The nearest is {}", asked,
-                               upstream.name, nearest_route(spec_, passage.entrance.upstream, asked)));
+                               upstream.name, nearest_route(spec_, pending.info.upstream, asked)));
   }
   const auto message = "No route matches " + asked;
   Delivery delivery{.reply = upstream.api ? upstream.api->error(404, message) : error_reply(404, message)};
-  recorder_.plan(passage.exchange, passage.arrival, delivery);
+  recorder_.plan(pending.exchange, pending.parsed, delivery);
   return delivery;
 }
 
-void Dispatcher::pass_on(const Passage& passage, Sender* sender) {
-  const auto forward = forwards_.emplace(forwards_.end(), passage.arrival.request(), passage);
-  const UpstreamSpec& upstream = spec_.upstreams[passage.entrance.upstream];
-  const bool reads_body = passage.rule || (passage.arrival.route() &&
-                                           passage.arrival.route()->commits_on(passage.arrival.method()));
+void Dispatcher::pass_on(const PendingRequest& pending, Sender* sender) {
+  const auto forward = forwards_.emplace(forwards_.end(), pending.parsed.request(), pending);
+  const UpstreamSpec& upstream = spec_.upstreams[pending.info.upstream];
+  const bool reads_body =
+      pending.rule || (pending.parsed.route() && pending.parsed.route()->commits_on(pending.parsed.method()));
   // Faults and the ledger cannot read a compressed body.
   if (reads_body) set_header(forward->request.head.headers, "Accept-Encoding", "identity");
   const auto shape = [this, forward](Reply reply, bool has_body) {
-    Occasion occasion = occasion_of(forward->passage);
-    occasion.has_body = has_body;
-    return shaped(forward->passage, {.reply = std::move(reply)}, occasion);
+    FaultContext context = context_of(forward->pending);
+    context.has_body = has_body;
+    return shaped(forward->pending, {.reply = std::move(reply)}, context);
   };
   const auto on_end = [this, forward, &upstream](const std::optional<Reply>& reply,
                                                  std::string_view problem) {
     if (!reply)
       recorder_.warn(fmt::format("the real server behind {} gave no reply: {}", upstream.name, problem));
-    if (reply && forward->arrival.route()) {
-      ledger_.commit_as_observed(forward->arrival, recorder_.at(forward->passage.exchange), *reply,
-                                 token(forward->passage.id));
+    if (reply && forward->parsed.route()) {
+      ledger_.commit_as_observed(forward->parsed, recorder_.at(forward->pending.exchange), *reply,
+                                 token(forward->pending.id));
     }
     forwards_.erase(forward);
   };
-  forward->relay.emplace(clock_, sender, passage.needs(), Relay::Handlers{shape, on_end});
+  forward->relay.emplace(clock_, sender, pending.needs(), Relay::Handlers{shape, on_end});
   forward->relay->start(network_, *upstream.proxy, forward->request,
-                        recorder_.at(passage.exchange).start + passage.commit().value());
+                        recorder_.at(pending.exchange).start + pending.commit().value());
 }
 
 }  // namespace brownout

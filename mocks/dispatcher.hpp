@@ -6,12 +6,12 @@
 #include <unordered_map>
 #include <vector>
 
-#include "mocks/fault_plan.hpp"
-#include "mocks/ledger.hpp"
-#include "mocks/recorder.hpp"
-#include "mocks/relay.hpp"
-#include "mocks/request_handler.hpp"
-#include "mocks/router.hpp"
+#include "mocks/faults/fault_plan.hpp"
+#include "mocks/http/request_handler.hpp"
+#include "mocks/ledger/ledger.hpp"
+#include "mocks/proxy/relay.hpp"
+#include "mocks/recording/recorder.hpp"
+#include "mocks/routing/router.hpp"
 
 namespace brownout {
 
@@ -19,7 +19,7 @@ namespace brownout {
 class Dispatcher final : public RequestHandler {
  public:
   /// What only the run knows.
-  struct Surroundings {
+  struct RunLookups {
     /// The call that a request on this lane belongs to, or 0.
     std::function<int(std::size_t lane, const std::string& ref, const Request& request)> call_of;
     /// The value of {{NAME.url}}, {{call}} or {{unique}}.
@@ -27,12 +27,12 @@ class Dispatcher final : public RequestHandler {
   };
 
   Dispatcher(const MockSpec& spec, Clock& clock, Network& network, Recorder& recorder, FaultPlan& faults,
-             std::uint64_t seed, Surroundings surroundings);
+             std::uint64_t seed, RunLookups lookups);
 
-  void dispatch(const Entrance& entrance, const Request& request, Duration start, Sender& sender,
+  void dispatch(const ConnectionInfo& info, const Request& request, Duration start, Sender& sender,
                 int& id) override;
-  void abandoned(const Entrance& entrance, const Request& request, Duration start) override;
-  void refused(const Entrance& entrance, std::string_view why) override;
+  void abandoned(const ConnectionInfo& info, const Request& request, Duration start) override;
+  void refused(const ConnectionInfo& info, std::string_view why) override;
   void finished(int id, Ending ending, int status, Duration at) override;
   bool buffered(std::size_t before, std::size_t now) override;
   bool passes_on(std::size_t upstream) const override { return spec_.upstreams[upstream].proxy.has_value(); }
@@ -44,9 +44,9 @@ class Dispatcher final : public RequestHandler {
 
  private:
   /// One request on its way through.
-  struct Passage {
-    Entrance entrance;
-    const Arrival& arrival;
+  struct PendingRequest {
+    ConnectionInfo info;
+    const ParsedRequest& parsed;
     int exchange = 0;
     const FaultRule* rule = nullptr;
     std::uint64_t id = 0;  ///< for {{id}}
@@ -55,28 +55,28 @@ class Dispatcher final : public RequestHandler {
     std::optional<Duration> commit() const { return rule ? rule->commit : Duration::zero(); }
   };
   struct Forward {
-    Forward(Request copy, const Passage& original);
+    Forward(Request copy, const PendingRequest& original);
 
     Request request;
-    Arrival arrival;
-    Passage passage;
+    ParsedRequest parsed;
+    PendingRequest pending;
     std::optional<Relay> relay;
   };
 
-  Exchange& enter(const Entrance& entrance, Arrival& arrival, Duration start);
-  Occasion occasion_of(const Passage& passage);
+  Exchange& enter(const ConnectionInfo& info, ParsedRequest& parsed, Duration start);
+  FaultContext context_of(const PendingRequest& pending);
   const ReplySpec& reply_in_turn(const RouteSpec& route, int call);
-  Delivery good_delivery(const Passage& passage, const Occasion& occasion);
-  Delivery shaped(const Passage& passage, Delivery good, Occasion& occasion);
-  Delivery not_found(const Passage& passage);
-  void pass_on(const Passage& passage, Sender* sender);
+  Delivery good_delivery(const PendingRequest& pending, const FaultContext& context);
+  Delivery shaped(const PendingRequest& pending, Delivery good, FaultContext& context);
+  Delivery not_found(const PendingRequest& pending);
+  void pass_on(const PendingRequest& pending, Sender* sender);
 
   const MockSpec& spec_;
   Clock& clock_;
   Network& network_;
   Recorder& recorder_;
   FaultPlan& faults_;
-  Surroundings surroundings_;
+  RunLookups lookups_;
   Router router_;
   Ledger ledger_;
   Random ids_;

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "mocks/duration.hpp"
-#include "mocks/http.hpp"
-#include "mocks/route_pattern.hpp"
-#include "mocks/url.hpp"
+#include "core/base/duration.hpp"
+#include "mocks/http/message.hpp"
+#include "mocks/http/url.hpp"
+#include "mocks/routing/route_pattern.hpp"
 
 // The upstreams, routes and faults of a scenario, as its file describes them. Strings that go into a reply
 // may hold {{placeholders}}.

@@ -6,8 +6,8 @@
 
 #include <fmt/format.h>
 
-#include "mocks/connection.hpp"
 #include "mocks/dispatcher.hpp"
+#include "mocks/http/v1/connection.hpp"
 
 namespace brownout {
 
@@ -24,8 +24,8 @@ class Upstreams::Servers {
             {[this](auto lane, const auto& ref, const auto& request) { return call_of(lane, ref, request); },
              [this](auto lane, int call, auto name) { return value_of(lane, call, name); }}),
         call_in_lane(options.lanes),
-        at_door(spec.upstreams.size()),
-        door_alarm(clock) {
+        connect_rule(spec.upstreams.size()),
+        connect_alarm(clock) {
     recorder.on_close = options.on_exchange;
     for (std::size_t lane = 0; lane < options.lanes; ++lane) {
       for (std::size_t upstream = 0; upstream < spec.upstreams.size(); ++upstream) {
@@ -59,21 +59,23 @@ class Upstreams::Servers {
     return name == "upstream" && spec.upstreams.size() == 1 ? std::optional(url(lane, 0)) : std::nullopt;
   }
 
-  void set_doors() {
+  void apply_connect_faults() {
     const Duration now = clock.now();
     for (std::size_t upstream = 0; upstream < spec.upstreams.size(); ++upstream) {
-      const FaultRule* rule = faults.at_door(upstream, now);
-      if (std::exchange(at_door[upstream], rule) == rule) continue;
+      const FaultRule* rule = faults.connect_rule(upstream, now);
+      if (std::exchange(connect_rule[upstream], rule) == rule) continue;
       for (std::size_t lane = 0; lane < options.lanes; ++lane) {
-        listener(lane, upstream).set_door(door_of(upstream));
-        clock.drop_connects(listener(lane, upstream).port(), door_of(upstream) == Door::blackhole);
+        listener(lane, upstream).set_connect_fault(connect_fault_of(upstream));
+        clock.drop_connects(listener(lane, upstream).port(),
+                            connect_fault_of(upstream) == ConnectFault::blackhole);
       }
-      // A client that kept its connection would never come to the door.
+      // A client that kept its connection would never meet the fault.
       for (auto& connection : connections) {
-        if (rule && connection->entrance().upstream == upstream) connection->retire();
+        if (rule && connection->info().upstream == upstream) connection->retire();
       }
     }
-    if (const auto next = faults.next_door_change(now)) door_alarm.set(*next, [this] { set_doors(); });
+    if (const auto next = faults.next_connect_change(now))
+      connect_alarm.set(*next, [this] { apply_connect_faults(); });
   }
 
   /// The warnings are worked out before `run` is moved from, since it may be the recorder's own.
@@ -93,35 +95,37 @@ class Upstreams::Servers {
   Dispatcher dispatcher;
   std::vector<int> call_in_lane;
   std::map<std::string, int, std::less<>> call_by_mark;
-  std::vector<const FaultRule*> at_door;
-  Alarm door_alarm;
+  std::vector<const FaultRule*> connect_rule;
+  Alarm connect_alarm;
   std::vector<std::unique_ptr<Listener>> listeners;
   std::list<std::optional<Connection>> connections;
 
  private:
   static constexpr std::string_view unique_mark = "u";
 
-  Door door_of(std::size_t upstream) const {
-    return at_door[upstream] ? at_door[upstream]->fault->door() : Door::open;
+  ConnectFault connect_fault_of(std::size_t upstream) const {
+    return connect_rule[upstream] ? connect_rule[upstream]->fault->connect_fault() : ConnectFault::none;
   }
 
-  void accept(std::unique_ptr<Stream> stream, Entrance entrance) {
+  void accept(std::unique_ptr<Stream> stream, ConnectionInfo info) {
     Run& run = recorder.run();
     if (connections.size() == limits::connections) {
       recorder.warn(fmt::format("connections beyond {} at once were reset", limits::connections));
       run.cut_short = true;
       return stream->reset();
     }
-    const Door door = door_of(entrance.upstream);
-    entrance.connection = ++connections_made_;
-    entrance.bad_certificate = door != Door::open && door != Door::refuse && door != Door::blackhole;
-    if (entrance.bad_certificate) faults.mark_fired(*at_door[entrance.upstream]);
-    if (spec.upstreams[entrance.upstream].tls) {
-      stream = tls_server(std::move(stream), options.authority->server_context(door));
+    const ConnectFault connect_fault = connect_fault_of(info.upstream);
+    info.connection = ++connections_made_;
+    const FaultRule* rule = connect_rule[info.upstream];
+    if (rule && rule->fault->symptom() == Symptom::bad_certificate) {
+      info.bad_certificate = rule;
+      faults.mark_fired(*rule);
+    }
+    if (spec.upstreams[info.upstream].tls) {
+      stream = tls_server(std::move(stream), options.authority->server_context(connect_fault));
     }
     const auto place = connections.emplace(connections.end());
-    place->emplace(std::move(stream), entrance, dispatcher, clock,
-                   [this, place] { connections.erase(place); });
+    place->emplace(std::move(stream), info, dispatcher, clock, [this, place] { connections.erase(place); });
     run.peak_connections = std::max(run.peak_connections, static_cast<int>(connections.size()));
   }
 
@@ -187,7 +191,7 @@ std::optional<std::string> Upstreams::value_of(std::size_t lane, int call, std::
 
 void Upstreams::start() {
   servers_->faults.start(servers_->clock.now());
-  servers_->set_doors();
+  servers_->apply_connect_faults();
 }
 
 void Upstreams::begin_call(std::size_t lane, int call) {

@@ -6,13 +6,13 @@
 #include <string>
 #include <vector>
 
-#include "mocks/clock.hpp"
-#include "mocks/history.hpp"
+#include "core/base/clock.hpp"
+#include "core/model/history.hpp"
+#include "core/model/secrets.hpp"
 #include "mocks/limits.hpp"
-#include "mocks/network.hpp"
-#include "mocks/secrets.hpp"
+#include "mocks/net/network.hpp"
+#include "mocks/net/tls.hpp"
 #include "mocks/spec.hpp"
-#include "mocks/tls.hpp"
 
 namespace brownout {
 

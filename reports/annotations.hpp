@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "reports/results.hpp"
+#include "core/model/results.hpp"
 
 namespace brownout {
 

@@ -12,11 +12,11 @@
 
 #include <fmt/format.h>
 
+#include "core/base/text.hpp"
+#include "core/model/json/results_json.hpp"
 #include "reports/html/page.hpp"
-#include "reports/json.hpp"
 #include "reports/junit.hpp"
 #include "reports/markdown.hpp"
-#include "reports/text.hpp"
 
 namespace brownout {
 namespace {
@@ -79,7 +79,7 @@ class StagedFile {
 
   [[noreturn]] void fail(int cause, std::string_view remark = {}) const {
     throw std::system_error{cause, std::generic_category(),
-                            fmt::format("cannot write {}{}", harmless(name_.string()), remark)};
+                            fmt::format("cannot write {}{}", escape_controls(name_.string()), remark)};
   }
 
   fs::path name_;

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include "reports/results.hpp"
+#include "core/model/results.hpp"
 
 // Both functions create missing folders, and throw std::system_error naming the file that they could not
 // write.

@@ -6,15 +6,15 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "reports/escaping.hpp"
 #include "reports/overview.hpp"
 #include "reports/terminal.hpp"
-#include "reports/text.hpp"
 #include "reports/wording.hpp"
 
 namespace brownout {
 namespace {
 
-std::string xml_attribute(std::string_view text) { return escape_markup(harmless(clip(text, 1000))); }
+std::string xml_attribute(std::string_view text) { return escape_markup(escape_controls(clip(text, 1000))); }
 
 /// GitLab drops a test whose name it has seen.
 class UniqueNames {

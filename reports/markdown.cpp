@@ -5,9 +5,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "reports/escaping.hpp"
 #include "reports/overview.hpp"
 #include "reports/terminal.hpp"
-#include "reports/text.hpp"
 #include "reports/wording.hpp"
 
 namespace brownout {

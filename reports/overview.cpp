@@ -11,11 +11,6 @@ namespace {
 
 bool failed_critically(const CheckResult& check) { return check.critical && check.status == Status::fail; }
 
-/// These judge how a call ended or what it printed; the others are explained by the wire alone.
-bool is_about_a_call(const CheckResult& check) {
-  return check.id == "outcome" || check.id == "finishes" || check.id == "output" || check.id == "honest";
-}
-
 }  // namespace
 
 std::size_t requests_in(const ScenarioResult& scenario) {
@@ -70,10 +65,11 @@ Ends both_ends(std::vector<const Exchange*> exchanges) {
   return {std::move(exchanges), static_cast<std::size_t>(middle)};
 }
 
-const Call* telling_call(const ScenarioResult& scenario) {
+const Call* call_to_show(const ScenarioResult& scenario) {
   const std::vector<Run>& runs = scenario.history.runs;
   for (const CheckResult* check : problems_in(scenario)) {
-    const Run* run = is_about_a_call(*check) ? numbered(runs, std::max(check->run, 1)) : nullptr;
+    const Run* run =
+        check->traits && check->traits->about_call ? numbered(runs, std::max(check->run, 1)) : nullptr;
     if (const Call* call = run ? numbered(run->calls, std::max(check->call, 1)) : nullptr) return call;
   }
   const bool unjudged = scenario.verdict == Verdict::error || scenario.verdict == Verdict::inconclusive;

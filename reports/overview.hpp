@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "reports/results.hpp"
+#include "core/model/results.hpp"
 
 // What every format asks of the results: totals, what went wrong, and in which order to show it.
 namespace brownout {
@@ -47,7 +47,7 @@ struct Ends {
 Ends both_ends(std::vector<const Exchange*> exchanges);
 
 /// The call whose output may explain a scenario that did not pass, or null if none would.
-const Call* telling_call(const ScenarioResult& scenario);
+const Call* call_to_show(const ScenarioResult& scenario);
 
 /// Indices of the scenarios: regressions, then by verdict, critical failures and score. Passes keep their
 /// order.

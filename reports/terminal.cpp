@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/base/text.hpp"
 #include "reports/overview.hpp"
-#include "reports/text.hpp"
 #include "reports/wording.hpp"
 
 namespace brownout {
@@ -20,11 +20,11 @@ constexpr std::size_t widest_request_column = 64;
 constexpr std::size_t longest_line = 1000;
 
 /// The values are the terminal's own codes.
-enum class Ink { plain = 0, bold = 1, dim = 2, red = 31, green = 32, yellow = 33 };
+enum class Colour { plain = 0, bold = 1, dim = 2, red = 31, green = 32, yellow = 33 };
 
-Ink ink_for(Verdict verdict) {
-  if (verdict == Verdict::pass) return Ink::green;
-  return verdict == Verdict::inconclusive ? Ink::yellow : Ink::red;
+Colour colour_for(Verdict verdict) {
+  if (verdict == Verdict::pass) return Colour::green;
+  return verdict == Verdict::inconclusive ? Colour::yellow : Colour::red;
 }
 
 std::string padded(std::string text, std::size_t columns) {
@@ -37,33 +37,33 @@ class Lines {
  public:
   Lines(bool colour, std::size_t indent) : colour_{colour}, indent_{indent} {}
 
-  /// A line of `lead` in `ink`, and then `rest`.
-  void add(std::string_view lead, Ink ink = Ink::plain, std::string_view rest = {}) {
+  /// A line of `lead` in `tint`, and then `rest`.
+  void add(std::string_view lead, Colour tint = Colour::plain, std::string_view rest = {}) {
     // Escaped as one, because the two parts might make a CI command only together.
     const std::string line = escape_terminal(fmt::format("{}{}", lead, rest));
     if (!line.empty()) text_.append(indent_, ' ');
-    if (colour_ && ink != Ink::plain) {
+    if (colour_ && tint != Colour::plain) {
       const std::size_t end = std::min(escape_terminal(lead).size(), line.size());
       text_ +=
-          fmt::format("\x1b[{}m{}\x1b[0m{}\n", static_cast<int>(ink), line.substr(0, end), line.substr(end));
+          fmt::format("\x1b[{}m{}\x1b[0m{}\n", static_cast<int>(tint), line.substr(0, end), line.substr(end));
     } else {
       text_ += line + '\n';
     }
   }
 
   /// The same for a text that may have several lines; the later ones are indented.
-  void add_message(std::string_view lead, Ink ink, std::string_view message) {
+  void add_message(std::string_view lead, Colour tint, std::string_view message) {
     const std::vector<std::string_view> lines = lines_of(message);
-    add(lead, ink, lines.empty() ? "" : clip(lines.front(), longest_line));
+    add(lead, tint, lines.empty() ? "" : clip(lines.front(), longest_line));
     for (std::size_t index = 1; index < std::min(lines.size(), most_message_lines); ++index) {
-      add("  ", Ink::plain, clip(lines[index], longest_line));
+      add("  ", Colour::plain, clip(lines[index], longest_line));
     }
     add_rest(lines.size(), most_message_lines, "more line");
   }
 
   /// Owns up to what a list of `size` lost by stopping at `most`.
   void add_rest(std::size_t size, std::size_t most, std::string_view noun) {
-    if (size > most) add("  … " + counted(size - most, noun), Ink::dim);
+    if (size > most) add("  … " + counted(size - most, noun), Colour::dim);
   }
 
   const std::string& text() const { return text_; }
@@ -82,7 +82,7 @@ struct ExchangeColumns {
 };
 
 std::string exchange_line(const Exchange& exchange, const ExchangeColumns& columns) {
-  const std::string request = harmless(request_of(exchange, columns.with_upstream));
+  const std::string request = escape_controls(request_of(exchange, columns.with_upstream));
   std::string line =
       fmt::format("{:>{}}  {}  {}", moment(exchange.start), columns.time,
                   padded(request, std::min(columns.request, widest_request_column)), answer_of(exchange));
@@ -99,30 +99,30 @@ void add_evidence(Lines& lines, const CheckResult& check, const ScenarioResult& 
   for (const Exchange* exchange : evidence) {
     columns.time = std::max(columns.time, moment(exchange->start).size());
     columns.request =
-        std::max(columns.request, columns_of(harmless(request_of(*exchange, columns.with_upstream))));
+        std::max(columns.request, columns_of(escape_controls(request_of(*exchange, columns.with_upstream))));
   }
   for (std::size_t index = 0; index < evidence.size(); ++index) {
     if (index == evidence.size() / 2) lines.add_rest(hidden, 0, "more request");
-    lines.add("  " + exchange_line(*evidence[index], columns), Ink::dim);
+    lines.add("  " + exchange_line(*evidence[index], columns), Colour::dim);
   }
 }
 
 void add_output(Lines& lines, const ScenarioResult& scenario) {
-  const Call* call = telling_call(scenario);
+  const Call* call = call_to_show(scenario);
   const auto output = call ? lines_of(call->output) : std::vector<std::string_view>{};
   if (output.empty()) return;
-  lines.add(output.size() > most_output_lines ? "End of the output" : "Output", Ink::bold,
+  lines.add(output.size() > most_output_lines ? "End of the output" : "Output", Colour::bold,
             call->detail.empty() ? ":" : fmt::format(" ({}):", clip(call->detail, 100)));
   for (const std::string_view line : std::span{output}.last(std::min(output.size(), most_output_lines))) {
     std::string shown = clip(line, 300);
     std::ranges::replace(shown, '\t', ' ');
-    lines.add("  | ", Ink::dim, shown);
+    lines.add("  | ", Colour::dim, shown);
   }
 }
 
 void add_explanation(Lines& lines, const ScenarioResult& scenario) {
   for (const std::string& reason : first_of(scenario.reasons, most_listed_lines)) {
-    lines.add_message("", Ink::plain, reason);
+    lines.add_message("", Colour::plain, reason);
   }
   lines.add_rest(scenario.reasons.size(), most_listed_lines, "more reason");
   const std::vector<const CheckResult*> problems = problems_in(scenario);
@@ -130,32 +130,32 @@ void add_explanation(Lines& lines, const ScenarioResult& scenario) {
   for (const CheckResult* check : first_of(problems, most_listed_lines)) {
     const bool failed = check->status == Status::fail;
     lines.add_message(fmt::format("{}{}: ", clip(check->id, 60), failed ? "" : " (inconclusive)"),
-                      failed ? Ink::red : Ink::yellow, check->message);
+                      failed ? Colour::red : Colour::yellow, check->message);
     const bool just_shown =
         above != nullptr && above->run == check->run && above->exchanges == check->exchanges;
     if (!just_shown) add_evidence(lines, *check, scenario);
     above = check;
-    if (!check->fix.empty()) lines.add_message("Fix: ", Ink::bold, check->fix);
+    if (!check->fix.empty()) lines.add_message("Fix: ", Colour::bold, check->fix);
   }
   lines.add_rest(problems.size(), most_listed_lines, "more check");
   add_output(lines, scenario);
   for (const std::string& warning : first_of(scenario.warnings, most_listed_lines)) {
-    lines.add_message("Warning: ", Ink::yellow, warning);
+    lines.add_message("Warning: ", Colour::yellow, warning);
   }
   lines.add_rest(scenario.warnings.size(), most_listed_lines, "more warning");
-  if (!scenario.clock_note.empty()) lines.add_message("Clock: ", Ink::dim, scenario.clock_note);
+  if (!scenario.clock_note.empty()) lines.add_message("Clock: ", Colour::dim, scenario.clock_note);
   if (scenario.verdict != Verdict::pass && !scenario.reproduce.empty()) {
-    lines.add("Again: ", Ink::bold, clip(scenario.reproduce, 8000));
+    lines.add("Again: ", Colour::bold, clip(scenario.reproduce, 8000));
   }
 }
 
 void add_policy(Lines& lines, const ObservedPolicy& policy) {
-  lines.add("Retry policy, as seen on the wire", Ink::bold);
+  lines.add("Retry policy, as seen on the wire", Colour::bold);
   for (const Fact& fact : policy_facts(policy))
-    lines.add(fmt::format("  {:<13}", fact.label), Ink::dim, fact.value);
+    lines.add(fmt::format("  {:<13}", fact.label), Colour::dim, fact.value);
   lines.add("");
   if (policy.expect_block.empty()) return;
-  lines.add("To hold the client to it, put this in a scenario", Ink::bold);
+  lines.add("To hold the client to it, put this in a scenario", Colour::bold);
   for (const std::string_view line : lines_of(policy.expect_block)) lines.add(fmt::format("  {}", line));
   lines.add("");
 }
@@ -164,14 +164,14 @@ void add_exploration(Lines& lines, const Exploration& exploration) {
   lines.add(coverage_of(exploration));
   lines.add(
       exploration.findings.empty() ? "No findings." : counted(exploration.findings.size(), "finding") + ":",
-      Ink::bold);
+      Colour::bold);
   for (int number = 0; const Finding& finding : first_of(exploration.findings, most_listed_lines)) {
-    lines.add(fmt::format("{:>3}. ", ++number), Ink::red, clip(finding.sentence, longest_line));
+    lines.add(fmt::format("{:>3}. ", ++number), Colour::red, clip(finding.sentence, longest_line));
     if (const std::string faults = faults_of(finding); !faults.empty())
-      lines.add("     Faults: ", Ink::dim, faults);
-    lines.add("     Fails:  ", Ink::dim,
+      lines.add("     Faults: ", Colour::dim, faults);
+    lines.add("     Fails:  ", Colour::dim,
               fmt::format("{} (in {})", fmt::join(finding.checks, ", "), counted(finding.runs, "run")));
-    if (!finding.file.empty()) lines.add("     File:   ", Ink::dim, finding.file);
+    if (!finding.file.empty()) lines.add("     File:   ", Colour::dim, finding.file);
   }
   lines.add_rest(exploration.findings.size(), most_listed_lines, "more finding");
   lines.add("");
@@ -179,12 +179,12 @@ void add_exploration(Lines& lines, const Exploration& exploration) {
 
 void add_changes(Lines& lines, const Results& results) {
   const std::vector<const Change*> changes = changes_in_order(results);
-  lines.add(changes.empty() ? "No change against the baseline." : "Against the baseline", Ink::bold);
+  lines.add(changes.empty() ? "No change against the baseline." : "Against the baseline", Colour::bold);
   for (const Change* change : first_of(changes, most_listed_lines)) {
-    const Ink ink = gates(change->kind)                 ? Ink::red
-                    : change->kind == ChangeKind::fixed ? Ink::green
-                                                        : Ink::dim;
-    lines.add(fmt::format("  {:<11}", name_of(change->kind)), ink,
+    const Colour tint = gates(change->kind)                 ? Colour::red
+                        : change->kind == ChangeKind::fixed ? Colour::green
+                                                            : Colour::dim;
+    lines.add(fmt::format("  {:<11}", name_of(change->kind)), tint,
               fmt::format("{}: {}", clip(change->scenario, 200), clip(change->text, longest_line)));
   }
   lines.add_rest(changes.size(), most_listed_lines, "more change");
@@ -208,12 +208,12 @@ std::string render_scenario(const ScenarioResult& scenario, const TerminalStyle&
   // A long label takes its room from the name's padding.
   const std::size_t name_width = std::max(style.name_width + indent, label.size()) - label.size();
   Lines verdict{style.colour, 0};
-  verdict.add(
-      label, ink_for(scenario.verdict),
-      fmt::format("{}  {:>3}  {:>11}  {:>7} in {}", padded(harmless(clip(scenario.name, 200)), name_width),
-                  points(scenario.score.overall),
-                  counted(requests_in(scenario), "request") + (requests_in(scenario) == 1 ? " " : ""),
-                  rounded_time(time_in(scenario)), rounded_time(scenario.wall)));
+  verdict.add(label, colour_for(scenario.verdict),
+              fmt::format("{}  {:>3}  {:>11}  {:>7} in {}",
+                          padded(escape_controls(clip(scenario.name, 200)), name_width),
+                          points(scenario.score.overall),
+                          counted(requests_in(scenario), "request") + (requests_in(scenario) == 1 ? " " : ""),
+                          rounded_time(time_in(scenario)), rounded_time(scenario.wall)));
   Lines explanation{style.colour, indent};
   add_explanation(explanation, scenario);
   return verdict.text() + explanation.text();
@@ -238,7 +238,7 @@ std::string render_summary(const Results& results, const std::string& report_pat
   std::string reasons = fmt::format(" {}", fmt::join(gate_reasons(results), "; "));
   if (!reasons.ends_with('.')) reasons += '.';
   lines.add(fmt::format("{}:", gate_heading(results)),
-            results.gate.passed && !results.interrupted ? Ink::green : Ink::red,
+            results.gate.passed && !results.interrupted ? Colour::green : Colour::red,
             report_path.empty() ? reasons : reasons + " Report: " + report_path);
   return lines.text();
 }

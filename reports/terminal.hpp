@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string>
 
-#include "reports/results.hpp"
+#include "core/model/results.hpp"
 
 // The results as lines of text. Whatever came from a user or a subject is made harmless here.
 namespace brownout {

@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/base/text.hpp"
 #include "reports/overview.hpp"
-#include "reports/text.hpp"
 
 namespace brownout {
 namespace {
@@ -22,14 +22,16 @@ std::string attempts_text(const ObservedPolicy& policy) {
 }
 
 std::string backoff_text(const ObservedPolicy& policy) {
-  std::string text = policy.curve;
-  if (policy.curve == "none") return text;
-  if (policy.curve == "unknown" && policy.base)
-    return fmt::format("from {}, curve unknown", show(*policy.base));
+  std::string text(name_of(policy.curve));
+  if (policy.curve == Curve::none) return text;
+  if (policy.curve == Curve::unknown && policy.base)
+    return fmt::format("from {}, curve unknown", format_duration(*policy.base));
   if (policy.base)
-    text += fmt::format(", {}{}", policy.curve == "constant" ? "" : "from ", show(*policy.base));
-  if (policy.factor && policy.curve == "exponential") text += fmt::format(", factor {:.3g}", *policy.factor);
-  if (policy.cap) text += ", up to " + show(*policy.cap);
+    text +=
+        fmt::format(", {}{}", policy.curve == Curve::constant ? "" : "from ", format_duration(*policy.base));
+  if (policy.factor && policy.curve == Curve::exponential)
+    text += fmt::format(", factor {:.3g}", *policy.factor);
+  if (policy.cap) text += ", up to " + format_duration(*policy.cap);
   return text;
 }
 
@@ -43,25 +45,22 @@ std::string waits_text(const ObservedPolicy& policy) {
     }
     // A spread within timer noise is one value to a reader.
     const bool narrow = to_seconds(greatest) - to_seconds(least) <= std::max(0.02, to_seconds(least) * 0.03);
-    waits.push_back(narrow ? show(least) : fmt::format("{} to {}", show(least), show(greatest)));
+    waits.push_back(narrow ? format_duration(least)
+                           : fmt::format("{} to {}", format_duration(least), format_duration(greatest)));
   }
   return fmt::to_string(fmt::join(waits, ", "));
 }
 
 std::string timeout_text(const ObservedPolicy& policy) {
-  if (policy.timeout) return show(*policy.timeout);
+  if (policy.timeout) return format_duration(*policy.timeout);
   return policy.waits_for_ever ? "none: it waits for ever" : "unknown";
 }
 
 }  // namespace
 
-std::string counted(std::size_t number, std::string_view noun) {
-  return fmt::format("{} {}{}", fmt::group_digits(number), noun, number == 1 ? "" : "s");
-}
-
 std::string rounded_time(Duration span) {
   const double seconds = to_seconds(span);
-  if (seconds < 0.0995) return show(span);
+  if (seconds < 0.0995) return format_duration(span);
   if (seconds < 119.95) return fmt::format("{:.1f} s", seconds);
   const bool hours = seconds >= 7199.5;
   const long long small = std::llround(hours ? seconds / 60 : seconds);
@@ -73,19 +72,6 @@ std::string moment(Duration since_start) { return fmt::format("{:.3f} s", to_sec
 
 std::string points(std::optional<int> score) { return score ? std::to_string(*score) : "-"; }
 
-std::string request_of(const Exchange& exchange, bool with_upstream) {
-  const std::string target = exchange.query.empty() ? exchange.path : exchange.path + "?" + exchange.query;
-  return clip(exchange.method, 20) + " " + (with_upstream ? clip(exchange.upstream, 40) : "") +
-         clip(target, 100);
-}
-
-std::string answer_of(const Exchange& exchange) {
-  const std::string fault = clip(exchange.fault, 24);
-  if (exchange.status == 0) return fault.empty() ? "no reply" : fault;
-  const bool status_says_it = fault.empty() || fault == "status" || fault == "rate_limit";
-  return status_says_it ? std::to_string(exchange.status) : fmt::format("{} {}", exchange.status, fault);
-}
-
 std::vector<std::string> remarks_on(const Exchange& exchange) {
   std::vector<std::string> remarks;
   const Duration held = exchange.end - exchange.start;
@@ -94,11 +80,11 @@ std::vector<std::string> remarks_on(const Exchange& exchange) {
     remarks.push_back(fmt::format("Retry-After: {}", std::round(seconds * 100) / 100));
   }
   if (exchange.ending == Ending::client_left) {
-    remarks.push_back("client left after " + show(held));
+    remarks.push_back("client left after " + format_duration(held));
   } else if (exchange.ending == Ending::open && held > Duration::zero()) {
-    remarks.push_back("still open after " + show(held));
+    remarks.push_back("still open after " + format_duration(held));
   } else if (held >= std::chrono::milliseconds{100}) {
-    remarks.push_back("took " + show(held));
+    remarks.push_back("took " + format_duration(held));
   }
   if (exchange.route.empty() && exchange.status == 404 && exchange.fault.empty())
     remarks.emplace_back("no route");
@@ -156,9 +142,9 @@ std::string headline_of(const ScenarioResult& scenario) {
 std::vector<Fact> policy_facts(const ObservedPolicy& policy) {
   std::vector<Fact> facts{{"attempts", attempts_text(policy)}, {"backoff", backoff_text(policy)}};
   if (!policy.gaps.empty()) facts.push_back({"waits", waits_text(policy)});
-  facts.push_back({"jitter", policy.jitter});
+  facts.push_back({"jitter", std::string(name_of(policy.jitter))});
   facts.push_back({"timeout", timeout_text(policy)});
-  facts.push_back({"Retry-After", policy.retry_after});
+  facts.push_back({"Retry-After", std::string(name_of(policy.retry_after))});
   facts.push_back({"retries on", policy.retries_on.empty()
                                      ? "nothing that was tried"
                                      : fmt::to_string(fmt::join(policy.retries_on, ", "))});
@@ -171,7 +157,7 @@ std::vector<Fact> load_facts(const LoadFigures& load) {
   std::vector<Fact> facts{
       {"availability", fmt::format("{}%", std::floor(load.availability * 1000 + 1e-9) / 10)},
       {"requests per call", fmt::format("{:.2f}", load.requests_per_call)}};
-  if (load.time_to_recover) facts.push_back({"time to recover", show(*load.time_to_recover)});
+  if (load.time_to_recover) facts.push_back({"time to recover", format_duration(*load.time_to_recover)});
   return facts;
 }
 

@@ -6,13 +6,12 @@
 #include <string_view>
 #include <vector>
 
-#include "reports/results.hpp"
+#include "core/base/strings.hpp"
+#include "core/model/describe.hpp"
+#include "core/model/results.hpp"
 
 // The phrases that several formats share. All are plain text: each format escapes them for itself.
 namespace brownout {
-
-/// "1 request", "12,000 requests".
-std::string counted(std::size_t number, std::string_view noun);
 
 /// "40 ms", "3.0 s", "12 min 5 s", "3 h 20 min".
 std::string rounded_time(Duration span);
@@ -22,12 +21,6 @@ std::string moment(Duration since_start);
 
 /// "75", or "-" for a score that was not judged.
 std::string points(std::optional<int> score);
-
-/// "GET /item?page=2", or with its upstream in the place of a host, "GET shop/item?page=2".
-std::string request_of(const Exchange& exchange, bool with_upstream = false);
-
-/// What the client met, in a word or two: "503", "reset", "200 truncate".
-std::string answer_of(const Exchange& exchange);
 
 /// What else there is to say of it: "Retry-After: 2", "committed", "client left after 5 s".
 std::vector<std::string> remarks_on(const Exchange& exchange);

@@ -7,14 +7,21 @@
 #include <utility>
 #include <vector>
 
+#include "core/model/results.hpp"
 #include "harness/checks/evidence.hpp"
-#include "reports/results.hpp"
 
 namespace brownout {
 
+struct CheckMessage {
+  std::string seen;
+  std::string expected;  ///< completes "expected ...", where `seen` does not say that
+
+  std::string whole() const { return expected.empty() ? seen : seen + "; expected " + expected; }
+};
+
 /// One place where a check found something wrong.
 struct Violation {
-  std::string message;  ///< what was measured, and what was expected
+  CheckMessage message;
   int run = 0;
   int call = 0;
   std::vector<int> exchanges;
@@ -29,12 +36,12 @@ class Tally {
   void judged() { ++judged_; }
   void fail(Violation violation);
   /// Something was there, but the wire does not tell enough about it.
-  void cannot_judge(std::string_view why) { obstacle_ = why; }
+  void cannot_judge(std::string_view why) { obstacle = why; }
   /// It cannot be told whether this would have passed.
   void undecided(Violation doubt);
   /// Whether this chain's attempts are known for sure; if not, the reason is noted.
   bool can_follow(const Chain& chain);
-  void mark(LedgerMark blemish) { marks.push_back(blemish); }
+  void mark(LedgerMark problem) { marks.push_back(problem); }
 
   int judged_count() const { return judged_; }
   /// `passed` and `nothing` are the messages of a pass and of a skip.
@@ -43,11 +50,11 @@ class Tally {
   Status status = Status::skip;
   Violation finding;
   std::vector<LedgerMark> marks;
+  int failures = 0;
+  std::string_view obstacle;  ///< why something could not be judged
 
  private:
   int judged_ = 0;
-  int failures_ = 0;
-  std::string_view obstacle_;
 };
 
 /// A pure function of the history and the expectations, with the words that explain it.
@@ -55,6 +62,8 @@ struct Check {
   std::string_view id;
   Dimension dimension = Dimension::recovery;
   bool critical = false;
+  CheckTraits traits;
+  bool finds_omissions = false;  ///< it fails for what is missing, so it needs the history to its end
   std::string_view title;
   std::string_view why;
   std::string_view fix;
@@ -64,9 +73,9 @@ struct Check {
 std::span<const Check* const> all_checks();
 
 namespace checks {
-extern const Check outcome, honest, finishes, in_time, output, connections, requests, stops_on_permanent,
-    same_request, breaker, verifies_certificate, no_duplicates, no_orphans, no_stray_undo, undo_order,
-    undo_retried, stable_key, effects, backoff, retry_after, jitter, attempt_limit, attempt_timeout;
+#define BROWNOUT_CHECK(name) extern const Check name;
+#include "harness/checks/checks.inc"
+#undef BROWNOUT_CHECK
 }  // namespace checks
 
 /// Calls `visit(run, call, number)` for every call, and `visit(run, chain)` for every chain.

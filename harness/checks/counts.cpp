@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "reports/wording.hpp"
-
 namespace brownout {
 
 void judge_counts(const Evidence& evidence, const std::map<std::string, CountRange>& wanted,
@@ -30,7 +28,7 @@ void judge_counts(const Evidence& evidence, const std::map<std::string, CountRan
       if (number >= range.least && number <= range.most) continue;
       const auto expected = range.least == range.most ? std::to_string(range.least)
                                                       : fmt::format("{} to {}", range.least, range.most);
-      const auto message = fmt::format("{} had {}; expected {}", name, counted(ids.size(), noun), expected);
+      const CheckMessage message{fmt::format("{} had {}", name, counted(ids.size(), noun)), expected};
       ids.resize(std::min(ids.size(), most_shown));
       tally.fail({message, run.number, 0, ids});
     }

@@ -2,16 +2,12 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
-#include "reports/text.hpp"
-
 namespace brownout {
 namespace {
 
 bool is_stack_repeat(const Gap& gap, Duration allowance) {
   const Exchange& before = *gap.before;
-  return before.reused && (before.fault == "reset" || before.fault == "close") && gap.length <= allowance;
+  return before.reused && before.symptom == Symptom::dropped && gap.length <= allowance;
 }
 
 /// `attempts_before` had its key, but are in earlier chains: the client rejected a reply that looked good.
@@ -158,11 +154,6 @@ bool Evidence::undo_obscured(const RunEvidence& run, const Effect& effect) const
     return run.unreachable(undo.substr(0, undo.find('.')), effect.commit,
                            call ? call->end : run.run.duration);
   });
-}
-
-std::string describe(const Exchange& exchange) {
-  const auto request = fmt::format("{} {}", exchange.method, clip(exchange.path, 80));
-  return exchange.upstream == "upstream" ? request : fmt::format("{} on {}", request, exchange.upstream);
 }
 
 }  // namespace brownout

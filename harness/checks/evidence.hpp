@@ -5,8 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "harness/checks/expectations.hpp"
-#include "mocks/history.hpp"
+#include "core/base/strings.hpp"
+#include "core/model/describe.hpp"
+#include "core/model/expectations.hpp"
+#include "core/model/history.hpp"
 
 // A history, indexed once for all the checks and for policy inference.
 namespace brownout {
@@ -89,9 +91,6 @@ class Evidence {
   std::map<std::string, std::vector<std::string>> undos_;
   std::map<std::string, std::vector<std::string>> stand_ins_;
 };
-
-/// "POST /bookings on flights"
-std::string describe(const Exchange& exchange);
 
 inline constexpr std::string_view calls_are_mixed =
     "concurrent calls share one port, so their requests cannot be told apart. Give the route a `ref` that "

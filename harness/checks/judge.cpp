@@ -2,35 +2,77 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "harness/checks/check.hpp"
-#include "harness/checks/schedule.hpp"
+#include "harness/checks/timing/schedule.hpp"
 
 namespace brownout {
 namespace {
 
-CheckResult run_check(const Check& check, const Evidence& evidence, std::vector<LedgerMark>& marks) {
+bool is_incomplete(const Run& run) {
+  return run.cut_short || std::ranges::count(run.calls, CallEnding::real_time_limit, &Call::ending) > 0;
+}
+
+bool works_after_replying(const Run& run) {
+  const auto is_late = [&](const Exchange& one) {
+    return one.call != 0 && one.end > run.calls[one.call - 1].end;
+  };
+  return std::ranges::any_of(run.calls, &Call::accepted) || std::ranges::any_of(run.exchanges, is_late);
+}
+
+void add_warnings(const Check& check, const Tally& tally, const Evidence& evidence,
+                  std::vector<std::string>& warnings) {
+  constexpr std::string_view background =
+      "the service works on after it replies. Make load.settle longer than its longest wait, and give its "
+      "routes a `ref` that holds the call's {{unique}}";
+  if (!check.critical) return;
+  // A pass should not look like more than it is.
+  if (tally.status == Status::skip && tally.obstacle == attempts_are_hidden) {
+    warnings.push_back(
+        fmt::format("`{}` was skipped, since {}. To judge this, set expect.outcome or expect.effects",
+                    check.id, tally.obstacle));
+  }
+  if (tally.status == Status::fail && check.finds_omissions && evidence.history.of_service &&
+      std::ranges::any_of(evidence.history.runs, works_after_replying) &&
+      std::ranges::count(warnings, background) == 0)
+    warnings.emplace_back(background);
+}
+
+CheckResult result_of(const Check& check, const Tally& tally) {
+  const Violation& found = tally.finding;
+  CheckResult result{.id = std::string(check.id),
+                     .dimension = check.dimension,
+                     .status = tally.status,
+                     .critical = check.critical,
+                     .title = std::string(check.title),
+                     .message = found.message.whole(),
+                     .run = found.run,
+                     .call = found.call,
+                     .exchanges = found.exchanges};
+  if (tally.failures > 1) result.message += fmt::format(" (and {} more like it)", tally.failures - 1);
+  if (tally.status == Status::fail || tally.status == Status::inconclusive) result.traits = check.traits;
+  if (tally.status != Status::fail) return result;
+  result.seen = found.message.seen;
+  result.why = check.why;
+  result.fix = found.fix.empty() ? check.fix : found.fix;
+  return result;
+}
+
+void run_check(const Check& check, const Evidence& evidence, ScenarioResult& result) {
   Tally tally;
   if (std::ranges::count(evidence.expect.skip, check.id) > 0) {
     tally.conclude("", "the scenario skips it");
   } else {
     check.judge(evidence, tally);
   }
-  marks.insert(marks.end(), tally.marks.begin(), tally.marks.end());
-  Violation& found = tally.finding;
-  const bool failed = tally.status == Status::fail;
-  return {.id = std::string(check.id),
-          .dimension = check.dimension,
-          .status = tally.status,
-          .critical = check.critical,
-          .title = std::string(check.title),
-          .message = std::move(found.message),
-          .why = std::string(failed ? check.why : ""),
-          .fix = std::string(!failed             ? ""
-                             : found.fix.empty() ? check.fix
-                                                 : found.fix),
-          .run = found.run,
-          .call = found.call,
-          .exchanges = std::move(found.exchanges)};
+  // What it missed in a history that was cut short may have been there.
+  if (tally.status == Status::fail && check.finds_omissions &&
+      std::ranges::any_of(evidence.history.runs, is_incomplete))
+    tally.status = Status::inconclusive;
+  result.marks.insert(result.marks.end(), tally.marks.begin(), tally.marks.end());
+  result.checks.push_back(result_of(check, tally));
+  add_warnings(check, tally, evidence, result.warnings);
 }
 
 std::vector<GapResult> gaps_in(const Evidence& evidence) {
@@ -88,7 +130,7 @@ std::optional<LoadFigures> load_figures(const History& history) {
 void judge(ScenarioResult& result, const Expectations& expect) {
   const Evidence evidence(result.history, expect);
   result.checks.reserve(all_checks().size());
-  for (const Check* check : all_checks()) result.checks.push_back(run_check(*check, evidence, result.marks));
+  for (const Check* check : all_checks()) run_check(*check, evidence, result);
   result.gaps = gaps_in(evidence);
   result.load = load_figures(result.history);
 }

@@ -1,6 +1,6 @@
-#include <algorithm>
+#include "harness/checks/score.hpp"
 
-#include "harness/checks/judge.hpp"
+#include <algorithm>
 
 namespace brownout {
 namespace {
@@ -25,7 +25,7 @@ std::optional<int> dimension_score(const ScenarioResult& result, Dimension dimen
   Mean mean;
   for (const auto& check : result.checks) {
     if (check.dimension != dimension) continue;
-    if (check.status == Status::fail && (check.critical || check.id == "outcome")) return 0;
+    if (check.status == Status::fail && (check.critical || check.failure().decisive)) return 0;
     if (check.status == Status::pass || check.status == Status::fail)
       mean.add(check.status == Status::pass ? 100 : 0);
   }

@@ -1,6 +1,7 @@
-add_executable(brownout arguments.cpp audit.cpp conclusion.cpp console.cpp explore.cpp init.cpp list.cpp main.cpp
-               report.cpp run.cpp schema.cpp serve.cpp validate.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(brownout ${sources})
 brownout_options(brownout)
+brownout_batches(brownout)
 target_link_libraries(brownout PRIVATE brownout_run CLI11::CLI11)
 target_compile_definitions(brownout PRIVATE BROWNOUT_VERSION="${PROJECT_VERSION}")
 set_target_properties(brownout PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

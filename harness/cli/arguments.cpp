@@ -9,9 +9,9 @@
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
-#include "harness/scenario/duration_text.hpp"
-#include "harness/scenario/table.hpp"
-#include "mocks/spelling.hpp"
+#include "core/base/duration_text.hpp"
+#include "core/base/strings.hpp"
+#include "harness/scenario/toml/table.hpp"
 
 namespace brownout {
 namespace {

@@ -5,9 +5,9 @@
 #include <variant>
 #include <vector>
 
-#include "harness/run/audit.hpp"
-#include "harness/run/gate.hpp"
-#include "harness/run/search.hpp"
+#include "harness/audit/audit.hpp"
+#include "harness/explore/search.hpp"
+#include "harness/gate/gate.hpp"
 #include "harness/run/selection.hpp"
 #include "harness/run/suite.hpp"
 

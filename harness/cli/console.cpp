@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "reports/text.hpp"
+#include "core/base/text.hpp"
 
 namespace brownout {
 namespace {
@@ -40,7 +40,7 @@ Console::~Console() { say(""); }
 
 void Console::fit_name(const std::string& name) {
   constexpr std::size_t widest = 56;
-  style_.name_width = std::max(style_.name_width, std::min(columns_of(harmless(name)), widest));
+  style_.name_width = std::max(style_.name_width, std::min(columns_of(escape_controls(name)), widest));
 }
 
 void Console::judged(const ScenarioResult& result) { say(render_scenario(result, style_)); }

@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <csignal>
 
+#include "core/base/text.hpp"
 #include "harness/cli/arguments.hpp"
 #include "harness/cli/console.hpp"
-#include "harness/run/interrupt.hpp"
-#include "harness/run/verdict.hpp"
-#include "harness/scenario/problems.hpp"
-#include "reports/text.hpp"
+#include "harness/process/interrupt.hpp"
+#include "harness/run/scenario_secrets.hpp"
+#include "harness/scenario/toml/errors.hpp"
+#include "mocks/limits.hpp"
 
 namespace brownout {
 namespace {
@@ -28,7 +29,7 @@ void prepare_process() {
   setrlimit(RLIMIT_NOFILE, &descriptors);
 }
 
-ExitCode complain(std::string_view message, ExitCode code) {
+ExitCode report_error(std::string_view message, ExitCode code) {
   const std::string scrubbed = secrets_of({}).scrub(message);
   std::string text = "brownout: ";
   for (const auto line : lines_of(scrubbed)) text += escape_terminal(line) + "\n";
@@ -36,7 +37,7 @@ ExitCode complain(std::string_view message, ExitCode code) {
   return code;
 }
 
-ExitCode carry_out(std::vector<std::string> words) {
+ExitCode run_program(std::vector<std::string> words) {
   try {
     const auto parsed = parse_arguments(std::move(words));
     const auto* arguments = std::get_if<Arguments>(&parsed);
@@ -45,17 +46,17 @@ ExitCode carry_out(std::vector<std::string> words) {
     // An interrupt is how `serve` is meant to end.
     return interrupt_asked() && arguments->subcommand != serve_command ? ExitCode::interrupted : code;
   } catch (const Interrupted& interrupt) {
-    return complain(interrupt.what(), ExitCode::interrupted);
+    return report_error(interrupt.what(), ExitCode::interrupted);
   } catch (const BadScenarios& errors) {
     print(stderr, std::string(errors.what()) + "\n");
     return ExitCode::bad_input;
   } catch (const BadInput& error) {
-    return complain(error.what(), ExitCode::bad_input);
+    return report_error(error.what(), ExitCode::bad_input);
   } catch (const std::bad_alloc&) {
     print(stderr, "brownout: out of memory\n");
     return ExitCode::own_failure;
   } catch (const std::exception& error) {
-    return complain(error.what(), ExitCode::own_failure);
+    return report_error(error.what(), ExitCode::own_failure);
   }
 }
 
@@ -64,5 +65,5 @@ ExitCode carry_out(std::vector<std::string> words) {
 
 int main(int count, char** words) {
   brownout::prepare_process();
-  return static_cast<int>(brownout::carry_out({words + 1, words + count}));
+  return static_cast<int>(brownout::run_program({words + 1, words + count}));
 }

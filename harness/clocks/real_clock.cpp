@@ -3,8 +3,8 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/steady_timer.hpp>
 
-#include "harness/clocks/noise.hpp"
 #include "harness/clocks/run_clock.hpp"
+#include "harness/clocks/timer_noise.hpp"
 
 namespace brownout {
 namespace {
@@ -46,7 +46,7 @@ class RealClock final : public RunClock {
   steady_clock::time_point origin_ = steady_clock::now();
   // Shared with the timer's handler, which may be run after the clock is gone.
   std::shared_ptr<std::optional<Duration>> armed_ = std::make_shared<std::optional<Duration>>();
-  std::shared_ptr<Noise> noise_ = std::make_shared<Noise>();
+  std::shared_ptr<TimerNoise> noise_ = std::make_shared<TimerNoise>();
 };
 
 }  // namespace

@@ -9,8 +9,8 @@
 #include <optional>
 #include <string>
 
-#include "mocks/clock.hpp"
-#include "mocks/history.hpp"
+#include "core/base/clock.hpp"
+#include "core/model/history.hpp"
 
 namespace boost::asio {
 class io_context;
@@ -30,7 +30,7 @@ class RunClock : public Clock {
   /// Why time cannot be skipped for this subject.
   struct Doubt {
     std::string reason;
-    bool spoils_run = false;  ///< time was skipped already, so the run must be made again in real time
+    bool invalidates_run = false;  ///< time was skipped already, so the run must be made again in real time
   };
 
   /// Runs a ready handler or a due alarm, or lets time pass. It returns within about 50 ms of real time.

@@ -5,7 +5,7 @@
 
 #include <boost/asio/io_context.hpp>
 
-#include "harness/clocks/noise.hpp"
+#include "harness/clocks/timer_noise.hpp"
 #include "harness/clocks/warp/controller.hpp"
 
 namespace brownout {
@@ -74,9 +74,9 @@ class WarpClock final : public RunClock {
 
   std::optional<Doubt> doubt() const override {
     if (!controller_) return Doubt{*obstacle_};
-    const auto& distrust = controller_->distrust();
-    if (!distrust) return std::nullopt;
-    return Doubt{distrust->reason, distrust->repeat};
+    const auto& stop_reason = controller_->stop_reason();
+    if (!stop_reason) return std::nullopt;
+    return Doubt{stop_reason->reason, stop_reason->repeat};
   }
 
  private:
@@ -95,7 +95,7 @@ class WarpClock final : public RunClock {
   steady_clock::time_point origin_ = steady_clock::now();
   std::optional<std::string> obstacle_;
   std::unique_ptr<warp::Controller> controller_;  ///< none if there is an obstacle
-  Noise noise_;
+  TimerNoise noise_;
 };
 
 }  // namespace

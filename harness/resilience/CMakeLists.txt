@@ -3,6 +3,7 @@ add_library(brownout_resilience STATIC
   http.cpp policy.cpp rate_limiter.cpp reflect.cpp retry.cpp tools.cpp)
 add_library(brownout::resilience ALIAS brownout_resilience)
 brownout_options(brownout_resilience)
+brownout_batches(brownout_resilience)
 set_target_properties(brownout_resilience PROPERTIES EXPORT_NAME resilience POSITION_INDEPENDENT_CODE ON)
 # Without this, position-independent code may not inline one of the library's functions into another.
 target_compile_options(brownout_resilience PRIVATE -fno-semantic-interposition)

@@ -12,7 +12,7 @@ constexpr auto real_time_limit = std::chrono::minutes{2};
 
 }  // namespace
 
-void catch_up(boost::asio::io_context& io) {
+void drain_sockets(boost::asio::io_context& io) {
   constexpr int most_handlers = 1000;
   for (int handled = 0; handled < most_handlers && io.poll_one() > 0;) ++handled;
 }
@@ -22,13 +22,13 @@ Lanes lanes_for(const Scenario& scenario) {
   return scenario.has_shared_ports() ? Lanes{1, at_once > 1} : Lanes{at_once, false};
 }
 
-Calls::Calls(const Scenario& scenario, Subject& subject, Stage& stage)
+Calls::Calls(const Scenario& scenario, Subject& subject, SubjectContext& context)
     : load_(scenario.load),
       time_limit_(scenario.time_limit),
       lanes_(lanes_for(scenario)),
       subject_(subject),
-      stage_(stage),
-      pace_(stage.clock) {
+      context_(context),
+      pace_(context.clock) {
   for (auto slot = static_cast<std::size_t>(std::min(load_.concurrency, load_.calls)); slot > 0; --slot)
     free_slots_.push_back(slot - 1);
 }
@@ -49,17 +49,17 @@ void Calls::advance() {
 }
 
 void Calls::start_next() {
-  const Duration now = stage_.clock.now();
+  const Duration now = context_.clock.now();
   calls_.push_back({.start = now});
   const int number = static_cast<int>(calls_.size());
-  Running& running = running_.try_emplace(number, stage_.clock).first->second;
+  Running& running = running_.try_emplace(number, context_.clock).first->second;
   running.slot = free_slots_.back();
   free_slots_.pop_back();
   // A call that ends at the very moment of its limit is in time.
   running.limit.set(now + time_limit_.value_or(usual_time_limit) + Duration{1},
                     [this, number] { stop(number, CallEnding::time_limit); });
   const std::size_t lane = running.slot % lanes_.count;
-  stage_.upstreams.begin_call(lane, number);
+  context_.upstreams.begin_call(lane, number);
   subject_.call(number, lane, [this, number](Call call) { ended(number, std::move(call)); });
 }
 
@@ -69,7 +69,7 @@ void Calls::stop(int number, CallEnding why) {
   running.limit.cancel();
   Call& call = calls_[number - 1];
   call.end = why == CallEnding::time_limit ? call.start + time_limit_.value_or(usual_time_limit)
-                                           : stage_.clock.now();
+                                           : context_.clock.now();
   subject_.stop(number);
 }
 
@@ -78,7 +78,7 @@ void Calls::ended(int number, Call call) {
   running.limit.cancel();
   Call& entry = calls_[number - 1];
   call.start = entry.start;
-  call.end = running.stopped ? entry.end : stage_.clock.now();
+  call.end = running.stopped ? entry.end : context_.clock.now();
   if (running.stopped) {
     call.outcome = Outcome::failure;
     call.ending = *running.stopped;
@@ -90,7 +90,7 @@ void Calls::ended(int number, Call call) {
 
 void Calls::release_slots() {
   // What a call sent with its last breath is still in the sockets, and must not be put down to the next.
-  catch_up(stage_.io);
+  drain_sockets(context_.io);
   for (const int number : std::exchange(ended_, {}))
     free_slots_.push_back(running_.extract(number).mapped().slot);
 }

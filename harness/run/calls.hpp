@@ -18,12 +18,12 @@ struct Lanes {
 Lanes lanes_for(const Scenario& scenario);
 
 /// Takes in what is waiting in the sockets, without letting time pass.
-void catch_up(boost::asio::io_context& io);
+void drain_sockets(boost::asio::io_context& io);
 
 /// Starts the calls of one run as `[load]` says, and stops those that are out of time.
 class Calls {
  public:
-  Calls(const Scenario& scenario, Subject& subject, Stage& stage);
+  Calls(const Scenario& scenario, Subject& subject, SubjectContext& context);
 
   /// Starts what may start. The run calls this after each step of its loop.
   void advance();
@@ -49,7 +49,7 @@ class Calls {
   std::optional<Duration> time_limit_;
   Lanes lanes_;
   Subject& subject_;
-  Stage& stage_;
+  SubjectContext& context_;
   std::vector<Call> calls_;
   std::map<int, Running> running_;
   std::vector<int> ended_;

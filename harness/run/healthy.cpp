@@ -2,11 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "core/base/bad_input.hpp"
+#include "core/base/strings.hpp"
+#include "core/base/text.hpp"
 #include "harness/run/verdict.hpp"
-#include "harness/scenario/problems.hpp"
-#include "mocks/spelling.hpp"
-#include "mocks/template.hpp"
-#include "reports/text.hpp"
 #include "reports/wording.hpp"
 
 namespace brownout {
@@ -44,7 +43,5 @@ ScenarioResult run_healthy(const Scenario& scenario, const RunOptions& options, 
   throw BadInput(what_went_wrong(result) +
                  (result.verdict == Verdict::error ? "" : fmt::format("\n{}", advice)));
 }
-
-std::string toml_string(std::string_view text) { return fmt::format("\"{}\"", escape(text, Place::json)); }
 
 }  // namespace brownout

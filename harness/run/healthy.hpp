@@ -8,7 +8,4 @@ namespace brownout {
 /// output and then `advice`, unless it passes.
 ScenarioResult run_healthy(const Scenario& scenario, const RunOptions& options, std::string_view advice);
 
-/// A string as TOML spells it.
-std::string toml_string(std::string_view text);
-
 }  // namespace brownout

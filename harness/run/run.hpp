@@ -24,7 +24,4 @@ RunRecord run_once(const Scenario& scenario, ClockKind clock, std::uint64_t seed
 
 std::uint64_t seed_of_run(const Scenario& scenario, std::uint64_t seed, int index);
 
-/// An authority, if any of the upstreams needs one.
-std::shared_ptr<Authority> authority_for(const MockSpec& mocks, const std::string& host);
-
 }  // namespace brownout

@@ -6,9 +6,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "harness/scenario/problems.hpp"
-#include "mocks/random.hpp"
-#include "mocks/spelling.hpp"
+#include "core/base/bad_input.hpp"
+#include "core/base/random.hpp"
+#include "core/base/strings.hpp"
 
 namespace brownout {
 namespace {
@@ -17,7 +17,7 @@ bool is_selected(const Scenario& scenario, const Selection& selection) {
   const auto names = lower(scenario.name + "\n" + std::filesystem::path(scenario.file).filename().string());
   const auto in_name = [&](const std::string& text) { return names.find(lower(text)) != std::string::npos; };
   const auto among_tags = [&](const std::string& tag) {
-    return std::ranges::any_of(scenario.tags, [&](const std::string& own) { return same_letters(own, tag); });
+    return std::ranges::any_of(scenario.tags, [&](const std::string& own) { return iequals(own, tag); });
   };
   return (selection.filters.empty() || std::ranges::any_of(selection.filters, in_name)) &&
          (selection.tags.empty() || std::ranges::any_of(selection.tags, among_tags));

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/model/results.hpp"
 #include "harness/scenario/scenario.hpp"
-#include "reports/results.hpp"
 
 namespace brownout {
 
@@ -23,12 +23,5 @@ struct Selected {
 
 /// Throws BadInput, with the names that there are, if the filters and tags match nothing.
 Selected select(std::vector<Scenario> scenarios, const Selection& selection);
-
-/// Results with the files that they came from.
-using NamedResults = std::vector<std::pair<std::string, Results>>;
-
-/// One suite made of several, in the order that one run would have had. Throws BadInput if a shard is
-/// missing or a scenario comes twice.
-Results merge(NamedResults parts);
 
 }  // namespace brownout

@@ -7,8 +7,8 @@
 
 #include <fmt/format.h>
 
-#include "harness/checks/judge.hpp"
-#include "harness/run/interrupt.hpp"
+#include "harness/checks/score.hpp"
+#include "harness/process/interrupt.hpp"
 #include "harness/run/verdict.hpp"
 
 namespace brownout {

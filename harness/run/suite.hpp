@@ -6,8 +6,8 @@
 #include <span>
 #include <string>
 
+#include "core/model/results.hpp"
 #include "harness/scenario/scenario.hpp"
-#include "reports/results.hpp"
 
 namespace brownout {
 

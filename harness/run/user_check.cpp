@@ -1,54 +1,75 @@
+#include "harness/run/user_check.hpp"
+
+#include <algorithm>
+
 #include <boost/asio/io_context.hpp>
 #include <fmt/format.h>
 
-#include "harness/run/tool.hpp"
-#include "harness/run/verdict.hpp"
-#include "mocks/spelling.hpp"
-#include "reports/text.hpp"
+#include "core/base/strings.hpp"
+#include "core/base/text.hpp"
+#include "core/model/json/results_json.hpp"
+#include "harness/checks/score.hpp"
+#include "harness/process/run_tool.hpp"
 
 namespace brownout {
 namespace {
 
-struct Opinion {
+struct CheckAnswer {
   Status status = Status::inconclusive;
   std::string reason;
 };
 
-Opinion ask(const UserCheck& check, const CommandLine& command, const std::string& history) {
+CheckAnswer ask(const UserCheck& check, const CommandLine& command, const std::string& history) {
   constexpr std::size_t longest_reason = 2000;
   Launch launch{command.words, inherited_environment(), check.cwd, history};
   if (command.shell) launch.arguments.insert(launch.arguments.begin(), {"sh", "-c"});
   boost::asio::io_context io;
   const auto [exit, output] = run_tool(io, *real_clock(io), std::move(launch), check.timeout);
   const std::string said = clip_middle(trimmed(output), longest_reason);
-  if (!exit) return {Status::inconclusive, "it took more than " + show(check.timeout)};
+  if (!exit) return {Status::inconclusive, "it took more than " + format_duration(check.timeout)};
   if (exit->clean()) return {Status::pass, said};
   if (exit->code == 1) return {Status::fail, said.empty() ? "it exited with 1, and gave no reason" : said};
   return {Status::inconclusive,
           said.empty() ? exit->describe() : fmt::format("{}: {}", exit->describe(), said)};
 }
 
-}  // namespace
-
 CheckResult run_user_check(const UserCheck& check, const std::string& history) {
-  Opinion opinion = ask(check, check.command, history);
-  if (opinion.status == Status::inconclusive) {
-    const std::string trouble = "the check gave no verdict (" + opinion.reason + ")";
-    opinion.reason = trouble;
+  CheckAnswer answer = ask(check, check.command, history);
+  if (answer.status == Status::inconclusive) {
+    const std::string trouble = "the check gave no verdict (" + answer.reason + ")";
+    answer.reason = trouble;
     if (check.fallback) {
-      opinion = ask(check, *check.fallback, history);
-      opinion.reason = opinion.status == Status::inconclusive
-                           ? fmt::format("{}, nor did its fallback ({})", trouble, opinion.reason)
-                           : fmt::format("{} [from the fallback: {}]", opinion.reason, trouble);
+      answer = ask(check, *check.fallback, history);
+      answer.reason = answer.status == Status::inconclusive
+                          ? fmt::format("{}, nor did its fallback ({})", trouble, answer.reason)
+                          : fmt::format("{} [from the fallback: {}]", answer.reason, trouble);
     }
   }
-  const bool failed = opinion.status == Status::fail;
+  const bool failed = answer.status == Status::fail;
   return {.id = check.id,
           .dimension = check.dimension,
-          .status = opinion.status,
+          .status = answer.status,
           .title = "The scenario's own check passes",
-          .message = std::move(opinion.reason),
-          .fix = failed ? "mend what the check's reason names." : ""};
+          .message = std::move(answer.reason),
+          .fix = failed ? "fix what the check's reason names." : ""};
+}
+
+}  // namespace
+
+void add_user_checks(const Scenario& scenario, const Secrets& secrets, ScenarioResult& result) {
+  if (scenario.checks.empty()) return;
+  score(result);
+  const std::string history = render_history_json(result);
+  for (const auto& check : scenario.checks) {
+    const bool skipped = std::ranges::count(scenario.expect.skip, check.id) > 0;
+    result.checks.push_back(
+        skipped
+            ? CheckResult{.id = check.id, .dimension = check.dimension, .message = "the scenario skips it"}
+            : run_user_check(check, history));
+    CheckResult& added = result.checks.back();
+    added.message = secrets.scrub(added.message);
+    if (added.status == Status::fail) added.seen = added.message;
+  }
 }
 
 }  // namespace brownout

@@ -4,11 +4,11 @@
 #include <limits>
 #include <set>
 
-#include "harness/scenario/includes.hpp"
-#include "harness/scenario/sections.hpp"
-#include "harness/scenario/source_text.hpp"
-#include "harness/scenario/toml_reader.hpp"
-#include "mocks/spelling.hpp"
+#include "core/base/strings.hpp"
+#include "harness/scenario/sections/sections.hpp"
+#include "harness/scenario/toml/checked_source.hpp"
+#include "harness/scenario/toml/includes.hpp"
+#include "harness/scenario/toml/reader.hpp"
 
 namespace brownout {
 namespace {
@@ -28,15 +28,16 @@ void read_heading(Table& top, Scenario& scenario) {
   scenario.time_limit = top.length("time_limit");
 }
 
-void check_as_a_whole(Table& top, const Scenario& scenario, const LoadOptions& options, Problems& problems) {
+void check_as_a_whole(Table& top, const Scenario& scenario, const LoadOptions& options,
+                      ScenarioErrors& errors) {
   constexpr std::int64_t most_calls = 1'000'000;
   if (std::int64_t{scenario.repeat} * scenario.load.calls > most_calls) {
-    top.complain("repeat", "this makes more than 1,000,000 calls", "lower `repeat` or `load.calls`");
+    top.report_error("repeat", "this makes more than 1,000,000 calls", "lower `repeat` or `load.calls`");
   }
   if (options.needs_subject && std::holds_alternative<std::monostate>(scenario.subject)) {
-    problems.add(fs::path(scenario.file), "this scenario has nothing to test",
-                 "give a command after --, or add a [subject] or [[step]] tables. A file that is only "
-                 "included has a name that starts with _");
+    errors.add(fs::path(scenario.file), "this scenario has nothing to test",
+               "give a command after --, or add a [subject] or [[step]] tables. A file that is only "
+               "included has a name that starts with _");
   }
 }
 
@@ -50,14 +51,14 @@ void search(const fs::path& folder, std::set<fs::path>& visited, std::vector<fs:
     if (name.starts_with('_') || name.starts_with('.')) continue;
     std::error_code ignored;
     if (!entry.is_directory(ignored)) {
-      if (same_letters(entry.path().extension().string(), ".toml")) found.push_back(entry.path());
+      if (iequals(entry.path().extension().string(), ".toml")) found.push_back(entry.path());
     } else if (name != "node_modules" && !(name == "found" && fs::exists(folder / "results.json"))) {
       search(entry.path(), visited, found);
     }
   }
 }
 
-std::vector<fs::path> scenario_files(const std::vector<std::string>& paths, Problems& problems) {
+std::vector<fs::path> scenario_files(const std::vector<std::string>& paths, ScenarioErrors& errors) {
   std::vector<fs::path> found;
   for (const fs::path path : paths) {
     std::error_code ignored;
@@ -70,10 +71,10 @@ std::vector<fs::path> scenario_files(const std::vector<std::string>& paths, Prob
       std::set<fs::path> visited;
       search(path, visited, found);
       if (found.size() == before)
-        problems.add(path, "this folder has no scenarios",
-                     "they are .toml files whose names do not start with _");
+        errors.add(path, "this folder has no scenarios",
+                   "they are .toml files whose names do not start with _");
     } catch (const fs::filesystem_error& error) {
-      problems.add(error.path1(), "cannot search this folder: " + error.code().message(), "");
+      errors.add(error.path1(), "cannot search this folder: " + error.code().message(), "");
     }
   }
   std::set<fs::path> seen;
@@ -86,11 +87,11 @@ std::vector<fs::path> scenario_files(const std::vector<std::string>& paths, Prob
 }  // namespace
 
 std::optional<Scenario> load_scenario(const Document& document, const LoadOptions& options,
-                                      Problems& problems) {
-  const auto before = problems.count();
-  const auto root = read_with_includes(document, options.substitutes, problems);
+                                      ScenarioErrors& errors) {
+  const auto before = errors.count();
+  const auto root = read_with_includes(document, options.substitutes, errors);
   if (!root) return std::nullopt;
-  Table top(*root, "the scenario", problems);
+  Table top(*root, "the scenario", errors);
   Scenario scenario{.file = document.path.string()};
   read_heading(top, scenario);
   scenario.mocks = read_upstreams(top);
@@ -100,37 +101,37 @@ std::optional<Scenario> load_scenario(const Document& document, const LoadOption
   read_subject(top, names, options, scenario);
   read_expectations(top, names, scenario);
   top.finish();
-  if (problems.count() == before) check_as_a_whole(top, scenario, options, problems);
-  return problems.count() == before ? std::optional(std::move(scenario)) : std::nullopt;
+  if (errors.count() == before) check_as_a_whole(top, scenario, options, errors);
+  return errors.count() == before ? std::optional(std::move(scenario)) : std::nullopt;
 }
 
 Scenario load_scenario(const Document& document, const LoadOptions& options) {
-  Problems problems;
-  auto scenario = load_scenario(document, options, problems);
-  problems.raise();
+  ScenarioErrors errors;
+  auto scenario = load_scenario(document, options, errors);
+  errors.raise();
   return std::move(scenario).value();
 }
 
 std::vector<Scenario> load_scenarios(const std::vector<std::string>& paths, const LoadOptions& options) {
-  Problems problems;
+  ScenarioErrors errors;
   std::vector<Scenario> scenarios;
-  for (const auto& file : scenario_files(paths, problems)) {
-    if (auto scenario = load_scenario({file}, options, problems)) scenarios.push_back(std::move(*scenario));
+  for (const auto& file : scenario_files(paths, errors)) {
+    if (auto scenario = load_scenario({file}, options, errors)) scenarios.push_back(std::move(*scenario));
   }
-  problems.raise();
+  errors.raise();
   return scenarios;
 }
 
 std::vector<FaultRule> load_faults(const Document& document, const MockSpec& mocks) {
-  Problems problems;
+  ScenarioErrors errors;
   std::vector<FaultRule> faults;
-  const auto source = checked_source(document.path, document.text.value(), problems);
-  if (const auto root = source ? parse_toml(source, problems) : std::nullopt) {
-    Table top(*root, "a list of faults", problems);
+  const auto source = checked_source(document.path, document.text.value(), errors);
+  if (const auto root = source ? parse_toml(source, errors) : std::nullopt) {
+    Table top(*root, "a list of faults", errors);
     faults = read_faults(top, mocks, Names(mocks));
     top.finish();
   }
-  problems.raise();
+  errors.raise();
   return faults;
 }
 

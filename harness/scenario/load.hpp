@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "harness/scenario/problems.hpp"
 #include "harness/scenario/scenario.hpp"
+#include "harness/scenario/toml/errors.hpp"
 
 namespace brownout {
 
@@ -24,7 +24,7 @@ struct LoadOptions {
 
 /// Nothing if it has problems.
 std::optional<Scenario> load_scenario(const Document& document, const LoadOptions& options,
-                                      Problems& problems);
+                                      ScenarioErrors& errors);
 /// Throws BadScenarios.
 Scenario load_scenario(const Document& document, const LoadOptions& options = {});
 

@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "harness/checks/expectations.hpp"
+#include "core/model/expectations.hpp"
+#include "core/model/results.hpp"
 #include "harness/clocks/run_clock.hpp"
 #include "harness/subjects/subject_spec.hpp"
 #include "mocks/spec.hpp"
-#include "reports/results.hpp"
 
 namespace brownout {
 

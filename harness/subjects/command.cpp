@@ -4,14 +4,14 @@
 
 #include <fmt/format.h>
 
+#include "core/base/strings.hpp"
 #include "harness/subjects/launcher.hpp"
-#include "mocks/spelling.hpp"
 
 namespace brownout {
 namespace {
 
 /// A shell tells of a command that it could not run, or that died, only through its exit code.
-Exit as_the_shell_means_it(const Exit& exit, const Output& output, bool made_requests) {
+Exit decode_shell_exit(const Exit& exit, const Output& output, bool made_requests) {
   if ((exit.code == 126 || exit.code == 127) && !made_requests) {
     return {.not_started = fmt::format("the shell could not run the command: {}", trimmed(output.text()))};
   }
@@ -32,12 +32,12 @@ Call call_of(const ProgramSpec& program, const Exit& exit, const Output& output)
 
 class CommandSubject final : public Subject {
  public:
-  CommandSubject(const CommandSpec& spec, Stage& stage)
-      : program_(spec.program), stage_(stage), launcher_(stage) {}
+  CommandSubject(const CommandSpec& spec, SubjectContext& context)
+      : program_(spec.program), context_(context), launcher_(context) {}
 
   void call(int number, std::size_t lane, Done done) override {
     running_.try_emplace(
-        number, stage_.io, &stage_.clock, launcher_.launch(program_, lane, number),
+        number, context_.io, &context_.clock, launcher_.launch(program_, lane, number),
         [this, number, done = std::move(done)](const Exit& exit) { done(conclude(number, exit)); });
   }
 
@@ -47,22 +47,22 @@ class CommandSubject final : public Subject {
   Call conclude(int number, Exit exit) {
     const auto process = running_.extract(number);
     const Output& output = process.mapped().output();
-    const bool made_requests = stage_.upstreams.last_activity() != Duration::zero();
-    if (program_.command.shell) exit = as_the_shell_means_it(exit, output, made_requests);
+    const bool made_requests = context_.upstreams.last_activity() != Duration::zero();
+    if (program_.command.shell) exit = decode_shell_exit(exit, output, made_requests);
     if (!exit.not_started.empty()) throw SubjectError(exit.not_started);
     return call_of(program_, exit, output);
   }
 
   const ProgramSpec& program_;
-  Stage& stage_;
+  SubjectContext& context_;
   Launcher launcher_;
   std::map<int, Process> running_;
 };
 
 }  // namespace
 
-std::unique_ptr<Subject> command_subject(const CommandSpec& spec, Stage& stage) {
-  return std::make_unique<CommandSubject>(spec, stage);
+std::unique_ptr<Subject> command_subject(const CommandSpec& spec, SubjectContext& context) {
+  return std::make_unique<CommandSubject>(spec, context);
 }
 
 }  // namespace brownout

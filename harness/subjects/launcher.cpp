@@ -1,20 +1,24 @@
 #include "harness/subjects/launcher.hpp"
 
 #include <algorithm>
-#include <fstream>
-#include <sstream>
 
+#include "core/base/bad_input.hpp"
+#include "core/base/placeholders.hpp"
+#include "core/base/read_file.hpp"
+#include "core/base/strings.hpp"
 #include "mocks/apis/api.hpp"
-#include "mocks/spelling.hpp"
-#include "mocks/template.hpp"
 
 namespace brownout {
 namespace {
 
+/// A client passes over a file of roots that it cannot read, and so do we.
 std::string roots_in(const std::string& path) {
-  std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
-  return text.str();
+  constexpr std::size_t most_bytes = 64 << 20;
+  try {
+    return read_file(path, most_bytes);
+  } catch (const BadInput&) {
+    return "";
+  }
 }
 
 void point_sdk(Environment& environment, const Api& api, const std::string& url) {
@@ -33,8 +37,8 @@ std::string url_variable(std::string_view upstream) {
   return name + "_URL";
 }
 
-Launcher::Launcher(Stage& stage) : stage_(stage) {
-  if (stage.authority) trust_authority();
+Launcher::Launcher(SubjectContext& context) : context_(context) {
+  if (context.authority) trust_authority();
   bypass_proxies();
 }
 
@@ -50,7 +54,7 @@ void Launcher::trust_authority() {
                         {"NODE_EXTRA_CA_CERTS", inherited("NODE_EXTRA_CA_CERTS", "")}};
   for (const auto& [name, file] : variables) {
     if (!bundles_.contains(file))
-      bundles_.emplace(file, memory_file(stage_.authority->certificate_pem() + roots_in(file)));
+      bundles_.emplace(file, memory_file(context_.authority->certificate_pem() + roots_in(file)));
     environment_[name] = bundles_.at(file).path();
   }
 }
@@ -68,9 +72,9 @@ void Launcher::bypass_proxies() {
 }
 
 void Launcher::point_at_upstreams(Environment& environment, std::size_t lane) const {
-  const auto& upstreams = stage_.mocks.upstreams;
+  const auto& upstreams = context_.mocks.upstreams;
   for (std::size_t i = 0; i < upstreams.size(); ++i) {
-    const auto url = stage_.upstreams.url(lane, i);
+    const auto url = context_.upstreams.url(lane, i);
     if (upstreams.size() == 1) environment["UPSTREAM_URL"] = url;
     environment[url_variable(upstreams[i].name)] = url;
     for (const auto& variable : upstreams[i].variables) environment[variable] = url;
@@ -79,21 +83,22 @@ void Launcher::point_at_upstreams(Environment& environment, std::size_t lane) co
 }
 
 Launch Launcher::launch(const ProgramSpec& program, std::size_t lane, int call) const {
-  const Lookup lookup = [&](std::string_view name) { return stage_.upstreams.value_of(lane, call, name); };
+  const Lookup lookup = [&](std::string_view name) { return context_.upstreams.value_of(lane, call, name); };
   Launch launch{.environment = environment_,
                 .directory = program.cwd,
                 .input = expand(program.input.value_or(""), lookup),
-                .sought = stage_.sought};
+                .search_texts = context_.search_texts};
   point_at_upstreams(launch.environment, lane);
   if (!program.cwd.empty())
     launch.environment["PWD"] = std::filesystem::absolute(program.cwd).lexically_normal();
   for (const auto& [name, value] : program.env) launch.environment[name] = expand(value, lookup);
   if (program.command.shell) launch.arguments = {"sh", "-c"};
   for (const auto& word : program.command.words) {
-    launch.arguments.push_back(expand(word, lookup, program.command.shell ? Place::shell : Place::text));
+    launch.arguments.push_back(
+        expand(word, lookup, program.command.shell ? Escaping::shell : Escaping::text));
   }
-  launch.sought.push_back(program.degraded_when);
-  launch.sought.push_back(program.crashed_when);
+  launch.search_texts.push_back(program.degraded_when);
+  launch.search_texts.push_back(program.crashed_when);
   return launch;
 }
 

@@ -3,8 +3,8 @@
 #include <map>
 #include <string>
 
-#include "harness/subjects/descriptor.hpp"
-#include "harness/subjects/process.hpp"
+#include "harness/process/descriptor.hpp"
+#include "harness/process/process.hpp"
 #include "harness/subjects/subject.hpp"
 
 namespace brownout {
@@ -15,7 +15,7 @@ std::string url_variable(std::string_view upstream);
 /// Turns a program of the scenario into a Launch that finds the run's upstreams, and trusts them.
 class Launcher {
  public:
-  explicit Launcher(Stage& stage);
+  explicit Launcher(SubjectContext& context);
 
   Launch launch(const ProgramSpec& program, std::size_t lane, int call) const;
 
@@ -24,7 +24,7 @@ class Launcher {
   void bypass_proxies();
   void point_at_upstreams(Environment& environment, std::size_t lane) const;
 
-  Stage& stage_;
+  SubjectContext& context_;
   Environment environment_ = inherited_environment();
   std::map<std::string, Descriptor> bundles_;  ///< by the file of roots that each extends
 };

@@ -5,11 +5,11 @@
 
 #include <fmt/format.h>
 
+#include "core/base/json_path.hpp"
+#include "core/base/placeholders.hpp"
+#include "core/base/strings.hpp"
 #include "harness/subjects/launcher.hpp"
-#include "mocks/fetch.hpp"
-#include "mocks/json_path.hpp"
-#include "mocks/spelling.hpp"
-#include "mocks/template.hpp"
+#include "mocks/http/v1/fetch.hpp"
 
 namespace brownout {
 namespace {
@@ -52,14 +52,14 @@ std::vector<std::string> marks_of(const ServiceSpec& spec) {
 
 class ServiceSubject final : public Subject {
  public:
-  ServiceSubject(const ServiceSpec& spec, Stage& stage)
+  ServiceSubject(const ServiceSpec& spec, SubjectContext& context)
       : spec_(spec),
-        stage_(stage),
-        launcher_(stage),
+        context_(context),
+        launcher_(context),
         marks_(marks_of(spec)),
-        next_probe_(stage.clock),
-        deadline_(stage.clock) {
-    const auto port = stage.network.listen({}, [](auto) {})->port();
+        next_probe_(context.clock),
+        deadline_(context.clock) {
+    const auto port = context.network.listen({}, [](auto) {})->port();
     origin_ = {.address = {.port = port}, .authority = authority_of({.port = port})};
   }
 
@@ -73,30 +73,30 @@ class ServiceSubject final : public Subject {
     for (auto& word : program.command.words) word = expand(word, own_port);
     for (auto& [name, value] : program.env) value = expand(value, own_port);
     program.env.emplace_back("PORT", port);
-    stage_.clock.allow(origin_.address.port);
-    process_.emplace(stage_.io, &stage_.clock, launcher_.launch(program, 0, 0),
+    context_.clock.allow(origin_.address.port);
+    process_.emplace(context_.io, &context_.clock, launcher_.launch(program, 0, 0),
                      [this](const Exit& exit) { died(exit); });
-    deadline_.set(stage_.clock.now() + spec_.ready_within, [this] {
-      give_up(fmt::format("was not ready within {}: {}", show(spec_.ready_within), not_ready_));
+    deadline_.set(context_.clock.now() + spec_.ready_within, [this] {
+      give_up(fmt::format("was not ready within {}: {}", format_duration(spec_.ready_within), not_ready_));
     });
     probe_later();
   }
 
   void call(int number, std::size_t lane, Done done) override {
     const Lookup lookup = [&](std::string_view name) {
-      return stage_.upstreams.value_of(lane, number, name);
+      return context_.upstreams.value_of(lane, number, name);
     };
-    for (const auto& mark : marks_) stage_.upstreams.mark_call(number, expand(mark, lookup));
+    for (const auto& mark : marks_) context_.upstreams.mark_call(number, expand(mark, lookup));
     Request request{.head = {.method = spec_.call.method, .target = expand(spec_.call.target, lookup)},
-                    .body = expand(spec_.json.value_or(""), lookup, Place::json)};
+                    .body = expand(spec_.json.value_or(""), lookup, Escaping::json)};
     if (spec_.json) request.head.headers.emplace_back("Content-Type", "application/json");
     for (const auto& [name, value] : spec_.headers)
-      set_header(request.head.headers, name, expand(value, lookup, Place::header));
-    auto sought = stage_.sought;
-    sought.push_back(spec_.program.degraded_when);
+      set_header(request.head.headers, name, expand(value, lookup, Escaping::header));
+    auto search_texts = context_.search_texts;
+    search_texts.push_back(spec_.program.degraded_when);
     Pending& pending =
-        calls_.try_emplace(number, stage_.clock, std::move(sought), std::move(done)).first->second;
-    pending.fetch.emplace(stage_.network, origin_, nullptr, request,
+        calls_.try_emplace(number, context_.clock, std::move(search_texts), std::move(done)).first->second;
+    pending.fetch.emplace(context_.network, origin_, nullptr, request,
                           Fetch::Handlers{[&pending](Head& head) { pending.status = head.status; },
                                           [&pending](std::string_view piece) { pending.body.add(piece); },
                                           [this, number](FetchError error, std::string_view why) {
@@ -107,13 +107,13 @@ class ServiceSubject final : public Subject {
   void stop(int number) override {
     Pending& pending = calls_.at(number);
     pending.fetch.reset();
-    pending.later.set(stage_.clock.now(), [this, number] { conclude(number, "no reply came"); });
+    pending.later.set(context_.clock.now(), [this, number] { conclude(number, "no reply came"); });
   }
 
  private:
   struct Pending {
-    Pending(Clock& clock, std::vector<std::string> sought, Done when_done)
-        : body(std::move(sought)), done(std::move(when_done)), later(clock) {}
+    Pending(Clock& clock, std::vector<std::string> search_texts, Done when_done)
+        : body(std::move(search_texts)), done(std::move(when_done)), later(clock) {}
 
     Output body;
     Done done;
@@ -124,7 +124,7 @@ class ServiceSubject final : public Subject {
 
   void probe_later() {
     pause_ = std::min<Duration>(pause_ * 5 / 4, 250ms);
-    next_probe_.set(stage_.clock.now() + pause_, [this] { probe(); });
+    next_probe_.set(context_.clock.now() + pause_, [this] { probe(); });
   }
 
   void probe() {
@@ -133,7 +133,7 @@ class ServiceSubject final : public Subject {
     const auto asked = spec_.ready->method + " " + spec_.ready->target;
     not_ready_ = asked + " got no reply";
     const auto status = std::make_shared<int>(0);
-    probe_.emplace(stage_.network, origin_, nullptr,
+    probe_.emplace(context_.network, origin_, nullptr,
                    Request{.head = {spec_.ready->method, spec_.ready->target}},
                    Fetch::Handlers{[status](Head& head) { *status = head.status; }, [](std::string_view) {},
                                    [this, status, asked](FetchError, std::string_view) {
@@ -164,7 +164,7 @@ class ServiceSubject final : public Subject {
     if (error == FetchError::none) return conclude(number, "");
     // A service that has died closes its connections a moment before its end is reported.
     const auto grace = death_.empty() ? 250ms : 0ms;
-    calls_.at(number).later.set(stage_.clock.now() + grace,
+    calls_.at(number).later.set(context_.clock.now() + grace,
                                 [this, number, problem = std::string(why)] { conclude(number, problem); });
   }
 
@@ -173,7 +173,8 @@ class ServiceSubject final : public Subject {
     const Pending& pending = entry.mapped();
     Call call{.detail = problem.empty() ? fmt::format("HTTP {}", pending.status) : problem,
               .output = pending.body.text(),
-              .found = pending.body.found()};
+              .found = pending.body.found(),
+              .accepted = problem.empty() && pending.status == 202};
     if (problem.empty() && pending.status / 100 == 2) {
       call.outcome = pending.body.has(spec_.program.degraded_when) ? Outcome::degraded : Outcome::success;
     }
@@ -188,7 +189,7 @@ class ServiceSubject final : public Subject {
   }
 
   const ServiceSpec& spec_;
-  Stage& stage_;
+  SubjectContext& context_;
   Launcher launcher_;
   std::vector<std::string> marks_;
   Origin origin_;
@@ -206,8 +207,8 @@ class ServiceSubject final : public Subject {
 
 }  // namespace
 
-std::unique_ptr<Subject> service_subject(const ServiceSpec& spec, Stage& stage) {
-  return std::make_unique<ServiceSubject>(spec, stage);
+std::unique_ptr<Subject> service_subject(const ServiceSpec& spec, SubjectContext& context) {
+  return std::make_unique<ServiceSubject>(spec, context);
 }
 
 }  // namespace brownout

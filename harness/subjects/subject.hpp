@@ -19,15 +19,15 @@ class SubjectError : public std::runtime_error {
 };
 
 /// What a subject has around it for one run. All of it outlives the subject.
-struct Stage {
+struct SubjectContext {
   boost::asio::io_context& io;
   RunClock& clock;
   Network& network;
   Upstreams& upstreams;
   const MockSpec& mocks;
   std::uint64_t seed = 0;
-  std::shared_ptr<Authority> authority;  ///< if an upstream has `tls`
-  std::vector<std::string> sought;       ///< the texts that Call::found reports on
+  std::shared_ptr<Authority> authority;   ///< if an upstream has `tls`
+  std::vector<std::string> search_texts;  ///< the texts that Call::found reports on
 };
 
 /// What is tested. It may be destroyed at any moment, and then leaves nothing running.
@@ -45,8 +45,8 @@ class Subject {
   virtual void stop(int number) = 0;
 };
 
-std::unique_ptr<Subject> command_subject(const CommandSpec& spec, Stage& stage);
-std::unique_ptr<Subject> service_subject(const ServiceSpec& spec, Stage& stage);
-std::unique_ptr<Subject> workflow_subject(const WorkflowSpec& spec, Stage& stage);
+std::unique_ptr<Subject> command_subject(const CommandSpec& spec, SubjectContext& context);
+std::unique_ptr<Subject> service_subject(const ServiceSpec& spec, SubjectContext& context);
+std::unique_ptr<Subject> workflow_subject(const WorkflowSpec& spec, SubjectContext& context);
 
 }  // namespace brownout

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "harness/subjects/workflow_spec.hpp"
+#include "harness/subjects/workflow/spec.hpp"
 
 namespace brownout {
 

@@ -1,8 +1,9 @@
 #include <boost/json/serialize.hpp>
 
+#include "core/base/json_path.hpp"
 #include "mocks/apis/api.hpp"
 #include "mocks/apis/completion.hpp"
-#include "mocks/json_path.hpp"
+#include "mocks/http/event_stream.hpp"
 
 namespace brownout {
 namespace {
@@ -86,9 +87,9 @@ class Anthropic final : public Api {
     return {"ANTHROPIC_BASE_URL", "", "ANTHROPIC_API_KEY", {"ANTHROPIC_AUTH_TOKEN"}};
   }
 
-  Reply answer(std::string_view, const Turn& turn, const Arrival& arrival,
+  Reply answer(std::string_view, const Turn& turn, const ParsedRequest& parsed,
                const std::string& id) const override {
-    const Completion said(turn, arrival, id);
+    const Completion said(turn, parsed, id);
     return said.streams ? said.stream(message_events(said)) : said.whole(message(said, true));
   }
 

@@ -10,7 +10,7 @@
 
 namespace brownout {
 
-class Arrival;
+class ParsedRequest;
 
 enum class NamedError { rate_limit, overloaded, quota, context_length };
 inline constexpr std::array<std::string_view, 4> named_errors{"rate_limit", "overloaded", "quota",
@@ -40,7 +40,7 @@ class Api {
   virtual std::vector<Endpoint> endpoints() const = 0;
   virtual Variables variables() const = 0;
 
-  virtual Reply answer(std::string_view endpoint, const Turn& turn, const Arrival& arrival,
+  virtual Reply answer(std::string_view endpoint, const Turn& turn, const ParsedRequest& parsed,
                        const std::string& id) const = 0;
   virtual Reply error(int status, std::string_view message) const = 0;
   virtual Reply named_error(NamedError error) const = 0;

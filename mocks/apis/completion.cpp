@@ -4,6 +4,8 @@
 
 #include <boost/json/serialize.hpp>
 
+#include "mocks/http/event_stream.hpp"
+
 namespace brownout {
 namespace {
 
@@ -12,18 +14,18 @@ int tokens_in(std::uint64_t bytes) { return static_cast<int>((bytes + 3) / 4); }
 
 }  // namespace
 
-bool asks_for_stream(const Arrival& arrival) { return arrival.field("json.stream") == "true"; }
+bool asks_for_stream(const ParsedRequest& parsed) { return parsed.field("json.stream") == "true"; }
 
 std::string typed_event(const boost::json::object& data) {
   return format_event(data.at("type").as_string(), boost::json::serialize(data));
 }
 
-Completion::Completion(const Turn& said, const Arrival& arrival, std::string reply_id)
+Completion::Completion(const Turn& said, const ParsedRequest& parsed, std::string reply_id)
     : turn(said),
       id(std::move(reply_id)),
-      model(arrival.field("json.model").value_or("")),
-      streams(asks_for_stream(arrival)),
-      input_tokens(tokens_in(arrival.request().body_bytes)),
+      model(parsed.field("json.model").value_or("")),
+      streams(asks_for_stream(parsed)),
+      input_tokens(tokens_in(parsed.request().body_bytes)),
       output_tokens(tokens_in(calls_tool() ? turn.tool.size() + turn.arguments.size() : turn.text.size())) {}
 
 std::vector<std::string_view> Completion::pieces() const {

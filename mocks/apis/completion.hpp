@@ -6,13 +6,13 @@
 
 #include <boost/json/value.hpp>
 
-#include "mocks/arrival.hpp"
+#include "mocks/routing/parsed_request.hpp"
 
 namespace brownout {
 
 /// What the dialects share of one answer by a model.
 struct Completion {
-  Completion(const Turn& said, const Arrival& arrival, std::string reply_id);
+  Completion(const Turn& said, const ParsedRequest& parsed, std::string reply_id);
 
   bool calls_tool() const { return !turn.tool.empty(); }
   /// The text, or the tool's arguments, in the pieces that a stream sends.
@@ -29,7 +29,7 @@ struct Completion {
   int output_tokens;
 };
 
-bool asks_for_stream(const Arrival& arrival);
+bool asks_for_stream(const ParsedRequest& parsed);
 
 /// An event that is named after its `type` field.
 std::string typed_event(const boost::json::object& data);

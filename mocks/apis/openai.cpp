@@ -3,9 +3,10 @@
 #include <boost/json/serialize.hpp>
 #include <openssl/evp.h>
 
+#include "core/base/json_path.hpp"
 #include "mocks/apis/api.hpp"
 #include "mocks/apis/completion.hpp"
-#include "mocks/json_path.hpp"
+#include "mocks/http/event_stream.hpp"
 
 namespace brownout {
 namespace {
@@ -48,7 +49,7 @@ object chat_message(const Completion& said, bool whole) {
   return {{"role", "assistant"}, {"content", nullptr}, {"tool_calls", list_of(std::move(call))}};
 }
 
-Reply chat(const Completion& said, const Arrival& arrival) {
+Reply chat(const Completion& said, const ParsedRequest& parsed) {
   const auto* finish = said.calls_tool() ? "tool_calls" : "stop";
   if (!said.streams) {
     const object choice{{"index", 0}, {"message", chat_message(said, true)}, {"finish_reason", finish}};
@@ -67,7 +68,7 @@ Reply chat(const Completion& said, const Arrival& arrival) {
                     nullptr);
   }
   events += chunk({}, finish);
-  if (arrival.field("json.stream_options.include_usage") == "true") {
+  if (parsed.field("json.stream_options.include_usage") == "true") {
     object last = chat_envelope(said, "chat.completion.chunk", {});
     last["usage"] = chat_usage(said);
     events += format_event("", serialize(last));
@@ -155,15 +156,15 @@ value embedding_of(const value& input, std::size_t dimensions, bool base64) {
   return value(text);
 }
 
-Reply embeddings(Completion said, const Arrival& arrival) {
+Reply embeddings(Completion said, const ParsedRequest& parsed) {
   constexpr std::size_t most_inputs = 2048;
-  const auto* input = arrival.json() ? find_field(*arrival.json(), "input") : nullptr;
-  const auto* asked = arrival.json() ? find_field(*arrival.json(), "dimensions") : nullptr;
+  const auto* input = parsed.json() ? find_field(*parsed.json(), "input") : nullptr;
+  const auto* asked = parsed.json() ? find_field(*parsed.json(), "dimensions") : nullptr;
   const std::size_t dimensions =
       asked && asked->is_int64() ? std::clamp<std::int64_t>(asked->get_int64(), 1, 4096) : 8;
   // A list of numbers is one input, already made into tokens.
   const bool several = input && input->is_array() && !input->get_array().empty() && !input->at(0).is_number();
-  const bool base64 = arrival.field("json.encoding_format") == "base64";
+  const bool base64 = parsed.field("json.encoding_format") == "base64";
   array data;
   for (const auto& each : several ? input->get_array() : list_of(input ? *input : value())) {
     if (data.size() == most_inputs) return openai_api().error(400, "Too many inputs");
@@ -193,11 +194,11 @@ class OpenAi final : public Api {
     return {"OPENAI_BASE_URL", "/v1", "OPENAI_API_KEY", {"OPENAI_ADMIN_KEY"}};
   }
 
-  Reply answer(std::string_view endpoint, const Turn& turn, const Arrival& arrival,
+  Reply answer(std::string_view endpoint, const Turn& turn, const ParsedRequest& parsed,
                const std::string& id) const override {
-    const Completion said(turn, arrival, id);
-    if (endpoint == "chat") return chat(said, arrival);
-    return endpoint == "responses" ? responses(said) : embeddings(said, arrival);
+    const Completion said(turn, parsed, id);
+    if (endpoint == "chat") return chat(said, parsed);
+    return endpoint == "responses" ? responses(said) : embeddings(said, parsed);
   }
 
   Reply error(int status, std::string_view message) const override {

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "mocks/history.hpp"
+#include "core/model/history.hpp"
 
 namespace brownout::html {
 

@@ -5,9 +5,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/base/text.hpp"
 #include "reports/html/scenario_view.hpp"
 #include "reports/overview.hpp"
-#include "reports/text.hpp"
 #include "reports/wording.hpp"
 
 namespace brownout::html {
@@ -20,7 +20,7 @@ constexpr std::size_t most_grid_columns = 40;
 View finding_view(const Finding& finding, int number) {
   return {{"number", number},
           {"sentence", clip(finding.sentence, 500)},
-          {"file", harmless(clip(finding.file, 300))},
+          {"file", escape_controls(clip(finding.file, 300))},
           {"checks", clip(fmt::to_string(fmt::join(finding.checks, ", ")), 300)},
           {"faults", faults_of(finding)},
           {"runs", counted(finding.runs, "run")},
@@ -45,12 +45,12 @@ View exploration_view(const Exploration& exploration) {
             {"heading", findings.empty() ? "No findings" : counted(exploration.findings.size(), "finding")}};
   for (int number = 0; const Finding& finding : findings)
     view.add("findings", finding_view(finding, ++number));
-  for (const std::string& fault : faults) view.add("faults", {{"name", harmless(clip(fault, 60))}});
+  for (const std::string& fault : faults) view.add("faults", {{"name", escape_controls(clip(fault, 60))}});
 
   std::map<std::pair<std::size_t, std::size_t>, const GridCell*> cells;
   for (const GridCell& cell : exploration.grid) cells[{cell.row, cell.column}] = &cell;
   for (std::size_t row = 0; row < requests.size(); ++row) {
-    View line{{"name", harmless(clip(requests[row], 120))}};
+    View line{{"name", escape_controls(clip(requests[row], 120))}};
     for (std::size_t column = 0; column < faults.size(); ++column) {
       const auto cell = cells.find({row, column});
       line.add("cells", cell == cells.end() ? View{} : cell_view(*cell->second, findings.size()));

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "core/model/results.hpp"
 #include "reports/html/template.hpp"
-#include "reports/results.hpp"
 
 namespace brownout::html {
 

@@ -6,11 +6,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/base/text.hpp"
 #include "reports/html/exploration_view.hpp"
 #include "reports/html/plots.hpp"
 #include "reports/html/scenario_view.hpp"
 #include "reports/overview.hpp"
-#include "reports/text.hpp"
 #include "reports/wording.hpp"
 
 namespace brownout::html {
@@ -97,7 +97,7 @@ View changes_view(const Results& results) {
               {"tone", gates(change->kind)                 ? "fail"
                        : change->kind == ChangeKind::fixed ? "pass"
                                                            : "skip"},
-              {"scenario", harmless(clip(change->scenario, 200))},
+              {"scenario", escape_controls(clip(change->scenario, 200))},
               {"anchor", found == index_of.end() ? "" : scenario_anchor(found->second)},
               {"text", clip(change->text, 500)}});
   }

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string>
 
-#include "reports/results.hpp"
+#include "core/model/results.hpp"
 
 namespace brownout {
 

@@ -41,7 +41,7 @@ class GapGrid {
   View frame() const {
     View view;
     for (int step = 0; step <= steps_; ++step) {
-      view.add("rules", {{"y", y_of(step)}, {"label", show(from_seconds(step * step_))}});
+      view.add("rules", {{"y", y_of(step)}, {"label", format_duration(from_seconds(step * step_))}});
     }
     for (int retry = 1; retry <= retries_; ++retry) view.add("columns", {{"x", x(retry)}, {"label", retry}});
     return view;
@@ -82,9 +82,9 @@ struct PlottedGap {
 
 /// The plot accuses no wait unless the check that judges it failed.
 bool is_wrong(const PlottedGap& point, const ScenarioResult& scenario) {
-  const std::string_view judge = point.gap->hinted ? "retry_after" : "backoff";
-  const auto check = std::ranges::find(scenario.checks, judge, &CheckResult::id);
-  if (check == scenario.checks.end() || check->status != Status::fail) return false;
+  const JudgedWaits waits = point.gap->hinted ? JudgedWaits::hinted : JudgedWaits::chosen;
+  const auto judged_by = [](const CheckResult& check) { return check.failure().waits; };
+  if (std::ranges::count(scenario.checks, waits, judged_by) == 0) return false;
   const std::optional<Duration> low = point.gap->hinted ? point.asked : point.gap->low;
   return (low && point.gap->length + scenario.history.allowance < *low) ||
          (!point.gap->hinted && point.gap->high &&
@@ -117,18 +117,20 @@ void add_bands(View& view, const GapGrid& grid, int retry, const std::vector<Plo
       expected.emplace(*point.gap->low, *point.gap->high);
   }
   for (const auto& [low, high] : expected) {
-    view.add("bands", grid.band(retry, low, high, "expected",
-                                fmt::format("expected {} to {}", show(low), show(high))));
+    view.add("bands",
+             grid.band(retry, low, high, "expected",
+                       fmt::format("expected {} to {}", format_duration(low), format_duration(high))));
     view.set("has_band", true);
   }
   for (const Duration wait : asked) {
-    view.add("bands", grid.band(retry, wait, wait, "asked", "Retry-After asked for " + show(wait)));
+    view.add("bands",
+             grid.band(retry, wait, wait, "asked", "Retry-After asked for " + format_duration(wait)));
     view.set("has_asked", true);
   }
 }
 
 /// Something that happened at `at`, in seconds or by its number.
-struct Tallied {
+struct TimedOutcome {
   double at;
   Outcome outcome;
 };
@@ -168,12 +170,12 @@ View bars_over_time(const std::vector<Bucket>& buckets, std::string_view noun) {
   return view;
 }
 
-View plot_over_time(std::vector<Tallied> things, const Run& run, std::string_view noun) {
+View plot_over_time(std::vector<TimedOutcome> things, const Run& run, std::string_view noun) {
   double last = 0;
-  for (const Tallied& thing : things) last = std::max(last, thing.at);
+  for (const TimedOutcome& thing : things) last = std::max(last, thing.at);
   const bool at_once = last < 1e-6;  // as may happen on a virtual clock
   if (at_once) {
-    for (Tallied& thing : things) thing.at = last++;
+    for (TimedOutcome& thing : things) thing.at = last++;
   }
   // A round length, so that calls at a steady pace give bars of a steady height.
   const double length = round_step(last, std::clamp(static_cast<int>(things.size()), 12, 80));
@@ -181,16 +183,18 @@ View plot_over_time(std::vector<Tallied> things, const Run& run, std::string_vie
     return static_cast<std::size_t>(std::max(at, 0.0) / length + 1e-6);
   };
   std::vector<Bucket> buckets(bucket_of(last) + 1);
-  for (const Tallied& thing : things)
+  for (const TimedOutcome& thing : things)
     ++buckets.at(bucket_of(thing.at)).at(static_cast<std::size_t>(thing.outcome));
   View view = bars_over_time(buckets, noun);
-  view.set("length", at_once ? "all at 0 s, in order" : "a bar for each " + show(from_seconds(length)));
+  view.set("length",
+           at_once ? "all at 0 s, in order" : "a bar for each " + format_duration(from_seconds(length)));
   if (at_once) return view;
 
   const double range = length * static_cast<double>(buckets.size());
   const double step = round_step(range, 5);
   for (int index = 0; index * step < range * 0.93; ++index) {
-    view.add("columns", {{"x", 100 * index * step / range}, {"label", show(from_seconds(index * step))}});
+    view.add("columns",
+             {{"x", 100 * index * step / range}, {"label", format_duration(from_seconds(index * step))}});
   }
   for (const FaultWindow& window : first_of(run.windows, 20)) {
     const double from = std::clamp(to_seconds(window.from) / range, 0.0, 1.0);
@@ -224,7 +228,7 @@ View gap_plot(const ScenarioResult& scenario, std::size_t most_points) {
       view.add(wrong ? "misses" : "points",
                {{"x", x},
                 {"y", grid.y(point.gap->length)},
-                {"title", fmt::format("retry {} waited {}", retry, show(point.gap->length))}});
+                {"title", fmt::format("retry {} waited {}", retry, format_duration(point.gap->length))}});
       if (wrong) view.set("has_miss", true);
       x += spread;
     }
@@ -245,7 +249,7 @@ View policy_plot(const ObservedPolicy& policy) {
   View view = grid.frame();
   for (int retry = 0; const auto& [least, greatest] : gaps) {
     view.add("bands", grid.band(++retry, least, greatest, "seen",
-                                fmt::format("{} to {}", show(least), show(greatest))));
+                                fmt::format("{} to {}", format_duration(least), format_duration(greatest))));
   }
   view.set("has_range", true);
   if (gaps.size() < policy.gaps.size())
@@ -254,14 +258,14 @@ View policy_plot(const ObservedPolicy& policy) {
 }
 
 View calls_over_time(const Run& run) {
-  std::vector<Tallied> calls;
+  std::vector<TimedOutcome> calls;
   calls.reserve(run.calls.size());
   for (const Call& call : run.calls) calls.push_back({to_seconds(call.start), call.outcome});
   return plot_over_time(std::move(calls), run, "call");
 }
 
 View requests_over_time(const Run& run) {
-  std::vector<Tallied> requests;
+  std::vector<TimedOutcome> requests;
   requests.reserve(run.exchanges.size());
   for (const Exchange& exchange : run.exchanges) {
     requests.push_back(

@@ -2,8 +2,8 @@
 
 #include <cstddef>
 
+#include "core/model/results.hpp"
 #include "reports/html/template.hpp"
-#include "reports/results.hpp"
 
 namespace brownout::html {
 

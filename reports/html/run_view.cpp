@@ -5,10 +5,10 @@
 
 #include <fmt/ranges.h>
 
+#include "core/base/text.hpp"
 #include "reports/html/plots.hpp"
 #include "reports/html/timeline.hpp"
 #include "reports/overview.hpp"
-#include "reports/text.hpp"
 #include "reports/wording.hpp"
 
 namespace brownout::html {
@@ -31,13 +31,13 @@ View exchange_view(const Exchange& exchange, const Excerpt& excerpt, std::size_t
   View view = exchange_line_view(exchange, &excerpt);
   view.set("evidence", excerpt.evidence.contains(exchange.id));
   const auto add_fact = [&](bool known, std::string_view label, const std::string& value) {
-    if (known) view.add("facts", {{"label", label}, {"value", harmless(clip(value, 120))}});
+    if (known) view.add("facts", {{"label", label}, {"value", escape_controls(clip(value, 120))}});
   };
   add_fact(true, "route", exchange.route.empty() ? "none" : exchange.route);
   add_fact(exchange.call != 0, "call", std::to_string(exchange.call));
   add_fact(true, "chain", std::to_string(exchange.chain));
   add_fact(true, "connection", fmt::format("{}{}", exchange.connection, exchange.reused ? ", reused" : ""));
-  add_fact(true, "lasted", show(exchange.end - exchange.start));
+  add_fact(true, "lasted", format_duration(exchange.end - exchange.start));
   add_fact(!exchange.fault.empty(), "fault", exchange.fault);
   add_fact(exchange.body_bytes > 0, "body", counted(exchange.body_bytes, "byte"));
   add_fact(!exchange.key.empty(), "idempotency key", exchange.key);
@@ -50,15 +50,15 @@ View exchange_view(const Exchange& exchange, const Excerpt& excerpt, std::size_t
   return view;
 }
 
-View effect_view(const Effect& effect, std::optional<Blemish> blemish, const Excerpt& excerpt) {
+View effect_view(const Effect& effect, std::optional<EffectProblem> problem, const Excerpt& excerpt) {
   const bool undone = effect.undone_by != 0;
-  View view{{"id", harmless(clip(effect.id, 60))},
-            {"route", harmless(clip(effect.route, 100))},
+  View view{{"id", escape_controls(clip(effect.id, 60))},
+            {"route", escape_controls(clip(effect.route, 100))},
             {"time", moment(effect.commit)},
-            {"state", blemish  ? name_of(*blemish)
+            {"state", problem  ? name_of(*problem)
                       : undone ? "undone"
                                : "live"},
-            {"tone", blemish  ? "fail"
+            {"tone", problem  ? "fail"
                      : undone ? "skip"
                               : "pass"}};
   view.add("write", {{"number", effect.exchange}, {"anchor", excerpt.anchor_of(effect.exchange)}});
@@ -69,10 +69,10 @@ View effect_view(const Effect& effect, std::optional<Blemish> blemish, const Exc
 
 View ledger_view(const ScenarioResult& scenario, const Excerpt& excerpt) {
   const std::vector<Effect>& effects = excerpt.run->effects;
-  std::map<int, std::optional<Blemish>> rows;
+  std::map<int, std::optional<EffectProblem>> rows;
   for (const LedgerMark& mark : scenario.marks) {
     if (mark.run == excerpt.number && numbered(effects, mark.effect) && rows.size() < most_effects_listed) {
-      rows.emplace(mark.effect, mark.blemish);
+      rows.emplace(mark.effect, mark.problem);
     }
   }
   for (int number = 1; numbered(effects, number) && rows.size() < most_effects_listed; ++number)
@@ -81,8 +81,8 @@ View ledger_view(const ScenarioResult& scenario, const Excerpt& excerpt) {
   const auto live = static_cast<std::size_t>(std::ranges::count(effects, 0, &Effect::undone_by));
   View view{{"totals", fmt::format("{} committed, {} undone, {} live", fmt::group_digits(effects.size()),
                                    fmt::group_digits(effects.size() - live), fmt::group_digits(live))}};
-  for (const auto& [number, blemish] : rows)
-    view.add("effects", effect_view(effects[number - 1], blemish, excerpt));
+  for (const auto& [number, problem] : rows)
+    view.add("effects", effect_view(effects[number - 1], problem, excerpt));
   if (rows.size() < effects.size())
     view.set("left_out", counted(effects.size() - rows.size(), "more effect"));
   return view;
@@ -102,12 +102,12 @@ void add_outputs(View& view, const ScenarioResult& scenario, const Excerpt& exce
   for (const Call& call : calls) consider(call.outcome == Outcome::success ? nullptr : &call);
   for (const Call& call : calls) consider(chosen.empty() ? &call : nullptr);
 
-  const Call* telling = telling_call(scenario);
+  const Call* telling = call_to_show(scenario);
   for (const Call* call : chosen) {
     view.add("outputs",
              {{"call", calls.size() > 1 ? fmt::format("call {}", call - calls.data() + 1) : "the subject"},
               {"outcome", name_of(call->outcome)},
-              {"detail", harmless(clip(call->detail, 100))},
+              {"detail", escape_controls(clip(call->detail, 100))},
               {"open", call == telling},
               {"output", block_of(call->output, 4 * text_bytes)},
               {"log", block_of(fmt::to_string(fmt::join(call->log, "\n")), 4 * text_bytes)}});
@@ -146,13 +146,14 @@ Excerpt excerpt_of(const ScenarioResult& scenario, int number, std::size_t most,
 }
 
 View exchange_line_view(const Exchange& exchange, const Excerpt* excerpt) {
-  return {{"number", exchange.id},
-          {"anchor", excerpt ? excerpt->anchor_of(exchange.id) : ""},
-          {"time", moment(exchange.start)},
-          {"request", harmless(request_of(exchange, excerpt != nullptr && excerpt->several_upstreams))},
-          {"answer", harmless(answer_of(exchange))},
-          {"tone", tone_of(exchange)},
-          {"remarks", fmt::to_string(fmt::join(remarks_on(exchange), ", "))}};
+  return {
+      {"number", exchange.id},
+      {"anchor", excerpt ? excerpt->anchor_of(exchange.id) : ""},
+      {"time", moment(exchange.start)},
+      {"request", escape_controls(request_of(exchange, excerpt != nullptr && excerpt->several_upstreams))},
+      {"answer", escape_controls(answer_of(exchange))},
+      {"tone", tone_of(exchange)},
+      {"remarks", fmt::to_string(fmt::join(remarks_on(exchange), ", "))}};
 }
 
 View run_view(const ScenarioResult& scenario, const Excerpt& excerpt, std::size_t text_bytes) {

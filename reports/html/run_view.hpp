@@ -2,9 +2,9 @@
 
 #include <cstddef>
 
+#include "core/model/results.hpp"
 #include "reports/html/excerpt.hpp"
 #include "reports/html/template.hpp"
-#include "reports/results.hpp"
 
 namespace brownout::html {
 

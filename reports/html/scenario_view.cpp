@@ -4,10 +4,10 @@
 
 #include <fmt/ranges.h>
 
+#include "core/base/text.hpp"
 #include "reports/html/plots.hpp"
 #include "reports/html/run_view.hpp"
 #include "reports/overview.hpp"
-#include "reports/text.hpp"
 #include "reports/wording.hpp"
 
 namespace brownout::html {
@@ -38,9 +38,9 @@ bool starts_with_word(std::string_view text) {
 }
 
 View check_view(const CheckResult& check) {
-  return {{"id", harmless(clip(check.id, 60))},    {"status", name_of(check.status)},
-          {"dimension", name_of(check.dimension)}, {"critical", check.critical},
-          {"title", clip(check.title, 200)},       {"message", clip(check.message, longest_note)}};
+  return {{"id", escape_controls(clip(check.id, 60))}, {"status", name_of(check.status)},
+          {"dimension", name_of(check.dimension)},     {"critical", check.critical},
+          {"title", clip(check.title, 200)},           {"message", clip(check.message, longest_note)}};
 }
 
 View problem_view(const CheckResult& check, const ScenarioResult& scenario,
@@ -109,14 +109,15 @@ void add_runs(View& view, const ScenarioResult& scenario, const std::vector<Exce
 View body_view(const ScenarioResult& scenario, std::string_view anchor, const Detail& detail) {
   View view{
       {"description", clip(scenario.description, longest_note)},
-      {"file", harmless(clip(scenario.file, 300))},
-      {"clock", harmless(clip(scenario.clock, 20))},
+      {"file", escape_controls(clip(scenario.file, 300))},
+      {"clock", escape_controls(clip(scenario.clock, 20))},
       {"clock_note", clip(scenario.clock_note, longest_note)},
-      {"allowance", scenario.history.allowance > Duration::zero() ? show(scenario.history.allowance) : ""},
+      {"allowance",
+       scenario.history.allowance > Duration::zero() ? format_duration(scenario.history.allowance) : ""},
       {"wall", rounded_time(scenario.wall)},
       {"reproduce", clip(scenario.reproduce, 8000)}};
   for (const std::string& tag : first_of(scenario.tags, most_notes_listed))
-    view.add("tags", {{"text", harmless(clip(tag, 60))}});
+    view.add("tags", {{"text", escape_controls(clip(tag, 60))}});
   add_notes(view, "reasons", scenario.reasons);
   add_notes(view, "warnings", scenario.warnings);
   if (scenario.load) {
@@ -138,7 +139,7 @@ std::string search_text(const ScenarioResult& scenario) {
   std::string text = fmt::format("{} {}", scenario.file, fmt::join(scenario.tags, " "));
   for (const CheckResult* check : problems_in(scenario))
     text += fmt::format(" {} {}", check->id, name_of(check->dimension));
-  return harmless(clip(text, 500));
+  return escape_controls(clip(text, 500));
 }
 
 }  // namespace
@@ -148,7 +149,7 @@ std::string scenario_anchor(std::size_t index) { return fmt::format("s{}", index
 View scenario_view(const ScenarioResult& scenario, std::size_t index, const Detail& detail) {
   const std::string anchor = scenario_anchor(index);
   View view{{"anchor", anchor},
-            {"name", harmless(clip(scenario.name, 200))},
+            {"name", escape_controls(clip(scenario.name, 200))},
             {"verdict", name_of(scenario.verdict)},
             {"headline", clip(headline_of(scenario), 200)},
             {"warned", scenario.warnings.empty() ? "" : counted(scenario.warnings.size(), "warning")},

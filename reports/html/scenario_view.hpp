@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <string>
 
+#include "core/model/results.hpp"
 #include "reports/html/template.hpp"
-#include "reports/results.hpp"
 
 namespace brownout::html {
 

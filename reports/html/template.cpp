@@ -7,7 +7,7 @@
 
 #include <fmt/format.h>
 
-#include "reports/text.hpp"
+#include "reports/escaping.hpp"
 
 namespace brownout {
 std::span<const std::pair<std::string_view, std::string_view>> report_assets();

@@ -36,7 +36,7 @@ double TimeAxis::place(double pixels_per_weight) {
   double x = axis_margin;
   for (std::size_t position = 0; position < order_.size(); ++position) {
     Point& point = points_[order_[position]];
-    for (const Room& room : point.rooms) {
+    for (const Spacing& room : point.rooms) {
       if (points_[room.after].placed) x = std::max(x, points_[room.after].x + room.pixels);
     }
     x += weight_before(position) * pixels_per_weight;
@@ -44,7 +44,7 @@ double TimeAxis::place(double pixels_per_weight) {
     point.placed = true;
   }
   x += axis_margin;
-  for (const Room& room : rooms_at_end_) x = std::max(x, points_[room.after].x + room.pixels);
+  for (const Spacing& room : rooms_at_end_) x = std::max(x, points_[room.after].x + room.pixels);
   return x;
 }
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "mocks/duration.hpp"
+#include "core/base/duration.hpp"
 
 namespace brownout::html {
 
@@ -39,7 +39,7 @@ class TimeAxis {
   std::vector<Tick> ticks(double spacing) const;
 
  private:
-  struct Room {
+  struct Spacing {
     Moment after = 0;
     double pixels = 0;
   };
@@ -47,7 +47,7 @@ class TimeAxis {
   struct Point {
     Duration time{};
     long rank = 0;
-    std::vector<Room> rooms;
+    std::vector<Spacing> rooms;
     double x = 0;
     bool placed = false;
   };
@@ -57,7 +57,7 @@ class TimeAxis {
   double weight_before(std::size_t position) const;
 
   std::vector<Point> points_;
-  std::vector<Room> rooms_at_end_;
+  std::vector<Spacing> rooms_at_end_;
   std::vector<Moment> order_;
   double width_ = 0;
 };

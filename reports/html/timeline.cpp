@@ -4,9 +4,9 @@
 #include <map>
 #include <utility>
 
+#include "core/base/text.hpp"
 #include "reports/html/timeline_layout.hpp"
 #include "reports/overview.hpp"
-#include "reports/text.hpp"
 #include "reports/wording.hpp"
 
 namespace brownout::html {
@@ -62,8 +62,8 @@ class Timeline {
   }
 
   void close_lane(std::string_view name, int height) {
-    view_.add("lanes", {{"name", harmless(clip(name, 100))},
-                        {"short", harmless(clip(name, 12))},
+    view_.add("lanes", {{"name", escape_controls(clip(name, 100))},
+                        {"short", escape_controls(clip(name, 12))},
                         {"y", height_ + height / 2},
                         {"bottom", height_ + height}});
     height_ += height;
@@ -77,7 +77,7 @@ class Timeline {
       bar.set("tone", tone_of(call.outcome));
       bar.set("label", density_.labelled ? name_of(call.outcome) : "");
       bar.set("title", fmt::format("call {}: {} after {}", number, name_of(call.outcome),
-                                   show(call.end - call.start)));
+                                   format_duration(call.end - call.start)));
       view_.add("calls", std::move(bar));
     }
     close_lane(layout_.calls().size() == 1 ? "call" : "calls", 12 + rows.count() * (density_.bar + 4));
@@ -122,7 +122,7 @@ class Timeline {
                                  request_of(exchange), answer_of(exchange)));
     if (density_.labelled) {
       bar.set("label", attempt_label(exchange));
-      if (attempt.previous == nullptr) bar.set("route", harmless(route_caption(exchange)));
+      if (attempt.previous == nullptr) bar.set("route", escape_controls(route_caption(exchange)));
       if (exchange.effect != 0) legend_.insert("has_effect");
       if (exchange.undoes != 0) legend_.insert("has_undo");
     }

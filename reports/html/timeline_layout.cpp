@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "reports/text.hpp"
+#include "core/base/text.hpp"
 #include "reports/wording.hpp"
 
 namespace brownout::html {
@@ -18,14 +18,16 @@ constexpr Density roomy{true, 64, 21, 22, 8, 8};
 constexpr Density dense{false, 16, 2, 12, 1, 20};
 
 /// A generous guess at a label's width, since the font is the reader's.
-double room_for(std::string_view label) { return 7.0 * static_cast<double>(columns_of(harmless(label))) + 8; }
+double room_for(std::string_view label) {
+  return 7.0 * static_cast<double>(columns_of(escape_controls(label))) + 8;
+}
 
 }  // namespace
 
 std::string attempt_label(const Exchange& exchange) {
   const bool committed = exchange.effect != 0 && !exchange.replayed;
   const Duration held = exchange.end - exchange.start;
-  return answer_of(exchange) + (held >= std::chrono::milliseconds{100} ? " " + show(held) : "") +
+  return answer_of(exchange) + (held >= std::chrono::milliseconds{100} ? " " + format_duration(held) : "") +
          (committed ? " ◆" : "") + (exchange.undoes != 0 ? " ↺" : "");
 }
 
@@ -35,16 +37,16 @@ std::string route_caption(const Exchange& exchange) {
 
 std::string wait_label(const Attempt& attempt) {
   const Duration wait = attempt.exchange->start - attempt.previous->exchange->end;
-  return wait < Duration::zero() ? "" : show(wait);
+  return wait < Duration::zero() ? "" : format_duration(wait);
 }
 
 std::string hint_label(const Exchange& exchange) {
-  return "Retry-After " + show(std::max(*exchange.retry_at - exchange.end, Duration::zero()));
+  return "Retry-After " + format_duration(std::max(*exchange.retry_at - exchange.end, Duration::zero()));
 }
 
 std::string window_label(const FaultWindow& window) {
-  return fmt::format("{} fault, {} to {}", harmless(clip(window.kind, 24)), show(window.from),
-                     show(window.until));
+  return fmt::format("{} fault, {} to {}", escape_controls(clip(window.kind, 24)),
+                     format_duration(window.from), format_duration(window.until));
 }
 
 TimelineLayout::TimelineLayout(const Excerpt& excerpt)

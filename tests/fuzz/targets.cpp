@@ -6,19 +6,20 @@
 #include <brownout/resilience/http.hpp>
 #include <fmt/format.h>
 
-#include "harness/run/gate.hpp"
+#include "core/base/duration_text.hpp"
+#include "core/base/json_path.hpp"
+#include "core/base/text.hpp"
+#include "core/model/json/results_json.hpp"
+#include "harness/gate/gate.hpp"
 #include "harness/run/selection.hpp"
-#include "harness/scenario/duration_text.hpp"
 #include "harness/scenario/load.hpp"
-#include "mocks/json_path.hpp"
-#include "mocks/replies.hpp"
+#include "mocks/http/hints.hpp"
+#include "mocks/routing/replies.hpp"
 #include "reports/annotations.hpp"
 #include "reports/html/page.hpp"
-#include "reports/json.hpp"
 #include "reports/junit.hpp"
 #include "reports/markdown.hpp"
 #include "reports/terminal.hpp"
-#include "reports/text.hpp"
 #include "tests/support/wire.hpp"
 
 namespace brownout {
@@ -45,7 +46,7 @@ void durations(const std::string& text) {
   const auto span = unless_refused<std::invalid_argument>([&] { return parse_duration(text); });
   if (!span) return;
   require(*span >= 0s && *span <= std::chrono::days{365}, "a duration is within its bounds");
-  require(std::chrono::abs(parse_duration(spell_duration(*span)) - *span) < 1ms, "a duration reads back");
+  require(std::chrono::abs(parse_duration(duration_to_toml(*span)) - *span) < 1ms, "a duration reads back");
 }
 
 void templates(const std::string& text) {
@@ -53,9 +54,9 @@ void templates(const std::string& text) {
   require(expand(text, [](std::string_view) { return std::optional<std::string>(); }) == text,
           "unknown names stay");
   require(expand(text, itself) == text || !placeholders(text).empty(), "only placeholders are replaced");
-  require(expand("{{x}}", itself, Place::header).find_first_of("\r\n") == std::string::npos,
+  require(expand("{{x}}", itself, Escaping::header).find_first_of("\r\n") == std::string::npos,
           "a value stays within its header");
-  const auto json = parse_json(expand(R"("{{x}}")", itself, Place::json));
+  const auto json = parse_json(expand(R"("{{x}}")", itself, Escaping::json));
   require(valid_utf8(text) != text || (json && as_text(*json) == text), "a value stays one JSON string");
 }
 

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "mocks/json_path.hpp"
+#include "core/base/json_path.hpp"
 #include "tests/support/wire.hpp"
 
 namespace brownout {

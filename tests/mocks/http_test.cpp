@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
+#include "core/model/secrets.hpp"
 #include "mocks/limits.hpp"
-#include "mocks/secrets.hpp"
 #include "tests/support/wire.hpp"
 
 namespace brownout {
@@ -71,44 +71,6 @@ TEST(Http, AnUploadThatIsGivenUpIsInTheHistoryAndCommitsNothing) {
   const auto run = wire.judge().history.runs.at(0);
   EXPECT_EQ(run.exchanges.at(0).ending, Ending::client_left);
   EXPECT_THAT(run.effects, testing::IsEmpty());
-}
-
-TEST(Secrets, AreKnownByTheLastWordOfTheirName) {
-  for (const char* name :
-       {"DD-APPLICATION-KEY", "x-functions-key", "consumer_key", "appKey", "X-JWT", "auth[token]"}) {
-    EXPECT_TRUE(names_a_credential(name)) << name;
-  }
-  for (const char* name : {"Idempotency-Key", "pageToken", "max_tokens", "author", "monkey"})
-    EXPECT_FALSE(names_a_credential(name)) << name;
-}
-
-TEST(Secrets, AreLearntFromACommandLine) {
-  Secrets secrets;
-  secrets.learn_from_command({"curl", "-u", "bob:first-1", "-b", "sid=second-2", "--oauth2-bearer", "third-3",
-                              "-H", R"(Authorization: Digest a="b", c="fourth")", "python3", "-u",
-                              "client.py"});
-  EXPECT_EQ(secrets.scrub(R"(first-1 second-2 third-3 a="b", c="fourth" client.py)"),
-            "[redacted] [redacted] [redacted] [redacted] client.py");
-}
-
-TEST(Secrets, AreLearntFromAScript) {
-  Secrets secrets;
-  secrets.learn_from_command(
-      {"sh", "-c", "curl -ubob:first-1 $URL; (curl -u 'ann:second 2'); app --token $MY_TOKEN"});
-  EXPECT_EQ(secrets.scrub("first-1, second 2, $MY_TOKEN"), "[redacted], [redacted], $MY_TOKEN");
-}
-
-TEST(Secrets, AreHiddenByTheirValueAndByTheirName) {
-  Secrets secrets;
-  for (const char* value : {"hunter2-long", "hunter2-longer", "hunter3"}) secrets.learn(value);
-  EXPECT_EQ(secrets.scrub("a hunter2-longer, hunter2-long. hunter2 hunter3!"),
-            "a [redacted], [redacted]. hunter2 [redacted]!");
-  EXPECT_EQ(secrets.scrub("> Authorization: Bearer abc\n?page=2&api_key=x&q=1"),
-            "> Authorization: [redacted]\n?page=2&api_key=[redacted]&q=1");
-  EXPECT_EQ(secrets.scrub(R"({"password": "a b", "max_tokens": 5, "key": "k"})"),
-            R"({"password": "[redacted]", "max_tokens": 5, "key": "k"})");
-  EXPECT_EQ(secrets.scrub("Unexpected token: <, Idempotency-Key: 7"),
-            "Unexpected token: <, Idempotency-Key: 7");
 }
 
 }  // namespace

@@ -2,9 +2,8 @@ brownout_library(report_samples samples.cpp)
 target_link_libraries(report_samples PUBLIC brownout_reports)
 target_compile_options(report_samples PRIVATE -O0)
 
-brownout_test(reports_test files_test.cpp formats_test.cpp json_test.cpp page_test.cpp terminal_test.cpp)
+brownout_test(reports_test files_test.cpp formats_test.cpp page_test.cpp terminal_test.cpp)
 target_link_libraries(reports_test PRIVATE report_samples Boost::json)
-target_compile_definitions(reports_test PRIVATE STORED_RESULTS="${CMAKE_CURRENT_SOURCE_DIR}/format_1")
 
 add_executable(write_sample_reports write_samples.cpp)
 target_link_libraries(write_sample_reports PRIVATE report_samples)

@@ -11,7 +11,7 @@
 
 #include <gmock/gmock.h>
 
-#include "reports/json.hpp"
+#include "core/model/json/results_json.hpp"
 #include "tests/reports/samples.hpp"
 
 namespace brownout {

@@ -5,13 +5,13 @@
 #include <boost/property_tree/xml_parser.hpp>
 #include <gmock/gmock.h>
 
+#include "core/base/text.hpp"
+#include "core/model/json/results_json.hpp"
 #include "reports/annotations.hpp"
 #include "reports/html/page.hpp"
-#include "reports/json.hpp"
 #include "reports/junit.hpp"
 #include "reports/markdown.hpp"
 #include "reports/terminal.hpp"
-#include "reports/text.hpp"
 #include "tests/reports/samples.hpp"
 
 namespace brownout {
@@ -126,7 +126,7 @@ TEST(HostileText, StaysTextInJunit) {
   expect_plain_utf8(render_junit(results));
   const auto cases = junit_cases(results);
   ASSERT_EQ(cases.size(), 6);
-  EXPECT_EQ(cases[0].get<std::string>("<xmlattr>.name"), harmless(samples::hostile_text()));
+  EXPECT_EQ(cases[0].get<std::string>("<xmlattr>.name"), escape_controls(samples::hostile_text()));
   EXPECT_EQ(cases[1].get<std::string>("failure"), render_explanation(results.scenarios[1]));
 }
 
@@ -190,7 +190,7 @@ TEST(DamagedResults, AreRefusedOrElseRenderInEveryFormat) {
     ASSERT_EQ(render_json(read_results(again)), again) << "round " << round;
     const std::string all = whole_terminal(results) + render_junit(results) + render_markdown(results) +
                             render_annotations(results) + render_html(results);
-    ASSERT_TRUE(harmless_lines(all) == all) << "round " << round;
+    ASSERT_TRUE(escape_controls_keeping_lines(all) == all) << "round " << round;
   }
   EXPECT_GT(refused, rounds / 10);
   EXPECT_LT(refused, rounds * 9 / 10);

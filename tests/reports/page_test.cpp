@@ -4,9 +4,9 @@
 
 #include <gmock/gmock.h>
 
+#include "core/base/text.hpp"
 #include "reports/html/template.hpp"
 #include "reports/html/time_axis.hpp"
-#include "reports/text.hpp"
 #include "tests/reports/samples.hpp"
 
 namespace brownout {
@@ -73,7 +73,8 @@ TEST(Page, ThePlotAccusesNoWaitThatTheChecksLetPass) {
   ScenarioResult scenario = samples::recovered();
   scenario.gaps[0].length = 5s;
   EXPECT_FALSE(has_in_order(render_html({.scenarios = {scenario}}), {"class=\"miss\""}));
-  scenario.checks.push_back({.id = "backoff", .status = Status::fail});
+  scenario.checks.push_back(
+      {.id = "backoff", .status = Status::fail, .traits = CheckTraits{.waits = JudgedWaits::chosen}});
   EXPECT_EQ(values_after(render_html({.scenarios = {scenario}}), "class=\"miss\" x=\"").size(), 1);
 }
 
@@ -83,7 +84,7 @@ TEST(HostileText, AddsNoTagOrAttributeToThePage) {
     return page;
   };
   const std::string page = render_html(samples::everything_saying(samples::hostile_text()));
-  EXPECT_TRUE(page == harmless_lines(page));
+  EXPECT_TRUE(page == escape_controls_keeping_lines(page));
   EXPECT_TRUE(markup_of(page) == markup_of(render_html(samples::everything_saying(std::string(200, 'x')))));
 }
 

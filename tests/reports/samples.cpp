@@ -1,6 +1,6 @@
 #include "tests/reports/samples.hpp"
 
-#include "reports/json_fields.hpp"
+#include "core/model/json/fields.hpp"
 
 namespace brownout::samples {
 namespace {
@@ -25,6 +25,7 @@ Exchange& add_exchange(Run& run, const std::string& route, const std::string& me
                                              .start = start,
                                              .end = start + 100us,
                                              .ending = Ending::replied,
+                                             .symptom = status >= 400 ? Symptom::error_status : Symptom::none,
                                              .failed = status >= 400});
 }
 
@@ -91,7 +92,8 @@ ScenarioResult too_eager() {
                              .fix = "wait at least as long as Retry-After says, or give up.",
                              .run = 1,
                              .call = 1,
-                             .exchanges = {1, 2}});
+                             .exchanges = {1, 2},
+                             .traits = CheckTraits{.waits = JudgedWaits::hinted}});
   return scenario;
 }
 
@@ -101,6 +103,7 @@ ScenarioResult orphaned_booking() {
   Exchange& lost = add_exchange(run, "cars.book", "POST", "/rentals", 32ms, 0);
   lost.chain = lost.effect = 2;
   lost.fault = "hang";
+  lost.symptom = Symptom::hang;
   lost.failed = true;
   lost.end = lost.start + 2min;
   lost.ending = Ending::client_left;
@@ -117,7 +120,7 @@ ScenarioResult orphaned_booking() {
   scenario.description = "A trip is booked whole or not at all.";
   scenario.tags = {"saga"};
   scenario.score = {49, {100, 0, std::nullopt}};
-  scenario.marks = {{1, 2, Blemish::orphaned}};
+  scenario.marks = {{1, 2, EffectProblem::orphaned}};
   scenario.checks.push_back({.id = "no_orphans",
                              .dimension = Dimension::rollback,
                              .status = Status::fail,
@@ -142,7 +145,8 @@ ScenarioResult under_load(int calls) {
                          .start = exchange.start,
                          .end = exchange.end});
   }
-  run.windows = {{"api", "status", calls / 4 * 250ms + 100ms, calls / 2 * 250ms + 100ms}};
+  run.windows = {
+      {"api", "status", calls / 4 * 250ms + 100ms, calls / 2 * 250ms + 100ms, false, Symptom::error_status}};
   ScenarioResult scenario = scenario_of("an outage under load", "outage", std::move(run), Outcome::success);
   scenario.load = LoadFigures{0.75, 1, 150ms};
   return scenario;
@@ -159,12 +163,12 @@ Results suite() {
 ObservedPolicy policy() {
   return {.attempts = 4,
           .attempts_exact = true,
-          .curve = "exponential",
+          .curve = Curve::exponential,
           .base = 1s,
           .factor = 2,
-          .jitter = "none",
+          .jitter = Jitter::none,
           .gaps = {{1001ms, 1005ms}, {2001ms, 2008ms}, {4002ms, 4007ms}},
-          .retry_after = "honoured",
+          .retry_after = HintHandling::honoured,
           .retries_on = {"408", "429", "500", "503"},
           .expect_block = "[expect]\nretry = { attempts = 4 }\n"};
 }

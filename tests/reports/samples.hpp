@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "reports/results.hpp"
+#include "core/model/results.hpp"
 
 // Written results for the tests of the reports.
 namespace brownout::samples {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "reports/text.hpp"
+#include "reports/escaping.hpp"
 #include "tests/reports/samples.hpp"
 
 namespace brownout {
@@ -79,6 +79,7 @@ TEST(Terminal, LongEvidenceAndOutputKeepTheirEnds) {
   scenario.verdict = Verdict::fail;
   CheckResult& outcome = scenario.checks[0];
   outcome.status = Status::fail;
+  outcome.traits = {.about_call = true};
   outcome.run = outcome.call = 1;
   for (int id = 1; id <= 1000; ++id) {
     outcome.exchanges.push_back(id);
@@ -123,12 +124,12 @@ TEST(Terminal, ColourOnlyAddsCodes) {
 }
 
 TEST(Text, SpellsOutWhatIsNotPlainText) {
-  EXPECT_EQ(harmless("é\t\x1b[0m\xc2\x9b\n"), R"(é\t\x1b[0m\u009b\n)");
-  EXPECT_EQ(harmless(std::string{'\xe2', '\x80', '\xae'}), "\\u202e");
+  EXPECT_EQ(escape_controls("é\t\x1b[0m\xc2\x9b\n"), R"(é\t\x1b[0m\u009b\n)");
+  EXPECT_EQ(escape_controls(std::string{'\xe2', '\x80', '\xae'}), "\\u202e");
   // Overlong, a surrogate, beyond the last character, and cut short.
-  EXPECT_EQ(harmless("\xe0\x80\xaf \xed\xa0\x80 \xf4\x90\x80\x80 \xe2\x82"),
+  EXPECT_EQ(escape_controls("\xe0\x80\xaf \xed\xa0\x80 \xf4\x90\x80\x80 \xe2\x82"),
             R"(\xe0\x80\xaf \xed\xa0\x80 \xf4\x90\x80\x80 \xe2\x82)");
-  EXPECT_EQ(harmless_lines("a\r\n\tb\rc 😀"), "a\n\tb\\rc 😀");
+  EXPECT_EQ(escape_controls_keeping_lines("a\r\n\tb\rc 😀"), "a\n\tb\\rc 😀");
   EXPECT_EQ(escape_terminal("  ::error::x ##[group]"), R"(  :\:error::x #\#[group])");
   EXPECT_EQ(escape_markdown("a_b _c_ [x](http://y) <i>|"), R"(a_b \_c\_ \[x\](http\://y) &lt;i&gt;\|)");
   EXPECT_EQ(escape_workflow_property("a,b:c%\n"), "a%2Cb%3Ac%25\\n");

@@ -4,10 +4,10 @@
 
 #include <boost/asio/io_context.hpp>
 
+#include "core/base/strings.hpp"
 #include "harness/run/verdict.hpp"
 #include "harness/scenario/load.hpp"
-#include "mocks/fetch.hpp"
-#include "mocks/spelling.hpp"
+#include "mocks/http/v1/fetch.hpp"
 
 namespace brownout {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "core/model/results.hpp"
 #include "harness/scenario/scenario.hpp"
-#include "reports/results.hpp"
 
 namespace brownout {
 

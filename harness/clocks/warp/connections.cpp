@@ -111,7 +111,7 @@ bool Connections::has_waiting_callers(const TcpSocket& listener) {
   return false;
 }
 
-void Connections::inspect(const HeldSockets& held, Outlook& outlook) {
+void Connections::inspect(const HeldSockets& held, IdleState& idle_state) {
   locate(held);
   for (auto entry = connections_.begin(); entry != connections_.end();) {
     auto& [inode, connection] = *entry;
@@ -120,19 +120,19 @@ void Connections::inspect(const HeldSockets& held, Outlook& outlook) {
     bool quiet = true;
     if (!is_ours(connection.ends)) {
       if (holder != held.end()) {
-        outlook.doubt_because(fmt::format("{} talks to another server ({}), which lives in real time",
-                                          holder->second.holder, name_of_remote(connection.ends)));
+        idle_state.doubt_because(fmt::format("{} talks to another server ({}), which lives in real time",
+                                             holder->second.holder, name_of_remote(connection.ends)));
       }
     } else if (connection.ends.remote.port == 0) {
       quiet = !near || !has_waiting_callers(*near);
     } else if (is_dropped(connection, near)) {
       const bool own_limit = WARP_LOAD(page_->kernel_timeouts);
-      outlook.horizon =
-          std::min(outlook.horizon, connection.first_seen + (own_limit ? Duration{} : kernel_patience_));
+      idle_state.horizon =
+          std::min(idle_state.horizon, connection.first_seen + (own_limit ? Duration{} : kernel_patience_));
     } else {
       quiet = is_quiet(connection, near, held);
     }
-    if (!quiet) outlook.in_flight = true;
+    if (!quiet) idle_state.in_flight = true;
     // One that the subject has closed is followed until its last bytes have arrived. One that has ended
     // may be connected anew.
     const bool done = quiet && (holder == held.end() || !near);

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "harness/clocks/warp/outlook.hpp"
+#include "harness/clocks/warp/idle_state.hpp"
 #include "harness/clocks/warp/socket_diag.hpp"
 
 namespace brownout::warp {
@@ -23,7 +23,7 @@ class Connections {
  public:
   Connections(const SharedPage& page, SocketDiag& diag);
 
-  void inspect(const HeldSockets& held, Outlook& outlook);
+  void inspect(const HeldSockets& held, IdleState& idle_state);
 
   void begin_dropping(std::uint16_t port) { dropping_.insert(port); }
 

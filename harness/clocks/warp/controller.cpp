@@ -20,7 +20,7 @@ class Controller::State {
   ProcessTree tree;
   Guards guards{page};
   int holds = 0;
-  std::optional<Distrust> distrust;
+  std::optional<StopReason> stop_reason;
 
  private:
   static constexpr Duration shortest_pause = 10us;
@@ -29,7 +29,7 @@ class Controller::State {
   /// A library's own short wait is no reason to give up. A doubt that lasts this long is.
   static constexpr Duration patience = 50ms;
 
-  Firing fire();
+  FiredTimers fire();
   bool try_jump(Moment deadline, const std::function<bool()>& run_ready);
   void jump(Moment target, Timerfds& timerfds);
   void doubt(std::string reason);
@@ -40,15 +40,15 @@ class Controller::State {
 };
 
 void Controller::State::give_up(std::string reason) {
-  if (distrust) return;
+  if (stop_reason) return;
   // The names in it are the subject's to choose.
   std::replace_if(
       reason.begin(), reason.end(), [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
-  distrust = Distrust{std::move(reason), page.skipped() > Duration{}};
+  stop_reason = StopReason{std::move(reason), page.skipped() > Duration{}};
 }
 
 void Controller::State::heed_veto() {
-  if (auto reason = distrust ? std::nullopt : page.veto()) give_up(std::move(*reason));
+  if (auto reason = stop_reason ? std::nullopt : page.veto()) give_up(std::move(*reason));
 }
 
 void Controller::State::doubt(std::string reason) {
@@ -59,7 +59,7 @@ void Controller::State::doubt(std::string reason) {
   if (doubted_ >= patience) give_up(std::move(reason));
 }
 
-Firing Controller::State::fire() {
+FiredTimers Controller::State::fire() {
   try {
     return fire_due(page, tree);
   } catch (const std::system_error& error) {
@@ -74,7 +74,7 @@ void Controller::State::jump(Moment target, Timerfds& timerfds) {
     page.jump_to(target);
     timerfds.resume(page);
   } catch (const std::system_error& error) {
-    distrust = Distrust{error.what(), true};  // a timer may be left stopped
+    stop_reason = StopReason{error.what(), true};  // a timer may be left stopped
   }
   doubted_ = {};
 }
@@ -82,31 +82,31 @@ void Controller::State::jump(Moment target, Timerfds& timerfds) {
 /// Whether anything happened. Everything that the decision rests on is read between the two snapshots.
 bool Controller::State::try_jump(Moment deadline, const std::function<bool()>& run_ready) {
   Timerfds timerfds;
-  Outlook outlook;
+  IdleState idle_state;
   try {
     if (!tree.settle()) return false;
-    outlook = guards.inspect(tree, timerfds);
+    idle_state = guards.inspect(tree, timerfds);
   } catch (const std::system_error& error) {
-    outlook.doubt = error.what();
+    idle_state.doubt = error.what();
   }
   // The subject may have sent something and fallen asleep since the loop last looked.
   if (run_ready()) return true;
   try {
     if (!tree.confirm()) return false;
   } catch (const std::system_error& error) {
-    outlook.doubt = error.what();
+    idle_state.doubt = error.what();
   }
   sweep(page, tree);
   heed_veto();
-  const Moment target = std::min(deadline, outlook.deadline);
-  if (target > outlook.horizon) {
-    outlook.doubt_because("a connect is left to the kernel's own timeout, which runs in real time");
+  const Moment target = std::min(deadline, idle_state.deadline);
+  if (target > idle_state.horizon) {
+    idle_state.doubt_because("a connect is left to the kernel's own timeout, which runs in real time");
   }
-  if (!outlook.doubt.empty()) {
-    doubt(std::move(outlook.doubt));
+  if (!idle_state.doubt.empty()) {
+    doubt(std::move(idle_state.doubt));
     return false;
   }
-  if (distrust || outlook.in_flight || target >= never || target <= page.now()) return false;
+  if (stop_reason || idle_state.in_flight || target >= never || target <= page.now()) return false;
   jump(target, timerfds);
   fire();
   return true;
@@ -114,8 +114,8 @@ bool Controller::State::try_jump(Moment deadline, const std::function<bool()>& r
 
 Duration Controller::State::advance(Moment deadline, const std::function<bool()>& run_ready) {
   heed_veto();
-  const Firing firing = fire();
-  if (run_ready() || firing.fired || (!distrust && holds == 0 && try_jump(deadline, run_ready))) {
+  const FiredTimers firing = fire();
+  if (run_ready() || firing.fired || (!stop_reason && holds == 0 && try_jump(deadline, run_ready))) {
     last_event_ = page.now();
     return {};
   }
@@ -170,9 +170,9 @@ Duration Controller::advance(Duration deadline, const std::function<bool()>& run
   return state_->advance(deadline >= forever ? never : state_->start + deadline, run_ready);
 }
 
-const std::optional<Distrust>& Controller::distrust() {
+const std::optional<StopReason>& Controller::stop_reason() {
   state_->heed_veto();
-  return state_->distrust;
+  return state_->stop_reason;
 }
 
 }  // namespace brownout::warp

@@ -10,12 +10,12 @@
 #include <optional>
 #include <string>
 
-#include "mocks/duration.hpp"
+#include "core/base/duration.hpp"
 
 namespace brownout::warp {
 
 /// Why a run's time is no longer skipped.
-struct Distrust {
+struct StopReason {
   std::string reason;  ///< one line, such as "client is a Go program, which reads the real clock"
   bool repeat =
       false;  ///< time had been skipped already, so the run is void; otherwise it is a real-time run
@@ -65,7 +65,7 @@ class Controller {
   Duration advance(Duration deadline, const std::function<bool()>& run_ready);
 
   /// Ask after each turn, and once more after the last `forget`.
-  const std::optional<Distrust>& distrust();
+  const std::optional<StopReason>& stop_reason();
 
  private:
   class State;

@@ -95,9 +95,9 @@ std::size_t registered_timers(const SharedPage& page, pid_t pid) {
   });
 }
 
-Firing fire_due(const SharedPage& page, const ProcessTree& tree) {
+FiredTimers fire_due(const SharedPage& page, const ProcessTree& tree) {
   const Moment now = page.now();
-  Firing firing;
+  FiredTimers firing;
   for (warp_timer& timer : timers_in(page)) {
     const Moment deadline{WARP_LOAD(timer.deadline)};
     if (deadline > now) firing.next = std::min(firing.next, deadline);

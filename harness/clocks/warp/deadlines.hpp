@@ -15,13 +15,13 @@ Moment earliest_timer(const SharedPage& page, const ProcessTree& tree);
 /// How many POSIX timers a process has left to the controller.
 std::size_t registered_timers(const SharedPage& page, pid_t pid);
 
-struct Firing {
+struct FiredTimers {
   bool fired = false;
   Moment next = never;  ///< when there will be more to fire
 };
 
 /// Ends the waits and fires the timers whose time has come. The kernel cannot: it counts real time.
-Firing fire_due(const SharedPage& page, const ProcessTree& tree);
+FiredTimers fire_due(const SharedPage& page, const ProcessTree& tree);
 
 /// Frees what processes that have ended left in the page.
 void sweep(const SharedPage& page, const ProcessTree& tree);

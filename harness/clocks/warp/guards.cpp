@@ -72,88 +72,92 @@ bool Guards::may_time_out(pid_t pid, const Facts& facts, const BlockedCall& call
   return has_timeout(socket, call.sends() ? SO_SNDTIMEO : SO_RCVTIMEO);
 }
 
-void Guards::inspect_threads(pid_t pid, const Process& process, const Facts& facts, Outlook& outlook) const {
+void Guards::inspect_threads(pid_t pid, const Process& process, const Facts& facts,
+                             IdleState& idle_state) const {
   for (const auto& [tid, thread] : process.threads) {
     if (!thread.call || thread.call->timeout() == Timeout::none) continue;
     if (const auto deadline = registered_deadline(page_, tid, *thread.call)) {
-      if (!is_housekeeping(thread)) outlook.wakes_at(*deadline);
+      if (!is_housekeeping(thread)) idle_state.wakes_at(*deadline);
     } else if (thread.call->timeout() != Timeout::of_descriptor || may_time_out(pid, facts, *thread.call)) {
-      outlook.doubt_because(fmt::format("{} waits in a way that warp cannot follow (system call {})",
-                                        process.name, thread.call->number));
+      idle_state.doubt_because(fmt::format("{} waits in a way that warp cannot follow (system call {})",
+                                           process.name, thread.call->number));
     }
   }
 }
 
-void Guards::inspect_files(pid_t pid, const Process& process, const Facts& facts, Holdings& holdings,
-                           Timerfds& timerfds, Outlook& outlook) const {
+void Guards::inspect_files(pid_t pid, const Process& process, const Facts& facts,
+                           OpenDescriptors& open_descriptors, Timerfds& timerfds,
+                           IdleState& idle_state) const {
   for (const OpenFile& file : facts.files) {
-    const Holdings::End end{&process.name, &facts, &file};
+    const OpenDescriptors::End end{&process.name, &facts, &file};
     switch (file.kind) {
       case FileKind::inert:
         break;
       case FileKind::pipe:
-        if (file.reads) holdings.pipes_read.emplace(file.inode, end);
-        if (file.writes) holdings.pipes_written.insert(file.inode);
+        if (file.reads) open_descriptors.pipes_read.emplace(file.inode, end);
+        if (file.writes) open_descriptors.pipes_written.insert(file.inode);
         break;
       case FileKind::tcp4:
-        holdings.tcp.emplace(file.inode, HeldSocket{AF_INET, process.name});
+        open_descriptors.tcp.emplace(file.inode, HeldSocket{AF_INET, process.name});
         break;
       case FileKind::tcp6:
-        holdings.tcp.emplace(file.inode, HeldSocket{AF_INET6, process.name});
+        open_descriptors.tcp.emplace(file.inode, HeldSocket{AF_INET6, process.name});
         break;
       case FileKind::unix_socket:
-        holdings.unix_sockets.emplace(file.inode, end);
+        open_descriptors.unix_sockets.emplace(file.inode, end);
         break;
       case FileKind::timerfd:
-        timerfds.add(page_, pid, file.number, descriptor_info(facts.folder, file), process.name, outlook);
+        timerfds.add(page_, pid, file.number, descriptor_info(facts.folder, file), process.name, idle_state);
         break;
       case FileKind::io_ring:
-        if (has_requests(facts.folder, file)) outlook.doubt_because(process.name + " waits through io_uring");
+        if (has_requests(facts.folder, file))
+          idle_state.doubt_because(process.name + " waits through io_uring");
         break;
       case FileKind::outside:
-        outlook.doubt_because(fmt::format("{} holds {}, which something in real time may write to",
-                                          process.name, file.description));
+        idle_state.doubt_because(fmt::format("{} holds {}, which something in real time may write to",
+                                             process.name, file.description));
         break;
     }
   }
 }
 
 /// Pipes and Unix sockets must have both ends inside the subject.
-void Guards::inspect_channels(const Holdings& holdings, Outlook& outlook) {
-  for (const auto& [inode, end] : holdings.pipes_read) {
-    if (!holdings.pipes_written.contains(inode) && has_writer(end.facts->folder, *end.file)) {
-      outlook.doubt_because(*end.holder + " reads a pipe that a process in real time writes to");
+void Guards::inspect_channels(const OpenDescriptors& open_descriptors, IdleState& idle_state) {
+  for (const auto& [inode, end] : open_descriptors.pipes_read) {
+    if (!open_descriptors.pipes_written.contains(inode) && has_writer(end.facts->folder, *end.file)) {
+      idle_state.doubt_because(*end.holder + " reads a pipe that a process in real time writes to");
     }
   }
-  std::erase_if(unix_peers_, [&](const auto& pair) { return !holdings.unix_sockets.contains(pair.first); });
-  for (const auto& [inode, end] : holdings.unix_sockets) {
+  std::erase_if(unix_peers_,
+                [&](const auto& pair) { return !open_descriptors.unix_sockets.contains(pair.first); });
+  for (const auto& [inode, end] : open_descriptors.unix_sockets) {
     std::uint64_t& peer = unix_peers_[inode];
-    if (!holdings.unix_sockets.contains(peer)) peer = diag_.unix_peer(inode);
-    if (peer != 0 && !holdings.unix_sockets.contains(peer)) {
-      outlook.doubt_because(*end.holder + " has a Unix socket to a process in real time");
+    if (!open_descriptors.unix_sockets.contains(peer)) peer = diag_.unix_peer(inode);
+    if (peer != 0 && !open_descriptors.unix_sockets.contains(peer)) {
+      idle_state.doubt_because(*end.holder + " has a Unix socket to a process in real time");
     }
   }
 }
 
-Outlook Guards::inspect(const ProcessTree& tree, Timerfds& timerfds) {
+IdleState Guards::inspect(const ProcessTree& tree, Timerfds& timerfds) {
   std::erase_if(facts_, [&](const auto& entry) { return !tree.processes().contains(entry.first); });
-  Outlook outlook{.deadline = earliest_timer(page_, tree)};
-  Holdings holdings;
+  IdleState idle_state{.deadline = earliest_timer(page_, tree)};
+  OpenDescriptors open_descriptors;
   for (const auto& [pid, process] : tree.processes()) {
     if (tree.is_keeper(pid)) continue;
     const Facts& facts = facts_of(pid, process);
     if (facts.shim_image != process.image) {
-      outlook.doubt_because(process.name + " ignores LD_PRELOAD, as Go and static programs do");
+      idle_state.doubt_because(process.name + " ignores LD_PRELOAD, as Go and static programs do");
     }
     if (facts.kernel_timers > registered_timers(page_, pid)) {
-      outlook.doubt_because(process.name + " has a POSIX timer that warp cannot move");
+      idle_state.doubt_because(process.name + " has a POSIX timer that warp cannot move");
     }
-    inspect_files(pid, process, facts, holdings, timerfds, outlook);
-    inspect_threads(pid, process, facts, outlook);
+    inspect_files(pid, process, facts, open_descriptors, timerfds, idle_state);
+    inspect_threads(pid, process, facts, idle_state);
   }
-  inspect_channels(holdings, outlook);
-  connections_.inspect(holdings.tcp, outlook);
-  return outlook;
+  inspect_channels(open_descriptors, idle_state);
+  connections_.inspect(open_descriptors.tcp, idle_state);
+  return idle_state;
 }
 
 }  // namespace brownout::warp

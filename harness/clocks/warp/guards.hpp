@@ -15,7 +15,7 @@ class Guards {
   explicit Guards(const SharedPage& page) : page_{page}, connections_{page, diag_} {}
 
   /// Holds only if the tree is confirmed afterwards. Throws std::system_error if it cannot look.
-  Outlook inspect(const ProcessTree& tree, Timerfds& timerfds);
+  IdleState inspect(const ProcessTree& tree, Timerfds& timerfds);
 
   Connections& connections() { return connections_; }
 
@@ -30,7 +30,7 @@ class Guards {
   };
 
   /// The ends that the subject holds, by inode, each with its holder and its descriptor.
-  struct Holdings {
+  struct OpenDescriptors {
     struct End {
       const std::string* holder;
       const Facts* facts;
@@ -43,11 +43,11 @@ class Guards {
   };
 
   const Facts& facts_of(pid_t pid, const Process& process);
-  void inspect_threads(pid_t pid, const Process& process, const Facts& facts, Outlook& outlook) const;
+  void inspect_threads(pid_t pid, const Process& process, const Facts& facts, IdleState& idle_state) const;
   bool may_time_out(pid_t pid, const Facts& facts, const BlockedCall& call) const;
-  void inspect_files(pid_t pid, const Process& process, const Facts& facts, Holdings& holdings,
-                     Timerfds& timerfds, Outlook& outlook) const;
-  void inspect_channels(const Holdings& holdings, Outlook& outlook);
+  void inspect_files(pid_t pid, const Process& process, const Facts& facts, OpenDescriptors& open_descriptors,
+                     Timerfds& timerfds, IdleState& idle_state) const;
+  void inspect_channels(const OpenDescriptors& open_descriptors, IdleState& idle_state);
 
   const SharedPage& page_;
   SocketDiag diag_;

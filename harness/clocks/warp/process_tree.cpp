@@ -97,7 +97,7 @@ ProcessTree::Seen ProcessTree::sample_threads(bool only_hot) {
 /// Reads the parent of each process that is new, or whose parent has gone. False if one of those has a new
 /// parent, which may have gone in turn.
 bool ProcessTree::list_processes() {
-  std::unordered_map<pid_t, Kin> listed;
+  std::unordered_map<pid_t, ProcessIdentity> listed;
   for (const auto& [pid, inode] : numbered_entries(open_proc("/proc"))) {
     const auto known = everyone_.find(pid);
     if (known != everyone_.end() && known->second.inode == inode) {

@@ -5,9 +5,9 @@
 #include <string>
 #include <unordered_map>
 
+#include "core/base/duration.hpp"
 #include "harness/clocks/warp/blocked_call.hpp"
 #include "harness/clocks/warp/proc.hpp"
-#include "mocks/duration.hpp"
 
 namespace brownout::warp {
 
@@ -55,7 +55,7 @@ class ProcessTree {
  private:
   enum class Seen { unchanged, changed, awake, gone };
 
-  struct Kin {
+  struct ProcessIdentity {
     std::uint64_t inode = 0;  ///< tells a process from an earlier one with its number
     pid_t parent = 0;
   };
@@ -68,7 +68,7 @@ class ProcessTree {
 
   std::set<pid_t> keepers_;
   std::map<pid_t, Process> processes_;
-  std::unordered_map<pid_t, Kin> everyone_;
+  std::unordered_map<pid_t, ProcessIdentity> everyone_;
   Duration starvation_{};
   std::uint64_t versions_ = 0;
   ProcLine newest_pid_{"/proc/sys/kernel/ns_last_pid"};

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
+#include "core/base/duration.hpp"
 #include "harness/clocks/warp/page.h"
 #include "harness/clocks/warp/proc.hpp"
-#include "mocks/duration.hpp"
 
 namespace brownout::warp {
 

@@ -29,27 +29,28 @@ void set_timerfd(const Descriptor& timer, Duration left, Duration interval) {
 }  // namespace
 
 void Timerfds::add(const SharedPage& page, pid_t pid, int number, std::string_view info,
-                   const std::string& holder, Outlook& outlook) {
+                   const std::string& holder, IdleState& idle_state) {
   if (info.find("it_value: (0, 0)") != std::string_view::npos &&
       info.find("it_interval: (0, 0)") != std::string_view::npos) {
     return;
   }
   // The shim turns every moment into a span.
   if (number_after(info, "settime flags:") != 0) {
-    return outlook.doubt_because(holder + " sets a timerfd without the C library");
+    return idle_state.doubt_because(holder + " sets a timerfd without the C library");
   }
   // Setting it again would lose them.
   if (number_after(info, "ticks:") != 0)
-    return outlook.doubt_because(holder + " leaves a timerfd's ticks unread");
+    return idle_state.doubt_because(holder + " leaves a timerfd's ticks unread");
   Descriptor descriptor = borrow_descriptor(pid, number);
   if (!descriptor) {
-    return outlook.doubt_because(holder + " uses a timerfd, and this system forbids moving it (pidfd_getfd)");
+    return idle_state.doubt_because(holder +
+                                    " uses a timerfd, and this system forbids moving it (pidfd_getfd)");
   }
   const itimerspec setting = setting_of(descriptor);
   const Duration left = span_of(setting.it_value);
   if (left == Duration{} || left >= never) return;
   timers_.push_back({std::move(descriptor), page.now() + left, span_of(setting.it_interval)});
-  outlook.wakes_at(timers_.back().deadline);
+  idle_state.wakes_at(timers_.back().deadline);
 }
 
 void Timerfds::park() {

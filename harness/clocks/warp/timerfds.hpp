@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "harness/clocks/warp/outlook.hpp"
+#include "harness/clocks/warp/idle_state.hpp"
 
 namespace brownout::warp {
 
@@ -11,7 +11,7 @@ class Timerfds {
  public:
   /// `info` is the descriptor's fdinfo.
   void add(const SharedPage& page, pid_t pid, int number, std::string_view info, const std::string& holder,
-           Outlook& outlook);
+           IdleState& idle_state);
 
   /// Stops them, so that none can fire while the clock is being moved.
   void park();

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace brownout {
+
+using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+/// Only ASCII letters have a case here, as in HTTP.
+std::string lower(std::string_view text);
+std::string upper(std::string_view text);
+bool iequals(std::string_view first, std::string_view second);
+std::string_view trimmed(std::string_view text);
+
+/// The parts between separators, without the empty ones.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// "1 request", "12,000 requests".
+std::string counted(std::size_t number, std::string_view noun);
+
+/// The candidate that takes the fewest edits to reach, if it takes at most `most_edits`.
+std::optional<std::string> nearest(std::string_view word, std::span<const std::string> candidates,
+                                   std::size_t most_edits);
+
+}  // namespace brownout

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "core/model/history.hpp"
+
+// An exchange in a few words, for messages and reports.
+namespace brownout {
+
+/// "POST /bookings on flights"
+std::string describe(const Exchange& exchange);
+
+/// "GET /item?page=2", or with its upstream in the place of a host, "GET shop/item?page=2".
+std::string request_of(const Exchange& exchange, bool with_upstream = false);
+
+/// What the client met, in a word or two: "503", "reset", "200 truncate".
+std::string answer_of(const Exchange& exchange);
+
+}  // namespace brownout

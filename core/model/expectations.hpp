@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/model/history.hpp"
+
+// A scenario's `[expect]`. What is empty here is not judged.
+namespace brownout {
+
+struct ExpectedJitter {
+  enum class Kind { range, decorrelated, some };
+
+  Kind kind = Kind::range;
+  double low = 1;
+  double high = 1;
+
+  bool operator==(const ExpectedJitter&) const = default;
+};
+
+struct ExpectedRetry {
+  std::optional<int> attempts;
+  std::optional<Duration> base;
+  std::optional<double> factor;
+  std::optional<Duration> max;
+  std::optional<ExpectedJitter> jitter;
+
+  bool operator==(const ExpectedRetry&) const = default;
+};
+
+struct ExpectedBreaker {
+  std::optional<int> after;
+  std::optional<Duration> cooldown;
+  std::optional<int> probes;
+  bool per_route = false;
+
+  bool operator==(const ExpectedBreaker&) const = default;
+};
+
+struct ExpectedPolicy {
+  ExpectedRetry retry;
+  std::optional<Duration> timeout;
+  std::optional<ExpectedBreaker> breaker;
+};
+
+struct CountRange {
+  std::int64_t least = 0;
+  std::int64_t most = 0;
+};
+
+struct Expectations {
+  std::vector<Outcome> outcomes{Outcome::success};  ///< empty for "any"
+  double min_rate = 1;
+  std::optional<Duration> within;
+  std::vector<std::string> output_contains;
+  std::vector<std::string> output_lacks;
+  std::optional<int> max_connections;
+  std::map<std::string, CountRange> requests;  ///< by route or upstream
+  std::map<std::string, CountRange> effects;
+  std::vector<std::string> skip;
+  ExpectedPolicy policy;
+  std::map<std::string, ExpectedPolicy> on;  ///< by route or upstream, in place of `policy`
+
+  const ExpectedPolicy& policy_for(const Exchange& exchange) const;
+};
+
+/// As a JSON object, with times in milliseconds.
+std::string to_json(const Expectations& expectations);
+
+}  // namespace brownout

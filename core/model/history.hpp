@@ -1,0 +1,162 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/duration.hpp"
+
+// What happened in a scenario: the only input of the checks. Calls, exchanges and effects are numbered
+// from 1 in each run, and number n is at index n - 1. Nothing here holds a credential, but any string may
+// hold control characters or invalid UTF-8.
+namespace brownout {
+
+enum class Outcome { success, degraded, failure };
+inline constexpr std::array<std::string_view, 3> outcome_names{"success", "degraded", "failure"};
+
+/// Why a call ended. `real_time_limit` is the guard that applies when a scenario sets no `time_limit`.
+enum class CallEnding { finished, crashed, time_limit, real_time_limit };
+inline constexpr std::array<std::string_view, 4> call_ending_names{"finished", "crashed", "time_limit",
+                                                                   "real_time_limit"};
+
+struct Call {
+  Outcome outcome = Outcome::failure;
+  CallEnding ending = CallEnding::finished;
+  std::string detail;  ///< "exit 1", "killed by SIGSEGV", "HTTP 503"
+  Duration start{};
+  Duration end{};
+  std::string output;              ///< its beginning and its end, if it was long
+  std::vector<std::string> found;  ///< which of the texts that the scenario names were in the whole output
+  bool accepted = false;           ///< a service said that it would go on with the work after its reply
+  std::vector<std::string> log;    ///< a workflow's events, each one JSON object
+};
+
+/// `open`: still held when the run ended. `dropped`: the upstream closed or reset the connection.
+enum class Ending { open, replied, client_left, dropped };
+inline constexpr std::array<std::string_view, 4> ending_names{"open", "replied", "client_left", "dropped"};
+
+/// What a fault does to a client. Code goes by this, and never by the name of a fault's kind.
+enum class Symptom {
+  none,
+  error_status,  ///< another status in place of the good reply
+  slow,          ///< the good reply, late
+  hang,          ///< no end to the reply
+  dropped,       ///< the connection ends before any byte of a reply
+  not_http,
+  cut_body,
+  bad_syntax,   ///< a whole reply whose body does not parse
+  wrong_shape,  ///< a body that parses, without what the client needs
+  refused,
+  no_answer,  ///< connecting never ends
+  bad_certificate,
+};
+inline constexpr std::array<std::string_view, 12> symptom_names{
+    "none",     "error_status", "slow",        "hang",    "dropped",   "not_http",
+    "cut_body", "bad_syntax",   "wrong_shape", "refused", "no_answer", "bad_certificate"};
+
+/// An exchange as text, cut to a few kilobytes. Only the first exchanges of a long run have one.
+struct Transcript {
+  std::string request;
+  std::string reply;
+};
+
+struct Exchange {
+  int id = 0;
+  int call = 0;     ///< 0 when no call can be named
+  int chain = 0;    ///< from 1 in each run
+  int request = 0;  ///< equal for exchanges of one call that are "the same request"
+  int connection = 0;
+  int credentials = 0;  ///< equal for equal credentials, 0 for none
+  int status = 0;       ///< 0 if none was sent
+  int tokens = 0;       ///< the usage that an LLM API reported
+  int effect = 0;       ///< the effect that it committed, or whose reply it replayed
+  int undoes = 0;       ///< the effect that it was aimed at, whether or not it got through
+  std::string upstream;
+  std::string route;  ///< "upstream.route"; empty if no route matched
+  std::string method;
+  std::string path;
+  std::string query;
+  std::string key;    ///< its Idempotency-Key
+  std::string ref;    ///< the route's `ref` for it
+  std::string fault;  ///< the kind of the fault that fired
+  std::uint64_t body_bytes = 0;
+  std::uint64_t body_digest = 0;
+  std::uint64_t payload_digest = 0;  ///< of path, query and body, less what the route ignores
+  Duration start{};
+  Duration end{};
+  std::optional<Duration> retry_at;  ///< the moment that its Retry-After named
+  Ending ending = Ending::open;
+  Symptom symptom = Symptom::none;  ///< of its fault
+  bool failed = false;
+  bool permanent = false;  ///< it got an injected error that no retry can cure
+  bool tolerable = false;  ///< its reply was corrupted in a way that a client may rightly accept
+  bool reused = false;     ///< its connection had carried a request before
+  bool replayed = false;
+  bool lost_body = false;   ///< a retry with only a beginning of its chain's body, or none
+  bool overlapped = false;  ///< the attempt before it in its chain was still held when it came
+  bool corrected = false;   ///< it follows a permanent error, with new credentials or conditions
+  std::shared_ptr<Transcript> transcript;
+};
+
+struct Effect {
+  std::string id;  ///< the `{{id}}` of its reply
+  std::string route;
+  int exchange = 0;
+  Duration commit{};
+  int undone_by = 0;  ///< an exchange, or 0 while it is live
+};
+
+/// The stretch of a run in which a fault with `from` or `until` was armed, or an upstream was unreachable.
+struct FaultWindow {
+  std::string upstream;
+  std::string kind;
+  Duration from{};
+  Duration until{};             ///< no later than the end of the run
+  bool hides_attempts = false;  ///< connections never got as far as a request
+  Symptom symptom = Symptom::none;
+};
+
+struct Run {
+  std::vector<Call> calls;
+  std::vector<Exchange> exchanges;
+  std::vector<Effect> effects;
+  std::vector<FaultWindow> windows;
+  Duration duration{};
+  int peak_connections = 0;
+  int concurrency = 1;       ///< how many calls may overlap
+  bool calls_mixed = false;  ///< calls overlapped on the same ports, so only a `ref` tells them apart
+  bool cut_short = false;    ///< more happened than a history may hold
+};
+
+/// What the checks need to know of a route.
+struct RouteFacts {
+  std::string name;
+  bool effect = false;
+  bool optional = false;
+  std::string undoes;
+  std::vector<std::string> fallback_for;
+};
+
+struct History {
+  std::vector<RouteFacts> routes;
+  std::vector<Run> runs;
+  Duration allowance{};     ///< how far off a measured time may be
+  bool of_service = false;  ///< the subject lives on between calls
+};
+
+/// The name of `value` in its table of names.
+template <class Enum, std::size_t Size>
+constexpr std::string_view name_in(const std::array<std::string_view, Size>& names, Enum value) {
+  return names.at(static_cast<std::size_t>(value));
+}
+
+constexpr std::string_view name_of(Outcome value) { return name_in(outcome_names, value); }
+constexpr std::string_view name_of(CallEnding value) { return name_in(call_ending_names, value); }
+constexpr std::string_view name_of(Symptom value) { return name_in(symptom_names, value); }
+constexpr std::string_view name_of(Ending value) { return name_in(ending_names, value); }
+
+}  // namespace brownout

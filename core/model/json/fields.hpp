@@ -1,0 +1,314 @@
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include "core/model/results.hpp"
+
+// The keys of results.json. The writer and the reader both walk these lists, so they cannot disagree.
+// `fields(x, f)` calls `f(key, member)`, or `f(key, member, as)` for a member with a spelling of its own.
+// A key that is added to format 1 must not be `required`: files of earlier releases lack it.
+namespace brownout::json_fields {
+
+enum class As {
+  plain,
+  required,      ///< the reader refuses an object without it
+  null_if_none,  ///< null stands for 0 or an empty string
+  if_present,    ///< an empty optional has no key
+  hex,           ///< sixteen digits in a string, because many readers keep numbers in a double
+  json,          ///< the string holds a JSON object, which is written as one
+};
+
+/// `Struct`, const for the writer or not for the reader.
+template <class T, class Struct>
+concept Is = std::same_as<std::remove_const_t<T>, Struct>;
+
+constexpr const auto& names_of(Outcome /*kind*/) { return outcome_names; }
+constexpr const auto& names_of(CallEnding /*kind*/) { return call_ending_names; }
+constexpr const auto& names_of(Ending /*kind*/) { return ending_names; }
+constexpr const auto& names_of(Symptom /*kind*/) { return symptom_names; }
+constexpr const auto& names_of(JudgedWaits /*kind*/) { return judged_waits_names; }
+constexpr const auto& names_of(Curve /*kind*/) { return curve_names; }
+constexpr const auto& names_of(Jitter /*kind*/) { return jitter_names; }
+constexpr const auto& names_of(HintHandling /*kind*/) { return hint_handling_names; }
+constexpr const auto& names_of(Dimension /*kind*/) { return dimension_names; }
+constexpr const auto& names_of(Status /*kind*/) { return status_names; }
+constexpr const auto& names_of(Verdict /*kind*/) { return verdict_names; }
+constexpr const auto& names_of(EffectProblem /*kind*/) { return effect_problem_names; }
+constexpr const auto& names_of(ChangeKind /*kind*/) { return change_kind_names; }
+
+void fields(Is<Call> auto& x, auto&& f) {
+  f("outcome", x.outcome, As::required);
+  f("ending", x.ending);
+  f("detail", x.detail);
+  f("start_ms", x.start);
+  f("end_ms", x.end);
+  f("output", x.output);
+  f("found", x.found);
+  f("accepted", x.accepted);
+  f("log", x.log, As::json);
+}
+
+void fields(Is<Transcript> auto& x, auto&& f) {
+  f("request", x.request);
+  f("reply", x.reply);
+}
+
+void fields(Is<Exchange> auto& x, auto&& f) {
+  f("id", x.id, As::required);
+  f("call", x.call, As::null_if_none);
+  f("chain", x.chain);
+  f("connection", x.connection);
+  f("route", x.route, As::null_if_none);
+  f("method", x.method);
+  f("path", x.path);
+  f("query", x.query);
+  f("body_bytes", x.body_bytes);
+  f("body_digest", x.body_digest, As::hex);
+  f("key", x.key, As::null_if_none);
+  f("ref", x.ref, As::null_if_none);
+  f("start_ms", x.start);
+  f("end_ms", x.end);
+  f("status", x.status, As::null_if_none);
+  f("fault", x.fault, As::null_if_none);
+  f("retry_at_ms", x.retry_at);
+  f("upstream", x.upstream);
+  f("request", x.request);
+  f("payload_digest", x.payload_digest, As::hex);
+  f("credentials", x.credentials);
+  f("tokens", x.tokens);
+  f("effect", x.effect, As::null_if_none);
+  f("undoes", x.undoes, As::null_if_none);
+  f("ending", x.ending);
+  f("symptom", x.symptom);
+  f("failed", x.failed);
+  f("permanent", x.permanent);
+  f("tolerable", x.tolerable);
+  f("reused", x.reused);
+  f("replayed", x.replayed);
+  f("lost_body", x.lost_body);
+  f("overlapped", x.overlapped);
+  f("corrected", x.corrected);
+  f("transcript", x.transcript);
+}
+
+void fields(Is<Effect> auto& x, auto&& f) {
+  f("id", x.id);
+  f("route", x.route, As::null_if_none);
+  f("exchange", x.exchange);
+  f("commit_ms", x.commit);
+  f("undone_by", x.undone_by, As::null_if_none);
+}
+
+void fields(Is<FaultWindow> auto& x, auto&& f) {
+  f("upstream", x.upstream);
+  f("kind", x.kind);
+  f("from_ms", x.from);
+  f("until_ms", x.until);
+  f("hides_attempts", x.hides_attempts);
+  f("symptom", x.symptom);
+}
+
+void fields(Is<Run> auto& x, auto&& f) {
+  f("duration_ms", x.duration);
+  f("peak_connections", x.peak_connections);
+  f("concurrency", x.concurrency);
+  f("calls_mixed", x.calls_mixed);
+  f("cut_short", x.cut_short);
+  f("calls", x.calls);
+  f("exchanges", x.exchanges);
+  f("effects", x.effects);
+  f("windows", x.windows);
+}
+
+void fields(Is<RouteFacts> auto& x, auto&& f) {
+  f("name", x.name);
+  f("effect", x.effect);
+  f("optional", x.optional);
+  f("undoes", x.undoes, As::null_if_none);
+  f("fallback_for", x.fallback_for);
+}
+
+void fields(Is<Score> auto& x, auto&& f) {
+  f("overall", x.overall);
+  for (std::size_t index = 0; index < dimension_names.size(); ++index) {
+    f(dimension_names[index], x.dimensions[index]);
+  }
+}
+
+void fields(Is<CheckTraits> auto& x, auto&& f) {
+  f("decisive", x.decisive);
+  f("about_call", x.about_call);
+  f("hides_rest", x.hides_rest);
+  f("waits", x.waits);
+}
+
+void fields(Is<CheckResult> auto& x, auto&& f) {
+  f("id", x.id, As::required);
+  f("dimension", x.dimension);
+  f("status", x.status, As::required);
+  f("critical", x.critical);
+  f("title", x.title);
+  f("message", x.message);
+  f("why", x.why);
+  f("fix", x.fix);
+  f("run", x.run, As::null_if_none);
+  f("call", x.call, As::null_if_none);
+  f("exchanges", x.exchanges);
+  f("seen", x.seen);
+  f("traits", x.traits, As::if_present);
+}
+
+void fields(Is<GapResult> auto& x, auto&& f) {
+  f("run", x.run);
+  f("exchange", x.exchange);
+  f("retry", x.retry);
+  f("length_ms", x.length);
+  f("low_ms", x.low);
+  f("high_ms", x.high);
+  f("hinted", x.hinted);
+}
+
+void fields(Is<LedgerMark> auto& x, auto&& f) {
+  f("run", x.run);
+  f("effect", x.effect);
+  f("blemish", x.problem);
+}
+
+void fields(Is<LoadFigures> auto& x, auto&& f) {
+  f("availability", x.availability);
+  f("requests_per_call", x.requests_per_call);
+  f("time_to_recover_ms", x.time_to_recover);
+}
+
+void fields(Is<ScenarioResult> auto& x, auto&& f) {
+  f("name", x.name, As::required);
+  f("file", x.file);
+  f("description", x.description);
+  f("tags", x.tags);
+  f("seed", x.seed);
+  f("verdict", x.verdict, As::required);
+  f("reasons", x.reasons);
+  f("score", x.score);
+  f("clock", x.clock);
+  f("clock_note", x.clock_note);
+  f("allowance_ms", x.history.allowance);
+  f("wall_ms", x.wall);
+  f("warnings", x.warnings);
+  f("reproduce", x.reproduce);
+  f("expect", x.expect_json, As::json);
+  f("load", x.load);
+  f("checks", x.checks, As::required);
+  f("gaps", x.gaps);
+  f("marks", x.marks);
+  f("of_service", x.history.of_service);
+  f("routes", x.history.routes);
+  f("runs", x.history.runs);
+}
+
+void fields(Is<Gate> auto& x, auto&& f) {
+  f("passed", x.passed, As::required);
+  f("reasons", x.reasons);
+}
+
+void fields(Is<Change> auto& x, auto&& f) {
+  f("scenario", x.scenario);
+  f("kind", x.kind);
+  f("text", x.text);
+}
+
+void fields(Is<Shard> auto& x, auto&& f) {
+  f("index", x.index, As::required);
+  f("count", x.count, As::required);
+  f("suite", x.suite);
+  f("positions", x.positions);
+}
+
+void fields(Is<ObservedPolicy> auto& x, auto&& f) {
+  f("attempts", x.attempts);
+  f("attempts_exact", x.attempts_exact);
+  f("curve", x.curve);
+  f("base_ms", x.base);
+  f("factor", x.factor);
+  f("cap_ms", x.cap);
+  f("jitter", x.jitter);
+  f("gaps_ms", x.gaps);
+  f("timeout_ms", x.timeout);
+  f("waits_for_ever", x.waits_for_ever);
+  f("retry_after", x.retry_after);
+  f("retries_on", x.retries_on);
+  f("nested", x.nested);
+  f("expect_block", x.expect_block);
+}
+
+void fields(Is<GridCell> auto& x, auto&& f) {
+  f("row", x.row);
+  f("column", x.column);
+  f("runs", x.runs);
+  f("failed", x.failed);
+  f("finding", x.finding, As::null_if_none);
+}
+
+void fields(Is<Finding> auto& x, auto&& f) {
+  f("sentence", x.sentence);
+  f("file", x.file);
+  f("checks", x.checks);
+  f("faults", x.faults);
+  f("runs", x.runs);
+  f("scenario", x.scenario);
+}
+
+void fields(Is<Exploration> auto& x, auto&& f) {
+  f("depth", x.depth);
+  f("runs", x.runs);
+  f("pruned", x.pruned);
+  f("left", x.left);
+  f("unconfirmed", x.unconfirmed);
+  f("stopped_by", x.stopped_by, As::null_if_none);
+  f("requests", x.requests);
+  f("faults", x.faults);
+  f("grid", x.grid);
+  f("findings", x.findings);
+}
+
+/// A whole file: the results, after the number of their format.
+template <class MaybeConstResults>
+struct Document {
+  int format;
+  MaybeConstResults& results;
+};
+
+template <class T>
+concept IsDocument = Is<T, Document<Results>> || Is<T, Document<const Results>>;
+
+void fields(IsDocument auto& document, auto&& f) {
+  auto& x = document.results;
+  f("format", document.format, As::required);
+  f("seed", x.seed);
+  f("verdict", x.verdict, As::required);
+  f("gate", x.gate, As::required);
+  f("score", x.score);
+  f("wall_ms", x.wall);
+  f("interrupted", x.interrupted);
+  f("folders", x.folders);
+  f("left_out", x.left_out);
+  f("shard", x.shard, As::if_present);
+  f("changes", x.changes, As::if_present);
+  f("policy", x.policy, As::if_present);
+  f("exploration", x.exploration, As::if_present);
+  f("scenarios", x.scenarios, As::required);
+}
+
+struct AnyField {
+  void operator()(const auto&... /*field*/) const {}
+};
+
+/// A struct that is written as an object.
+template <class T>
+concept Described = requires(T& value) { fields(value, AnyField{}); };
+
+/// A member that may be null: std::optional or std::shared_ptr.
+template <class T>
+concept Nullable = requires(T& value) { value.reset(); };
+
+}  // namespace brownout::json_fields

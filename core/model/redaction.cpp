@@ -1,0 +1,42 @@
+#include "core/model/redaction.hpp"
+
+namespace brownout {
+namespace {
+
+void scrub(Run& run, const Secrets& secrets) {
+  for (auto& exchange : run.exchanges) scrub(exchange, secrets);
+  for (auto& call : run.calls) {
+    call.output = secrets.scrub(call.output);
+    call.detail = secrets.scrub(call.detail);
+    for (auto* texts : {&call.found, &call.log}) {
+      for (auto& text : *texts) text = secrets.scrub(text);
+    }
+  }
+}
+
+}  // namespace
+
+void scrub(Exchange& exchange, const Secrets& secrets) {
+  for (auto* field : {&exchange.path, &exchange.query, &exchange.key, &exchange.ref}) {
+    if (!field->empty()) *field = secrets.scrub(*field);
+  }
+  if (exchange.transcript) {
+    exchange.transcript = std::make_shared<Transcript>(
+        Transcript{secrets.scrub(exchange.transcript->request), secrets.scrub(exchange.transcript->reply)});
+  }
+}
+
+void scrub(ScenarioResult& result, const Secrets& secrets) {
+  for (auto& run : result.history.runs) scrub(run, secrets);
+  for (auto* list : {&result.warnings, &result.reasons}) {
+    for (auto& text : *list) text = secrets.scrub(text);
+  }
+  for (auto* text : {&result.reproduce, &result.expect_json, &result.clock_note})
+    *text = secrets.scrub(*text);
+  for (auto& check : result.checks) {
+    if (check.status != Status::pass && check.status != Status::skip)
+      for (auto* text : {&check.message, &check.seen}) *text = secrets.scrub(*text);
+  }
+}
+
+}  // namespace brownout

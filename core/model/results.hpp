@@ -1,0 +1,223 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/model/history.hpp"
+
+// The one value that every report is rendered from.
+namespace brownout {
+
+enum class Dimension { recovery, rollback, timing };
+inline constexpr std::array<std::string_view, 3> dimension_names{"recovery", "rollback", "timing"};
+
+enum class Status { pass, fail, inconclusive, skip };
+inline constexpr std::array<std::string_view, 4> status_names{"pass", "fail", "inconclusive", "skip"};
+
+/// From best to worst.
+enum class Verdict { pass, inconclusive, fail, error };
+inline constexpr std::array<std::string_view, 4> verdict_names{"pass", "inconclusive", "fail", "error"};
+
+constexpr std::string_view name_of(Dimension value) { return name_in(dimension_names, value); }
+constexpr std::string_view name_of(Status value) { return name_in(status_names, value); }
+constexpr std::string_view name_of(Verdict value) { return name_in(verdict_names, value); }
+
+struct Score {
+  std::optional<int> overall;
+  std::array<std::optional<int>, 3> dimensions;  ///< in the order of Dimension
+
+  bool operator==(const Score&) const = default;
+};
+
+/// Which waits between attempts a check judges.
+enum class JudgedWaits { none, chosen, hinted };
+inline constexpr std::array<std::string_view, 3> judged_waits_names{"none", "chosen", "hinted"};
+constexpr std::string_view name_of(JudgedWaits value) { return name_in(judged_waits_names, value); }
+
+/// What scores, gates and reports need to know of a check. They never go by its id.
+struct CheckTraits {
+  bool decisive = false;    ///< its failure leaves its dimension no points, although it is not critical
+  bool about_call = false;  ///< it judges how a call ended, so the call's output may explain it
+  bool hides_rest = false;  ///< after its failure, what the call would have done next is unknown
+  JudgedWaits waits = JudgedWaits::none;
+};
+
+struct CheckResult {
+  std::string id;
+  Dimension dimension = Dimension::recovery;
+  Status status = Status::skip;
+  bool critical = false;
+  std::string title;                  ///< what is expected, in a few words
+  std::string message;                ///< what was measured against what was expected, or why it was skipped
+  std::string why;                    ///< why a failure matters; only on a failure
+  std::string fix;                    ///< only on a failure
+  int run = 0;                        ///< the run of the evidence, from 1; 0 without evidence
+  int call = 0;                       ///< the call of the evidence, or 0
+  std::vector<int> exchanges;         ///< the evidence
+  std::string seen;                   ///< the message, without what was expected; only on a failure
+  std::optional<CheckTraits> traits;  ///< only where a built-in check failed or was inconclusive
+
+  /// The traits if it failed, and otherwise none of them.
+  CheckTraits failure() const { return status == Status::fail && traits ? *traits : CheckTraits{}; }
+};
+
+/// A wait between two attempts of a chain, with the band that the scenario expects, if it declares one.
+struct GapResult {
+  int run = 0;
+  int exchange = 0;  ///< the attempt that ended the wait
+  int retry = 0;     ///< from 1
+  Duration length{};
+  std::optional<Duration> low;
+  std::optional<Duration> high;
+  bool hinted = false;  ///< it followed a Retry-After
+};
+
+/// What is wrong with an effect that is still live.
+enum class EffectProblem { doubled, orphaned };
+inline constexpr std::array<std::string_view, 2> effect_problem_names{"doubled", "orphaned"};
+constexpr std::string_view name_of(EffectProblem value) { return name_in(effect_problem_names, value); }
+
+struct LedgerMark {
+  int run = 0;
+  int effect = 0;
+  EffectProblem problem = EffectProblem::doubled;
+};
+
+/// Figures for a scenario of several calls a run.
+struct LoadFigures {
+  double availability = 0;  ///< the share of calls that did not fail
+  double requests_per_call = 0;
+  std::optional<Duration> time_to_recover;  ///< from the end of the last fault to the next successful call
+};
+
+struct ScenarioResult {
+  std::string name;
+  std::string file;
+  std::string description;
+  std::vector<std::string> tags;
+  std::uint64_t seed = 0;
+  Verdict verdict = Verdict::pass;
+  std::vector<std::string> reasons;  ///< why it is `error` or `inconclusive`
+  Score score;
+  std::string clock;       ///< "real", "warp" or "virtual"
+  std::string clock_note;  ///< why warp was not used
+  Duration wall{};
+  std::vector<std::string> warnings;
+  std::string reproduce;
+  std::string expect_json = "{}";  ///< the expectations that the checks read, as a JSON object
+  std::vector<CheckResult> checks;
+  std::vector<GapResult> gaps;
+  std::vector<LedgerMark> marks;
+  std::optional<LoadFigures> load;
+  History history;
+};
+
+struct Gate {
+  bool passed = true;
+  std::vector<std::string> reasons;
+};
+
+/// A difference from the baseline. Only `regressed` and `vanished` gate.
+enum class ChangeKind { regressed, vanished, fixed, added, time, requests, tokens };
+inline constexpr std::array<std::string_view, 7> change_kind_names{"regressed", "vanished", "fixed", "added",
+                                                                   "time",      "requests", "tokens"};
+constexpr std::string_view name_of(ChangeKind value) { return name_in(change_kind_names, value); }
+
+struct Change {
+  std::string scenario;
+  ChangeKind kind = ChangeKind::regressed;
+  std::string text;
+};
+
+/// One part of a suite that was spread over several machines.
+struct Shard {
+  int index = 1;
+  int count = 1;
+  std::string suite;           ///< a digest of the whole selection, equal in all its shards
+  std::vector<int> positions;  ///< where each scenario of this shard stands in the whole
+};
+
+enum class Curve { unknown, none, constant, linear, exponential };
+inline constexpr std::array<std::string_view, 5> curve_names{"unknown", "none", "constant", "linear",
+                                                             "exponential"};
+constexpr std::string_view name_of(Curve value) { return name_in(curve_names, value); }
+
+enum class Jitter { unknown, none, partial, full };
+inline constexpr std::array<std::string_view, 4> jitter_names{"unknown", "none", "partial", "full"};
+constexpr std::string_view name_of(Jitter value) { return name_in(jitter_names, value); }
+
+/// What a client does about Retry-After.
+enum class HintHandling { unknown, honoured, ignored };
+inline constexpr std::array<std::string_view, 3> hint_handling_names{"unknown", "honoured", "ignored"};
+constexpr std::string_view name_of(HintHandling value) { return name_in(hint_handling_names, value); }
+
+/// A client's retry policy as an audit read it off the wire. An empty optional is "unknown".
+struct ObservedPolicy {
+  std::optional<int> attempts;
+  bool attempts_exact = false;
+  Curve curve = Curve::unknown;
+  std::optional<Duration> base;
+  std::optional<double> factor;
+  std::optional<Duration> cap;
+  Jitter jitter = Jitter::unknown;
+  std::vector<std::array<Duration, 2>> gaps;  ///< least and greatest, for each retry
+  std::optional<Duration> timeout;
+  bool waits_for_ever = false;  ///< it was seen to have no timeout
+  HintHandling retry_after = HintHandling::unknown;
+  std::vector<std::string> retries_on;
+  std::vector<int> nested;   ///< attempts of the outer and the inner loop, if there are two
+  std::string expect_block;  ///< the same as TOML, to keep in a scenario
+};
+
+/// What became of one kind of fault on one request of an exploration.
+struct GridCell {
+  int row = 0;      ///< index into Exploration::requests
+  int column = 0;   ///< index into Exploration::faults
+  int runs = 0;     ///< runs whose last fault this was
+  int failed = 0;   ///< those of them that failed a check
+  int finding = 0;  ///< from 1; 0 if none failed
+};
+
+struct Finding {
+  std::string sentence;
+  std::string file;                 ///< the scenario that shows it
+  std::vector<std::string> checks;  ///< those that fail
+  std::vector<std::string> faults;  ///< each in a few words
+  int runs = 0;                     ///< how many runs failed in this way
+  int scenario = 0;                 ///< index into Results::scenarios of the run that confirmed it
+};
+
+struct Exploration {
+  int depth = 0;
+  int runs = 0;
+  int pruned = 0;
+  int left = 0;            ///< known schedules that were not tried
+  int unconfirmed = 0;     ///< failures that did not happen again
+  std::string stopped_by;  ///< "--max-runs", "--max-time" or "an interrupt"; empty if the search was complete
+  std::vector<std::string> requests;
+  std::vector<std::string> faults;
+  std::vector<GridCell> grid;  ///< only the cells that were tried
+  std::vector<Finding> findings;
+};
+
+struct Results {
+  std::uint64_t seed = 0;
+  Verdict verdict = Verdict::pass;
+  Gate gate;
+  Score score;
+  Duration wall{};
+  bool interrupted = false;
+  std::vector<std::string> folders;   ///< those that were run whole, from which no scenario may vanish
+  std::vector<std::string> left_out;  ///< files of those folders that a filter or a shard did not select
+  std::optional<Shard> shard;
+  std::optional<std::vector<Change>> changes;  ///< present if there was a baseline
+  std::optional<ObservedPolicy> policy;
+  std::optional<Exploration> exploration;
+  std::vector<ScenarioResult> scenarios;
+};
+
+}  // namespace brownout

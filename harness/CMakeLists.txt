@@ -1,0 +1,25 @@
+add_subdirectory(clocks/warp/shim)
+
+brownout_folders(brownout_clocks clocks process)
+target_link_libraries(brownout_clocks PUBLIC brownout_core Threads::Threads)
+# The kernel's own tcp.h clashes with the one that Asio includes.
+set_source_files_properties(clocks/warp/socket_diag.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set(shim_folder "${CMAKE_CURRENT_BINARY_DIR}/clocks/warp/shim")
+brownout_embed(brownout_clocks warp_shim_files "${shim_folder}" "${shim_folder}/brownout_shim.so")
+add_dependencies(brownout_clocks brownout_shim)
+
+brownout_folders(brownout_checks checks)
+target_link_libraries(brownout_checks PUBLIC brownout_core)
+
+brownout_folders(brownout_subjects subjects)
+target_link_libraries(brownout_subjects PUBLIC brownout_clocks brownout_mocks PRIVATE brownout::resilience)
+
+brownout_folders(brownout_scenario scenario)
+target_link_libraries(brownout_scenario PUBLIC brownout_checks brownout_subjects PRIVATE toml11::toml11)
+
+brownout_folders(brownout_run run audit explore gate serve)
+target_link_libraries(brownout_run PUBLIC brownout_scenario brownout_reports)
+file(GLOB catalogue CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/scenarios/audit/*.toml")
+brownout_embed(brownout_run audit_catalogue "${PROJECT_SOURCE_DIR}/scenarios/audit" ${catalogue})
+
+add_subdirectory(cli)

@@ -1,0 +1,203 @@
+#include <algorithm>
+#include <deque>
+#include <tuple>
+
+#include <fmt/format.h>
+
+#include "harness/checks/check.hpp"
+
+namespace brownout {
+namespace {
+
+/// A chain's start or end, in the order in which the upstream saw them.
+struct ChainEvent {
+  Duration at{};
+  int order = 0;
+  bool is_end = false;
+  const Chain* chain = nullptr;
+};
+
+/// A permanent error, or a reply that a client may accept, shows that the upstream is alive.
+bool counts_against(const Chain& chain) {
+  return !chain.answered && !chain.last().permanent && !chain.last().tolerable;
+}
+
+/// Follows the chains of one upstream, and keeps the state that its breaker ought to be in.
+class BreakerModel {
+ public:
+  BreakerModel(const Evidence& evidence, const RunEvidence& run, std::string_view name,
+               const ExpectedBreaker& breaker, Tally& tally)
+      : run_(run),
+        name_(name),
+        after_(*breaker.after),
+        cooldown_(*breaker.cooldown),
+        probes_(breaker.probes),
+        allowance_(evidence.allowance),
+        tally_(tally) {}
+
+  void follow(const std::vector<const Chain*>& chains) {
+    std::vector<ChainEvent> events;
+    for (const Chain* chain : chains) {
+      events.push_back({chain->first().start, chain->first().id, false, chain});
+      events.push_back({chain->end(), chain->last().id, true, chain});
+    }
+    std::ranges::sort(events, {},
+                      [](const ChainEvent& event) { return std::tie(event.at, event.order, event.is_end); });
+    for (const auto& event : events) {
+      event.is_end ? ended(*event.chain) : started(*event.chain);
+      if (failed_) return;
+    }
+    check_for_silence(forever);
+  }
+
+ private:
+  void ended(const Chain& chain) {
+    --in_flight_;
+    if (!counts_against(chain)) {
+      streak_ = 0;
+      tripped_by_ = nullptr;
+      probes_seen_.clear();
+      last_good_ = chain.end();
+      return;
+    }
+    latest_failure_ = &chain;
+    // A client that works in parallel may have seen this failure before the good reply that we sent first.
+    if (run_.run.concurrency > 1 && last_good_ && chain.end() <= *last_good_ + allowance_) return;
+    if (++streak_ != after_) return;
+    tripped_by_ = &chain;
+    tally_.judged();
+  }
+
+  void started(const Chain& chain) {
+    const Exchange& first = chain.first();
+    check_for_silence(first.start);
+    ++in_flight_;
+    if (!tripped_by_ || failed_ || !began_after_trip(first)) return;
+    while (!probes_seen_.empty() && first.start - probes_seen_.front()->start >= cooldown_ - allowance_)
+      probes_seen_.pop_front();
+    probes_seen_.push_back(&first);
+    if (!probes_ && !is_after_a_failed_probe(first)) return;
+    if (std::ssize(probes_seen_) <= probes_.value_or(1)) return;
+    Violation seen{
+        {fmt::format("after {} in a row, {} got {} within {}", counted(after_, "failure"), name_,
+                     counted(probes_seen_.size(), "new request"),
+                     format_duration(first.start - probes_seen_.front()->start)),
+         fmt::format("at most {} in each cooldown of {}", probes_.value_or(1), format_duration(cooldown_))},
+        run_.number,
+        first.call,
+        {tripped_by_->last().id}};
+    for (const Exchange* probe : probes_seen_) seen.exchanges.push_back(probe->id);
+    fail(std::move(seen));
+  }
+
+  /// With `probes` left out any number may go together, but none may follow one that is known to have failed.
+  bool is_after_a_failed_probe(const Exchange& first) const {
+    return probes_seen_.size() > 1 && latest_failure_ != tripped_by_ && knew_of(*latest_failure_, first);
+  }
+
+  bool began_after_trip(const Exchange& first) const { return knew_of(*tripped_by_, first); }
+
+  /// Whether the client had surely seen the end of `chain` when it let `first` through.
+  bool knew_of(const Chain& chain, const Exchange& first) const {
+    if (first.start > chain.end() + allowance_) return true;
+    const Call* earlier = run_.call(chain.first().call);
+    const Call* later = run_.call(first.call);
+    if (!earlier || !later || later == earlier) return false;
+    return run_.run.concurrency == 1 || later->start > earlier->end;
+  }
+
+  void check_for_silence(Duration next_start) {
+    if (!tripped_by_ || in_flight_ > 0) return;
+    const Duration overdue = latest_failure_->end() + 2 * cooldown_ + allowance_;
+    const auto& calls = run_.run.calls;
+    for (auto call = std::ranges::lower_bound(calls, overdue, {}, &Call::start);
+         call != calls.end() && call->start < next_start; ++call) {
+      if (call->end >= next_start || was_stopped_elsewhere(*call)) continue;
+      return fail(
+          {{fmt::format("{} got no request for {} after its last failure, although calls went on", name_,
+                        format_duration(std::min(next_start, calls.back().end) - latest_failure_->end())),
+            fmt::format("a probe after {}", format_duration(cooldown_))},
+           run_.number,
+           static_cast<int>(call - calls.begin()) + 1,
+           latest_failure_->ids(),
+           "let a probe through once the cooldown is over, and free its slot however it ends."});
+    }
+  }
+
+  /// A call that another upstream, or that one's breaker, turned back never had a reason to come here.
+  bool was_stopped_elsewhere(const Call& call) const {
+    const Exchange& own = latest_failure_->first();
+    return std::ranges::any_of(run_.chains, [&](const Chain& other) {
+      return !other.answered && other.first().route != own.route && other.first().start <= call.end &&
+             other.end() > std::max(call.start - 2 * cooldown_, latest_failure_->end());
+    });
+  }
+
+  void fail(Violation violation) {
+    failed_ = true;
+    tally_.fail(std::move(violation));
+  }
+
+  const RunEvidence& run_;
+  std::string_view name_;
+  int after_;
+  Duration cooldown_;
+  std::optional<int> probes_;
+  Duration allowance_;
+  Tally& tally_;
+  int streak_ = 0;
+  int in_flight_ = 0;
+  const Chain* tripped_by_ = nullptr;  ///< null while the breaker may be closed
+  const Chain* latest_failure_ = nullptr;
+  std::optional<Duration> last_good_;
+  std::deque<const Exchange*> probes_seen_;
+  bool failed_ = false;
+};
+
+void judge_breakers_in(const Evidence& evidence, const RunEvidence& run, Tally& tally) {
+  std::map<std::string_view, std::vector<const Chain*>> guarded;
+  for (const auto& chain : run.chains) {
+    const auto& breaker = evidence.expect.policy_for(chain.first()).breaker;
+    if (!breaker || !breaker->after || !breaker->cooldown) continue;
+    // An undo has to go through whatever the breaker says.
+    if (!evidence.route(chain.first().route).undoes.empty()) continue;
+    guarded[breaker->per_route ? chain.first().route : chain.first().upstream].push_back(&chain);
+  }
+  for (const auto& [name, chains] : guarded) {
+    const Exchange& any = chains.front()->first();
+    const ExpectedPolicy& policy = evidence.expect.policy_for(any);
+    // Where nothing is retried, each request is a chain whoever sent it.
+    if (policy.retry.attempts != 1 && !std::ranges::all_of(chains, &Chain::certain)) {
+      tally.cannot_judge(
+          "concurrent calls share one port, so a retry cannot be told from a new request. Give the route a "
+          "`ref`, or declare retry = { attempts = 1 }");
+    } else if (run.unreachable(any.upstream, {}, forever)) {
+      tally.cannot_judge(attempts_are_hidden);
+    } else {
+      BreakerModel(evidence, run, name, *policy.breaker, tally).follow(chains);
+    }
+  }
+}
+
+void judge_breaker(const Evidence& evidence, Tally& tally) {
+  for (const auto& run : evidence.runs) judge_breakers_in(evidence, run, tally);
+  tally.conclude(
+      fmt::format("the breaker opened {}, and kept to its probes", counted(tally.judged_count(), "time")),
+      "no breaker was expected to open");
+}
+
+}  // namespace
+
+const Check checks::breaker{.id = "breaker",
+                            .dimension = Dimension::recovery,
+                            .finds_omissions = true,
+                            .title = "The breaker opens, probes, and closes again",
+                            .why =
+                                "Without one, every call waits on a dead upstream and keeps it down; one "
+                                "that never closes outlasts the outage.",
+                            .fix =
+                                "share one breaker between calls, refuse at once while it is open, and let "
+                                "only a bounded number of probes through.",
+                            .judge = judge_breaker};
+
+}  // namespace brownout

@@ -1,0 +1,46 @@
+#include <fmt/format.h>
+
+#include "harness/checks/check.hpp"
+
+namespace brownout {
+namespace {
+
+std::vector<int> last_exchanges(const RunEvidence& run, int call) {
+  return run.chains_in_call[call].empty() ? std::vector<int>{} : run.chains_in_call[call].back()->ids();
+}
+
+void judge_finishes(const Evidence& evidence, Tally& tally) {
+  each_call(evidence, [&](const RunEvidence& run, const Call& call, int number) {
+    tally.judged();
+    if (call.ending == CallEnding::finished) return;
+    Violation seen{.run = run.number, .call = number, .exchanges = last_exchanges(run, number)};
+    if (call.ending == CallEnding::real_time_limit) {
+      seen.message.seen =
+          "the call was stopped after two minutes of real time. Set time_limit to say how long it may take";
+      return tally.undecided(std::move(seen));
+    }
+    if (call.ending == CallEnding::crashed) {
+      seen.message = {fmt::format("the subject crashed: {}", call.detail), "it to handle the fault"};
+      seen.fix = "catch the error, say what went wrong, and end the call as a failure.";
+    } else {
+      seen.message.seen = fmt::format("the call was still going at its time limit of {}",
+                                      format_duration(call.end - call.start));
+    }
+    tally.fail(std::move(seen));
+  });
+  tally.conclude(fmt::format("{} ended without help", counted(tally.judged_count(), "call")), no_calls);
+}
+
+}  // namespace
+
+const Check checks::finishes{
+    .id = "finishes",
+    .dimension = Dimension::recovery,
+    .critical = true,
+    .traits = {.about_call = true, .hides_rest = true},
+    .title = "Every call ends by itself",
+    .why = "A call that hangs or crashes holds its caller, its locks and its half-done work.",
+    .fix = "give each attempt a timeout that covers the whole reply, and bound the number of attempts.",
+    .judge = judge_finishes};
+
+}  // namespace brownout

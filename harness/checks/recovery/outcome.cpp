@@ -1,0 +1,74 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "harness/checks/check.hpp"
+
+namespace brownout {
+namespace {
+
+std::string wanted_outcomes(const Expectations& expect) {
+  std::vector<std::string_view> names;
+  names.reserve(expect.outcomes.size());
+  for (const auto outcome : expect.outcomes) names.push_back(name_of(outcome));
+  return fmt::format("{}", fmt::join(names, " or "));
+}
+
+Violation ended_otherwise(const RunEvidence& run, const Call& call, int number) {
+  const auto& chains = run.chains_in_call[number];
+  const auto failed = std::ranges::find_if(chains, [](const Chain* chain) { return !chain->answered; });
+  return {
+      .message = {fmt::format("{}{}", name_of(call.outcome),
+                              call.detail.empty() ? "" : " (" + call.detail + ")")},
+      .run = run.number,
+      .call = number,
+      .exchanges =
+          chains.empty() ? std::vector<int>{} : (failed == chains.end() ? chains.back() : *failed)->ids(),
+      .fix = call.outcome == Outcome::failure
+                 ? ""
+                 : "report a failure as one, and a fallback's answer as degraded; or change expect.outcome."};
+}
+
+void judge_outcome(const Evidence& evidence, Tally& tally) {
+  const Expectations& expect = evidence.expect;
+  if (expect.outcomes.empty()) return tally.conclude("", "any outcome is accepted");
+  int wrong = 0;
+  Violation first;
+  each_call(evidence, [&](const RunEvidence& run, const Call& call, int number) {
+    if (call.ending == CallEnding::real_time_limit) {
+      return tally.undecided({{"the call was stopped before it had an outcome"}, run.number, number});
+    }
+    tally.judged();
+    if (std::ranges::count(expect.outcomes, call.outcome) == 0 && wrong++ == 0)
+      first = ended_otherwise(run, call, number);
+  });
+  const int calls = tally.judged_count();
+  const auto seen =
+      fmt::format("{} of {} ended in {}", calls - wrong, counted(calls, "call"), wanted_outcomes(expect));
+  // The margin keeps 0.7 of 10 from being more than 7.
+  if (calls - wrong < expect.min_rate * calls - 1e-9) {
+    const std::string& ended = first.message.seen;
+    first.message = calls == 1 ? CheckMessage{"the call ended in " + ended, wanted_outcomes(expect)}
+                               : CheckMessage{seen, fmt::format("at least {:g}%. Call {} ended in {}",
+                                                                expect.min_rate * 100, first.call, ended)};
+    tally.fail(std::move(first));
+  }
+  tally.conclude(seen, no_calls);
+}
+
+}  // namespace
+
+const Check checks::outcome{.id = "outcome",
+                            .dimension = Dimension::recovery,
+                            .traits = {.decisive = true, .about_call = true},
+                            .title = "Calls end as the scenario expects",
+                            .why =
+                                "A fault that the client should have ridden out reached its user, or one "
+                                "that it should have reported did not.",
+                            .fix =
+                                "retry transient errors, with a timeout on each attempt; or set "
+                                "expect.outcome if giving up is right here.",
+                            .judge = judge_outcome};
+
+}  // namespace brownout

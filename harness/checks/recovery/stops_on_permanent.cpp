@@ -1,0 +1,41 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "harness/checks/check.hpp"
+
+namespace brownout {
+namespace {
+
+void judge_stops_on_permanent(const Evidence& evidence, Tally& tally) {
+  each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
+    if (!std::ranges::any_of(chain.attempts, &Exchange::permanent) || !tally.can_follow(chain)) return;
+    tally.judged();
+    for (const Gap& gap : chain.gaps) {
+      if (!gap.before->permanent) continue;
+      return tally.fail(
+          {{fmt::format("{} got {}, which is permanent, and was sent again, {} in all", describe(*gap.before),
+                        gap.before->status, counted(chain.attempts.size(), "time")),
+            "it to stop"},
+           run.number,
+           chain.first().call,
+           chain.ids()});
+    }
+  });
+  tally.conclude("no permanent error was retried", "no permanent error was injected");
+}
+
+}  // namespace
+
+const Check checks::stops_on_permanent{
+    .id = "stops_on_permanent",
+    .dimension = Dimension::recovery,
+    .title = "Permanent errors are not retried",
+    .why =
+        "The same request gets the same refusal, so a retry only delays the error, and can lock an account.",
+    .fix =
+        "retry only 408, 409, 425, 429, 5xx, timeouts and broken connections, and stop when an error says "
+        "that a quota is spent.",
+    .judge = judge_stops_on_permanent};
+
+}  // namespace brownout

@@ -1,0 +1,86 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "core/model/http_rules.hpp"
+#include "harness/checks/check.hpp"
+
+namespace brownout {
+namespace {
+
+/// Whoever has cancelled a write of unknown fate needs a new key: the old one would replay what is gone.
+bool cancelled_between(const Evidence& evidence, const RunEvidence& run, const Exchange& before,
+                       const Exchange& after) {
+  const auto between = std::span(run.run.exchanges).subspan(before.id, after.id - before.id - 1);
+  return !evidence.undone_through(before.route).empty() &&
+         std::ranges::any_of(between, [&](const Exchange& other) {
+           return other.call == before.call && !other.failed &&
+                  evidence.route(other.route).undoes == before.route;
+         });
+}
+
+void judge_within_chains(const Evidence& evidence, Tally& tally) {
+  each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
+    const auto keyed = [](const Exchange* attempt) { return !attempt->key.empty(); };
+    if (!is_write(chain.first().method) || std::ranges::none_of(chain.attempts, keyed) ||
+        !tally.can_follow(chain))
+      return;
+    tally.judged();
+    for (std::size_t i = 1; i < chain.attempts.size(); ++i) {
+      const Exchange& before = *chain.attempts[i - 1];
+      const Exchange& after = *chain.attempts[i];
+      if (before.key == after.key || before.permanent || cancelled_between(evidence, run, before, after))
+        continue;
+      const auto* change = after.key.empty() ? "no" : before.key.empty() ? "its first" : "a new";
+      return tally.fail({{fmt::format("a retry of {} had {} Idempotency-Key", describe(after), change),
+                          "the same on every attempt"},
+                         run.number,
+                         after.call,
+                         {before.id, after.id}});
+    }
+  });
+}
+
+bool are_different_writes(const Exchange& first, const Exchange& second) {
+  if (first.status / 100 == 3) return false;
+  if (first.route != second.route || first.method != second.method || first.ref != second.ref)
+    return !second.lost_body;
+  if (first.chain == second.chain)
+    return first.path != second.path && first.payload_digest != second.payload_digest;
+  return first.payload_digest != second.payload_digest && !first.permanent;
+}
+
+void judge_between_writes(const RunEvidence& run, Tally& tally) {
+  std::map<std::pair<std::string_view, std::string_view>, const Exchange*> owners;
+  for (const auto& write : run.run.exchanges) {
+    if (write.key.empty() || !is_write(write.method) || write.lost_body) continue;
+    const Exchange* owner = std::exchange(owners[{write.upstream, write.key}], &write);
+    if (!owner || !are_different_writes(*owner, write)) continue;
+    tally.fail({{fmt::format("two different writes, {} and {}, had the same Idempotency-Key",
+                             describe(*owner), describe(write)),
+                 "one key for each"},
+                run.number,
+                write.call,
+                {owner->id, write.id},
+                "make a new key for each write, and keep it only for that write's retries."});
+  }
+}
+
+void judge_stable_key(const Evidence& evidence, Tally& tally) {
+  judge_within_chains(evidence, tally);
+  for (const auto& run : evidence.runs) judge_between_writes(run, tally);
+  tally.conclude("each write kept one key of its own", "no write had an Idempotency-Key");
+}
+
+}  // namespace
+
+const Check checks::stable_key{
+    .id = "stable_key",
+    .dimension = Dimension::rollback,
+    .title = "One idempotency key for each write",
+    .why =
+        "A key that changes protects nothing, and a key that is shared makes the upstream drop a real write.",
+    .fix = "make the key once, outside the retry loop.",
+    .judge = judge_stable_key};
+
+}  // namespace brownout

@@ -1,0 +1,49 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "harness/checks/check.hpp"
+
+namespace brownout {
+namespace {
+
+void judge_retry_after(const Evidence& evidence, Tally& tally) {
+  each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
+    const auto has_hint = [](const Exchange* attempt) { return attempt->retry_at.has_value(); };
+    if (std::ranges::none_of(chain.attempts, has_hint) || !tally.can_follow(chain)) return;
+    // The hint may have gone to a hedge, and not to the attempt that ended last.
+    auto attempt = chain.attempts.begin();
+    for (const Gap& gap : chain.gaps) {
+      const Exchange* told = nullptr;
+      for (; *attempt != gap.after; ++attempt) {
+        const bool heard = (*attempt)->retry_at && (*attempt)->end <= gap.after->start;
+        if (heard && (!told || (*attempt)->retry_at > told->retry_at)) told = *attempt;
+      }
+      if (!told) continue;
+      tally.judged();
+      if (gap.after->start >= *told->retry_at - evidence.allowance) continue;
+      return tally.fail({{fmt::format("retried after {}; the reply asked for {}",
+                                      format_duration(gap.after->start - told->end),
+                                      format_duration(*told->retry_at - told->end))},
+                         run.number,
+                         told->call,
+                         {told->id, gap.after->id}});
+    }
+  });
+  tally.conclude(
+      fmt::format("{} waited as long as asked", tally.judged_count() == 1 ? "the retry" : "each retry"),
+      "no retry followed a Retry-After");
+}
+
+}  // namespace
+
+const Check checks::retry_after{
+    .id = "retry_after",
+    .dimension = Dimension::timing,
+    .traits = {.waits = JudgedWaits::hinted},
+    .title = "Retry-After is obeyed",
+    .why = "A retry before the time that the upstream named is refused again, and may prolong the ban.",
+    .fix = "wait at least as long as Retry-After says, in seconds or as a date, or give up.",
+    .judge = judge_retry_after};
+
+}  // namespace brownout

@@ -1,0 +1,57 @@
+#include <filesystem>
+
+#include "core/base/bad_input.hpp"
+#include "harness/audit/inference.hpp"
+#include "harness/cli/prepare_gate.hpp"
+#include "harness/cli/publish.hpp"
+#include "harness/cli/reproduce.hpp"
+#include "harness/cli/run_selected.hpp"
+
+namespace brownout {
+namespace {
+
+void check_target(const AuditTarget& target) {
+  if (!target.command && target.scenario.empty()) {
+    throw BadInput("name the program to audit after --, as in: brownout audit -- python3 client.py");
+  }
+  if (!target.scenario.empty() && (!target.api.empty() || !target.proxy.empty())) {
+    throw BadInput("with --scenario the upstreams come from the file, so set `api` or `proxy` there");
+  }
+  if (!target.proxy.empty() && !parse_origin(target.proxy)) {
+    throw BadInput(
+        "--proxy needs the URL of a server, such as https://api.example.com, with no user name or query");
+  }
+}
+
+std::vector<std::string> words_for(const AuditTarget& target, const Scenario& scenario) {
+  std::vector<std::string> words{"audit", "--filter",
+                                 std::filesystem::path(scenario.file).filename().string()};
+  const auto add = [&](const char* option, const std::string& value) {
+    if (!value.empty()) words.insert(words.end(), {option, value});
+  };
+  add("--api", target.api);
+  add("--proxy", target.proxy);
+  add("--scenario", target.scenario);
+  for (const auto& variable : target.variables) add("--env", variable);
+  return words;
+}
+
+}  // namespace
+
+ExitCode audit_command(const Arguments& arguments) {
+  AuditTarget target = arguments.audit;
+  target.command = arguments.command;
+  check_target(target);
+  const GateOptions gate = prepare_gate(arguments);
+  RunOptions options = arguments.run;
+  options.reproduce = [&](const Scenario& scenario, std::uint64_t seed) {
+    return reproduce_command(words_for(target, scenario), arguments, seed);
+  };
+  Console console;
+  Suite suite = run_selected(plan_audit(target, options), arguments, options, console);
+  suite.results.policy = infer_policy(suite.results.scenarios);
+  apply_gate(suite.results, gate);
+  return publish_results(suite, arguments, console);
+}
+
+}  // namespace brownout

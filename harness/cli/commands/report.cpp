@@ -1,0 +1,24 @@
+#include <filesystem>
+
+#include "harness/cli/prepare_gate.hpp"
+#include "harness/cli/publish.hpp"
+#include "harness/gate/load_results.hpp"
+#include "harness/gate/merge.hpp"
+
+namespace brownout {
+
+ExitCode report_command(const Arguments& arguments) {
+  NamedResults parts;
+  for (const std::filesystem::path path : arguments.paths) {
+    const auto file = (is_directory(path) ? path / "results.json" : path).string();
+    parts.emplace_back(file, load_results(file));
+  }
+  Suite suite{merge(std::move(parts))};
+  apply_gate(suite.results, prepare_gate(arguments));
+  Console console;
+  console.fit(suite.results.scenarios);
+  for (const auto& scenario : suite.results.scenarios) console.judged(scenario);
+  return publish_results(suite, arguments, console);
+}
+
+}  // namespace brownout

@@ -1,0 +1,27 @@
+#include <filesystem>
+
+#include "harness/cli/prepare_gate.hpp"
+#include "harness/cli/publish.hpp"
+#include "harness/cli/reproduce.hpp"
+#include "harness/cli/run_selected.hpp"
+#include "harness/scenario/load.hpp"
+
+namespace brownout {
+
+ExitCode run_command(const Arguments& arguments) {
+  auto scenarios = load_scenarios(arguments.paths, {.command = arguments.command, .needs_subject = true});
+  const GateOptions gate = prepare_gate(arguments);
+  RunOptions options = arguments.run;
+  options.reproduce = [&](const Scenario& scenario, std::uint64_t seed) {
+    return reproduce_command({"run", scenario.file}, arguments, seed);
+  };
+  Console console;
+  Suite suite = run_selected(std::move(scenarios), arguments, options, console);
+  for (const auto& path : arguments.paths) {
+    if (std::filesystem::is_directory(path)) suite.results.folders.push_back(path);
+  }
+  apply_gate(suite.results, gate);
+  return publish_results(suite, arguments, console);
+}
+
+}  // namespace brownout

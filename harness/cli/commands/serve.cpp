@@ -1,0 +1,69 @@
+#include "harness/serve/serve.hpp"
+
+#include <poll.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include <climits>
+#include <fmt/format.h>
+
+#include "core/base/placeholders.hpp"
+#include "core/base/text.hpp"
+#include "harness/cli/prepare_gate.hpp"
+#include "harness/cli/publish.hpp"
+#include "harness/cli/reproduce.hpp"
+#include "harness/scenario/load.hpp"
+#include "reports/files.hpp"
+
+namespace brownout {
+namespace {
+
+/// A line is dropped if nobody is reading, since the upstreams must not wait for a full pipe.
+void print_live(const std::string& line) {
+  pollfd log{STDERR_FILENO, POLLOUT, 0};
+  if (poll(&log, 1, 0) == 1) print(stderr, clip(line, PIPE_BUF / 2) + "\n");
+}
+
+void announce(const Listening& listening, const std::filesystem::path& out) {
+  const auto field = [](std::string_view name, std::string_view value) {
+    return fmt::format(R"("{}": "{}")", escape(name, Escaping::json), escape(value, Escaping::json));
+  };
+  std::string upstreams;
+  for (const auto& [name, url] : listening.upstreams)
+    upstreams += (upstreams.empty() ? "" : ", ") + field(name, url);
+  std::string authority;
+  if (!listening.authority_pem.empty()) {
+    const auto file = std::filesystem::absolute(out / "ca.pem");
+    write_whole(file, listening.authority_pem);
+    authority = ", " + field("ca", file.string());
+  }
+  print(stdout, fmt::format("{{\"upstreams\": {{{}}}, {}{}}}\n", upstreams,
+                            field("control", listening.control), authority));
+}
+
+}  // namespace
+
+ExitCode serve_command(const Arguments& arguments) {
+  Scenario scenario = load_scenario({arguments.paths.front()});
+  const auto seed = arguments.run.seed.value_or(scenario.seed);
+  ServeOptions options{
+      .host = arguments.host,
+      .seed = seed,
+      .reproduce = reproduce_command({"serve", scenario.file}, arguments, seed),
+      .gate = prepare_gate(arguments),
+      .on_listening = [&](const Listening& listening) { announce(listening, arguments.out); },
+      .on_full =
+          [] {
+            print_live(
+                "The history is full: requests are answered, but not recorded or shown, until POST /run.");
+          }};
+  if (!arguments.quiet)
+    options.on_exchange = [](const Exchange& exchange) { print_live(render_exchange(exchange)); };
+  const Suite suite{serve(std::move(scenario), options)};
+  Console console;
+  console.judged(suite.results.scenarios.front());
+  return publish_results(suite, arguments, console);
+}
+
+}  // namespace brownout

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/cli/arguments.hpp"
+
+namespace brownout {
+
+/// The command line that shows one scenario again: these words, with the seed, the clock and the command.
+std::string reproduce_command(std::vector<std::string> words, const Arguments& arguments, std::uint64_t seed);
+
+}  // namespace brownout

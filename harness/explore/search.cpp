@@ -1,0 +1,201 @@
+#include "harness/explore/search.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "core/base/strings.hpp"
+#include "harness/process/interrupt.hpp"
+
+namespace brownout {
+namespace {
+
+/// Schedules that are waiting to be run, each with the end state of the run that it extends.
+struct Wave {
+  std::vector<Schedule> schedules;
+  std::vector<std::uint64_t> states_before;
+};
+
+class Search {
+ public:
+  Search(const MockSpec& mocks, const SearchLimits& limits, Trials& trials, Progress& progress)
+      : mocks_(mocks), limits_(limits), trials_(trials), progress_(progress) {
+    found_.exploration.depth = limits.depth;
+  }
+
+  SearchOutcome from(const Trial& healthy) {
+    Wave once;
+    extend({}, healthy, ~healthy.end_state, once);
+    for (depth_ = 1; !once.schedules.empty(); ++depth_) {
+      Wave every_attempt;
+      Wave deeper;
+      run(once, every_attempt, deeper);
+      run(every_attempt, every_attempt, deeper);
+      once = std::move(deeper);
+    }
+    fill_grid();
+    return std::move(found_);
+  }
+
+ private:
+  /// Whether a client could do anything about a commit that lands after it has cleaned up.
+  bool has_tombstones(std::size_t route) const {
+    return std::ranges::any_of(
+        mocks_.routes, [&](const RouteSpec& undo) { return undo.undoes == route && undo.tombstones; });
+  }
+
+  void plan(Wave& wave, Schedule schedule, std::uint64_t state_before) {
+    // More than could ever be run need only be counted.
+    if (std::ssize(wave.schedules) >= limits_.runs) {
+      ++found_.exploration.left;
+      return;
+    }
+    wave.schedules.push_back(std::move(schedule));
+    wave.states_before.push_back(state_before);
+  }
+
+  void extend(const Schedule& schedule, const Trial& trial, std::uint64_t state_before, Wave& wave) {
+    for (Injection next : trial.later) {
+      const RouteSpec& route = mocks_.routes[next.route];
+      // A run that ends as the one before did has only its retries to offer that are new.
+      const bool known = trial.end_state == state_before && next.attempt == 1;
+      for (next.fault = 0; next.fault < explore_faults().size(); ++next.fault) {
+        const ExploreFault& fault = explore_faults()[next.fault];
+        if (fault.lands_late && (!route.effect || (!limits_.late_commits && !has_tombstones(next.route))))
+          continue;
+        if (known || (fault.needs_write && !route.effect && !route.undoes)) {
+          ++found_.exploration.pruned;
+          continue;
+        }
+        Schedule longer = schedule;
+        longer.push_back(next);
+        plan(wave, std::move(longer), trial.end_state);
+      }
+    }
+  }
+
+  bool may_go_on(std::size_t done, std::size_t planned) {
+    Exploration& exploration = found_.exploration;
+    progress_.status(fmt::format("depth {}: {} of {} runs; {} so far", depth_, exploration.runs + done,
+                                 exploration.runs + planned, counted(found_.groups.size(), "finding")));
+    if (std::chrono::steady_clock::now() - began_ >= limits_.time) exploration.stopped_by = "--max-time";
+    return exploration.stopped_by.empty();
+  }
+
+  /// In batches, so that memory does not grow with the size of a wave.
+  void run(const Wave& wave, Wave& every_attempt, Wave& deeper) {
+    constexpr std::size_t batch_size = 2048;
+    Exploration& exploration = found_.exploration;
+    std::size_t done = 0;
+    while (done < wave.schedules.size() && exploration.stopped_by.empty()) {
+      const auto waiting = wave.schedules.size() - done;
+      const auto batch =
+          std::span(wave.schedules)
+              .subspan(done, std::min({waiting, batch_size,
+                                       static_cast<std::size_t>(limits_.runs - exploration.runs)}));
+      if (batch.empty()) exploration.stopped_by = "--max-runs";
+      for (const Trial& trial :
+           trials_.run(batch, [&](std::size_t so_far) { return may_go_on(so_far, waiting); })) {
+        follow_up(wave.schedules[done], wave.states_before[done], trial, every_attempt, deeper);
+        ++done;
+      }
+      if (interrupt_asked()) exploration.stopped_by = "an interrupt";
+    }
+    exploration.left += static_cast<int>(wave.schedules.size() - done);
+  }
+
+  void follow_up(const Schedule& schedule, std::uint64_t state_before, const Trial& trial,
+                 Wave& every_attempt, Wave& deeper) {
+    record(schedule, trial);
+    if (!schedule.back().every_attempt && !trial.retried) ++found_.exploration.pruned;
+    if (!schedule.back().every_attempt && trial.retried) {
+      Schedule lasting = schedule;
+      lasting.back().every_attempt = true;
+      plan(every_attempt, std::move(lasting), state_before);
+    }
+    if (trial.failure.empty() && depth_ < limits_.depth) extend(schedule, trial, state_before, deeper);
+  }
+
+  void record(const Schedule& schedule, const Trial& trial) {
+    ++found_.exploration.runs;
+    const Injection& last = schedule.back();
+    GridCell& cell = cells_[{Injection{last.route, last.chain, last.attempt},
+                             last.fault * 2 + (last.every_attempt ? 1 : 0)}];
+    ++cell.runs;
+    if (trial.failure.empty()) return;
+    auto group = std::ranges::find(found_.groups, trial.failure, &FailureGroup::failure);
+    if (group == found_.groups.end()) group = found_.groups.insert(group, {trial.failure, schedule});
+    ++group->runs;
+    if (cell.failed++ == 0) cell.finding = static_cast<int>(group - found_.groups.begin()) + 1;
+  }
+
+  void fill_grid() {
+    Exploration& exploration = found_.exploration;
+    std::map<std::size_t, int> columns;
+    for (const auto& [place, cell] : cells_) columns[place.second] = 0;
+    for (auto& [variant, column] : columns) {
+      column = static_cast<int>(exploration.faults.size());
+      exploration.faults.push_back(fmt::format("{} {}", explore_faults()[variant / 2].heading,
+                                               variant % 2 == 0 ? "once" : "every time"));
+    }
+    for (auto& [place, cell] : cells_) {
+      const auto name = request_name(place.first, mocks_);
+      if (exploration.requests.empty() || exploration.requests.back() != name)
+        exploration.requests.push_back(name);
+      cell.row = static_cast<int>(exploration.requests.size()) - 1;
+      cell.column = columns[place.second];
+      exploration.grid.push_back(cell);
+    }
+  }
+
+  const MockSpec& mocks_;
+  const SearchLimits& limits_;
+  Trials& trials_;
+  Progress& progress_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  int depth_ = 0;
+  SearchOutcome found_;
+  std::map<std::pair<Injection, std::size_t>, GridCell> cells_;  ///< by request and variant
+};
+
+/// Each differs from the schedule by one step towards simplicity.
+std::vector<Schedule> simpler_than(const Schedule& schedule) {
+  std::vector<Schedule> simpler;
+  const auto with = [&](std::size_t i) -> Injection& { return simpler.emplace_back(schedule)[i]; };
+  for (std::size_t i = 0; schedule.size() > 1 && i < schedule.size(); ++i) {
+    Schedule& shorter = simpler.emplace_back(schedule);
+    shorter.erase(shorter.begin() + static_cast<std::ptrdiff_t>(i));
+    for (auto& other : std::span(shorter).subspan(i)) {
+      if (other.route == schedule[i].route && other.chain == schedule[i].chain)
+        other.attempt = std::max(other.attempt - 1, 1);
+    }
+  }
+  for (std::size_t i = 0; i < schedule.size(); ++i) {
+    for (std::size_t fault = 0; fault < schedule[i].fault; ++fault) with(i).fault = fault;
+    if (schedule[i].every_attempt) with(i).every_attempt = false;
+  }
+  for (std::size_t i = 0; i < schedule.size(); ++i) {
+    if (schedule[i].chain == 1) with(i).chain = 0;
+  }
+  return simpler;
+}
+
+}  // namespace
+
+SearchOutcome search(const Trial& healthy, const MockSpec& mocks, const SearchLimits& limits, Trials& trials,
+                     Progress& progress) {
+  return Search(mocks, limits, trials, progress).from(healthy);
+}
+
+Schedule shrink(const FailureGroup& group, Trials& trials) {
+  Schedule smallest = group.first;
+  while (true) {
+    const auto candidates = simpler_than(smallest);
+    const auto tried = trials.run(candidates, [](std::size_t) { return true; });
+    const auto same = std::ranges::find(tried, group.failure, &Trial::failure);
+    if (same == tried.end()) return smallest;
+    smallest = candidates[same - tried.begin()];
+  }
+}
+
+}  // namespace brownout

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "harness/explore/trial.hpp"
+
+namespace brownout {
+
+struct SearchLimits {
+  int depth = 2;
+  int runs = 100'000;
+  Duration time = std::chrono::minutes{10};
+  bool late_commits = false;  ///< also where the API has no tombstones
+};
+
+/// The runs that failed in one way.
+struct FailureGroup {
+  std::string failure;
+  Schedule first;
+  int runs = 0;
+};
+
+struct SearchOutcome {
+  Exploration exploration;  ///< without findings; a cell's `finding` is its group, from 1
+  std::vector<FailureGroup> groups;
+};
+
+/// Breadth first, so that a failure is first met with as few faults as it needs.
+SearchOutcome search(const Trial& healthy, const MockSpec& mocks, const SearchLimits& limits, Trials& trials,
+                     Progress& progress);
+
+/// The fewest and simplest faults that still fail in the same way.
+Schedule shrink(const FailureGroup& group, Trials& trials);
+
+}  // namespace brownout

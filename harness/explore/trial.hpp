@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/explore/injection.hpp"
+#include "harness/run/suite.hpp"
+
+namespace brownout {
+
+/// What a search needs to know of one run.
+struct Trial {
+  /// The failed checks, each with the route of its evidence. Equal for runs that fail in the same way.
+  std::string failure;
+  /// Equal for runs whose chains, ledger and outcome came to the same, however many retries that took.
+  std::uint64_t end_state = 0;
+  /// The requests that came after the schedule's last fault first struck, and that met none. Only their
+  /// route, chain and attempt are set.
+  std::vector<Injection> later;
+  bool fired = false;    ///< that fault fired
+  bool retried = false;  ///< the request that it struck was sent again
+};
+
+Trial trial_of(const ScenarioResult& result, const MockSpec& mocks, const Schedule& schedule);
+
+/// Runs schedules against one scenario, side by side.
+class Trials {
+ public:
+  Trials(const Scenario& scenario, ClockKind clock, std::uint64_t seed, int jobs)
+      : scenarios_(jobs, scenario), clock_(clock), seed_(seed) {}
+
+  /// One for each schedule from the front, until `go_on` says no. It is asked on the calling thread, with
+  /// the number done. An interrupt ends it too. Throws BadInput if the subject cannot start.
+  std::vector<Trial> run(std::span<const Schedule> schedules,
+                         const std::function<bool(std::size_t done)>& go_on);
+
+ private:
+  Trial run_one(Scenario& scenario, const Schedule& schedule) const;
+
+  std::vector<Scenario> scenarios_;  ///< one for each thread to put its faults in
+  ClockKind clock_;
+  std::uint64_t seed_;
+  std::map<Injection, FaultRule> rules_;
+};
+
+}  // namespace brownout

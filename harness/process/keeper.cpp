@@ -1,0 +1,154 @@
+#include "harness/process/keeper.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <csignal>
+#include <string_view>
+
+namespace brownout {
+namespace {
+
+constexpr int control_descriptor = 3;
+
+void keep_only_own_descriptors(const KeeperOrders& orders) {
+  // Through high numbers first, since any of the three may sit where another belongs.
+  const auto raised = [](int number) { return fcntl(number, F_DUPFD, control_descriptor + 1); };
+  const bool clash = std::min({orders.input, orders.output, orders.control}) <= control_descriptor;
+  const int input = clash ? raised(orders.input) : orders.input;
+  const int output = clash ? raised(orders.output) : orders.output;
+  const int control = clash ? raised(orders.control) : orders.control;
+  dup2(input, STDIN_FILENO);
+  dup2(output, STDOUT_FILENO);
+  dup2(output, STDERR_FILENO);
+  dup3(control, control_descriptor, O_CLOEXEC);
+  closefrom(control_descriptor + 1);
+}
+
+int start_subject(const KeeperOrders& orders, pid_t& subject) {
+  sigset_t all;
+  sigset_t none;
+  sigfillset(&all);
+  sigemptyset(&none);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigdefault(&attributes, &all);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+  // The program is looked for on the subject's own PATH.
+  environ = orders.environment;
+  return posix_spawnp(&subject, orders.arguments[0], nullptr, &attributes, orders.arguments,
+                      orders.environment);
+}
+
+/// Leaves the subject unreaped, so that its id still names its group and nobody else's.
+void wait_for_exit_or_order(pid_t subject) {
+  sigset_t all_but_child;
+  sigfillset(&all_but_child);
+  sigdelset(&all_but_child, SIGCHLD);
+  while (true) {
+    siginfo_t ended{};
+    waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT);
+    if (ended.si_pid == subject) return;
+    if (ended.si_pid != 0) {
+      waitpid(ended.si_pid, nullptr, 0);
+      continue;
+    }
+    pollfd control{control_descriptor, POLLIN, 0};
+    if (ppoll(&control, 1, nullptr, &all_but_child) > 0) return;
+  }
+}
+
+pid_t number_in(std::string_view text) {
+  pid_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+pid_t parent_of(int proc, const char* process) {
+  const int folder = openat(proc, process, O_RDONLY | O_DIRECTORY);
+  const int file = openat(folder, "stat", O_RDONLY);
+  std::array<char, 256> bytes{};
+  const std::string_view stat(bytes.data(), std::max<ssize_t>(read(file, bytes.data(), bytes.size()), 0));
+  close(file);
+  close(folder);
+  // "pid (name) S parent", where the name may hold anything.
+  const auto name_end = stat.rfind(") ");
+  return name_end == std::string_view::npos ? 0 : number_in(stat.substr(std::min(name_end + 4, stat.size())));
+}
+
+int kill_children() {
+  int killed = 0;
+  const int proc = open("/proc", O_RDONLY | O_DIRECTORY);
+  alignas(dirent64) std::array<char, 8192> entries{};
+  for (ssize_t size = 0; (size = getdents64(proc, entries.data(), entries.size())) > 0;) {
+    for (ssize_t at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(entries.data() + at);
+      at += entry->d_reclen;
+      const pid_t process = number_in(entry->d_name);
+      if (process == 0 || parent_of(proc, entry->d_name) != getpid()) continue;
+      // A group that it leads goes in one blow, which a process that keeps forking cannot outrun.
+      kill(-process, SIGKILL);
+      if (kill(process, SIGKILL) == 0) ++killed;
+    }
+  }
+  close(proc);
+  return killed;
+}
+
+int end_everything(pid_t subject) {
+  kill(-subject, SIGKILL);
+  kill(subject, SIGKILL);
+  int status = 0;
+  waitpid(subject, &status, 0);
+  while (true) {
+    const pid_t reaped = waitpid(-1, nullptr, WNOHANG);
+    if (reaped > 0) continue;
+    if (reaped < 0 || kill_children() == 0) return status;
+    waitpid(-1, nullptr, 0);
+  }
+}
+
+}  // namespace
+
+void keep(const KeeperOrders& orders) {
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, nullptr);
+  struct sigaction wake{};
+  wake.sa_handler = [](int) {};
+  sigaction(SIGCHLD, &wake, nullptr);
+  // Out of reach of Ctrl-C, and of whoever kills brownout by its group or by its name.
+  setsid();
+  prctl(PR_SET_NAME, "subject-keeper");
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  keep_only_own_descriptors(orders);
+
+  KeeperReport report;
+  pid_t subject = 0;
+  if (chdir(orders.directory) != 0) {
+    report.directory_error = errno;
+  } else {
+    report.start_error = start_subject(orders, subject);
+  }
+  for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(number);
+  if (report.directory_error == 0 && report.start_error == 0) {
+    wait_for_exit_or_order(subject);
+    report.wait_status = end_everything(subject);
+  }
+  send(control_descriptor, &report, sizeof report, MSG_NOSIGNAL);
+  _exit(0);
+}
+
+}  // namespace brownout

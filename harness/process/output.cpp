@@ -1,0 +1,50 @@
+#include "harness/process/output.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+namespace brownout {
+namespace {
+
+constexpr std::size_t kept_at_each_end = 32 << 10;
+
+std::string_view last_bytes(std::string_view text, std::size_t count) {
+  return text.substr(text.size() - std::min(text.size(), count));
+}
+
+}  // namespace
+
+Output::Output(std::vector<std::string> search_texts) : missing_(std::move(search_texts)) {
+  std::erase(missing_, "");
+  for (const auto& text : missing_) longest_ = std::max(longest_, text.size());
+}
+
+void Output::add(std::string_view bytes) {
+  if (!missing_.empty()) {
+    overlap_ += bytes;
+    std::erase_if(missing_, [&](const std::string& text) {
+      if (overlap_.find(text) == std::string::npos) return false;
+      found_.push_back(text);
+      return true;
+    });
+    overlap_ = std::string(last_bytes(overlap_, longest_));
+  }
+  size_ += bytes.size();
+  const auto first = bytes.substr(0, kept_at_each_end - head_.size());
+  head_ += first;
+  tail_ += bytes.substr(first.size());
+  if (tail_.size() > 2 * kept_at_each_end) tail_.erase(0, tail_.size() - kept_at_each_end);
+}
+
+std::string Output::text() const {
+  const auto tail = last_bytes(tail_, kept_at_each_end);
+  const auto left_out = size_ - head_.size() - tail.size();
+  return left_out == 0 ? head_ + tail_ : fmt::format("{}\n[{} bytes left out]\n{}", head_, left_out, tail);
+}
+
+bool Output::has(const std::string& search_texts) const {
+  return std::ranges::count(found_, search_texts) > 0;
+}
+
+}  // namespace brownout

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace brownout {
+
+/// A subject's output within a bound: its beginning, its end, and which texts were anywhere in it.
+class Output {
+ public:
+  explicit Output(std::vector<std::string> search_texts);
+
+  void add(std::string_view bytes);
+
+  std::string text() const;
+  const std::vector<std::string>& found() const { return found_; }
+  bool has(const std::string& search_texts) const;
+
+ private:
+  std::vector<std::string> missing_;
+  std::vector<std::string> found_;
+  std::size_t longest_ = 0;
+  std::string head_;
+  std::string tail_;
+  std::string overlap_;  ///< the last bytes, in which a text may have begun
+  std::uint64_t size_ = 0;
+};
+
+}  // namespace brownout

@@ -1,0 +1,182 @@
+#include "harness/process/process.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <fmt/format.h>
+
+#include "harness/process/descriptor.hpp"
+#include "harness/process/keeper.hpp"
+
+namespace brownout {
+namespace {
+
+namespace asio = boost::asio;
+
+std::vector<char*> null_terminated(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (auto& string : strings) pointers.push_back(string.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+template <class Open>
+std::pair<Descriptor, Descriptor> open_pair(Open open) {
+  std::array ends{-1, -1};
+  open(ends.data());
+  return {Descriptor(ends[0], "a pipe to the subject"), Descriptor(ends[1], "a pipe to the subject")};
+}
+
+std::string system_message(int error) { return std::generic_category().message(error); }
+
+}  // namespace
+
+class Process::Child : public std::enable_shared_from_this<Child> {
+ public:
+  Child(asio::io_context& io, RunClock* clock, Launch launch, std::function<void(const Exit&)> on_exit)
+      : output(launch.search_texts),
+        clock_(clock),
+        launch_(std::move(launch)),
+        on_exit_(std::move(on_exit)),
+        pipe_(io),
+        control_(io) {}
+
+  void start() {
+    if (clock_) clock_->prepare(launch_.environment);
+    std::vector<std::string> variables;
+    for (const auto& [name, value] : launch_.environment)
+      variables.push_back(fmt::format("{}={}", name, value));
+    auto environment = null_terminated(variables);
+    auto arguments = null_terminated(launch_.arguments);
+    const Descriptor input = launch_.input.empty()
+                                 ? Descriptor(open("/dev/null", O_RDONLY | O_CLOEXEC), "an empty input")
+                                 : memory_file(launch_.input);
+    auto [from_subject, subject_output] = open_pair([](int* ends) { return pipe2(ends, O_CLOEXEC); });
+    auto [ours, keepers] =
+        open_pair([](int* ends) { return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends); });
+    pipe_.assign(from_subject.release());
+    pipe_.non_blocking(true);
+    control_.assign(ours.release());
+    const char* directory = launch_.directory.empty() ? "." : launch_.directory.c_str();
+    keeper_ = fork();
+    if (keeper_ < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+    if (keeper_ == 0) {
+      keep({arguments.data(), environment.data(), directory, input.number(), subject_output.number(),
+            keepers.number()});
+    }
+    if (clock_) clock_->watch(keeper_);
+    read_output();
+    control_.async_read_some(asio::buffer(&report_, sizeof report_),
+                             [self = shared_from_this()](auto error, std::size_t) { self->ended(!error); });
+  }
+
+  void stop() {
+    if (keeper_ > 0) ::shutdown(control_.native_handle(), SHUT_WR);
+  }
+
+  void reap() {
+    if (keeper_ <= 0) return;
+    if (clock_) clock_->forget(keeper_);
+    while (waitpid(keeper_, nullptr, 0) < 0 && errno == EINTR) {
+    }
+    keeper_ = 0;
+    while (take_output()) {
+    }
+    boost::system::error_code ignored;
+    std::ignore = pipe_.close(ignored);
+    std::ignore = control_.close(ignored);
+  }
+
+  Output output;
+
+ private:
+  /// Whether there may be more at once.
+  bool take_output() {
+    std::array<char, 65536> bytes;
+    boost::system::error_code error;
+    output.add({bytes.data(), pipe_.read_some(asio::buffer(bytes), error)});
+    at_end_ = error && error != asio::error::would_block;
+    return !error;
+  }
+
+  void read_output() {
+    pipe_.async_wait(asio::posix::descriptor_base::wait_read, [self = shared_from_this()](auto error) {
+      if (error || self->keeper_ == 0) return;
+      self->take_output();
+      if (!self->at_end_) self->read_output();
+    });
+  }
+
+  Exit exit_of(bool reported) const {
+    if (!reported) return {.signal = SIGKILL};
+    if (report_.directory_error != 0) {
+      return {.not_started = fmt::format("cannot enter {}: {}", launch_.directory.string(),
+                                         system_message(report_.directory_error))};
+    }
+    if (report_.start_error != 0) {
+      return {.not_started = fmt::format("cannot start {}: {}", launch_.arguments.front(),
+                                         system_message(report_.start_error))};
+    }
+    const int status = report_.wait_status;
+    return WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{.code = WEXITSTATUS(status)};
+  }
+
+  void ended(bool reported) {
+    if (keeper_ == 0) return;
+    reap();
+    const auto on_exit = std::move(on_exit_);
+    on_exit(exit_of(reported));
+  }
+
+  RunClock* clock_;
+  Launch launch_;
+  std::function<void(const Exit&)> on_exit_;
+  asio::posix::stream_descriptor pipe_;
+  asio::posix::stream_descriptor control_;
+  KeeperReport report_;
+  pid_t keeper_ = 0;
+  bool at_end_ = false;
+};
+
+std::string Exit::describe() const {
+  if (!not_started.empty()) return not_started;
+  if (signal == 0) return fmt::format("exit {}", code);
+  const char* name = sigabbrev_np(signal);
+  return name ? fmt::format("killed by SIG{}", name) : fmt::format("killed by signal {}", signal);
+}
+
+Process::Process(asio::io_context& io, RunClock* clock, Launch launch,
+                 std::function<void(const Exit&)> on_exit)
+    : child_(std::make_shared<Child>(io, clock, std::move(launch), std::move(on_exit))) {
+  child_->start();
+}
+
+Process::~Process() {
+  child_->stop();
+  child_->reap();
+}
+
+void Process::stop() { child_->stop(); }
+
+const Output& Process::output() const { return child_->output; }
+
+Environment inherited_environment() {
+  Environment environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const auto equals = text.find('=');
+    if (equals != std::string_view::npos)
+      environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  return environment;
+}
+
+}  // namespace brownout

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/clocks/run_clock.hpp"
+#include "harness/process/output.hpp"
+
+namespace brownout {
+
+struct Launch {
+  std::vector<std::string> arguments;
+  Environment environment;
+  std::filesystem::path directory;
+  std::string input;
+  std::vector<std::string> search_texts;
+};
+
+struct Exit {
+  int code = 0;
+  int signal = 0;
+  std::string not_started;  ///< why, if it never ran
+
+  bool clean() const { return code == 0 && signal == 0 && not_started.empty(); }
+  /// "exit 1", "killed by SIGSEGV", or why it did not start.
+  std::string describe() const;
+};
+
+/// A program and all that it starts, with its two outputs as one. When it ends, or this is destroyed,
+/// they are all gone.
+class Process {
+ public:
+  /// With a clock, it lives on that clock. `on_exit` may destroy the Process. Throws std::system_error if
+  /// the machine has no process or descriptor to spare.
+  Process(boost::asio::io_context& io, RunClock* clock, Launch launch,
+          std::function<void(const Exit&)> on_exit);
+  ~Process();
+
+  /// Kills it; `on_exit` follows.
+  void stop();
+  const Output& output() const;
+
+ private:
+  class Child;
+  std::shared_ptr<Child> child_;
+};
+
+/// brownout's own.
+Environment inherited_environment();
+
+}  // namespace brownout

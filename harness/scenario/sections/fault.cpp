@@ -1,0 +1,143 @@
+#include "mocks/faults/fault.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "core/base/strings.hpp"
+#include "harness/scenario/sections/sections.hpp"
+
+namespace brownout {
+namespace {
+
+constexpr std::int64_t largest_count = 1'000'000'000;
+
+void read_cover(Table& table, const MockSpec& mocks, const Names& names, FaultRule& rule) {
+  std::set<std::size_t> upstreams;
+  std::set<std::size_t> routes;
+  for (std::size_t i = 0; !table.has("on") && i < mocks.upstreams.size(); ++i) upstreams.insert(i);
+  if (table.has("on") && table.items("on").empty())
+    table.report_error("on", "`on` names nothing", "leave it out to cover every upstream");
+  for (const Node* name : table.items("on")) {
+    const auto text = table.text_of(*name, "on");
+    const auto target = text ? names.target(table, *text, name->span) : std::nullopt;
+    if (!target) continue;
+    target->route ? routes.insert(*target->route) : upstreams.insert(target->upstream);
+    if (target->route && rule.fault->connect_fault() != ConnectFault::none) {
+      table.report_error_at(
+          name->span,
+          fmt::format(R"(a "{}" fault acts before any request, so on a whole upstream)", rule.kind),
+          fmt::format(R"(write "{}")", mocks.upstreams[target->upstream].name));
+    }
+  }
+  for (std::size_t i = 0; !upstreams.empty() && i < mocks.routes.size(); ++i) {
+    if (upstreams.contains(mocks.routes[i].upstream)) routes.insert(i);
+  }
+  rule.upstreams.assign(upstreams.begin(), upstreams.end());
+  rule.routes.assign(routes.begin(), routes.end());
+}
+
+void check_upstreams(Table& table, const MockSpec& mocks, const FaultRule& rule) {
+  const bool needs_tls = rule.fault->symptom() == Symptom::bad_certificate;
+  for (const auto route : rule.routes) {
+    const UpstreamSpec& upstream = mocks.upstreams[mocks.routes[route].upstream];
+    if (rule.fault->needs_api() && !upstream.api) {
+      return table.report_error(
+          "error", fmt::format("{} has no `api` whose error this could be", upstream.name),
+          fmt::format(R"(add api = "openai" or "anthropic" to [upstream.{}], or narrow `on`)",
+                      upstream.name));
+    }
+    if (needs_tls && !upstream.tls) {
+      return table.report_error(
+          "kind", fmt::format("{} has no certificate", upstream.name),
+          fmt::format("add tls = true to [upstream.{}], or narrow `on`", upstream.name));
+    }
+  }
+}
+
+std::vector<std::int64_t> read_ordinals(Table& table, std::string_view key) {
+  std::vector<std::int64_t> ordinals;
+  for (const Node* item : table.items(key))
+    ordinals.push_back(table.integer_of(*item, key, 1, largest_count).value_or(1));
+  if (table.has(key) && ordinals.empty())
+    table.report_error(key, fmt::format("`{}` is empty", key), "list numbers from 1, or leave the key out");
+  return ordinals;
+}
+
+Triggers read_triggers(Table& table) {
+  Triggers when{.count = choice_or(table, "count", {"run", "call", "chain"}, Count::run),
+                .first = table.integer("first", 1, largest_count),
+                .nth = read_ordinals(table, "nth"),
+                .every = table.integer("every", 1, largest_count),
+                .probability = table.number("probability", 0, 1),
+                .chains = read_ordinals(table, "chain"),
+                .from = table.duration("from"),
+                .until = table.duration("until")};
+  if (when.until && *when.until <= when.from.value_or(Duration::zero())) {
+    table.report_error("until", "this window is empty",
+                       "`until` counts from the same moment as `from`, so it must be later");
+  }
+  return when;
+}
+
+void refuse_request_keys(Table& table, const FaultRule& rule) {
+  for (const auto* key : {"count", "first", "nth", "every", "probability", "chain", "commit"}) {
+    if (!table.has(key)) continue;
+    table.report_error_at(
+        table.find(key)->key_span(),
+        fmt::format(R"(a "{}" fault sees no requests, so `{}` means nothing to it)", rule.kind, key),
+        R"(give it a window, such as until = "5s")");
+  }
+}
+
+std::optional<Duration> read_commit(Table& table, const Fault& fault) {
+  const Node* node = table.find("commit");
+  const bool is_flag = node && (iequals(node->text, "true") || iequals(node->text, "false"));
+  if (node && !is_flag) return table.duration("commit");
+  return table.flag("commit").value_or(fault.needs() != Needs::nothing) ? std::optional(Duration::zero())
+                                                                        : std::nullopt;
+}
+
+std::optional<FaultRule> read_fault(Table& table, const MockSpec& mocks, const Names& names) {
+  std::vector<std::string_view> kinds;
+  for (const auto& kind : fault_kinds()) kinds.push_back(kind.name);
+  const auto index = table.choice("kind", kinds);
+  if (!table.has("kind"))
+    table.report_error("kind", "this fault has no `kind`",
+                       fmt::format("add kind = one of: {}", fmt::join(kinds, ", ")));
+  FaultRule rule{.place = table.node().span.place(),
+                 .triggers = read_triggers(table),
+                 .optional = table.flag("optional").value_or(false)};
+  if (!index) {
+    table.give_up();
+    return std::nullopt;
+  }
+  rule.kind = kinds[*index];
+  rule.fault = fault_kinds()[*index].make(table);
+  rule.commit = read_commit(table, *rule.fault);
+  read_cover(table, mocks, names, rule);
+  check_upstreams(table, mocks, rule);
+  if (rule.fault->connect_fault() != ConnectFault::none) refuse_request_keys(table, rule);
+  return rule;
+}
+
+}  // namespace
+
+std::vector<FaultRule> read_faults(Table& top, const MockSpec& mocks, const Names& names) {
+  Placeholders allowed = names.in_reply({});
+  allowed.emplace_back("path.");
+  std::vector<FaultRule> rules;
+  for (const Node* entry : top.items("fault")) {
+    const Node* kind = entry->find("kind");
+    top.within(*entry, kind ? fmt::format(R"(a "{}" fault)", kind->text) : "a fault", [&](Table& table) {
+      table.allow(&allowed);
+      if (auto rule = read_fault(table, mocks, names)) rules.push_back(std::move(*rule));
+    });
+  }
+  return rules;
+}
+
+}  // namespace brownout

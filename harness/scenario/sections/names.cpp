@@ -1,0 +1,52 @@
+#include <fmt/format.h>
+
+#include "harness/scenario/sections/sections.hpp"
+
+namespace brownout {
+
+Names::Names(const MockSpec& mocks) {
+  for (std::size_t i = 0; i < mocks.upstreams.size(); ++i) {
+    targets_[mocks.upstreams[i].name] = {i};
+    placeholders_.push_back(mocks.upstreams[i].name + ".url");
+  }
+  if (mocks.upstreams.size() == 1 && !targets_.contains("upstream"))
+    placeholders_.emplace_back("upstream.url");
+  for (std::size_t i = 0; i < mocks.routes.size(); ++i)
+    targets_[mocks.routes[i].name] = {mocks.routes[i].upstream, i};
+}
+
+std::optional<Names::Target> Names::target(Table& table, std::string_view name, const Span& where) const {
+  if (const auto found = targets_.find(name); found != targets_.end()) return found->second;
+  std::vector<std::string> known;
+  known.reserve(targets_.size());
+  for (const auto& [other, ignored] : targets_) known.push_back(other);
+  table.report_error_at(where, fmt::format(R"(there is no route or upstream "{}")", name),
+                        suggestion(name, known));
+  return std::nullopt;
+}
+
+std::optional<std::size_t> Names::route(Table& table, const Node& name) const {
+  const auto text = table.text_of(name, name.key.empty() ? "route" : name.key);
+  const auto found = text ? target(table, *text, name.span) : std::nullopt;
+  if (!found) return std::nullopt;
+  if (!found->route) {
+    const auto first = targets_.lower_bound(*text + ".");
+    table.report_error_at(
+        name.span, fmt::format(R"("{}" is an upstream, and a route is needed here)", *text),
+        first == targets_.end() ? "" : fmt::format(R"(name one of its routes, such as "{}")", first->first));
+  }
+  return found->route;
+}
+
+std::optional<std::size_t> Names::route(Table& table, std::string_view key) const {
+  return table.has(key) ? route(table, *table.find(key)) : std::nullopt;
+}
+
+Placeholders Names::in_reply(const std::vector<std::string>& parameters) const {
+  Placeholders all = placeholders_;
+  all.insert(all.end(), {"id", "query.", "header.", "json.", "form."});
+  for (const auto& parameter : parameters) all.push_back("path." + parameter);
+  return all;
+}
+
+}  // namespace brownout

@@ -1,0 +1,107 @@
+#include <map>
+
+#include <fmt/format.h>
+
+#include "core/base/placeholders.hpp"
+#include "core/base/read_file.hpp"
+#include "core/base/strings.hpp"
+#include "harness/scenario/sections/sections.hpp"
+
+namespace brownout {
+namespace {
+
+constexpr std::size_t most_reply_bytes = 128 << 20;
+
+std::string media_type_of(const std::filesystem::path& file) {
+  static const std::map<std::string, std::string> types{
+      {".json", "application/json"}, {".html", "text/html"},      {".txt", "text/plain"},
+      {".csv", "text/csv"},          {".xml", "application/xml"}, {".sse", "text/event-stream"}};
+  const auto found = types.find(lower(file.extension().string()));
+  return found == types.end() ? "application/octet-stream" : found->second;
+}
+
+void read_body_file(Table& table, Reply& reply) {
+  const auto name = table.text("file");
+  if (!name) return;
+  const auto path = table.find("file")->resolve(*name);
+  try {
+    reply.body = read_file(path, most_reply_bytes);
+  } catch (const BadInput& error) {
+    table.report_error("file", fmt::format("cannot read {}: {}", path.string(), error.what()),
+                       "a path is relative to the file that it is written in");
+  }
+  if (!find_header(reply.headers, "Content-Type"))
+    reply.headers.emplace_back("Content-Type", media_type_of(path));
+}
+
+/// Text is an event's data. A table is too, as JSON, unless it has only `event` and `data` or `json`.
+EventSpec read_event(Table& table, const Node& node) {
+  table.check_placeholders(node);
+  const Node* name = node.find("event");
+  const Node* data = node.find("data") ? node.find("data") : node.find("json");
+  const bool framed = data && node.items.size() == (name ? 2U : 1U);
+  const Node& content = framed ? *data : node;
+  const bool text = content.is(Node::Kind::string) && content.key != "json";
+  return {framed && name ? escape(name->text, Escaping::header) : "", text ? content.text : content.json(),
+          !text};
+}
+
+Turn read_turn(Table& table) {
+  table.at_most_one_of({"text", "tool"});
+  Turn turn;
+  turn.text = table.pattern("text").value_or(turn.text);
+  turn.tool = table.text("tool").value_or("");
+  // As text they are sent as they stand, which is how a model's broken arguments are written.
+  if (table.has("arguments"))
+    turn.arguments =
+        table.is_table("arguments") ? *table.json("arguments") : table.pattern("arguments").value_or("");
+  if (table.has("arguments") && !table.has("tool"))
+    table.report_error("arguments", "there is no tool to call", R"(add tool = "name")");
+  return turn;
+}
+
+/// What the table leaves out stays as in `spec`.
+ReplySpec read_reply(Table& table, ReplySpec spec, bool takes_turns) {
+  for (const auto* key : {"json", "body", "file"}) table.at_most_one_of({key, "events"});
+  for (const auto* key : {"json", "body"}) table.at_most_one_of({key, "file"});
+  spec.reply.status = table.count("status", 200, 599).value_or(spec.reply.status);
+  spec.latency = table.duration("latency").value_or(spec.latency);
+  Reply own = table.reply().value_or(Reply{});
+  read_body_file(table, own);
+  for (auto& [name, value] : own.headers) erase_header(spec.reply.headers, name);
+  spec.reply.headers.insert(spec.reply.headers.end(), own.headers.begin(), own.headers.end());
+  if (table.has("json") || table.has("body") || table.has("file")) {
+    spec.reply.body = std::move(own.body);
+  } else if (table.has("events")) {
+    spec.events.emplace();
+    for (const Node* event : table.items("events")) spec.events->push_back(read_event(table, *event));
+  } else if (takes_turns) {
+    spec.turn = read_turn(table);
+  } else if (!table.has("replies")) {
+    spec.reply.body = R"({"ok":true,"id":"{{id}}"})";
+    if (!find_header(spec.reply.headers, "Content-Type"))
+      spec.reply.headers.emplace_back("Content-Type", "application/json");
+  }
+  return spec;
+}
+
+}  // namespace
+
+void read_replies(Table& table, RouteSpec& route, const Api* api) {
+  for (const auto* key : {"json", "body", "file", "events"}) table.at_most_one_of({key, "replies"});
+  const bool takes_turns = api && !route.endpoint.empty();
+  const ReplySpec shared = read_reply(table, {}, takes_turns && !table.has("replies"));
+  route.replies.clear();
+  for (const Node* entry : table.items("replies")) {
+    table.within(*entry, "a reply",
+                 [&](Table& reply) { route.replies.push_back(read_reply(reply, shared, takes_turns)); });
+  }
+  if (!route.replies.empty()) return;
+  if (table.has("replies") && table.items("replies").empty()) {
+    table.report_error("replies", "`replies` is empty",
+                       R"(list at least one, such as { json = { state = "done" } })");
+  }
+  route.replies.push_back(shared);
+}
+
+}  // namespace brownout

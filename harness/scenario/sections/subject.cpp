@@ -1,0 +1,122 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "core/base/placeholders.hpp"
+#include "core/base/strings.hpp"
+#include "harness/scenario/sections/sections.hpp"
+
+namespace brownout {
+namespace {
+
+std::optional<ServiceRequest> read_service_request(Table& table, std::string_view key) {
+  const auto text = table.pattern(key);
+  if (!text) return std::nullopt;
+  const auto line = trimmed(*text);
+  const auto space = std::min(line.find(' '), line.size());
+  ServiceRequest request{upper(line.substr(0, space)), std::string(trimmed(line.substr(space)))};
+  const auto blank = [](unsigned char c) { return c <= ' '; };
+  if (!request.target.starts_with('/') || std::ranges::any_of(request.target, blank)) {
+    table.report_error(key, fmt::format("`{}` is not a method and a path", key),
+                       R"(write one like "GET /health")");
+  }
+  return request;
+}
+
+ProgramSpec read_program(Table& table, const LoadOptions& options) {
+  const auto* key = table.has("service") ? "service" : "command";
+  ProgramSpec program{.command = read_command(table, key).value_or(CommandLine{}),
+                      .env = table.pattern_pairs("env"),
+                      .input = table.pattern("stdin"),
+                      .degraded_when = table.text("degraded_when").value_or(""),
+                      .crashed_when = table.text("crashed_when").value_or("")};
+  if (options.command) program.command = *options.command;
+  if (const auto cwd = table.text("cwd")) {
+    program.cwd = table.find("cwd")->resolve(*cwd);
+  } else if (!options.command && table.has(key)) {
+    program.cwd = table.find(key)->resolve("");
+  }
+  return program;
+}
+
+ServiceSpec read_service(Table& table, ProgramSpec program) {
+  ServiceSpec service{.program = std::move(program),
+                      .ready = read_service_request(table, "ready"),
+                      .call = read_service_request(table, "call").value_or(ServiceRequest{}),
+                      .json = table.json("json"),
+                      .headers = table.headers()};
+  service.ready_within = table.length("ready_within").value_or(service.ready_within);
+  if (!table.has("call"))
+    table.report_error("service", "nothing says how to call this service", R"(add call = "POST /checkout")");
+  return service;
+}
+
+void read_subject_table(Table& table, const LoadOptions& options, Scenario& scenario) {
+  table.at_most_one_of({"command", "service"});
+  ProgramSpec program = read_program(table, options);
+  if (const auto setup = read_command(table, "setup")) {
+    scenario.setup = {.command = *setup,
+                      .env = program.env,
+                      .cwd = table.has("cwd") ? program.cwd : table.find("setup")->resolve("")};
+  }
+  const bool has_own = table.has("command") || table.has("service");
+  if (has_own && std::holds_alternative<WorkflowSpec>(scenario.subject)) {
+    table.report_error(table.has("command") ? "command" : "service",
+                       "this scenario has steps as well as a program",
+                       "keep the [[step]] tables or the program: a scenario has one subject");
+  }
+  if (table.has("service") || (options.command && table.has("call"))) {
+    scenario.subject = read_service(table, std::move(program));
+    return;
+  }
+  for (const auto* key : {"ready", "ready_within", "call", "json", "headers"}) {
+    if (table.has(key))
+      table.report_error_at(table.find(key)->key_span(), fmt::format("`{}` is for a service", key),
+                            "write `service` in place of `command`");
+  }
+  if (has_own || options.command) scenario.subject = CommandSpec{std::move(program)};
+}
+
+/// A program's own arguments may hold braces, so only what is clearly meant for us is checked.
+void check_given_command(const CommandLine& command, const Placeholders& known, const Scenario& scenario) {
+  for (const auto& word : command.words) {
+    for (const auto& name : placeholders(word)) {
+      if (!name.ends_with(".url") || std::ranges::count(known, name) > 0) continue;
+      throw BadInput(fmt::format("{{{{{}}}}} in the command names no upstream of {}: {}", name, scenario.file,
+                                 suggestion(name, known)));
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<CommandLine> read_command(Table& table, std::string_view key) {
+  const Node* node = table.find(key);
+  if (!node) return std::nullopt;
+  table.check_placeholders(*node);
+  CommandLine command{table.texts(key), !node->is(Node::Kind::list)};
+  if (!command.words.empty() && !trimmed(command.words.front()).empty()) return command;
+  table.report_error(key, fmt::format("`{}` names no program", key),
+                     R"(write a list like ["python3", "client.py"], or one string for the shell)");
+  return std::nullopt;
+}
+
+void read_subject(Table& top, const Names& names, const LoadOptions& options, Scenario& scenario) {
+  if (options.command) check_given_command(*options.command, names.placeholders(), scenario);
+  Placeholders allowed = names.placeholders();
+  top.within("subject", [&](Table& table) {
+    if (table.has("service")) allowed.emplace_back("port");
+    table.allow(&allowed);
+    read_subject_table(table, options, scenario);
+  });
+  if (options.command && !top.has("subject")) scenario.subject = CommandSpec{{.command = *options.command}};
+  if (std::holds_alternative<ServiceSpec>(scenario.subject)) scenario.load.settle = std::chrono::seconds{1};
+  top.within("load", [&](Table& table) {
+    scenario.load = {table.count("calls", 1, 100'000).value_or(1),
+                     table.count("concurrency", 1, 1000).value_or(1),
+                     table.duration("every").value_or(Duration::zero()),
+                     table.duration("settle").value_or(scenario.load.settle)};
+  });
+}
+
+}  // namespace brownout

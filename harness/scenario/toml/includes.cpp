@@ -1,0 +1,176 @@
+#include "harness/scenario/toml/includes.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "core/base/read_file.hpp"
+#include "harness/scenario/toml/checked_source.hpp"
+#include "harness/scenario/toml/reader.hpp"
+#include "harness/scenario/toml/table.hpp"
+
+namespace brownout {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t most_file_bytes = 1 << 20;
+constexpr std::size_t deepest_include = 16;
+constexpr std::size_t most_included = 100;
+
+/// Of each of these groups a table has one, so a file that sets one drops the others of what it includes.
+bool is_rival(const Node& table, std::string_view key) {
+  static const std::vector<std::vector<std::string_view>> groups{
+      {"json", "body", "file", "events", "replies"}, {"command", "service"}};
+  const auto in_table = [&](std::string_view name) { return table.find(name) != nullptr; };
+  return std::ranges::any_of(groups, [&](const auto& group) {
+    return std::ranges::count(group, key) > 0 && std::ranges::any_of(group, in_table);
+  });
+}
+
+void append_entries(Node& own, Node included) {
+  for (Node* entries : {&own, &included}) {
+    if (!entries->is(Node::Kind::list))
+      *entries =
+          Node{.kind = Node::Kind::list, .key = entries->key, .items = {*entries}, .span = entries->span};
+  }
+  std::ranges::move(included.items, std::back_inserter(own.items));
+}
+
+/// `path` is the dotted name of the two tables.
+void merge(Node& own, Node included, const std::string& path) {
+  std::map<std::string, std::size_t> index;
+  for (std::size_t i = 0; i < own.items.size(); ++i) index[own.items[i].key] = i;
+  const bool has_rivals =
+      path == ".subject" || (path.starts_with(".route.") && std::ranges::count(path, '.') == 3);
+  std::vector<Node> added;
+  for (auto& item : included.items) {
+    if (has_rivals && is_rival(own, item.key)) continue;
+    const auto found = index.find(item.key);
+    if (found == index.end()) {
+      added.push_back(std::move(item));
+      continue;
+    }
+    Node& mine = own.items[found->second];
+    if (path.empty() && (item.key == "fault" || item.key == "check")) {
+      append_entries(mine, std::move(item));
+    } else if (mine.is(Node::Kind::table) && item.is(Node::Kind::table) &&
+               (item.key != "json" || path != ".subject")) {
+      merge(mine, std::move(item), path + "." + mine.key);
+    }
+  }
+  std::ranges::move(added, std::inserter(own.items, own.items.begin()));
+}
+
+/// `key` may be dotted, as in "expect.outcome".
+void erase_key(Node& table, std::string_view key) {
+  std::erase_if(table.items, [&](const Node& item) { return item.key == key; });
+  for (auto& item : table.items) {
+    if (key.starts_with(item.key + ".")) erase_key(item, key.substr(item.key.size() + 1));
+  }
+}
+
+class Includes {
+ public:
+  Includes(const std::vector<Document>& substitutes, ScenarioErrors& errors)
+      : substitutes_(substitutes), errors_(errors) {}
+
+  /// `asked_at` is the include that names it.
+  std::optional<Node> read(const Document& document, const Node* asked_at) {
+    std::error_code ignored;
+    const auto identity = document.text ? document.path : fs::weakly_canonical(document.path, ignored);
+    if (asked_at && !may_include(identity, *asked_at)) return std::nullopt;
+    // A file that two others include comes in once.
+    if (!seen_.insert(identity).second) return Node{};
+    auto root = parse(document, asked_at);
+    if (!root) return std::nullopt;
+    open_.push_back(identity);
+    const bool whole = take_in(*root);
+    open_.pop_back();
+    return whole ? root : std::nullopt;
+  }
+
+ private:
+  Document document_at(const fs::path& path) const {
+    const auto substitute = std::ranges::find(substitutes_, path.lexically_normal(), &Document::path);
+    return substitute == substitutes_.end() ? Document{path} : *substitute;
+  }
+
+  bool may_include(const fs::path& identity, const Node& asked_at) {
+    if (std::ranges::count(open_, identity) > 0) {
+      errors_.add(asked_at.span, "this file ends up including itself",
+                  "move what the files share into a third one");
+    } else if (open_.size() > deepest_include || seen_.size() > most_included) {
+      errors_.add(
+          asked_at.span, "there are too many includes",
+          fmt::format("a scenario includes at most {} files, {} deep", most_included, deepest_include));
+    } else {
+      return true;
+    }
+    return false;
+  }
+
+  std::optional<Node> parse(const Document& document, const Node* asked_at) {
+    try {
+      const auto source = checked_source(
+          document.path, document.text ? *document.text : read_file(document.path, most_file_bytes), errors_);
+      return source ? parse_toml(source, errors_) : std::nullopt;
+    } catch (const BadInput& error) {
+      const auto problem = fmt::format("cannot read {}: {}", document.path.string(), error.what());
+      if (asked_at) {
+        errors_.add(asked_at->span, problem, "a path is relative to the file that it is written in");
+      } else {
+        errors_.add(document.path, problem, "");
+      }
+      return std::nullopt;
+    }
+  }
+
+  bool take_in(Node& root) {
+    Table top(root, "the file", errors_);
+    if (!knows_format(top)) return false;
+    auto left_out = top.texts("without");
+    left_out.emplace_back("name");
+    std::vector<std::optional<Node>> layers;
+    // Of two includes the later wins, as if each were pasted in turn.
+    auto entries = top.items("include");
+    std::ranges::reverse(entries);
+    for (const Node* entry : entries) {
+      const auto path = top.text_of(*entry, "include");
+      layers.push_back(path ? read(document_at(entry->resolve(*path)), entry) : std::nullopt);
+    }
+    std::erase_if(root.items,
+                  [](const Node& item) { return item.key == "include" || item.key == "without"; });
+    for (auto& layer : layers) {
+      if (!layer) return false;
+      for (const auto& key : left_out) erase_key(*layer, key);
+      merge(root, std::move(*layer), "");
+    }
+    return true;
+  }
+
+  /// Nothing else in a file of a later format can be judged.
+  static bool knows_format(Table& top) {
+    const auto format = top.integer("format", 1, 1'000'000).value_or(1);
+    if (format > 1)
+      top.report_error("format", fmt::format("this file is of format {}", format),
+                       "this brownout reads format 1; install a newer one");
+    return format == 1;
+  }
+
+  const std::vector<Document>& substitutes_;
+  ScenarioErrors& errors_;
+  std::vector<fs::path> open_;
+  std::set<fs::path> seen_;
+};
+
+}  // namespace
+
+std::optional<Node> read_with_includes(const Document& top, const std::vector<Document>& substitutes,
+                                       ScenarioErrors& errors) {
+  return Includes(substitutes, errors).read(top, nullptr);
+}
+
+}  // namespace brownout

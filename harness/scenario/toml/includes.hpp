@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "harness/scenario/load.hpp"
+#include "harness/scenario/toml/node.hpp"
+
+namespace brownout {
+
+/// One table made of a file and all that it includes.
+std::optional<Node> read_with_includes(const Document& top, const std::vector<Document>& substitutes,
+                                       ScenarioErrors& errors);
+
+}  // namespace brownout

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include <boost/json/fwd.hpp>
+
+namespace brownout {
+
+/// With its quotes, on one line.
+std::string toml_string(std::string_view text);
+
+/// A whole file. Throws BadInput if there is a null in it.
+std::string toml_document(const boost::json::object& keys);
+
+}  // namespace brownout

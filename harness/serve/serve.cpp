@@ -1,0 +1,131 @@
+#include "harness/serve/serve.hpp"
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+
+#include "core/model/json/results_json.hpp"
+#include "harness/checks/score.hpp"
+#include "harness/process/interrupt.hpp"
+#include "harness/run/calls.hpp"
+#include "harness/run/session.hpp"
+#include "harness/run/verdict.hpp"
+#include "harness/scenario/load.hpp"
+#include "harness/serve/control.hpp"
+
+namespace brownout {
+namespace {
+
+/// The clock goes on from one run to the next, but a run's times count from its own start.
+void count_from(Duration start, Run& run) {
+  for (auto& exchange : run.exchanges) {
+    exchange.start -= start;
+    exchange.end -= start;
+    if (exchange.retry_at) *exchange.retry_at -= start;
+  }
+  for (auto& effect : run.effects) effect.commit -= start;
+  for (auto& window : run.windows) {
+    window.from -= start;
+    window.until -= start;
+  }
+  run.duration -= start;
+}
+
+class Server {
+ public:
+  Server(Scenario scenario, const ServeOptions& options)
+      : scenario_(std::move(scenario)),
+        own_faults_(scenario_.mocks.faults),
+        options_(options),
+        authority_(authority_for(scenario_.mocks, options.host)),
+        control_(*clock_, *network_, options.host) {
+    start_afresh(own_faults_);
+  }
+
+  Results run() {
+    Listening listening{.control = control_.url(),
+                        .authority_pem = authority_ ? authority_->certificate_pem() : ""};
+    for (std::size_t i = 0; i < scenario_.mocks.upstreams.size(); ++i) {
+      listening.upstreams.emplace_back(scenario_.mocks.upstreams[i].name, upstreams_->url(0, i));
+    }
+    options_.on_listening(listening);
+    while (!interrupt_asked()) {
+      clock_->step();
+      if (upstreams_->is_full() && !std::exchange(told_full_, true)) options_.on_full();
+      if (!control_.has_waiting()) continue;
+      drain_sockets(io_);
+      control_.answer_waiting([this](const auto& method, const auto& path, const auto& body) {
+        return answer(method, path, body);
+      });
+    }
+    drain_sockets(io_);
+    return results_of(upstreams_->finish({}));
+  }
+
+ private:
+  void start_afresh(std::vector<FaultRule> faults) {
+    // Clients know the ports by now.
+    for (std::size_t i = 0; upstreams_ && i < scenario_.mocks.upstreams.size(); ++i)
+      scenario_.mocks.upstreams[i].port = upstreams_->port(0, i);
+    upstreams_.reset();
+    scenario_.mocks.faults = std::move(faults);
+    upstreams_.emplace(scenario_.mocks, *clock_, *network_,
+                       Upstreams::Options{.seed = seed_of_run(scenario_, options_.seed, 0),
+                                          .most_exchanges = limits::exchanges_served,
+                                          .host = options_.host,
+                                          .authority = authority_,
+                                          .on_exchange = options_.on_exchange});
+    start_ = clock_->now();
+    told_full_ = false;
+    upstreams_->start();
+  }
+
+  Results results_of(Observation seen) const {
+    count_from(start_, seen.run);
+    const Duration wall = seen.run.duration;
+    std::vector<RunRecord> records;
+    records.push_back({.seen = std::move(seen), .allowance = clock_->allowance(), .wall = wall});
+    Results results{.seed = options_.seed, .wall = wall};
+    results.scenarios.push_back(verdict_on(scenario_, std::move(records), options_.seed, options_.reproduce));
+    score(results);
+    apply_gate(results, options_.gate);
+    return results;
+  }
+
+  std::optional<Reply> answer(const std::string& method, const std::string& path, const std::string& body) {
+    if (method == "GET" && path == "/results") {
+      return upstreams_->settled()
+                 ? std::optional(json_reply(200, render_json(results_of(upstreams_->snapshot()))))
+                 : std::nullopt;
+    }
+    if (method != "POST" || path != "/run")
+      return error_reply(path == "/run" || path == "/results" ? 405 : 404, "Use POST /run or GET /results");
+    try {
+      const auto text = faults_in(body);
+      start_afresh(text ? load_faults({"POST /run", text}, scenario_.mocks) : own_faults_);
+      return json_reply(200, R"({"ok":true})");
+    } catch (const BadInput& error) {
+      return error_reply(400, error.what());
+    }
+  }
+
+  Scenario scenario_;
+  std::vector<FaultRule> own_faults_;
+  const ServeOptions& options_;
+  boost::asio::io_context io_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
+  boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work_ = make_work_guard(io_);
+  std::unique_ptr<RunClock> clock_ = real_clock(io_);
+  std::unique_ptr<Network> network_ = tcp_network(io_);
+  std::shared_ptr<Authority> authority_;
+  Control control_;
+  std::optional<Upstreams> upstreams_;
+  Duration start_{};
+  bool told_full_ = false;
+};
+
+}  // namespace
+
+Results serve(Scenario scenario, const ServeOptions& options) {
+  return Server(std::move(scenario), options).run();
+}
+
+}  // namespace brownout

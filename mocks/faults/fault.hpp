@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/base/placeholders.hpp"
+#include "core/base/random.hpp"
+#include "core/model/history.hpp"
+#include "mocks/faults/settings.hpp"
+#include "mocks/http/delivery.hpp"
+#include "mocks/net/network.hpp"
+
+namespace brownout {
+
+class Api;
+
+/// What one fault of a file keeps during one run.
+struct FaultMemory {
+  Random random;
+  std::vector<Duration> moments;
+};
+
+/// A request that a fault's triggers have picked.
+struct FaultContext {
+  Duration now{};
+  std::chrono::system_clock::time_point calendar;
+  const Api* api = nullptr;
+  std::string_view endpoint;
+  bool streams = false;  ///< its good reply is, or may be, an event stream
+  bool has_body = true;  ///< its good reply has a body; known only when the fault is applied
+  Lookup lookup;         ///< for placeholders
+};
+
+/// How much of the good reply a fault must see before it is applied.
+enum class Needs { nothing, head, body };
+
+class Fault {
+ public:
+  virtual ~Fault() = default;
+
+  /// Unless the fault needs nothing, `delivery` holds the good reply.
+  virtual void apply(Delivery& delivery, const FaultContext& context, FaultMemory& memory) const = 0;
+
+  virtual Symptom symptom() const = 0;
+
+  /// A fault that needs the good reply commits by default.
+  virtual Needs needs() const { return Needs::nothing; }
+  /// A last condition, after the triggers.
+  virtual bool fires(const FaultContext& /*context*/, FaultMemory& /*memory*/) const { return true; }
+  /// Anything but `none` makes it a fault of a whole upstream, which clients meet as they connect.
+  virtual ConnectFault connect_fault() const { return ConnectFault::none; }
+  /// Whether it only makes sense on an upstream with an `api`.
+  virtual bool needs_api() const { return false; }
+};
+
+using FaultPointer = std::shared_ptr<const Fault>;
+
+struct FaultKind {
+  std::string_view name;
+  /// Reads and checks the kind's own keys.
+  FaultPointer (*make)(Settings&);
+};
+
+std::span<const FaultKind> fault_kinds();
+
+}  // namespace brownout

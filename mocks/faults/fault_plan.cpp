@@ -1,0 +1,112 @@
+#include "mocks/faults/fault_plan.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace brownout {
+
+FaultPlan::FaultPlan(const MockSpec& spec, std::uint64_t seed)
+    : spec_(spec), by_route_(spec.routes.size()), by_upstream_(spec.upstreams.size()) {
+  states_.reserve(spec.faults.size());
+  for (const auto& rule : spec.faults) {
+    // A stream of its own for each, so that adding a fault below leaves the decisions of the others alone.
+    const auto own_seed = mix(seed, states_.size());
+    states_.push_back({.chance = Random(mix(own_seed, 0)), .memory = {Random(mix(own_seed, 1))}});
+    if (rule.fault->connect_fault() != ConnectFault::none) {
+      connect_rules_.push_back(&rule);
+      continue;
+    }
+    for (const auto route : rule.routes) by_route_[route].push_back(&rule);
+    for (const auto upstream : rule.upstreams) by_upstream_[upstream].push_back(&rule);
+  }
+}
+
+void FaultPlan::start(Duration now) {
+  if (!connect_rules_.empty()) origin_ = now;
+}
+
+std::pair<Duration, Duration> FaultPlan::window_of(const FaultRule& rule) const {
+  const Duration origin = origin_.value_or(forever);
+  return {origin + rule.triggers.from.value_or(Duration::zero()),
+          origin + rule.triggers.until.value_or(forever)};
+}
+
+bool FaultPlan::counts_and_holds(const FaultRule& rule, const Exchange& exchange) {
+  const Triggers& when = rule.triggers;
+  State& state = state_of(rule);
+  const auto n = when.count == Count::run    ? ++state.in_run
+                 : when.count == Count::call ? ++state.counts[exchange.call]
+                                             : ++state.counts[exchange.chain];
+  const auto chain =
+      when.chains.empty()
+          ? 0
+          : state.chain_numbers.emplace(exchange.chain, state.chain_numbers.size() + 1).first->second;
+  const bool lucky = !when.probability || state.chance.fraction() < *when.probability;
+  const auto [from, until] = window_of(rule);
+  return lucky && (!when.first || n <= *when.first) &&
+         (when.nth.empty() || std::ranges::count(when.nth, n) > 0) && (!when.every || n % *when.every == 0) &&
+         (when.chains.empty() || std::ranges::count(when.chains, chain) > 0) && exchange.start >= from &&
+         exchange.start < until;
+}
+
+const FaultRule* FaultPlan::choose(std::size_t upstream, const RouteSpec* route, const Exchange& exchange,
+                                   const FaultContext& context) {
+  origin_ = std::min(origin_.value_or(forever), exchange.start);
+  const FaultRule* chosen = nullptr;
+  for (const auto* rule : route ? by_route_[route - spec_.routes.data()] : by_upstream_[upstream]) {
+    if (counts_and_holds(*rule, exchange) && !chosen && rule->fault->fires(context, memory_of(*rule)))
+      chosen = rule;
+  }
+  if (chosen) mark_fired(*chosen);
+  return chosen;
+}
+
+const FaultRule* FaultPlan::connect_rule(std::size_t upstream, Duration now) const {
+  for (const auto* rule : connect_rules_) {
+    const auto [from, until] = window_of(*rule);
+    if (now >= from && now < until && std::ranges::count(rule->upstreams, upstream) > 0) return rule;
+  }
+  return nullptr;
+}
+
+std::optional<Duration> FaultPlan::next_connect_change(Duration now) const {
+  Duration next = forever;
+  for (const auto* rule : connect_rules_) {
+    const auto [from, until] = window_of(*rule);
+    if (until > now) next = std::min(next, from > now ? from : until);
+  }
+  return next < forever ? std::optional(next) : std::nullopt;
+}
+
+std::vector<FaultWindow> FaultPlan::windows(Duration end) const {
+  std::vector<FaultWindow> found;
+  for (const auto& rule : spec_.faults) {
+    const bool on_connect = rule.fault->connect_fault() != ConnectFault::none;
+    const auto [from, until] = window_of(rule);
+    if (from > end || (!on_connect && !rule.triggers.from && !rule.triggers.until)) continue;
+    std::set<std::size_t> upstreams(rule.upstreams.begin(), rule.upstreams.end());
+    for (const auto route : rule.routes) upstreams.insert(spec_.routes[route].upstream);
+    for (const auto upstream : upstreams) {
+      found.push_back({spec_.upstreams[upstream].name, rule.kind, from, std::min(until, end), on_connect,
+                       rule.fault->symptom()});
+    }
+  }
+  return found;
+}
+
+std::vector<bool> FaultPlan::fired(const std::vector<Call>& calls, Duration end) const {
+  std::vector<bool> all;
+  for (const auto& rule : spec_.faults) {
+    const auto window = window_of(rule);
+    const auto overlaps = [&](const Call& call) {
+      return call.start < window.second && call.end >= window.first;
+    };
+    const bool unseen = rule.fault->connect_fault() == ConnectFault::refuse ||
+                        rule.fault->connect_fault() == ConnectFault::blackhole;
+    const bool met = calls.empty() ? window.first <= end : std::ranges::any_of(calls, overlaps);
+    all.push_back(unseen ? met : states_[all.size()].fired);
+  }
+  return all;
+}
+
+}  // namespace brownout

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "core/model/history.hpp"
+#include "mocks/faults/fault.hpp"
+#include "mocks/spec.hpp"
+
+namespace brownout {
+
+/// Decides, through one run, which fault meets each request and each connection.
+class FaultPlan {
+ public:
+  FaultPlan(const MockSpec& spec, std::uint64_t seed);
+
+  /// The subject starts. That is the origin of `from` and `until` if any fault acts on connections.
+  void start(Duration now);
+
+  /// Counts the request for every fault that covers it, and gives the first that fires.
+  const FaultRule* choose(std::size_t upstream, const RouteSpec* route, const Exchange& exchange,
+                          const FaultContext& context);
+  FaultMemory& memory_of(const FaultRule& rule) { return state_of(rule).memory; }
+
+  /// The fault that meets those who connect to an upstream at this moment, if any.
+  const FaultRule* connect_rule(std::size_t upstream, Duration now) const;
+  /// When that next changes.
+  std::optional<Duration> next_connect_change(Duration now) const;
+  void mark_fired(const FaultRule& rule) { state_of(rule).fired = true; }
+
+  std::vector<FaultWindow> windows(Duration end) const;
+  /// For each fault of the file. Without calls, as under `serve`, the whole run counts as one.
+  std::vector<bool> fired(const std::vector<Call>& calls, Duration end) const;
+
+ private:
+  struct State {
+    Random chance;
+    FaultMemory memory;
+    std::int64_t in_run = 0;
+    std::unordered_map<int, std::int64_t> counts;         ///< by call or by chain
+    std::unordered_map<int, std::int64_t> chain_numbers;  ///< in the order in which the fault met them
+    bool fired = false;
+  };
+
+  State& state_of(const FaultRule& rule) { return states_[&rule - spec_.faults.data()]; }
+  bool counts_and_holds(const FaultRule& rule, const Exchange& exchange);
+  std::pair<Duration, Duration> window_of(const FaultRule& rule) const;
+
+  const MockSpec& spec_;
+  std::vector<State> states_;
+  std::vector<std::vector<const FaultRule*>> by_route_;
+  std::vector<std::vector<const FaultRule*>> by_upstream_;
+  std::vector<const FaultRule*> connect_rules_;
+  std::optional<Duration> origin_;
+};
+
+}  // namespace brownout

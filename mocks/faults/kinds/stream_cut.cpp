@@ -1,0 +1,53 @@
+#include <algorithm>
+
+#include "mocks/apis/api.hpp"
+#include "mocks/faults/fault.hpp"
+#include "mocks/http/event_stream.hpp"
+
+namespace brownout::faults {
+namespace {
+
+std::size_t count_events(std::string_view stream) {
+  std::size_t count = 0;
+  for (auto end = stream.find("\n\n"); end != std::string_view::npos; end = stream.find("\n\n", end + 2))
+    ++count;
+  return count;
+}
+
+class StreamCut final : public Fault {
+ public:
+  explicit StreamCut(Settings& settings)
+      : after_(settings.integer("after", 0, 1'000'000)),
+        how_(choice_or(settings, "how", {"clean", "reset", "hang", "error"}, How::clean)) {}
+
+  Needs needs() const override { return Needs::head; }
+  bool fires(const FaultContext& context, FaultMemory&) const override { return context.streams; }
+
+  Symptom symptom() const override { return Symptom::cut_body; }
+
+  void apply(Delivery& delivery, const FaultContext& context, FaultMemory&) const override {
+    // A real server may turn out to answer with something other than a stream.
+    if (!delivery.reply->streamed) return;
+    // A proxied stream's length is not known yet. A mock's always loses at least its last event.
+    const auto known = count_events(delivery.reply->body);
+    delivery.events = known == 0 ? after_.value_or(1) : std::min(after_.value_or(known / 2), known - 1);
+    if (how_ == How::reset) delivery.finish = Finish::reset;
+    if (how_ == How::hang) delivery.finish = Finish::hang;
+    if (how_ == How::error) {
+      delivery.last_event = context.api ? context.api->error_event(context.endpoint)
+                                        : format_event("error", R"({"error":"The stream failed"})");
+    }
+    delivery.fails = true;
+  }
+
+ private:
+  enum class How { clean, reset, hang, error };
+  std::optional<std::size_t> after_;
+  How how_;
+};
+
+}  // namespace
+
+FaultPointer stream_cut(Settings& settings) { return std::make_shared<StreamCut>(settings); }
+
+}  // namespace brownout::faults

@@ -1,0 +1,25 @@
+#include "mocks/http/headers.hpp"
+
+namespace brownout {
+
+std::optional<std::string_view> find_header(const Pairs& headers, std::string_view name) {
+  for (const auto& [key, value] : headers) {
+    if (key.size() == name.size() && iequals(key, name)) return value;
+  }
+  return std::nullopt;
+}
+
+void erase_header(Pairs& headers, std::string_view name) {
+  std::erase_if(headers, [&](const auto& header) { return iequals(header.first, name); });
+}
+
+void set_header(Pairs& headers, std::string_view name, std::string value) {
+  erase_header(headers, name);
+  headers.emplace_back(name, std::move(value));
+}
+
+void append_headers(std::string& out, const Pairs& headers) {
+  for (const auto& [name, value] : headers) out.append(name).append(": ").append(value).append("\r\n");
+}
+
+}  // namespace brownout

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/base/strings.hpp"
+
+namespace brownout {
+
+/// The first value of a header, whatever the case of its name.
+std::optional<std::string_view> find_header(const Pairs& headers, std::string_view name);
+void set_header(Pairs& headers, std::string_view name, std::string value);
+void erase_header(Pairs& headers, std::string_view name);
+
+void append_headers(std::string& out, const Pairs& headers);
+
+}  // namespace brownout

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/base/random.hpp"
+#include "core/model/http_rules.hpp"
+#include "mocks/http/headers.hpp"
+
+namespace brownout {
+
+/// The start of a request or of a reply.
+struct Head {
+  std::string method;
+  std::string target;
+  int status = 0;
+  Pairs headers;
+  std::optional<std::uint64_t> length;
+  bool keep_alive = true;
+  bool knows_chunks = true;  ///< HTTP/1.1
+};
+
+struct Request {
+  Head head;
+  std::string body;                 ///< up to limits::body_in_memory
+  std::shared_ptr<std::FILE> rest;  ///< what follows that, if the request may have to be passed on
+  std::uint64_t body_bytes = 0;
+  std::uint64_t body_digest = empty_digest;
+};
+
+struct Reply {
+  int status = 200;
+  Pairs headers;
+  std::string body;
+  bool streamed = false;  ///< sent in chunks, with no length promised
+  int tokens = 0;
+};
+
+Reply json_reply(int status, std::string body);
+/// A JSON reply whose only field is `error`.
+Reply error_reply(int status, std::string_view message);
+std::string_view reason_phrase(int status);
+
+}  // namespace brownout

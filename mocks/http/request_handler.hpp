@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/model/history.hpp"
+#include "mocks/http/v1/sender.hpp"
+
+namespace brownout {
+
+struct FaultRule;
+
+/// Where a request came in.
+struct ConnectionInfo {
+  std::size_t upstream = 0;
+  std::size_t lane = 0;
+  int connection = 0;
+  bool reused = false;
+  const FaultRule* bad_certificate = nullptr;  ///< the fault that showed the client one
+};
+
+/// What a connection hands its requests to.
+class RequestHandler {
+ public:
+  /// Writes the exchange's id to `id`, and then answers through `sender`, at once or later.
+  virtual void dispatch(const ConnectionInfo& info, const Request& request, Duration start, Sender& sender,
+                        int& id) = 0;
+  /// A client left before its request was whole.
+  virtual void abandoned(const ConnectionInfo& info, const Request& request, Duration start) = 0;
+  /// Bytes came that could not be taken as a request.
+  virtual void refused(const ConnectionInfo& info, std::string_view why) = 0;
+  virtual void finished(int id, Ending ending, int status, Duration at) = 0;
+  /// A connection's buffers have changed in size. False if all of them together are now too large.
+  virtual bool buffered(std::size_t before, std::size_t now) = 0;
+  /// Whether bodies too long for memory must be kept all the same.
+  virtual bool passes_on(std::size_t upstream) const = 0;
+
+ protected:
+  ~RequestHandler() = default;
+};
+
+}  // namespace brownout

@@ -1,0 +1,39 @@
+#include "mocks/http/url.hpp"
+
+#include <boost/url/parse.hpp>
+
+namespace brownout {
+
+namespace urls = boost::urls;
+
+std::optional<Origin> parse_origin(std::string_view url) {
+  const auto parsed = urls::parse_uri(url);
+  if (!parsed || parsed->encoded_host().empty()) return std::nullopt;
+  if (parsed->has_userinfo() || parsed->has_query() || parsed->has_fragment()) return std::nullopt;
+  const bool tls = parsed->scheme_id() == urls::scheme::https;
+  if (!tls && parsed->scheme_id() != urls::scheme::http) return std::nullopt;
+  const std::uint16_t usual_port = tls ? 443 : 80;
+  const std::uint16_t port = parsed->has_port() ? parsed->port_number() : usual_port;
+  if (port == 0) return std::nullopt;
+  Origin origin{.address = {parsed->host_address(), port},
+                .tls = tls,
+                .authority = std::string(parsed->encoded_host_and_port()),
+                .base_path = std::string(parsed->encoded_path())};
+  while (origin.base_path.ends_with('/')) origin.base_path.pop_back();
+  return origin;
+}
+
+std::string authority_of(const Address& address) {
+  const bool v6 = address.host.find(':') != std::string::npos;
+  return (v6 ? "[" + address.host + "]" : address.host) + ":" + std::to_string(address.port);
+}
+
+std::string origin_form(std::string_view target) {
+  if (target.starts_with('/')) return std::string(target);
+  const auto parsed = urls::parse_uri(target);
+  if (!parsed || !parsed->has_authority()) return "/" + std::string(target);
+  const std::string rest(parsed->encoded_target());
+  return rest.starts_with('/') ? rest : "/" + rest;
+}
+
+}  // namespace brownout

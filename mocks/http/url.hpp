@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/base/percent.hpp"
+#include "mocks/http/message.hpp"
+#include "mocks/net/network.hpp"
+
+namespace brownout {
+
+/// A server to send requests to.
+struct Origin {
+  Address address;
+  bool tls = false;
+  std::string authority;  ///< for the Host header
+  std::string base_path;  ///< without a trailing slash
+};
+
+/// Nothing unless it is http or https with a host, and with no credentials, query or fragment.
+std::optional<Origin> parse_origin(std::string_view url);
+
+/// "127.0.0.1:80", "[::1]:80"
+std::string authority_of(const Address& address);
+
+/// The path and query of a request's target, which a client that thinks it has a proxy sends as a whole URL.
+std::string origin_form(std::string_view target);
+
+}  // namespace brownout

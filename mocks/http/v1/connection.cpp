@@ -1,0 +1,164 @@
+#include "mocks/http/v1/connection.hpp"
+
+#include <cerrno>
+#include <system_error>
+
+#include <fmt/format.h>
+
+#include "core/base/strings.hpp"
+#include "mocks/limits.hpp"
+#include "mocks/net/tls.hpp"
+
+namespace brownout {
+namespace {
+
+void spool(Request& request, std::string_view piece) {
+  const auto fail = [] {
+    throw std::system_error(errno, std::generic_category(), "cannot store a request's body");
+  };
+  if (!request.rest) {
+    std::FILE* file = std::tmpfile();
+    if (!file) fail();
+    request.rest.reset(file, [](std::FILE* open) { std::ignore = std::fclose(open); });
+  }
+  if (std::fwrite(piece.data(), 1, piece.size(), request.rest.get()) != piece.size()) fail();
+}
+
+}  // namespace
+
+Connection::Connection(std::unique_ptr<Stream> stream, const ConnectionInfo& info, RequestHandler& handler,
+                       Clock& clock, std::function<void()> on_closed)
+    : stream_(std::move(stream)),
+      info_(info),
+      handler_(handler),
+      clock_(clock),
+      on_closed_(std::move(on_closed)),
+      later_(clock) {
+  stream_->start(*this);
+}
+
+void Connection::on_bytes(std::string_view bytes) {
+  if (closing_) return;
+  if (!answering_ && unread_.empty()) return read_requests(bytes);
+  unread_ += bytes;
+  if (!answering_) return read_requests(std::exchange(unread_, {}));
+  if (unread_.size() > limits::backlog_bytes) stream_->pause(true);
+  count_buffers();
+}
+
+void Connection::read_requests(std::string_view bytes) {
+  using Found = MessageReader::Found;
+  reading_ = true;
+  while (!answering_ && !closing_) {
+    const Found found = reader_.read(bytes);
+    if (found == Found::nothing_yet) break;
+    if (found == Found::head) begin_request();
+    if (found == Found::body) add_to_body(reader_.piece());
+    if (found == Found::not_http) refuse(400, "it is not HTTP (" + reader_.problem() + ")");
+    if (found == Found::head_too_large)
+      refuse(431, fmt::format("its head is over {} KiB", limits::head_bytes >> 10));
+    if (found == Found::body_too_large)
+      refuse(413, fmt::format("its body is over {} MiB", limits::request_body_bytes >> 20));
+    if (found != Found::end) continue;
+    answering_ = true;
+    const Duration start = *std::exchange(start_, std::nullopt);
+    Sender::Owner& owner = *this;
+    handler_.dispatch(info_, request_, start, sender_.emplace(owner, *stream_, clock_, request_.head, start),
+                      exchange_);
+    // A connection may now hang for long, among thousands.
+    if (answering_ || !request_.body.empty()) std::ignore = std::exchange(request_, {});
+  }
+  reading_ = false;
+  unread_ = bytes;
+  count_buffers();
+}
+
+void Connection::begin_request() {
+  start_ = clock_.now();
+  std::swap(request_.head, reader_.head());
+  request_.body_bytes = 0;
+  request_.body_digest = empty_digest;
+  const auto expect = find_header(request_.head.headers, "Expect");
+  if (expect && request_.head.knows_chunks && iequals(*expect, "100-continue")) {
+    stream_->write("HTTP/1.1 100 Continue\r\n\r\n");
+  }
+}
+
+void Connection::add_to_body(std::string_view piece) {
+  request_.body_bytes += piece.size();
+  request_.body_digest = digest(piece, request_.body_digest);
+  const auto kept = piece.substr(0, limits::body_in_memory - request_.body.size());
+  request_.body += kept;
+  if (kept.size() < piece.size() && handler_.passes_on(info_.upstream))
+    spool(request_, piece.substr(kept.size()));
+}
+
+void Connection::count_buffers() {
+  const auto now = request_.body.size() + unread_.size() + (answering_ ? sender_->unsent_bytes() : 0);
+  if (now == buffered_ || handler_.buffered(std::exchange(buffered_, now), now)) return;
+  if (std::exchange(answering_, false))
+    handler_.finished(exchange_, Ending::dropped, sender_->status_sent(), clock_.now());
+  stream_->reset();
+  close();
+}
+
+void Connection::refuse(int status, const std::string& why) {
+  handler_.refused(info_, why);
+  const auto body = error_reply(status, why).body;
+  stream_->write(
+      fmt::format("HTTP/1.1 {} {}\r\nContent-Type: application/json\r\nContent-Length: {}\r\n"
+                  "Connection: close\r\n\r\n{}",
+                  status, reason_phrase(status), body.size(), body));
+  start_.reset();
+  close();
+}
+
+void Connection::sent(Finish finish, Duration at) {
+  if (!std::exchange(answering_, false)) return;
+  const bool whole = finish == Finish::complete || finish == Finish::complete_and_close;
+  handler_.finished(exchange_, whole ? Ending::replied : Ending::dropped, sender_->status_sent(), at);
+  info_.reused = true;
+  if (!reading_) count_buffers();
+  if (finish == Finish::reset) stream_->reset();
+  if (finish != Finish::complete || retired_) return close();
+  if (reading_ || unread_.empty()) return;
+  // The Sender is still on the stack, so the next request in the pipeline waits for its own turn.
+  later_.set(at, [this] {
+    stream_->pause(false);
+    if (!answering_) read_requests(std::exchange(unread_, {}));
+  });
+}
+
+void Connection::on_drained() {
+  if (answering_) sender_->pump();
+}
+
+void Connection::on_end(StreamEnd, std::string_view why) {
+  if (why.starts_with(tls_failure) && !info_.reused && !answering_ && !info_.bad_certificate) {
+    handler_.refused(info_, fmt::format("{}. The client must trust the file that SSL_CERT_FILE names", why));
+  }
+  if (std::exchange(answering_, false)) {
+    handler_.finished(exchange_, Ending::client_left, sender_->status_sent(), clock_.now());
+  } else if (start_) {
+    handler_.abandoned(info_, request_, *start_);
+  }
+  const auto on_closed = std::move(on_closed_);
+  on_closed();
+}
+
+void Connection::retire() {
+  retired_ = true;
+  if (!answering_ && !start_) close();
+}
+
+void Connection::give_up() {
+  if (std::exchange(answering_, false))
+    handler_.finished(exchange_, Ending::open, sender_->status_sent(), clock_.now());
+}
+
+void Connection::close() {
+  closing_ = true;
+  later_.set(Duration::min(), on_closed_);
+}
+
+}  // namespace brownout

@@ -1,0 +1,95 @@
+#include "mocks/http/v1/fetch.hpp"
+
+#include <fmt/format.h>
+
+#include "core/base/strings.hpp"
+#include "mocks/limits.hpp"
+
+namespace brownout {
+namespace {
+
+std::string request_head(const Origin& origin, const Request& request) {
+  Pairs headers = request.head.headers;
+  erase_hop_headers(headers);
+  erase_header(headers, "Host");
+  erase_header(headers, "Expect");
+  const auto length = std::max<std::uint64_t>(request.body_bytes, request.body.size());
+  if (length > 0 || is_write(request.head.method))
+    headers.emplace_back("Content-Length", std::to_string(length));
+  std::string head = fmt::format("{} {}{} HTTP/1.1\r\nHost: {}\r\n", request.head.method, origin.base_path,
+                                 origin_form(request.head.target), origin.authority);
+  append_headers(head, headers);
+  return head + "\r\n";
+}
+
+}  // namespace
+
+void erase_hop_headers(Pairs& headers) {
+  const std::string named(find_header(headers, "Connection").value_or(""));
+  for (const auto name : split(named, ',')) erase_header(headers, trimmed(name));
+  for (const auto* name : {"Connection", "Content-Length", "Keep-Alive", "Proxy-Authorization",
+                           "Proxy-Connection", "TE", "Trailer", "Transfer-Encoding", "Upgrade"}) {
+    erase_header(headers, name);
+  }
+}
+
+Fetch::Fetch(Network& network, const Origin& origin, const TlsContext& trust, const Request& request,
+             Handlers handlers)
+    : stream_(network.connect(origin.address)),
+      reader_(request.head.method == "HEAD" ? MessageReader::Kind::reply_to_head
+                                            : MessageReader::Kind::reply),
+      handlers_(std::move(handlers)),
+      rest_(request.rest) {
+  if (origin.tls) stream_ = tls_client(std::move(stream_), trust, origin.address.host);
+  stream_->start(*this);
+  stream_->write(request_head(origin, request) + request.body);
+  if (rest_ && std::fseek(rest_.get(), 0, SEEK_SET) == 0) on_drained();
+}
+
+void Fetch::pause(bool paused) {
+  if (stream_) stream_->pause(paused);
+}
+
+void Fetch::on_drained() {
+  std::string block;
+  while (rest_ && stream_->backlog() == 0) {
+    block.resize(limits::backlog_bytes);
+    block.resize(std::fread(block.data(), 1, block.size(), rest_.get()));
+    if (block.size() < limits::backlog_bytes) rest_.reset();
+    stream_->write(block);
+  }
+}
+
+void Fetch::on_bytes(std::string_view bytes) {
+  using Found = MessageReader::Found;
+  const std::string joined = unread_.empty() ? "" : std::exchange(unread_, {}).append(bytes);
+  if (!joined.empty()) bytes = joined;
+  for (auto found = reader_.read(bytes); found != Found::nothing_yet; found = reader_.read(bytes)) {
+    if (found == Found::head) {
+      interim_ = reader_.head().status < 200;
+      if (!interim_) handlers_.on_head(reader_.head());
+    } else if (found == Found::body) {
+      handlers_.on_body(reader_.piece());
+    } else if (found != Found::end) {
+      return finish(FetchError::not_http, "the reply is not HTTP: " + reader_.problem());
+    } else if (!interim_) {
+      return finish(FetchError::none, "");
+    }
+  }
+  unread_ = bytes;
+}
+
+void Fetch::on_end(StreamEnd how, std::string_view why) {
+  if (how == StreamEnd::closed && reader_.ends_with_stream()) return finish(FetchError::none, "");
+  finish(how == StreamEnd::unreachable ? FetchError::unreachable : FetchError::broken,
+         why.empty() ? "the connection closed before the reply was whole" : why);
+}
+
+void Fetch::finish(FetchError error, std::string_view why) {
+  const std::string reason(why);
+  const auto on_end = std::move(handlers_.on_end);
+  stream_.reset();
+  on_end(error, reason);
+}
+
+}  // namespace brownout

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/base/clock.hpp"
+#include "mocks/recording/recorder.hpp"
+#include "mocks/routing/parsed_request.hpp"
+
+namespace brownout {
+
+/// The state of one run's upstreams: what was committed, under which names, and what was undone.
+class Ledger {
+ public:
+  /// What the ledger makes of a request.
+  struct Decision {
+    std::optional<Reply> reply;  ///< in place of the route's own; then there is nothing to commit
+    int effect = 0;              ///< the effect that the request repeats
+  };
+
+  Ledger(const MockSpec& spec, Recorder& recorder, Clock& clock);
+
+  /// The effect that an undo is aimed at, or 0.
+  int target_of(const ParsedRequest& parsed, int call) const;
+  Decision decide(const ParsedRequest& parsed, const Exchange& exchange) const;
+
+  /// Does what a good request asks for, `after` its arrival. `id` names a new effect.
+  void commit(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply, std::string id,
+              Duration after);
+  /// The same for a request that a real server has accepted, which decides for itself what is a repeat.
+  void commit_as_observed(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply,
+                          std::string id);
+  /// Stripe stores a 500 under the request's key, like any other result.
+  void keep_error(const ParsedRequest& parsed, const Exchange& exchange, const Reply& reply);
+
+  /// No late commit is still on its way.
+  bool settled() const { return landings_.empty(); }
+
+ private:
+  enum class By : std::uint64_t { any_name, ref, path, tombstone };
+
+  /// What is kept of an effect, beside its line in the history.
+  struct Entry {
+    Reply reply;
+    std::string listed;
+    bool landed = false;
+  };
+  struct Keyed {
+    std::uint64_t payload = 0;
+    int effect = 0;
+    std::optional<Reply> error;
+  };
+
+  static std::uint64_t name_of(std::size_t route, By by, std::string_view name);
+  std::size_t index_of(const ParsedRequest& parsed) const { return parsed.route() - spec_.routes.data(); }
+  Effect& effect(int number) const { return recorder_.run().effects[number - 1]; }
+  int latest(const ParsedRequest& parsed, By by, std::string_view name) const;
+  const Keyed* keyed(const ParsedRequest& parsed, const Exchange& exchange) const;
+
+  Decision decide_on_write(const ParsedRequest& parsed, const Exchange& exchange) const;
+  Decision replay(int number, const RouteSpec& route) const;
+  Reply list(const RouteSpec& route, const Exchange& exchange) const;
+  void add_effect(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply, std::string id,
+                  Duration after);
+  void undo(const ParsedRequest& parsed, const Exchange& exchange, Duration after);
+  void land(Duration after, Duration start, std::function<void()> change);
+
+  const MockSpec& spec_;
+  Recorder& recorder_;
+  Clock& clock_;
+  std::vector<Entry> entries_;
+  std::vector<bool> undoable_;
+  std::vector<bool> listed_;
+  std::unordered_map<std::size_t, std::vector<int>> by_route_;
+  std::unordered_map<std::uint64_t, std::vector<int>> by_name_;
+  std::unordered_map<std::uint64_t, Keyed> by_key_;
+  std::list<Alarm> landings_;
+};
+
+}  // namespace brownout

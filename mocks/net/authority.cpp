@@ -1,0 +1,151 @@
+#include <chrono>
+#include <map>
+#include <stdexcept>
+
+#include <fmt/format.h>
+#include <openssl/pem.h>
+#include <openssl/rand.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+
+#include "core/base/random.hpp"
+#include "mocks/net/tls.hpp"
+
+namespace brownout {
+namespace {
+
+using Key = std::shared_ptr<EVP_PKEY>;
+using Certificate = std::shared_ptr<X509>;
+using std::chrono::days;
+
+void ensure(bool done) {
+  if (!done) throw std::runtime_error("OpenSSL could not make a certificate");
+}
+
+struct Identity {
+  Key key;
+  Certificate certificate;
+};
+
+struct CertificateTerms {
+  std::string name;
+  std::string hosts;  ///< empty for an authority
+  // A warped run can pass months in seconds.
+  days valid_until{397};
+};
+
+std::uint64_t unpredictable() {
+  std::uint64_t value = 0;
+  ensure(RAND_bytes(reinterpret_cast<unsigned char*>(&value), sizeof value) == 1);
+  return value;
+}
+
+void add_extension(X509* certificate, X509* issuer, int nid, const std::string& value) {
+  X509V3_CTX context;
+  X509V3_set_ctx(&context, issuer, certificate, nullptr, nullptr, 0);
+  const std::shared_ptr<X509_EXTENSION> extension(X509V3_EXT_conf_nid(nullptr, &context, nid, value.c_str()),
+                                                  X509_EXTENSION_free);
+  ensure(extension && X509_add_ext(certificate, extension.get(), -1) == 1);
+}
+
+/// Without an issuer it signs itself. The extensions are those that strict verifiers ask for.
+Identity issue(const CertificateTerms& terms, const Identity* issuer) {
+  Identity made{{EVP_EC_gen("P-256"), EVP_PKEY_free}, {X509_new(), X509_free}};
+  ensure(made.key && made.certificate);
+  X509* certificate = made.certificate.get();
+  const Identity& signer = issuer ? *issuer : made;
+  X509_set_version(certificate, X509_VERSION_3);
+  ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), (unpredictable() >> 1) | 1);
+  X509_time_adj_ex(X509_getm_notBefore(certificate), -30, 0, nullptr);
+  X509_time_adj_ex(X509_getm_notAfter(certificate), static_cast<int>(terms.valid_until.count()), 0, nullptr);
+  const std::shared_ptr<X509_NAME> name(X509_NAME_new(), X509_NAME_free);
+  X509_NAME_add_entry_by_txt(name.get(), "CN", MBSTRING_ASC,
+                             reinterpret_cast<const unsigned char*>(terms.name.c_str()), -1, -1, 0);
+  X509_set_subject_name(certificate, name.get());
+  X509_set_issuer_name(certificate, X509_get_subject_name(signer.certificate.get()));
+  X509_set_pubkey(certificate, made.key.get());
+  const auto extend = [&](int nid, const std::string& value) {
+    add_extension(certificate, signer.certificate.get(), nid, value);
+  };
+  extend(NID_subject_key_identifier, "hash");
+  extend(NID_basic_constraints, issuer ? "critical,CA:FALSE" : "critical,CA:TRUE");
+  extend(NID_key_usage, issuer ? "critical,digitalSignature" : "critical,keyCertSign,cRLSign");
+  if (issuer) {
+    extend(NID_authority_key_identifier, "keyid");
+    extend(NID_ext_key_usage, "serverAuth");
+    extend(NID_subject_alt_name, terms.hosts);
+  }
+  ensure(X509_sign(certificate, signer.key.get(), EVP_sha256()) > 0);
+  return made;
+}
+
+Identity new_authority() { return issue({.name = "brownout " + token(unpredictable())}, nullptr); }
+
+TlsContext new_context(const SSL_METHOD* method) {
+  TlsContext context(SSL_CTX_new(method), SSL_CTX_free);
+  ensure(context != nullptr);
+  return context;
+}
+
+}  // namespace
+
+struct Authority::Keys {
+  Identity root = new_authority();
+  std::string hosts;
+  std::map<ConnectFault, TlsContext> servers;
+  TlsContext client;
+};
+
+Authority::Authority(const std::string& host) : keys_(std::make_unique<Keys>()) {
+  keys_->hosts = fmt::format("DNS:localhost,IP:127.0.0.1,IP:::1,IP:{}", host);
+}
+
+Authority::~Authority() = default;
+
+std::string Authority::certificate_pem() const {
+  const std::shared_ptr<BIO> out(BIO_new(BIO_s_mem()), BIO_free);
+  ensure(out && PEM_write_bio_X509(out.get(), keys_->root.certificate.get()) == 1);
+  char* bytes = nullptr;
+  const auto size = BIO_get_mem_data(out.get(), &bytes);
+  return {bytes, static_cast<std::size_t>(size)};
+}
+
+TlsContext Authority::server_context(ConnectFault connect_fault) {
+  TlsContext& context = keys_->servers[connect_fault];
+  if (context) return context;
+  CertificateTerms terms{.name = "brownout upstream", .hosts = keys_->hosts};
+  if (connect_fault == ConnectFault::expired_certificate) terms.valid_until = days{-1};
+  if (connect_fault == ConnectFault::wrong_name) terms.hosts = "DNS:wrong-name.invalid";
+  const Identity issuer =
+      connect_fault == ConnectFault::untrusted_certificate ? new_authority() : keys_->root;
+  const Identity server = issue(terms, &issuer);
+  context = new_context(TLS_server_method());
+  ensure(SSL_CTX_use_certificate(context.get(), server.certificate.get()) == 1);
+  ensure(SSL_CTX_use_PrivateKey(context.get(), server.key.get()) == 1);
+  // A resumed session shows no certificate, and would hide a certificate fault from a correct client.
+  SSL_CTX_set_session_cache_mode(context.get(), SSL_SESS_CACHE_OFF);
+  SSL_CTX_set_options(context.get(), SSL_OP_NO_TICKET);
+  SSL_CTX_set_num_tickets(context.get(), 0);
+  return context;
+}
+
+TlsContext Authority::client_context() {
+  if (!keys_->client) {
+    keys_->client = new_context(TLS_client_method());
+    X509_STORE_add_cert(SSL_CTX_get_cert_store(keys_->client.get()), keys_->root.certificate.get());
+  }
+  return keys_->client;
+}
+
+TlsContext system_client_context() {
+  static const TlsContext context = [] {
+    auto made = new_context(TLS_client_method());
+    SSL_CTX_set_default_verify_paths(made.get());
+    return made;
+  }();
+  return context;
+}
+
+std::string system_roots_file() { return X509_get_default_cert_file(); }
+
+}  // namespace brownout

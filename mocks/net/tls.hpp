@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "mocks/net/network.hpp"
+
+struct ssl_ctx_st;
+
+namespace brownout {
+
+using TlsContext = std::shared_ptr<ssl_ctx_st>;
+
+/// How the reason begins when a stream ends for a failure of TLS itself.
+inline constexpr std::string_view tls_failure = "TLS failed: ";
+
+/// A certificate authority made for one run. Its keys exist only in this object's memory.
+class Authority {
+ public:
+  /// Its certificates name localhost, the loopback addresses and `host`.
+  explicit Authority(const std::string& host);
+  ~Authority();
+
+  std::string certificate_pem() const;
+  /// What a server shows under this fault: a good certificate, or one of the bad ones.
+  TlsContext server_context(ConnectFault connect_fault);
+  /// For a client that trusts this authority alone.
+  TlsContext client_context();
+
+ private:
+  struct Keys;
+  std::unique_ptr<Keys> keys_;
+};
+
+/// For a client that trusts the system's roots, or those that SSL_CERT_FILE names.
+TlsContext system_client_context();
+/// Where the system keeps its roots.
+std::string system_roots_file();
+
+std::unique_ptr<Stream> tls_server(std::unique_ptr<Stream> transport, const TlsContext& context);
+/// A certificate that is not good for `host` ends the stream as `unreachable`, with nothing sent.
+std::unique_ptr<Stream> tls_client(std::unique_ptr<Stream> transport, const TlsContext& context,
+                                   const std::string& host);
+
+}  // namespace brownout

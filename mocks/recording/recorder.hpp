@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "core/model/history.hpp"
+#include "core/model/secrets.hpp"
+#include "mocks/http/delivery.hpp"
+#include "mocks/recording/chains.hpp"
+#include "mocks/routing/parsed_request.hpp"
+
+namespace brownout {
+
+/// Writes one run's history as it happens, within the limits of what a history may hold.
+class Recorder {
+ public:
+  Recorder(std::size_t most_exchanges, bool calls_mixed);
+
+  /// Enters a request. `known` has what the request does not say: where and when it came, and for which
+  /// call. Once the history is full the exchange has id 0, and is not kept.
+  Exchange& open(Exchange known, const ParsedRequest& parsed);
+  /// How it is going to be answered.
+  void plan(int id, const ParsedRequest& parsed, const Delivery& delivery);
+  void close(int id, Ending ending, int status, Duration at);
+  /// Valid until the next exchange opens.
+  Exchange& at(int id) { return id == 0 ? unrecorded_ : run_.exchanges[id - 1]; }
+
+  /// Counts text that is kept for the length of the run.
+  void spend(std::size_t bytes);
+  /// Repeats are dropped, and so is all that comes after the first twenty.
+  void warn(std::string text);
+  bool takes_warnings() const;
+
+  Duration last_activity() const { return last_activity_; }
+  Run& run() { return run_; }
+  Secrets& secrets() { return secrets_; }
+  std::vector<std::string> warnings() const;
+
+  /// Is shown each exchange as it ends, without its credentials.
+  std::function<void(const Exchange&)> on_close;
+
+ private:
+  Run run_;
+  Chains chains_;
+  Secrets secrets_;
+  Exchange unrecorded_;
+  Duration last_activity_{};
+  std::size_t most_exchanges_;
+  std::size_t text_bytes_ = 0;
+  std::unordered_map<std::uint64_t, int> credentials_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace brownout

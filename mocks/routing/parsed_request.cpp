@@ -1,0 +1,110 @@
+#include "mocks/routing/parsed_request.hpp"
+
+#include <algorithm>
+
+#include "core/base/json_path.hpp"
+#include "core/base/placeholders.hpp"
+#include "core/base/strings.hpp"
+#include "mocks/http/multipart.hpp"
+
+namespace brownout {
+namespace {
+
+std::string first_value(const Pairs& pairs, std::string_view name) {
+  const auto found = std::ranges::find(pairs, name, &Pairs::value_type::first);
+  return found == pairs.end() ? "" : found->second;
+}
+
+bool has_all(const Pairs& pairs, const Pairs& wanted) {
+  return std::ranges::all_of(wanted, [&](const auto& pair) { return std::ranges::count(pairs, pair) > 0; });
+}
+
+}  // namespace
+
+ParsedRequest::ParsedRequest(const Request& request)
+    : request_(request),
+      target_(origin_form(request.head.target)),
+      path_size_(std::min(target_.find('?'), target_.size())) {
+  for (const auto segment : split(path(), '/')) segments_.push_back(percent_decoded(segment));
+}
+
+std::string_view ParsedRequest::key() const {
+  const auto key = find_header(request_.head.headers, "Idempotency-Key").value_or("");
+  const bool quoted = key.size() >= 2 && key.starts_with('"') && key.ends_with('"');
+  return quoted ? key.substr(1, key.size() - 2) : key;
+}
+
+const Pairs& ParsedRequest::query_fields() const {
+  if (!query_fields_) query_fields_ = parse_query(query());
+  return *query_fields_;
+}
+
+const Pairs& ParsedRequest::form_fields() const {
+  // curl labels any body as a form, JSON too.
+  if (!form_fields_) {
+    const auto type = lower(find_header(request_.head.headers, "Content-Type").value_or(""));
+    const bool is_form = (type.empty() || type.starts_with("application/x-www-form-urlencoded")) && !json();
+    form_fields_ = is_form ? parse_query(request_.body) : Pairs{};
+    for (const Part& part : parts_of(request_)) {
+      if (!part.is_file()) form_fields_->emplace_back(part.name, part.content);
+    }
+  }
+  return *form_fields_;
+}
+
+const boost::json::value* ParsedRequest::json() const {
+  if (!json_) {
+    auto parsed = request_.body.empty() ? std::nullopt : parse_json(request_.body);
+    json_ = parsed ? std::make_shared<boost::json::value>(std::move(*parsed)) : nullptr;
+  }
+  return json_->get();
+}
+
+bool ParsedRequest::satisfies(const Match& match) const {
+  if (match.conditions == 0) return true;
+  const auto has_header = [&](const auto& wanted) {
+    return std::ranges::any_of(request_.head.headers, [&](const auto& header) {
+      return iequals(header.first, wanted.first) && header.second == wanted.second;
+    });
+  };
+  const auto in_body = [&](const std::string& text) { return request_.body.find(text) != std::string::npos; };
+  return std::ranges::all_of(match.header, has_header) && std::ranges::all_of(match.body_contains, in_body) &&
+         (match.query.empty() || has_all(query_fields(), match.query)) &&
+         (match.form.empty() || has_all(form_fields(), match.form)) &&
+         (match.json.empty() || (json() && is_subset(parse_json(match.json).value(), *json())));
+}
+
+std::string ParsedRequest::path_parameter(std::string_view name) const {
+  for (std::size_t i = 0; route_ && i < std::min(route_->pattern.segments.size(), segments_.size()); ++i) {
+    const auto& segment = route_->pattern.segments[i];
+    if (segment.kind == RoutePattern::Kind::parameter && segment.text == name) return segments_[i];
+  }
+  return "";
+}
+
+std::optional<std::string> ParsedRequest::field(std::string_view name) const {
+  const auto dot = name.find('.');
+  if (dot == std::string_view::npos) return std::nullopt;
+  const auto part = name.substr(0, dot);
+  const auto rest = name.substr(dot + 1);
+  if (part == "path") return path_parameter(rest);
+  if (part == "query") return first_value(query_fields(), rest);
+  if (part == "form") return first_value(form_fields(), rest);
+  if (part == "header") return std::string(find_header(request_.head.headers, rest).value_or(""));
+  if (part != "json") return std::nullopt;
+  const auto* value = json() ? find_field(*json(), rest) : nullptr;
+  return value && !value->is_null() ? as_text(*value) : "";
+}
+
+std::string ParsedRequest::name_from(std::string_view pattern) const {
+  if (pattern.empty()) return "";
+  bool missing = false;
+  const auto name = expand(pattern, [&](std::string_view part) {
+    auto value = field(part);
+    missing = missing || (value && value->empty());
+    return value;
+  });
+  return missing ? "" : name;
+}
+
+}  // namespace brownout

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "mocks/spec.hpp"
+
+namespace boost::json {
+class value;
+}
+
+namespace brownout {
+
+/// A request that has arrived, with its parts decoded when they are first asked for.
+class ParsedRequest {
+ public:
+  explicit ParsedRequest(const Request& request);
+
+  const Request& request() const { return request_; }
+  const std::string& method() const { return request_.head.method; }
+  std::string_view path() const { return std::string_view(target_).substr(0, path_size_); }
+  std::string_view query() const {
+    return std::string_view(target_).substr(std::min(path_size_ + 1, target_.size()));
+  }
+  const std::vector<std::string>& segments() const { return segments_; }
+  /// Its Idempotency-Key, without the quotes that the IETF draft puts around one.
+  std::string_view key() const;
+
+  const Pairs& query_fields() const;
+  const Pairs& form_fields() const;
+  /// Null if the body is not JSON.
+  const boost::json::value* json() const;
+
+  /// Null until a route is found, and if none is.
+  const RouteSpec* route() const { return route_; }
+  void set_route(const RouteSpec* route) { route_ = route; }
+
+  bool satisfies(const Match& match) const;
+  /// The value of "path.X", "query.X", "header.X", "json.a.b" or "form.X", empty if the request has none.
+  /// Nothing for any other name.
+  std::optional<std::string> field(std::string_view name) const;
+  /// A route's `ref` or `target`, filled in. Empty if a field that it names is missing.
+  std::string name_from(std::string_view pattern) const;
+
+ private:
+  std::string path_parameter(std::string_view name) const;
+
+  const Request& request_;
+  const RouteSpec* route_ = nullptr;
+  std::string target_;
+  std::size_t path_size_;
+  std::vector<std::string> segments_;
+  mutable std::optional<Pairs> query_fields_;
+  mutable std::optional<Pairs> form_fields_;
+  mutable std::optional<std::shared_ptr<boost::json::value>> json_;
+};
+
+}  // namespace brownout

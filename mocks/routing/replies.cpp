@@ -1,0 +1,52 @@
+#include "mocks/routing/replies.hpp"
+
+#include "core/base/strings.hpp"
+#include "mocks/apis/api.hpp"
+#include "mocks/http/event_stream.hpp"
+
+namespace brownout {
+namespace {
+
+Escaping place_of_body(const Pairs& headers) {
+  const auto type = lower(find_header(headers, "Content-Type").value_or(""));
+  if (type.find("json") != std::string::npos) return Escaping::json;
+  return type.find("urlencoded") != std::string::npos ? Escaping::url : Escaping::text;
+}
+
+Reply render_events(const std::vector<EventSpec>& events, const Lookup& lookup) {
+  std::string stream;
+  for (const auto& event : events) {
+    stream +=
+        format_event(event.name, expand(event.data, lookup, event.json ? Escaping::json : Escaping::text));
+  }
+  return event_stream(std::move(stream));
+}
+
+}  // namespace
+
+Reply filled_in(const Reply& pattern, const Lookup& lookup) {
+  Reply reply{.status = pattern.status};
+  for (const auto& [name, value] : pattern.headers)
+    reply.headers.emplace_back(name, expand(value, lookup, Escaping::header));
+  const bool plain = pattern.body.find("{{") == std::string::npos;
+  reply.body = plain ? pattern.body : expand(pattern.body, lookup, place_of_body(pattern.headers));
+  return reply;
+}
+
+Reply render_reply(const ReplySpec& spec, const Api* api, const ParsedRequest& parsed, const Lookup& lookup) {
+  Reply own = filled_in(spec.reply, lookup);
+  if (!spec.events && !spec.turn) return own;
+  Reply reply;
+  if (spec.events) {
+    reply = render_events(*spec.events, lookup);
+  } else {
+    const Turn turn{expand(spec.turn->text, lookup), spec.turn->tool,
+                    expand(spec.turn->arguments, lookup, Escaping::json)};
+    reply = api->answer(parsed.route()->endpoint, turn, parsed, lookup("id").value());
+  }
+  if (reply.status == 200) reply.status = own.status;
+  for (auto& [name, value] : own.headers) set_header(reply.headers, name, std::move(value));
+  return reply;
+}
+
+}  // namespace brownout

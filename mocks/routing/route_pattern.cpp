@@ -1,0 +1,79 @@
+#include "mocks/routing/route_pattern.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include <fmt/format.h>
+
+#include "core/base/strings.hpp"
+#include "mocks/http/url.hpp"
+
+namespace brownout {
+namespace {
+
+RoutePattern::Segment parse_segment(std::string_view text) {
+  using Kind = RoutePattern::Kind;
+  if (text == "**") return {Kind::rest, ""};
+  if (text == "*") throw std::invalid_argument("write {name} for one segment of a path, or ** for the rest");
+  if (text.starts_with(':')) {
+    throw std::invalid_argument(fmt::format("write a path parameter as {{{}}}", text.substr(1)));
+  }
+  if (text.find_first_of("{}") == std::string_view::npos) return {Kind::literal, percent_decoded(text)};
+  const auto name = text.substr(1, text.size() < 2 ? 0 : text.size() - 2);
+  if (!text.starts_with('{') || !text.ends_with('}') || name.empty() ||
+      name.find_first_of("{}") != std::string_view::npos) {
+    throw std::invalid_argument("a path parameter is a whole segment, as in /items/{id}");
+  }
+  return {Kind::parameter, std::string(name)};
+}
+
+}  // namespace
+
+RoutePattern RoutePattern::parse(std::string_view text) {
+  constexpr std::size_t most_segments = 64;
+  text = trimmed(text);
+  const auto space = std::min(text.find_first_of(" \t"), text.size());
+  RoutePattern pattern{upper(text.substr(0, space)), std::string(trimmed(text.substr(space)))};
+  const auto letter = [](char c) { return (c >= 'A' && c <= 'Z') || c == '-'; };
+  if (pattern.path == "**") pattern.path = "/**";
+  if (!pattern.path.starts_with('/') ||
+      (pattern.method != "*" && !std::ranges::all_of(pattern.method, letter))) {
+    throw std::invalid_argument(R"(write a method and a path, such as "GET /items/{id}")");
+  }
+  if (pattern.path.find('?') != std::string::npos) {
+    throw std::invalid_argument(R"(leave the query out, and write match = { query = { name = "value" } })");
+  }
+  for (const auto part : split(pattern.path, '/')) {
+    if (!pattern.segments.empty() && pattern.segments.back().kind == Kind::rest) {
+      throw std::invalid_argument("** stands for the rest of the path, so it must come last");
+    }
+    pattern.segments.push_back(parse_segment(part));
+  }
+  if (pattern.segments.size() > most_segments) {
+    throw std::invalid_argument(fmt::format("a path has at most {} segments", most_segments));
+  }
+  auto names = pattern.parameters();
+  std::ranges::sort(names);
+  if (std::ranges::adjacent_find(names) != names.end()) {
+    throw std::invalid_argument("give each path parameter a name of its own");
+  }
+  return pattern;
+}
+
+std::vector<std::string> RoutePattern::parameters() const {
+  std::vector<std::string> names;
+  for (const auto& segment : segments) {
+    if (segment.kind == Kind::parameter) names.push_back(segment.text);
+  }
+  return names;
+}
+
+std::string RoutePattern::shape() const {
+  std::string shape = method + " ";
+  for (const auto& [kind, text] : segments) {
+    shape += kind == Kind::literal ? "/=" + text : kind == Kind::parameter ? "/{}" : "/**";
+  }
+  return shape;
+}
+
+}  // namespace brownout

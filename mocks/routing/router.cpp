@@ -1,0 +1,62 @@
+#include "mocks/routing/router.hpp"
+
+#include <utility>
+
+namespace brownout {
+namespace {
+
+/// 0 if the route is not for this method; more for a closer fit.
+int method_fit(const RouteSpec& route, const std::string& method) {
+  if (route.pattern.method == method) return 3;
+  if (route.pattern.method == "GET" && method == "HEAD") return 2;
+  return route.pattern.method == "*" ? 1 : 0;
+}
+
+Router::Found best_of(const std::vector<const RouteSpec*>& routes, const ParsedRequest& parsed) {
+  Router::Found found;
+  std::pair<std::size_t, int> best{};
+  for (const auto* route : routes) {
+    const std::pair fit{route->match.conditions, method_fit(*route, parsed.method())};
+    if (fit.second == 0 || fit < best || !parsed.satisfies(route->match)) continue;
+    if (fit == best) {
+      found.tied = route;
+    } else {
+      found = {route};
+      best = fit;
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+Router::Router(const MockSpec& spec) : nodes_(spec.upstreams.size()) {
+  for (const auto& route : spec.routes) add(route);
+}
+
+void Router::add(const RouteSpec& route) {
+  std::size_t node = route.upstream;
+  for (const auto& [kind, text] : route.pattern.segments) {
+    if (kind == RoutePattern::Kind::rest) return nodes_[node].taking_the_rest.push_back(&route);
+    auto& child = kind == RoutePattern::Kind::literal ? nodes_[node].literals[text] : nodes_[node].parameter;
+    if (child == 0) child = nodes_.size();
+    node = child;
+    if (node == nodes_.size()) nodes_.emplace_back();
+  }
+  nodes_[node].ending_here.push_back(&route);
+}
+
+Router::Found Router::search(std::size_t node, std::size_t depth, const ParsedRequest& parsed) const {
+  const Node& here = nodes_[node];
+  Found found;
+  if (depth == parsed.segments().size()) {
+    found = best_of(here.ending_here, parsed);
+  } else {
+    const auto literal = here.literals.find(parsed.segments()[depth]);
+    if (literal != here.literals.end()) found = search(literal->second, depth + 1, parsed);
+    if (!found.route && here.parameter != 0) found = search(here.parameter, depth + 1, parsed);
+  }
+  return found.route ? found : best_of(here.taking_the_rest, parsed);
+}
+
+}  // namespace brownout

@@ -1,0 +1,12 @@
+find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+
+# add_pytest(NAME FILE [OPTION...]): one file of tests that drive the real program.
+function(add_pytest name file)
+  add_test(NAME ${name} COMMAND "${PYTEST}" -q -p no:cacheprovider --tb=short "${file}" ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 LABELS cli
+    ENVIRONMENT "BROWNOUT=$<TARGET_FILE:brownout>;BROWNOUT_BUILD=${PROJECT_BINARY_DIR};BROWNOUT_SANITIZE=${BROWNOUT_SANITIZE};PYTHONDONTWRITEBYTECODE=1")
+endfunction()
+
+foreach(folder support core mocks reports harness/checks harness/clocks harness/scenario harness/subjects harness/cli release)
+  add_subdirectory(${folder})
+endforeach()

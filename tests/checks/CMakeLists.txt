@@ -1,3 +1,0 @@
-brownout_test(checks_test inference_test.cpp recovery_test.cpp rollback_test.cpp score_test.cpp timing_test.cpp)
-target_link_libraries(checks_test PRIVATE brownout_test_support)
-set_target_properties(checks_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

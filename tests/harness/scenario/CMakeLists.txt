@@ -1,0 +1,2 @@
+brownout_test(scenario_test errors_test.cpp spellings_test.cpp)
+target_link_libraries(scenario_test PRIVATE brownout_test_support rapidcheck)

@@ -1,3 +1,0 @@
-brownout_test(scenario_test errors_test.cpp spellings_test.cpp)
-target_link_libraries(scenario_test PRIVATE brownout_test_support rapidcheck)
-set_target_properties(scenario_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -11,7 +11,7 @@
 #include "core/base/text.hpp"
 #include "core/model/json/results_json.hpp"
 #include "harness/gate/gate.hpp"
-#include "harness/run/selection.hpp"
+#include "harness/gate/merge.hpp"
 #include "harness/scenario/load.hpp"
 #include "mocks/http/hints.hpp"
 #include "mocks/routing/replies.hpp"

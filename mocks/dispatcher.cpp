@@ -79,8 +79,11 @@ Exchange& Dispatcher::enter(const ConnectionInfo& info, ParsedRequest& parsed, D
   if (route && !route->ref.empty() && known.ref.empty() && says_something && recorder_.takes_warnings()) {
     recorder_.warn(fmt::format("a request to {} had no value for its ref, {}", route->name, route->ref));
   }
+  if (const auto rerun = reruns_.find(known.call); rerun != reruns_.end())
+    known.detail.restarts = rerun->second;
+  if (!route || !route->optional) ++requests_in_call_[known.call];
   if (info.bad_certificate) note_fault(known, *info.bad_certificate);
-  return recorder_.open(std::move(known), parsed);
+  return recorder_.open(std::move(known), parsed, clock_.calendar());
 }
 
 void Dispatcher::dispatch(const ConnectionInfo& info, const Request& request, Duration start, Sender& sender,
@@ -93,7 +96,8 @@ void Dispatcher::dispatch(const ConnectionInfo& info, const Request& request, Du
   if (!parsed.route() && !proxied) return sender.send(not_found(pending));
 
   FaultContext context = context_of(pending);
-  if (!info.bad_certificate) pending.rule = faults_.choose(info.upstream, parsed.route(), exchange, context);
+  if (!info.bad_certificate && exchange.detail.restarts == 0)
+    pending.rule = faults_.choose(info.upstream, parsed.route(), exchange, context);
   if (pending.rule) note_fault(exchange, *pending.rule);
   if (proxied && pending.commit() == Duration::zero()) return pass_on(pending, &sender);
   if (proxied && pending.commit()) pass_on(pending, nullptr);
@@ -154,6 +158,8 @@ FaultContext Dispatcher::context_of(const PendingRequest& pending) {
           .api = upstream.api,
           .endpoint = route ? std::string_view(route->endpoint) : std::string_view(),
           .streams = mock_streams || (upstream.proxy && !(reply && reply->turn)),
+          .request = &pending.parsed,
+          .protocol = exchange.detail.request.protocol,
           .lookup = [this, &pending](std::string_view name) -> std::optional<std::string> {
             if (name == "id") return token(pending.id);
             auto value = lookups_.value_of(pending.info.lane, recorder_.at(pending.exchange).call, name);
@@ -188,7 +194,7 @@ Delivery Dispatcher::shaped(const PendingRequest& pending, Delivery good, FaultC
     if (wait) exchange.retry_at = context.now + delivery.delay + *wait;
     if (pending.rule && pending.parsed.route()) ledger_.keep_error(pending.parsed, exchange, *delivery.reply);
   }
-  recorder_.plan(pending.exchange, pending.parsed, delivery);
+  recorder_.plan(pending.exchange, delivery);
   return delivery;
 }
 
@@ -202,7 +208,7 @@ Delivery Dispatcher::not_found(const PendingRequest& pending) {
   }
   const auto message = "No route matches " + asked;
   Delivery delivery{.reply = upstream.api ? upstream.api->error(404, message) : error_reply(404, message)};
-  recorder_.plan(pending.exchange, pending.parsed, delivery);
+  recorder_.plan(pending.exchange, delivery);
   return delivery;
 }
 
@@ -222,6 +228,7 @@ void Dispatcher::pass_on(const PendingRequest& pending, Sender* sender) {
                                                  std::string_view problem) {
     if (!reply)
       recorder_.warn(fmt::format("the real server behind {} gave no reply: {}", upstream.name, problem));
+    if (reply && !forward->pending.rule) recorder_.keep_reply(forward->pending.exchange, *reply);
     if (reply && forward->parsed.route()) {
       ledger_.commit_as_observed(forward->parsed, recorder_.at(forward->pending.exchange), *reply,
                                  token(forward->pending.id));

@@ -37,6 +37,12 @@ class Dispatcher final : public RequestHandler {
   bool buffered(std::size_t before, std::size_t now) override;
   bool passes_on(std::size_t upstream) const override { return spec_.upstreams[upstream].proxy.has_value(); }
 
+  /// The call's program starts again, and meets no more faults.
+  void rerun(int call) { ++reruns_[call]; }
+  /// Without those to optional routes.
+  std::size_t requests_in(int call) const {
+    return requests_in_call_.contains(call) ? requests_in_call_.at(call) : 0;
+  }
   /// No commit is still on its way, here or at a real server.
   bool settled() const { return ledger_.settled() && forwards_.empty(); }
   /// Mistakes in the scenario that only a request could bring out.
@@ -81,6 +87,8 @@ class Dispatcher final : public RequestHandler {
   Ledger ledger_;
   Random ids_;
   std::unordered_map<std::uint64_t, std::size_t> turns_;  ///< by route and call, where a route has `replies`
+  std::unordered_map<int, int> reruns_;
+  std::unordered_map<int, std::size_t> requests_in_call_;
   std::list<Forward> forwards_;
   std::size_t buffered_ = 0;
   std::vector<std::string> errors_;

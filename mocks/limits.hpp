@@ -20,6 +20,9 @@ inline constexpr std::size_t exchanges_in_scenario = 2'000'000;
 inline constexpr std::size_t history_text_bytes = 128 << 20;
 inline constexpr std::size_t recorded_field_bytes = 2048;
 inline constexpr std::size_t transcripts_in_run = 200;
+/// Of the bodies of good replies, to compare with what the subject prints: of one, and of a run.
+inline constexpr std::size_t compared_reply_bytes = 1 << 20;
+inline constexpr std::size_t compared_bytes_in_run = 16 << 20;
 /// Unsent bytes at which the side that produces them is paused.
 inline constexpr std::size_t backlog_bytes = 256 << 10;
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/duration.hpp"
+#include "core/model/history.hpp"
 #include "mocks/http/message.hpp"
 #include "mocks/http/url.hpp"
 #include "mocks/routing/route_pattern.hpp"
@@ -61,17 +62,23 @@ struct RouteSpec {
   bool effect = false;
   bool catch_all = false;  ///< of an upstream without routes: only POST and PATCH are effects
   std::string ref;
+  std::string key;  ///< where its idempotency key is, if not in a usual place
   std::vector<std::string> ignore;
   Idempotency idempotency = Idempotency::none;
   std::optional<std::size_t> undoes;
   std::string target;
   bool tombstones = false;
+  bool expires = false;
   std::optional<std::size_t> lists;
   bool optional = false;
   std::vector<std::size_t> fallback_for;
 
   bool commits_on(std::string_view method) const {
     return effect && (catch_all ? method == "POST" || method == "PATCH" : method != "HEAD");
+  }
+  /// With no route to say so, a protocol may still know that its POST only reads.
+  bool commits(const Exchange& exchange) const {
+    return commits_on(exchange.method) && !(catch_all && exchange.detail.request.only_reads);
   }
 };
 
@@ -87,6 +94,12 @@ struct UpstreamSpec {
 /// Within what a fault counts requests.
 enum class Count { run, call, chain };
 
+/// One request of the reference, which is how an audit aims.
+struct Aim {
+  std::uint64_t content = 0;
+  int passed = 0;  ///< so many with that content go by before the counting starts
+};
+
 /// All that are set must hold.
 struct Triggers {
   Count count = Count::run;
@@ -97,6 +110,7 @@ struct Triggers {
   std::vector<std::int64_t> chains;  ///< which of the chains that the fault covers, from 1
   std::optional<Duration> from;
   std::optional<Duration> until;
+  std::optional<Aim> aim;
 };
 
 struct FaultRule {

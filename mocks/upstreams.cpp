@@ -17,13 +17,14 @@ class Upstreams::Servers {
       : spec(mock_spec),
         clock(run_clock),
         options(std::move(run_options)),
-        recorder(options.most_exchanges, options.calls_mixed),
+        recorder(options.most_exchanges, options.calls_mixed, options.keeps_replies, options.reference),
         faults(spec, mix(options.seed, 1)),
         dispatcher(
             spec, clock, network, recorder, faults, mix(options.seed, 2),
             {[this](auto lane, const auto& ref, const auto& request) { return call_of(lane, ref, request); },
              [this](auto lane, int call, auto name) { return value_of(lane, call, name); }}),
         call_in_lane(options.lanes),
+        rerunning(options.lanes),
         connect_rule(spec.upstreams.size()),
         connect_alarm(clock) {
     recorder.on_close = options.on_exchange;
@@ -59,16 +60,25 @@ class Upstreams::Servers {
     return name == "upstream" && spec.upstreams.size() == 1 ? std::optional(url(lane, 0)) : std::nullopt;
   }
 
+  void apply_connect_fault(std::size_t lane, std::size_t upstream) {
+    const ConnectFault fault = connect_fault_of(lane, upstream);
+    listener(lane, upstream).set_connect_fault(fault);
+    clock.drop_connects(listener(lane, upstream).port(), fault == ConnectFault::blackhole);
+  }
+
+  void set_rerunning(std::size_t lane, bool now) {
+    if (rerunning[lane] == now) return;
+    rerunning[lane] = now;
+    for (std::size_t upstream = 0; upstream < spec.upstreams.size(); ++upstream)
+      apply_connect_fault(lane, upstream);
+  }
+
   void apply_connect_faults() {
     const Duration now = clock.now();
     for (std::size_t upstream = 0; upstream < spec.upstreams.size(); ++upstream) {
       const FaultRule* rule = faults.connect_rule(upstream, now);
       if (std::exchange(connect_rule[upstream], rule) == rule) continue;
-      for (std::size_t lane = 0; lane < options.lanes; ++lane) {
-        listener(lane, upstream).set_connect_fault(connect_fault_of(upstream));
-        clock.drop_connects(listener(lane, upstream).port(),
-                            connect_fault_of(upstream) == ConnectFault::blackhole);
-      }
+      for (std::size_t lane = 0; lane < options.lanes; ++lane) apply_connect_fault(lane, upstream);
       // A client that kept its connection would never meet the fault.
       for (auto& connection : connections) {
         if (rule && connection->info().upstream == upstream) connection->retire();
@@ -94,6 +104,7 @@ class Upstreams::Servers {
   FaultPlan faults;
   Dispatcher dispatcher;
   std::vector<int> call_in_lane;
+  std::vector<bool> rerunning;  ///< by lane
   std::map<std::string, int, std::less<>> call_by_mark;
   std::vector<const FaultRule*> connect_rule;
   Alarm connect_alarm;
@@ -103,8 +114,9 @@ class Upstreams::Servers {
  private:
   static constexpr std::string_view unique_mark = "u";
 
-  ConnectFault connect_fault_of(std::size_t upstream) const {
-    return connect_rule[upstream] ? connect_rule[upstream]->fault->connect_fault() : ConnectFault::none;
+  ConnectFault connect_fault_of(std::size_t lane, std::size_t upstream) const {
+    return connect_rule[upstream] && !rerunning[lane] ? connect_rule[upstream]->fault->connect_fault()
+                                                      : ConnectFault::none;
   }
 
   void accept(std::unique_ptr<Stream> stream, ConnectionInfo info) {
@@ -114,10 +126,10 @@ class Upstreams::Servers {
       run.cut_short = true;
       return stream->reset();
     }
-    const ConnectFault connect_fault = connect_fault_of(info.upstream);
+    const ConnectFault connect_fault = connect_fault_of(info.lane, info.upstream);
     info.connection = ++connections_made_;
     const FaultRule* rule = connect_rule[info.upstream];
-    if (rule && rule->fault->symptom() == Symptom::bad_certificate) {
+    if (connect_fault != ConnectFault::none && rule->fault->symptom() == Symptom::bad_certificate) {
       info.bad_certificate = rule;
       faults.mark_fired(*rule);
     }
@@ -148,12 +160,15 @@ class Upstreams::Servers {
   int call_of(std::size_t lane, const std::string& ref, const Request& request) const {
     if (call_by_mark.empty()) return 0;
     if (const int call = call_named_in(ref)) return call;
-    if (options.calls_mixed) return call_marked(ref);
+    const auto by_unique = [&] {
+      return std::max({call_named_in(request.head.target), call_named_in(request.body),
+                       call_named_in(find_header(request.head.headers, "Idempotency-Key").value_or(""))});
+    };
+    if (options.calls_mixed)
+      return std::max({call_marked(ref), call_marked(path_ending(request.head.target)), by_unique()});
     if (options.lanes > 1 || call_in_lane[lane] == 1 || !is_write(request.head.method))
       return call_in_lane[lane];
-    const int call =
-        std::max({call_named_in(request.head.target), call_named_in(request.body),
-                  call_named_in(find_header(request.head.headers, "Idempotency-Key").value_or(""))});
+    const int call = by_unique();
     return call != 0 ? call : call_in_lane[lane];
   }
 
@@ -166,6 +181,8 @@ std::vector<RouteFacts> facts_of(const MockSpec& spec) {
   all.reserve(spec.routes.size());
   for (const auto& route : spec.routes) {
     RouteFacts& facts = all.emplace_back(RouteFacts{route.name, route.effect, route.optional});
+    facts.expires = route.expires;
+    facts.guessed = route.catch_all;
     if (route.undoes) facts.undoes = spec.routes[*route.undoes].name;
     for (const auto primary : route.fallback_for) facts.fallback_for.push_back(spec.routes[primary].name);
   }
@@ -196,8 +213,16 @@ void Upstreams::start() {
 
 void Upstreams::begin_call(std::size_t lane, int call) {
   servers_->call_in_lane[lane] = call;
+  servers_->set_rerunning(lane, false);
   mark_call(call, servers_->unique_of(call));
 }
+
+void Upstreams::rerun_call(std::size_t lane) {
+  servers_->dispatcher.rerun(servers_->call_in_lane[lane]);
+  servers_->set_rerunning(lane, true);
+}
+
+std::size_t Upstreams::requests_in(int call) const { return servers_->dispatcher.requests_in(call); }
 
 void Upstreams::mark_call(int call, std::string ref) { servers_->call_by_mark[std::move(ref)] = call; }
 

@@ -40,6 +40,8 @@ class Upstreams {
     std::string host = "127.0.0.1";
     std::shared_ptr<Authority> authority;  ///< needed if an upstream has `tls`
     std::function<void(const Exchange&)> on_exchange;
+    bool keeps_replies = true;  ///< to compare with what the subject prints
+    const Reference* reference = nullptr;
   };
 
   /// Listens at once. Throws std::system_error if it cannot.
@@ -54,7 +56,11 @@ class Upstreams {
   /// The subject starts now.
   void start();
   void begin_call(std::size_t lane, int call);
-  /// Where calls are mixed: a request whose `ref` is this belongs to that call.
+  /// The program of the call in this lane starts again, and meets no more faults.
+  void rerun_call(std::size_t lane);
+  /// Without those to optional routes.
+  std::size_t requests_in(int call) const;
+  /// Where calls are mixed: a request whose `ref` is this, or whose path ends so, belongs to that call.
   void mark_call(int call, std::string ref);
 
   /// No late commit is still on its way.

@@ -58,8 +58,9 @@ std::string changes_markdown(const Results& results) {
                      as_many_as_fit(changes.size(), 60'000, "more change", row));
 }
 
-std::string policy_markdown(const ObservedPolicy& policy) {
-  std::string text = "### Retry policy, as seen on the wire\n\n| part | seen |\n|---|---|\n";
+std::string policy_markdown(const ObservedPolicy& policy, const Results& results) {
+  std::string text =
+      fmt::format("### {}\n\n| part | seen |\n|---|---|\n", inline_text(policy_title(policy, results)));
   for (const Fact& fact : policy_facts(policy))
     text += fmt::format("| {} | {} |\n", fact.label, inline_text(fact.value));
   return text + "\n" + (policy.expect_block.empty() ? "" : preformatted(policy.expect_block));
@@ -91,7 +92,10 @@ std::string render_markdown(const Results& results) {
   // The bounds of the parts, with what escaping can add to those that have none, come to less than the whole.
   std::string text = gate_markdown(results);
   if (results.changes) text += changes_markdown(results);
-  if (results.policy) text += policy_markdown(*results.policy);
+  const auto cards = policy_cards(results);
+  text += as_many_as_fit(cards.size(), 70'000, "more card",
+                         [&](std::size_t index) { return policy_markdown(cards[index], results); });
+  for (const auto& note : coverage_notes(results)) text += escape_markdown(note) + "\n\n";
   if (results.exploration) text += exploration_markdown(*results.exploration);
 
   const std::vector<std::size_t> order = worst_first(results);

@@ -149,8 +149,8 @@ void add_explanation(Lines& lines, const ScenarioResult& scenario) {
   }
 }
 
-void add_policy(Lines& lines, const ObservedPolicy& policy) {
-  lines.add("Retry policy, as seen on the wire", Colour::bold);
+void add_policy(Lines& lines, const ObservedPolicy& policy, const Results& results) {
+  lines.add(policy_title(policy, results), Colour::bold);
   for (const Fact& fact : policy_facts(policy))
     lines.add(fmt::format("  {:<13}", fact.label), Colour::dim, fact.value);
   lines.add("");
@@ -231,7 +231,9 @@ std::string render_summary(const Results& results, const std::string& report_pat
                            const TerminalStyle& style) {
   Lines lines{style.colour, 0};
   lines.add("");
-  if (results.policy) add_policy(lines, *results.policy);
+  for (const auto& policy : policy_cards(results)) add_policy(lines, policy, results);
+  for (const auto& note : coverage_notes(results)) lines.add(note);
+  if (results.coverage) lines.add("");
   if (results.exploration) add_exploration(lines, *results.exploration);
   if (results.changes) add_changes(lines, results);
   lines.add(score_line(results.score));

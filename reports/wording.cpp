@@ -12,6 +12,12 @@
 namespace brownout {
 namespace {
 
+std::string listed(const std::vector<std::string>& names) {
+  constexpr std::size_t most = 12;
+  const auto text = clip(fmt::to_string(fmt::join(first_of(names, most), ", ")), 600);
+  return names.size() > most ? fmt::format("{} and {} more", text, names.size() - most) : text;
+}
+
 std::string attempts_text(const ObservedPolicy& policy) {
   if (!policy.attempts) return "unknown";
   std::string text = fmt::format("{}{}", policy.attempts_exact ? "" : "at least ", *policy.attempts);
@@ -139,12 +145,50 @@ std::string headline_of(const ScenarioResult& scenario) {
   return clip(problems.front()->id, 60) + ": " + clip(problems.front()->message, 500);
 }
 
+std::span<const ObservedPolicy> policy_cards(const Results& results) {
+  constexpr std::size_t most = 20;
+  if (results.policies) return first_of(*results.policies, most);
+  return results.policy ? std::span(&*results.policy, 1) : std::span<const ObservedPolicy>{};
+}
+
+std::string policy_title(const ObservedPolicy& policy, const Results& results) {
+  return policy_cards(results).size() > 1 ? "Retry policy of " + listed(policy.requests)
+                                          : "Retry policy, as seen on the wire";
+}
+
+std::vector<std::string> coverage_notes(const Results& results) {
+  if (!results.coverage) return {};
+  const Coverage& coverage = *results.coverage;
+  std::vector<std::string> aimed_at;
+  for (const auto& request : coverage.aimed_at) {
+    const auto is_for_it = [&](const ScenarioResult& scenario) {
+      return scenario.aimed_at && scenario.aimed_at->request == request;
+    };
+    // A filter or a shard may have left it out.
+    if (std::ranges::any_of(results.scenarios, is_for_it)) aimed_at.push_back(request);
+  }
+  std::vector<std::string> notes{fmt::format("With no fault the program makes {}. Faults were aimed at {}.",
+                                             counted(coverage.requests, "request"),
+                                             aimed_at.empty() ? "no single one" : listed(aimed_at))};
+  if (!coverage.left_out.empty())
+    notes.push_back(fmt::format("None was aimed at {}.", listed(coverage.left_out)));
+  if (!coverage.guessed_writes.empty()) {
+    notes.push_back(
+        fmt::format("Taken for writes, by their method: {}. If one only reads, describe its route without "
+                    "`effect` in a file, and name that with --scenario.",
+                    listed(coverage.guessed_writes)));
+  }
+  return notes;
+}
+
 std::vector<Fact> policy_facts(const ObservedPolicy& policy) {
   std::vector<Fact> facts{{"attempts", attempts_text(policy)}, {"backoff", backoff_text(policy)}};
   if (!policy.gaps.empty()) facts.push_back({"waits", waits_text(policy)});
   facts.push_back({"jitter", std::string(name_of(policy.jitter))});
   facts.push_back({"timeout", timeout_text(policy)});
-  facts.push_back({"Retry-After", std::string(name_of(policy.retry_after))});
+  facts.push_back({"Retry-After", policy.retry_after == HintHandling::partly
+                                      ? "honoured only in part"
+                                      : std::string(name_of(policy.retry_after))});
   facts.push_back({"retries on", policy.retries_on.empty()
                                      ? "nothing that was tried"
                                      : fmt::to_string(fmt::join(policy.retries_on, ", "))});
@@ -180,6 +224,8 @@ std::string coverage_of(const Exploration& exploration) {
               ? ". The search is complete."
               : fmt::format(". Stopped by {}, with {} not tried.", clip(exploration.stopped_by, 60),
                             counted(exploration.left, "known run"));
+  if (exploration.inconclusive > 0)
+    text += fmt::format(" In {} a check could not tell.", counted(exploration.inconclusive, "run"));
   if (exploration.unconfirmed > 0) {
     text += fmt::format(" {} did not happen again.", counted(exploration.unconfirmed, "failure"));
   }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -41,6 +42,15 @@ struct Fact {
   std::string label;
   std::string value;
 };
+
+/// The cards of an audit. The first release stored only one.
+std::span<const ObservedPolicy> policy_cards(const Results& results);
+
+/// The heading of one of these cards, which names its requests if there are several.
+std::string policy_title(const ObservedPolicy& policy, const Results& results);
+
+/// What an audit aimed its faults at, and what it had to guess, in a sentence or two each.
+std::vector<std::string> coverage_notes(const Results& results);
 
 /// The rows of an audit's card.
 std::vector<Fact> policy_facts(const ObservedPolicy& policy);

@@ -42,6 +42,9 @@ json::value encoded(const ExpectedPolicy& policy) {
   if (!policy.breaker) return object;
   json::object breaker{{"per", policy.breaker->per_route ? "route" : "upstream"}};
   put(breaker, "after", policy.breaker->after);
+  put(breaker, "ratio", policy.breaker->ratio);
+  put(breaker, "window_ms", policy.breaker->window);
+  if (policy.breaker->ratio) breaker["min_calls"] = policy.breaker->min_calls;
   put(breaker, "cooldown_ms", policy.breaker->cooldown);
   put(breaker, "probes", policy.breaker->probes);
   object["breaker"] = std::move(breaker);

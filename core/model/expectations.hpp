@@ -36,6 +36,9 @@ struct ExpectedBreaker {
   std::optional<Duration> cooldown;
   std::optional<int> probes;
   bool per_route = false;
+  std::optional<double> ratio;  ///< with `window` and `min_calls`, in place of `after`
+  std::optional<Duration> window;
+  int min_calls = 1;
 
   bool operator==(const ExpectedBreaker&) const = default;
 };
@@ -44,12 +47,16 @@ struct ExpectedPolicy {
   ExpectedRetry retry;
   std::optional<Duration> timeout;
   std::optional<ExpectedBreaker> breaker;
+  bool declared = false;  ///< by the user, and not by a workflow's own policy or an audit
 };
 
 struct CountRange {
   std::int64_t least = 0;
   std::int64_t most = 0;
 };
+
+/// Who wrote the expectations, which decides what advice the user can follow.
+enum class Author { user, audit, audit_of_file };
 
 struct Expectations {
   std::vector<Outcome> outcomes{Outcome::success};  ///< empty for "any"
@@ -63,6 +70,7 @@ struct Expectations {
   std::vector<std::string> skip;
   ExpectedPolicy policy;
   std::map<std::string, ExpectedPolicy> on;  ///< by route or upstream, in place of `policy`
+  Author author = Author::user;
 
   const ExpectedPolicy& policy_for(const Exchange& exchange) const;
 };

@@ -2,13 +2,16 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/base/duration.hpp"
+#include "core/model/exchange_detail.hpp"
 
 // What happened in a scenario: the only input of the checks. Calls, exchanges and effects are numbered
 // from 1 in each run, and number n is at index n - 1. Nothing here holds a credential, but any string may
@@ -19,9 +22,16 @@ enum class Outcome { success, degraded, failure };
 inline constexpr std::array<std::string_view, 3> outcome_names{"success", "degraded", "failure"};
 
 /// Why a call ended. `real_time_limit` is the guard that applies when a scenario sets no `time_limit`.
-enum class CallEnding { finished, crashed, time_limit, real_time_limit };
-inline constexpr std::array<std::string_view, 4> call_ending_names{"finished", "crashed", "time_limit",
-                                                                   "real_time_limit"};
+enum class CallEnding { finished, crashed, time_limit, real_time_limit, request_limit };
+inline constexpr std::array<std::string_view, 5> call_ending_names{"finished", "crashed", "time_limit",
+                                                                   "real_time_limit", "request_limit"};
+
+/// The standard output of a call, or a service's reply, where it is within its limit.
+struct Printed {
+  static constexpr bool stored = false;
+
+  std::optional<std::string> text;
+};
 
 struct Call {
   Outcome outcome = Outcome::failure;
@@ -33,6 +43,11 @@ struct Call {
   std::vector<std::string> found;  ///< which of the texts that the scenario names were in the whole output
   bool accepted = false;           ///< a service said that it would go on with the work after its reply
   std::vector<std::string> log;    ///< a workflow's events, each one JSON object
+  int reruns = 0;                  ///< how often it exited in order to be run again
+  Printed printed;
+
+  /// We ended it.
+  bool stopped() const { return ending != CallEnding::finished && ending != CallEnding::crashed; }
 };
 
 /// `open`: still held when the run ended. `dropped`: the upstream closed or reset the connection.
@@ -53,10 +68,11 @@ enum class Symptom {
   refused,
   no_answer,  ///< connecting never ends
   bad_certificate,
+  soft_error,  ///< a 200 that holds an error
 };
-inline constexpr std::array<std::string_view, 12> symptom_names{
-    "none",     "error_status", "slow",        "hang",    "dropped",   "not_http",
-    "cut_body", "bad_syntax",   "wrong_shape", "refused", "no_answer", "bad_certificate"};
+inline constexpr std::array<std::string_view, 13> symptom_names{
+    "none",       "error_status", "slow",    "hang",      "dropped",         "not_http",  "cut_body",
+    "bad_syntax", "wrong_shape",  "refused", "no_answer", "bad_certificate", "soft_error"};
 
 /// An exchange as text, cut to a few kilobytes. Only the first exchanges of a long run have one.
 struct Transcript {
@@ -75,20 +91,21 @@ struct Exchange {
   int tokens = 0;       ///< the usage that an LLM API reported
   int effect = 0;       ///< the effect that it committed, or whose reply it replayed
   int undoes = 0;       ///< the effect that it was aimed at, whether or not it got through
+  int replaces = 0;     ///< a failed chain whose work this one does in another way
   std::string upstream;
   std::string route;  ///< "upstream.route"; empty if no route matched
   std::string method;
   std::string path;
   std::string query;
-  std::string key;    ///< its Idempotency-Key
+  std::string key;    ///< its idempotency key
   std::string ref;    ///< the route's `ref` for it
   std::string fault;  ///< the kind of the fault that fired
   std::uint64_t body_bytes = 0;
   std::uint64_t body_digest = 0;
-  std::uint64_t payload_digest = 0;  ///< of path, query and body, less what the route ignores
+  std::uint64_t payload_digest = 0;  ///< of path, query and body, less what may change between attempts
   Duration start{};
   Duration end{};
-  std::optional<Duration> retry_at;  ///< the moment that its Retry-After named
+  std::optional<Duration> retry_at;  ///< the moment that its hint named
   Ending ending = Ending::open;
   Symptom symptom = Symptom::none;  ///< of its fault
   bool failed = false;
@@ -99,7 +116,10 @@ struct Exchange {
   bool lost_body = false;   ///< a retry with only a beginning of its chain's body, or none
   bool overlapped = false;  ///< the attempt before it in its chain was still held when it came
   bool corrected = false;   ///< it follows a permanent error, with new credentials or conditions
+  bool follows = false;     ///< it is no retry: it follows a redirect, or its program was run again
+  bool ambiguous = false;  ///< the program makes it several times, and it could be in another of those chains
   std::shared_ptr<Transcript> transcript;
+  ExchangeDetail detail;
 };
 
 struct Effect {
@@ -130,6 +150,7 @@ struct Run {
   int concurrency = 1;       ///< how many calls may overlap
   bool calls_mixed = false;  ///< calls overlapped on the same ports, so only a `ref` tells them apart
   bool cut_short = false;    ///< more happened than a history may hold
+  bool stalled = false;      ///< brownout itself was held up, so the times are wrong
 };
 
 /// What the checks need to know of a route.
@@ -139,6 +160,21 @@ struct RouteFacts {
   bool optional = false;
   std::string undoes;
   std::vector<std::string> fallback_for;
+  bool expires = false;
+  bool guessed = false;  ///< no file describes it, so its POST and PATCH are taken for writes
+};
+
+struct Reference;
+
+/// What runs other than a scenario's own have shown.
+struct Learnt {
+  static constexpr bool stored = false;
+
+  std::shared_ptr<const Reference> reference;
+  /// The pairs of routes whose requests did not wait for each other when all replies were slow.
+  std::optional<std::set<std::pair<std::string, std::string>>> side_by_side;
+  /// By route, the shortest time for which the client held a request when every attempt was kept waiting.
+  std::optional<std::map<std::string, Duration>> shortest_hold;
 };
 
 struct History {
@@ -146,6 +182,7 @@ struct History {
   std::vector<Run> runs;
   Duration allowance{};     ///< how far off a measured time may be
   bool of_service = false;  ///< the subject lives on between calls
+  Learnt learnt;
 };
 
 /// The name of `value` in its table of names.

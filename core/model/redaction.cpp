@@ -31,10 +31,13 @@ void scrub(ScenarioResult& result, const Secrets& secrets) {
   for (auto* list : {&result.warnings, &result.reasons}) {
     for (auto& text : *list) text = secrets.scrub(text);
   }
+  if (result.volatile_fields) {
+    for (auto& name : *result.volatile_fields) name = secrets.scrub(name);
+  }
   for (auto* text : {&result.reproduce, &result.expect_json, &result.clock_note})
     *text = secrets.scrub(*text);
   for (auto& check : result.checks) {
-    if (check.status != Status::pass && check.status != Status::skip)
+    if (check.status != Status::pass)
       for (auto* text : {&check.message, &check.seen}) *text = secrets.scrub(*text);
   }
 }

@@ -60,6 +60,7 @@ struct CheckResult {
   std::vector<int> exchanges;         ///< the evidence
   std::string seen;                   ///< the message, without what was expected; only on a failure
   std::optional<CheckTraits> traits;  ///< only where a built-in check failed or was inconclusive
+  bool unjudged = false;              ///< it is critical, and was skipped as there were no calls to judge
 
   /// The traits if it failed, and otherwise none of them.
   CheckTraits failure() const { return status == Status::fail && traits ? *traits : CheckTraits{}; }
@@ -94,6 +95,14 @@ struct LoadFigures {
   std::optional<Duration> time_to_recover;  ///< from the end of the last fault to the next successful call
 };
 
+/// The request of the reference that a scenario of an audit is aimed at.
+struct AimedAt {
+  std::string request;  ///< "api.page #2"
+  std::string kind;     ///< that and the requests like it: "api.page"
+  std::string route;
+  bool is_primary = false;  ///< of the kind of the first request that is not optional
+};
+
 struct ScenarioResult {
   std::string name;
   std::string file;
@@ -113,6 +122,8 @@ struct ScenarioResult {
   std::vector<GapResult> gaps;
   std::vector<LedgerMark> marks;
   std::optional<LoadFigures> load;
+  std::optional<AimedAt> aimed_at;
+  std::optional<std::vector<std::string>> volatile_fields;  ///< what its reference found; nothing without one
   History history;
 };
 
@@ -151,8 +162,9 @@ inline constexpr std::array<std::string_view, 4> jitter_names{"unknown", "none",
 constexpr std::string_view name_of(Jitter value) { return name_in(jitter_names, value); }
 
 /// What a client does about Retry-After.
-enum class HintHandling { unknown, honoured, ignored };
-inline constexpr std::array<std::string_view, 3> hint_handling_names{"unknown", "honoured", "ignored"};
+enum class HintHandling { unknown, honoured, ignored, partly };
+inline constexpr std::array<std::string_view, 4> hint_handling_names{"unknown", "honoured", "ignored",
+                                                                     "partly"};
 constexpr std::string_view name_of(HintHandling value) { return name_in(hint_handling_names, value); }
 
 /// A client's retry policy as an audit read it off the wire. An empty optional is "unknown".
@@ -171,6 +183,16 @@ struct ObservedPolicy {
   std::vector<std::string> retries_on;
   std::vector<int> nested;   ///< attempts of the outer and the inner loop, if there are two
   std::string expect_block;  ///< the same as TOML, to keep in a scenario
+  std::vector<std::string> routes;
+  std::vector<std::string> requests;  ///< the kinds of request that follow it
+};
+
+/// What an audit aimed its faults at.
+struct Coverage {
+  int requests = 0;  ///< in a run with no fault
+  std::vector<std::string> aimed_at;
+  std::vector<std::string> left_out;        ///< kinds of request beyond the limit
+  std::vector<std::string> guessed_writes;  ///< no route says whether they write
 };
 
 /// What became of one kind of fault on one request of an exploration.
@@ -189,6 +211,7 @@ struct Finding {
   std::vector<std::string> faults;  ///< each in a few words
   int runs = 0;                     ///< how many runs failed in this way
   int scenario = 0;                 ///< index into Results::scenarios of the run that confirmed it
+  std::string failure;              ///< equal for findings of different shards that fail in the same way
 };
 
 struct Exploration {
@@ -197,6 +220,7 @@ struct Exploration {
   int pruned = 0;
   int left = 0;            ///< known schedules that were not tried
   int unconfirmed = 0;     ///< failures that did not happen again
+  int inconclusive = 0;    ///< runs in which a check could not tell
   std::string stopped_by;  ///< "--max-runs", "--max-time" or "an interrupt"; empty if the search was complete
   std::vector<std::string> requests;
   std::vector<std::string> faults;
@@ -215,7 +239,9 @@ struct Results {
   std::vector<std::string> left_out;  ///< files of those folders that a filter or a shard did not select
   std::optional<Shard> shard;
   std::optional<std::vector<Change>> changes;  ///< present if there was a baseline
-  std::optional<ObservedPolicy> policy;
+  std::optional<ObservedPolicy> policy;        ///< the first of `policies`
+  std::optional<std::vector<ObservedPolicy>> policies;
+  std::optional<Coverage> coverage;
   std::optional<Exploration> exploration;
   std::vector<ScenarioResult> scenarios;
 };

@@ -4,9 +4,12 @@
 
 #include <fmt/format.h>
 
+#include "harness/audit/aimed_scenarios.hpp"
 #include "harness/run/healthy.hpp"
+#include "harness/run/scenario_secrets.hpp"
 #include "harness/scenario/load.hpp"
 #include "harness/scenario/toml/writer.hpp"
+#include "mocks/faults/fault.hpp"
 
 namespace brownout {
 
@@ -36,72 +39,89 @@ without = ["fault", "expect", "check", "load", "repeat", "time_limit", "descript
   return text;
 }
 
-/// What the healthy run showed of the program.
-struct HealthyRunFacts {
-  bool uses_llm = false;
-  bool streams = false;
-  bool first_may_fail = false;  ///< its first request is a write, or one that it can do without
-  int first_write = 0;          ///< the chain, or 0
-};
-
-HealthyRunFacts facts_from(const Scenario& healthy, const ScenarioResult& result) {
-  const auto& exchanges = result.history.runs.front().exchanges;
-  const auto is_stream = [](const Exchange& exchange) {
-    return exchange.transcript && exchange.transcript->reply.find("text/event-stream") != std::string::npos;
-  };
-  const auto write =
-      std::ranges::find_if(exchanges, [](const Exchange& exchange) { return exchange.effect != 0; });
-  const auto route = std::ranges::find(healthy.mocks.routes, exchanges.front().route, &RouteSpec::name);
-  const bool writes_first = write == exchanges.begin() && write->method != "PUT" && write->method != "DELETE";
-  return {.uses_llm = std::ranges::all_of(healthy.mocks.upstreams, &UpstreamSpec::api),
-          .streams = std::ranges::any_of(exchanges, is_stream),
-          .first_may_fail = writes_first || route == healthy.mocks.routes.end() || route->optional,
-          .first_write = write == exchanges.end() ? 0 : write->chain};
+/// Of a file's own expectations, an audit keeps what says how to judge.
+Overrides overrides_for(const AuditTarget& target) {
+  std::vector<Scenario> files;
+  if (!target.scenario.empty())
+    files.push_back(
+        load_scenario({target.scenario}, {.command = target.command, .overrides = target.overrides}));
+  target.overrides.check_against(files);
+  return files.empty() ? target.overrides : Overrides{files.front().expect.skip, files.front().time_limit};
 }
 
-/// Whether the scenario has anything to show about this program.
-bool fit(Scenario& scenario, const HealthyRunFacts& facts) {
-  const auto tagged = [&](std::string_view tag) { return std::ranges::count(scenario.tags, tag) > 0; };
-  // Declining to repeat a write is right.
-  if (facts.first_may_fail) scenario.expect.outcomes.clear();
-  if (tagged("stream")) {
+bool has_tag(const Scenario& scenario, std::string_view tag) {
+  return std::ranges::count(scenario.tags, tag) > 0;
+}
+
+/// Aims a file's passing fault at the first request that it suits. False if it has nothing to show about this
+/// program.
+bool fit(Scenario& scenario, const Targets& targets, bool only_request) {
+  FaultRule& rule = scenario.mocks.faults.front();
+  if (has_tag(scenario, "stream")) {
     // Requests that do not stream would use up `first` without meeting the fault.
-    for (auto& rule : scenario.mocks.faults) rule.triggers.count = Count::chain;
-    return facts.streams;
-  }
-  if (!tagged("write")) return true;
-  for (auto& rule : scenario.mocks.faults) {
     rule.triggers.count = Count::chain;
-    rule.triggers.chains = {facts.first_write};
+    return std::ranges::any_of(targets.all, &Target::streams);
   }
-  return facts.first_write != 0;
+  const Target* target = targets.first(has_tag(scenario, "write") ? &RequestTraits::writes
+                                       : rule.fault->needs_json() ? &RequestTraits::has_json_reply
+                                                                  : nullptr);
+  // Declining to repeat a write is right.
+  if (!target || !target->only_reads || target->optional) scenario.expect.outcomes.clear();
+  if (!target) return !has_tag(scenario, "write") && !rule.fault->needs_json();
+  if (rule.triggers.first) rule.triggers.aim = target->aim;
+  if (rule.triggers.first || only_request) scenario.aimed_at = target->name;
+  return true;
+}
+
+/// No scenario may fail a client for sitting out what the audit itself asked for.
+void set_time_limit(Scenario& scenario, bool in_real_time) {
+  using namespace std::chrono_literals;
+  constexpr Duration real_time_limit = 5min;
+  constexpr Duration longest_hint = 3min;
+  scenario.patient = !scenario.time_limit && (scenario.patient || in_real_time);
+  if (!scenario.time_limit && in_real_time) scenario.time_limit = real_time_limit;
+  if (scenario.time_limit && has_tag(scenario, "hint")) *scenario.time_limit += longest_hint;
 }
 
 }  // namespace
 
-std::vector<Scenario> plan_audit(const AuditTarget& target, const RunOptions& options) {
+AuditPlan plan_audit(const AuditTarget& target, const RunOptions& options) {
   const std::string upstreams = upstreams_text(target);
   const LoadOptions loading{
       .command = target.command,
       .substitutes = {{"audit/_upstreams.toml", upstreams}, {"audit/_llm.toml", upstreams}},
-      .needs_subject = true};
+      .needs_subject = true,
+      .overrides = overrides_for(target)};
   const auto load = [&](std::string_view name, std::string_view text) {
     Scenario scenario = load_scenario({fs::path("audit") / name, std::string(text)}, loading);
     auto& variables = scenario.mocks.upstreams.front().variables;
     variables.insert(variables.end(), target.variables.begin(), target.variables.end());
+    scenario.reference = ReferenceUse::always;
+    scenario.expect.author = target.scenario.empty() ? Author::audit : Author::audit_of_file;
+    scenario.expect.policy.declared = false;
     return scenario;
   };
   const Scenario healthy =
       load("healthy.toml", "include = [\"_upstreams.toml\"]\nexpect.outcome = [\"success\", \"degraded\"]\n");
-  const HealthyRunFacts facts = facts_from(healthy, run_healthy(healthy, options, pointing_advice));
-  std::vector<Scenario> scenarios;
+  AuditPlan plan{.references = std::make_shared<ReferenceRuns>(healthy, options.clock.value_or(healthy.clock),
+                                                               options.seed.value_or(healthy.seed))};
+  run_healthy(healthy, *plan.references, options, pointing_advice);
+  const RunRecord& record = plan.references->records().front();
+  Secrets secrets = secrets_of(healthy);
+  secrets.learn(record.seen.secrets);
+  const Targets targets = find_targets(*plan.references->reference(), facts_of(healthy.mocks), secrets);
+  const bool only_request =
+      targets.all.size() == 1 && !targets.all[0].optional && !targets.all[0].has_fallback;
+  const bool uses_llm = std::ranges::all_of(healthy.mocks.upstreams, &UpstreamSpec::api);
   for (const auto& [name, text] : audit_catalogue()) {
-    const bool for_llm = text.find("_llm.toml") != std::string_view::npos;
-    if (name.starts_with('_') || (for_llm && !facts.uses_llm)) continue;
+    if (name.starts_with('_') || (text.find("_llm.toml") != std::string_view::npos && !uses_llm)) continue;
     Scenario scenario = load(name, text);
-    if (fit(scenario, facts)) scenarios.push_back(std::move(scenario));
+    if (fit(scenario, targets, only_request)) plan.scenarios.push_back(std::move(scenario));
   }
-  return scenarios;
+  std::ranges::move(aimed_scenarios(healthy, targets, only_request), std::back_inserter(plan.scenarios));
+  for (auto& scenario : plan.scenarios) set_time_limit(scenario, record.clock == ClockKind::real);
+  plan.coverage = targets.coverage;
+  return plan;
 }
 
 }  // namespace brownout

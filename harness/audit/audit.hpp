@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "harness/run/suite.hpp"
+#include "harness/scenario/load.hpp"
 
 namespace brownout {
 
@@ -15,10 +16,17 @@ struct AuditTarget {
   std::string proxy;
   std::string scenario;  ///< a file to take the upstreams from
   std::vector<std::string> variables;
+  Overrides overrides;
 };
 
-/// Runs the program once against a healthy upstream, and gives those scenarios of the catalogue that fit
-/// what it called. Throws BadInput if that run fails.
-std::vector<Scenario> plan_audit(const AuditTarget& target, const RunOptions& options);
+struct AuditPlan {
+  std::vector<Scenario> scenarios;
+  Coverage coverage;
+  std::shared_ptr<ReferenceRuns> references;
+};
+
+/// Runs the program against a healthy upstream, and gives those scenarios of the catalogue that fit what it
+/// called. Throws BadInput if it fails there.
+AuditPlan plan_audit(const AuditTarget& target, const RunOptions& options);
 
 }  // namespace brownout

@@ -5,7 +5,8 @@
 
 #include "harness/audit/curve.hpp"
 #include "harness/audit/inference.hpp"
-#include "harness/checks/evidence.hpp"
+#include "harness/audit/jittered_curve.hpp"
+#include "harness/checks/evidence/run_evidence.hpp"
 #include "harness/checks/timing/spread.hpp"
 
 namespace brownout {
@@ -86,19 +87,25 @@ FittedCurve curve_under_added_jitter(Spreads places) {
   return curve;
 }
 
-FittedCurve curve_through(Spreads places, Jitter jitter, Duration allowance) {
-  const auto fit = [&](Duration Spread::* edge, Tolerance tolerance) {
-    std::vector<double> waits;
-    for (const Spread& place : places) waits.push_back(to_seconds(place.*edge));
-    return fit_curve(waits, tolerance);
-  };
-  // TimerNoise only adds, so without jitter the shortest wait is the truest.
-  if (jitter == Jitter::none || jitter == Jitter::unknown) return fit(&Spread::least, {0.025, 0.02});
-  if (jitter == Jitter::full) return fit(&Spread::greatest, {0.03, 0.25});
+JitteredFit curve_through(Spreads places, Jitter jitter, Duration allowance) {
+  std::vector<std::vector<double>> waits;
+  std::vector<double> shortest;
+  for (const Spread& place : places) {
+    std::ranges::transform(place.sorted, std::back_inserter(waits.emplace_back()), to_seconds);
+    shortest.push_back(to_seconds(place.least));
+  }
+  // Noise only adds, so without jitter the shortest wait is the truest.
+  if (jitter == Jitter::none || jitter == Jitter::unknown)
+    return {fit_curve(shortest, {0.025, 0.02}), jitter == Jitter::none};
+  if (places.size() == 1) return {fit_curve({waits[0].back()}, {0.03, 0.12}), true};
   const Spreads growing = below_the_cap(places, allowance);
-  const bool added = growing.size() > 2 && growing.back().range < growing.front().range * 2 &&
+  const auto width = [](const Spread& place) { return place.greatest - place.least; };
+  const bool added = jitter == Jitter::partial && growing.size() > 2 &&
+                     width(growing.back()) * 2 < width(growing.front()) * 3 &&
                      growing.back().median > growing.front().median * 2;
-  return added ? curve_under_added_jitter(places) : fit(&Spread::greatest, {0.03, 0.12});
+  if (added) return {curve_under_added_jitter(places), true};
+  const Duration noise = std::clamp<Duration>(std::min(allowance / 4, places.front().median / 2), 1ms, 50ms);
+  return fit_jittered_curve(waits, to_seconds(noise));
 }
 
 /// The keys that hold the client to its schedule, with a range of jitter that its later runs will keep to.
@@ -126,7 +133,8 @@ std::string schedule_keys(const FittedCurve& curve, Spreads places, Jitter jitte
                             std::ceil((high + margin) * 20) / 20);
 }
 
-void describe_waits(Spreads places, Duration allowance, ObservedPolicy& policy) {
+/// Gives whether more waits would tell more.
+bool describe_waits(Spreads places, Duration allowance, ObservedPolicy& policy) {
   const auto inner = policy.attempts_exact ? inner_attempts(places, allowance) : 0;
   if (inner > 0) {
     policy.nested = {*policy.attempts / static_cast<int>(inner), static_cast<int>(inner)};
@@ -134,14 +142,17 @@ void describe_waits(Spreads places, Duration allowance, ObservedPolicy& policy) 
   }
   const auto all = places.size();
   const Duration first_wait = all == 0 ? Duration::zero() : places.front().least;
-  while (!places.empty() && places.front().median < at_once) places = places.subspan(1);
+  // Full jitter from 25 ms is a schedule, although most of its first waits are shorter than our own noise.
+  const bool starts_short =
+      all > 0 && places.front().range > 8ms && kind_of_jitter(places, allowance) == Jitter::full;
+  while (!starts_short && !places.empty() && places.front().median < at_once) places = places.subspan(1);
   if (places.empty()) {
     policy.curve = Curve::none;
     policy.jitter = Jitter::none;
-    return;
+    return false;
   }
   policy.jitter = kind_of_jitter(places, allowance);
-  const FittedCurve curve = curve_through(places, policy.jitter, allowance);
+  const auto [curve, is_certain] = curve_through(places, policy.jitter, allowance);
   policy.curve = curve.shape;
   if (curve.base) policy.base = from_seconds(*curve.base);
   if (curve.shape == Curve::exponential) {
@@ -154,19 +165,24 @@ void describe_waits(Spreads places, Duration allowance, ObservedPolicy& policy) 
   // A first retry at once, or a schedule that starts again, cannot be written as base and factor.
   policy.expect_block += schedule_keys(inner == 0 && places.size() == all ? curve : FittedCurve{}, places,
                                        policy.jitter, allowance);
+  return !is_certain;
 }
 
-}  // namespace
+struct ReadSchedule {
+  ObservedPolicy policy;
+  bool unclear = false;
+};
 
-ObservedPolicy infer_schedule(const History& history) {
+ReadSchedule read_waits(const History& history) {
   constexpr std::size_t most_places = 100;
-  const Expectations nothing;
-  const Evidence evidence(history, nothing);
   ObservedPolicy policy;
   std::vector<std::vector<Duration>> waits;
-  for (const auto& run : evidence.runs) {
-    if (run.chains.empty() || run.run.calls.empty()) continue;
-    const Chain& chain = run.chains.front();
+  for (const Run& observed : history.runs) {
+    const RunEvidence run(observed, 1, history.allowance);
+    const auto failed =
+        std::ranges::find_if(run.chains, [](const Chain& chain) { return chain.first().failed; });
+    if (failed == run.chains.end() || failed->ambiguous || run.run.calls.empty()) continue;
+    const Chain& chain = *failed;
     const auto ending = run.run.calls.front().ending;
     const bool gave_up =
         (ending == CallEnding::finished || ending == CallEnding::crashed) && !run.run.cut_short;
@@ -186,9 +202,20 @@ ObservedPolicy infer_schedule(const History& history) {
   for (const Spread& place : places) policy.gaps.push_back({place.least, place.greatest});
   // The last retries before a deadline are made by too few of the clients to show a range.
   while (places.size() > 1 && places.back().count * 2 < places.front().count) places.pop_back();
-  if (!places.empty()) describe_waits(places, history.allowance, policy);
+  const bool unclear = !places.empty() && describe_waits(places, history.allowance, policy);
   policy.expect_block.erase(0, 2);
-  return policy;
+  return {std::move(policy), unclear};
+}
+
+}  // namespace
+
+ObservedPolicy infer_schedule(const History& history) { return read_waits(history).policy; }
+
+bool schedule_is_unclear(const History& history) {
+  // Waits too short to tell jitter from noise stay so.
+  constexpr std::size_t most_runs_for_jitter = 24;
+  const auto [policy, unclear] = read_waits(history);
+  return unclear && (policy.jitter != Jitter::unknown || history.runs.size() < most_runs_for_jitter);
 }
 
 }  // namespace brownout

@@ -1,6 +1,7 @@
 // Each line registers `checks::NAME`, which a file of its own defines. Results list them in this order.
 BROWNOUT_CHECK(outcome)
 BROWNOUT_CHECK(honest)
+BROWNOUT_CHECK(same_result)
 BROWNOUT_CHECK(finishes)
 BROWNOUT_CHECK(in_time)
 BROWNOUT_CHECK(output)

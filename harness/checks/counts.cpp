@@ -5,8 +5,8 @@
 namespace brownout {
 
 void judge_counts(const Evidence& evidence, const std::map<std::string, CountRange>& wanted,
-                  std::string_view noun, const std::function<bool(const Run&, const Exchange&)>& count,
-                  Tally& tally) {
+                  std::string_view noun, bool counts_attempts,
+                  const std::function<bool(const Run&, const Exchange&)>& count, Tally& tally) {
   constexpr std::size_t most_shown = 50;
   if (wanted.empty()) return;
   for (const auto& run : evidence.runs) {
@@ -19,9 +19,9 @@ void judge_counts(const Evidence& evidence, const std::map<std::string, CountRan
     for (const auto& [name, range] : wanted) {
       std::vector<int>& ids = seen[name];
       const auto number = std::ssize(ids);
-      const bool hidden = noun == "request" && run.unreachable(name.substr(0, name.find('.')), {}, forever);
+      const bool hidden = counts_attempts && run.unreachable(name.substr(0, name.find('.')), {}, forever);
       if (hidden && number <= range.most) {
-        tally.cannot_judge(attempts_are_hidden);
+        tally.doubt(attempts_are_hidden(run, "requests"), true);
         continue;
       }
       tally.judged();

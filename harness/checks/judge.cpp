@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/checks/advice.hpp"
 #include "harness/checks/check.hpp"
 #include "harness/checks/timing/schedule.hpp"
 
@@ -21,25 +22,27 @@ bool works_after_replying(const Run& run) {
   return std::ranges::any_of(run.calls, &Call::accepted) || std::ranges::any_of(run.exchanges, is_late);
 }
 
-void add_warnings(const Check& check, const Tally& tally, const Evidence& evidence,
-                  std::vector<std::string>& warnings) {
-  constexpr std::string_view background =
-      "the service works on after it replies. Make load.settle longer than its longest wait, and give its "
-      "routes a `ref` that holds the call's {{unique}}";
-  if (!check.critical) return;
-  // A pass should not look like more than it is.
-  if (tally.status == Status::skip && tally.obstacle == attempts_are_hidden) {
-    warnings.push_back(
-        fmt::format("`{}` was skipped, since {}. To judge this, set expect.outcome or expect.effects",
-                    check.id, tally.obstacle));
-  }
-  if (tally.status == Status::fail && check.finds_omissions && evidence.history.of_service &&
-      std::ranges::any_of(evidence.history.runs, works_after_replying) &&
-      std::ranges::count(warnings, background) == 0)
-    warnings.emplace_back(background);
+void warn_once(ScenarioResult& result, const std::string& warning) {
+  if (!warning.empty() && std::ranges::count(result.warnings, warning) == 0)
+    result.warnings.push_back(warning);
 }
 
-CheckResult result_of(const Check& check, const Tally& tally) {
+/// A failure is withdrawn where the history itself is at fault.
+void withdraw_unfair_failure(const Check& check, const History& history, Tally& tally) {
+  if (tally.status != Status::fail) return;
+  const bool stalled =
+      check.measures_time && tally.finding.run > 0 && history.runs[tally.finding.run - 1].stalled;
+  if (stalled)
+    tally.finding.message = {
+        tally.finding.message.seen +
+        ", but brownout itself was held up. Run it on a quieter machine, or with fewer --jobs"};
+  // What it missed in a history that was cut short may have been there.
+  if (!stalled && !(check.finds_omissions && std::ranges::any_of(history.runs, is_incomplete))) return;
+  tally.status = Status::inconclusive;
+  tally.declared_doubt = true;
+}
+
+CheckResult result_of(const Check& check, const Tally& tally, Author author) {
   const Violation& found = tally.finding;
   CheckResult result{.id = std::string(check.id),
                      .dimension = check.dimension,
@@ -55,24 +58,52 @@ CheckResult result_of(const Check& check, const Tally& tally) {
   if (tally.status != Status::fail) return result;
   result.seen = found.message.seen;
   result.why = check.why;
-  result.fix = found.fix.empty() ? check.fix : found.fix;
+  result.fix = advice_text(found.fix.program.empty() ? check.fix : found.fix, check.id, author);
   return result;
 }
 
-void run_check(const Check& check, const Evidence& evidence, ScenarioResult& result) {
+void run_check(const Check& check, const Evidence& evidence, ScenarioResult& result,
+               std::set<Question>& questions) {
   Tally tally;
-  if (std::ranges::count(evidence.expect.skip, check.id) > 0) {
-    tally.conclude("", "the scenario skips it");
-  } else {
-    check.judge(evidence, tally);
+  const bool skipped = std::ranges::count(evidence.expect.skip, check.id) > 0;
+  skipped ? tally.conclude("", "the scenario skips it") : check.judge(evidence, tally);
+  if (check.trusts_chains && tally.status == Status::fail) tally.ask(Question::reference);
+  withdraw_unfair_failure(check, evidence.history, tally);
+  const bool has_calls =
+      std::ranges::any_of(evidence.history.runs, [](const Run& run) { return !run.calls.empty(); });
+  const bool in_doubt = tally.status == Status::inconclusive;
+  if (in_doubt && !tally.declared_doubt && !(check.critical && has_calls)) {
+    tally.status = Status::skip;
+    warn_once(result, fmt::format("`{}` was skipped: {}", check.id, tally.finding.message.seen));
   }
-  // What it missed in a history that was cut short may have been there.
-  if (tally.status == Status::fail && check.finds_omissions &&
-      std::ranges::any_of(evidence.history.runs, is_incomplete))
-    tally.status = Status::inconclusive;
+  if (tally.status == Status::fail && check.critical && check.finds_omissions &&
+      evidence.history.of_service && std::ranges::any_of(evidence.history.runs, works_after_replying)) {
+    warn_once(
+        result,
+        "the service works on after it replies. Make load.settle longer than its longest wait, and give its "
+        "routes a `ref` that holds the call's {{unique}}");
+  }
+  warn_once(result, tally.warning);
+  questions.merge(tally.questions);
   result.marks.insert(result.marks.end(), tally.marks.begin(), tally.marks.end());
-  result.checks.push_back(result_of(check, tally));
-  add_warnings(check, tally, evidence, result.warnings);
+  result.checks.push_back(result_of(check, tally, evidence.expect.author));
+  result.checks.back().unjudged = !skipped && !has_calls && check.critical && (check.needs_calls || in_doubt);
+}
+
+/// Requests that look like retries, but for fields that only a reference can explain, were not judged as
+/// such.
+void note_unsure_retries(const Evidence& evidence, ScenarioResult& result, std::set<Question>& questions) {
+  bool warned = false;
+  each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
+    const auto is_guess = [](const Exchange* attempt) { return attempt->detail.linked_by_guess; };
+    if (std::ranges::any_of(chain.attempts, is_guess)) questions.insert(Question::reference);
+    const int earlier = chain.first().detail.may_continue;
+    // One that was retried as it was does not change from attempt to attempt.
+    if (earlier == 0 || run.chains[earlier - 1].attempts.size() > 1) return;
+    questions.insert(Question::reference);
+    if (!std::exchange(warned, true))
+      warn_once(result, may_be_one_request(run, run.chains[earlier - 1].last(), chain.first()).message.seen);
+  });
 }
 
 std::vector<GapResult> gaps_in(const Evidence& evidence) {
@@ -83,7 +114,9 @@ std::vector<GapResult> gaps_in(const Evidence& evidence) {
       GapResult& shown =
           gaps.emplace_back(GapResult{run.number, gap.after->id, gap.latest_place + 1, gap.length});
       shown.hinted = gap.hinted;
-      const auto band = chain.obscured ? std::nullopt : band_of(retry, chain, gap, evidence.allowance);
+      const auto band = chain.obscured || chain.ambiguous || gap.closed_late
+                            ? std::nullopt
+                            : band_of(retry, chain, gap, evidence.allowance);
       if (band) shown.low = band->low;
       if (band && band->high != forever) shown.high = band->high;
     }
@@ -127,12 +160,15 @@ std::optional<LoadFigures> load_figures(const History& history) {
 
 }  // namespace
 
-void judge(ScenarioResult& result, const Expectations& expect) {
+std::set<Question> judge(ScenarioResult& result, const Expectations& expect) {
   const Evidence evidence(result.history, expect);
+  std::set<Question> questions;
   result.checks.reserve(all_checks().size());
-  for (const Check* check : all_checks()) run_check(*check, evidence, result);
+  for (const Check* check : all_checks()) run_check(*check, evidence, result, questions);
+  note_unsure_retries(evidence, result, questions);
   result.gaps = gaps_in(evidence);
   result.load = load_figures(result.history);
+  return questions;
 }
 
 }  // namespace brownout

@@ -29,7 +29,11 @@ std::optional<int> dimension_score(const ScenarioResult& result, Dimension dimen
     if (check.status == Status::pass || check.status == Status::fail)
       mean.add(check.status == Status::pass ? 100 : 0);
   }
-  return mean.value();
+  const auto blinds = [&](const CheckResult& check) {
+    return check.dimension == dimension && check.unjudged;
+  };
+  // A failure was seen, whatever else was not.
+  return mean.value() == 100 && std::ranges::any_of(result.checks, blinds) ? std::nullopt : mean.value();
 }
 
 }  // namespace

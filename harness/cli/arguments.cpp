@@ -133,6 +133,14 @@ class Options {
     seed().value("--clock", "NAME", "auto, real, warp or virtual (auto)", [&run](const auto& text) {
       run.clock = static_cast<ClockKind>(index_among(clock_names, text));
     });
+    Overrides& overrides = arguments_.overrides;
+    texts("--skip", "CHECK", "A check that is not to be judged", overrides.skip);
+    value("--time-limit", "DURATION", "How long a call may take (1h; 5m in an audit in real time)",
+          [&overrides](const auto& text) {
+            overrides.time_limit = parse_duration(text);
+            if (overrides.time_limit == Duration::zero())
+              throw std::invalid_argument("write a longer duration");
+          });
     return value("--jobs", "N", "Runs at a time (the number of cores)",
                  [&run](const auto& text) { run.jobs = whole_number(text, 1, 1024); });
   }
@@ -141,8 +149,12 @@ class Options {
     Selection& selection = arguments_.selection;
     texts("--filter", "TEXT", "Only scenarios with this in their name or file name", selection.filters);
     texts("--tag", "TAG", "Only scenarios with this tag", selection.tags);
+    return shard(selection.shard);
+  }
+
+  Options& shard(std::optional<Shard>& into) {
     return value("--shard", "I/N", "Only part I of N; `brownout report` merges the parts",
-                 [&selection](const auto& text) { selection.shard = parse_shard(text); });
+                 [&into](const auto& text) { into = parse_shard(text); });
   }
 
   Options& gating() {
@@ -199,6 +211,7 @@ void describe_testing(CLI::App& app, Arguments& a) {
       .value(
           "--also", "FAULT", "Try a fault that few clients can survive: late_commit",
           [&a](const auto& text) { a.search.late_commits = one_of({"late_commit"}, text) == "late_commit"; })
+      .shard(a.search.shard)
       .out()
       .running()
       .examples(

@@ -22,6 +22,7 @@ struct Arguments {
   std::optional<CommandLine> command;  ///< what follows `--`
   std::string out = "brownout-report";
   RunOptions run;
+  Overrides overrides;
   Selection selection;
   std::vector<Threshold> thresholds;
   std::string baseline;

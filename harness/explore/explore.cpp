@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include <boost/json/value.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/base/duration_text.hpp"
 #include "core/base/read_file.hpp"
 #include "harness/checks/score.hpp"
 #include "harness/process/interrupt.hpp"
@@ -26,7 +28,8 @@ constexpr std::string_view signature =
 
 /// The file's own upstreams and policy, without what it says of one particular course of events.
 std::string heading_for(const ExploreTarget& target) {
-  return fmt::format(R"(include = [{}]
+  return fmt::format(R"(reference = true
+include = [{}]
 without = ["fault", "repeat", "description", "expect.min_rate", "expect.within", "expect.output_contains",
            "expect.requests", "expect.effects"]
 )",
@@ -63,23 +66,26 @@ void remove_earlier_findings(const fs::path& folder) {
 
 class Findings {
  public:
-  Findings(const ExploreTarget& target, const Scenario& base, const RunOptions& options, Results& results)
-      : target_(target), base_(base), options_(options), results_(results) {}
+  Findings(const ExploreTarget& target, const Scenario& base, const RunOptions& options,
+           ReferenceRuns& references, Results& results)
+      : target_(target), base_(base), options_(options), references_(references), results_(results) {}
 
   /// The number of the finding, or 0 if the failure did not happen again.
   int confirm(const FailureGroup& group, const Schedule& schedule) {
-    Finding finding{.file = file_for(group, schedule).string(), .runs = group.runs};
+    Finding finding{.file = file_for(group, schedule).string(), .runs = group.runs, .failure = group.failure};
     for (const auto& injection : schedule) finding.faults.push_back(describe(injection, base_.mocks));
     const auto name = fmt::format("{}", fmt::join(finding.faults, ", and "));
     const Scenario scenario =
         load_scenario({finding.file, text_of(name, schedule, "")}, {.command = target_.command});
     const auto seed = options_.seed.value_or(base_.seed);
     std::vector<RunRecord> records;
-    records.push_back(run_once(scenario, options_.clock.value_or(base_.clock), seed, 0));
+    const ClockKind clock = options_.clock.value_or(base_.clock);
+    records.push_back(run_once(scenario, clock, seed, 0, references_.reference().get()));
+    FurtherRuns further(scenario, clock, seed, references_);
     Secrets secrets = secrets_of(scenario);
     secrets.learn(records.front().seen.secrets);
     ScenarioResult result =
-        verdict_on(scenario, std::move(records), seed, options_.reproduce(scenario, seed));
+        verdict_on(scenario, std::move(records), seed, options_.reproduce(scenario, seed), {&further});
     if (result.verdict != Verdict::fail || trial_of(result, scenario.mocks, {}).failure != group.failure)
       return 0;
 
@@ -105,7 +111,7 @@ class Findings {
     std::string stem = group.failure.substr(0, group.failure.find(':'));
     for (const auto& injection : schedule)
       stem += fmt::format("-{}-{}", base_.mocks.routes[injection.route].name,
-                          explore_faults()[injection.fault].name);
+                          request_faults()[injection.fault].name);
     std::ranges::replace_if(stem, [](char c) { return c == '.' || c == '/'; }, '_');
     if (stem.size() > longest) stem = token(digest(stem));
     fs::path file = target_.found / (stem + ".toml");
@@ -117,17 +123,23 @@ class Findings {
   std::string text_of(const std::string& name, const Schedule& schedule, const std::string& subject) const {
     std::string text = fmt::format("{}\nname = {}\nseed = {}\n{}", signature, toml_string(name),
                                    options_.seed.value_or(base_.seed), heading_for(target_));
+    if (target_.overrides.time_limit)
+      text += fmt::format("time_limit = {}\n", toml_string(duration_to_toml(*target_.overrides.time_limit)));
     for (const auto& injection : schedule) {
       // Once the bug is fixed, the request that a later fault waits for may never come.
       text += "\n" + fault_text(injection, base_.mocks) +
               (&injection == schedule.data() ? "" : "optional = true\n");
     }
-    return text + subject + "\n[expect]\noutcome = \"any\"\n";
+    text += subject + "\n[expect]\noutcome = \"any\"\n";
+    if (target_.overrides.skip.empty()) return text;
+    return text +
+           toml_document({{"skip", boost::json::array(base_.expect.skip.begin(), base_.expect.skip.end())}});
   }
 
   const ExploreTarget& target_;
   const Scenario& base_;
   const RunOptions& options_;
+  ReferenceRuns& references_;
   Results& results_;
 };
 
@@ -155,25 +167,34 @@ Results explore(const ExploreTarget& target, const SearchLimits& limits, const R
   load_scenario({target.file}, {.command = target.command, .needs_subject = true});
   const auto text = fmt::format("name = \"No fault\"\n{}expect.outcome = [\"success\", \"degraded\"]\n",
                                 heading_for(target));
-  Scenario scenario =
-      load_scenario({target.file.string() + " with no fault", text}, {.command = target.command});
+  Scenario scenario = load_scenario({target.file.string() + " with no fault", text},
+                                    {.command = target.command, .overrides = target.overrides});
+  target.overrides.check_against({&scenario, 1});
   scenario.file = target.file.string();
   Results results{.seed = options.seed.value_or(scenario.seed)};
-  results.scenarios.push_back(run_healthy(scenario, options, "Exploring starts from a run that works."));
+  ReferenceRuns references(scenario, options.clock.value_or(scenario.clock), results.seed);
+  results.scenarios.push_back(
+      run_healthy(scenario, references, options, "Exploring starts from a run that works."));
   const ScenarioResult& healthy = results.scenarios.front();
 
   scenario.expect.outcomes.clear();
   const ClockKind clock =
       healthy.clock_note.empty() ? options.clock.value_or(scenario.clock) : ClockKind::real;
-  Trials trials(scenario, clock, results.seed, scenario.runs_alone() ? 1 : options.jobs);
+  Trials trials(scenario, clock, results.seed, scenario.runs_alone() ? 1 : options.jobs, references);
   SearchOutcome outcome =
       search(trial_of(healthy, scenario.mocks, {}), scenario.mocks, limits, trials, progress);
   results.exploration = std::move(outcome.exploration);
   // What is found from one finding includes that one.
   if (fs::weakly_canonical(target.file).parent_path() != fs::weakly_canonical(target.found))
     remove_earlier_findings(target.found);
-  Findings findings(target, scenario, options, results);
+  Findings findings(target, scenario, options, references, results);
   confirm_all(outcome.groups, findings, trials, *results.exploration, progress);
+  if ((results.shard = limits.shard)) {
+    std::uint64_t suite = mix(results.seed, limits.depth);
+    for (const auto& route : scenario.mocks.routes) suite = mix(suite, digest(route.name));
+    results.shard->suite = token(suite);
+    results.shard->positions.resize(results.scenarios.size());
+  }
   results.interrupted = interrupt_asked();
   results.wall = std::chrono::steady_clock::now() - began;
   score(results);

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "harness/explore/search.hpp"
+#include "harness/scenario/load.hpp"
 
 namespace brownout {
 
@@ -11,6 +12,7 @@ struct ExploreTarget {
   std::filesystem::path file;
   std::optional<CommandLine> command;
   std::filesystem::path found;  ///< the folder for what it finds
+  Overrides overrides;
 };
 
 /// Searches, shrinks, confirms, and writes each finding as a scenario. The results hold the run with no fault

@@ -1,28 +1,16 @@
 #pragma once
 
 #include <compare>
-#include <span>
 #include <string>
 #include <vector>
 
+#include "harness/run/request_faults.hpp"
 #include "mocks/spec.hpp"
 
-// The faults that `explore` tries, and how one is written in a scenario.
+// Where `explore` puts a fault, and how that is written in a scenario.
 namespace brownout {
 
-struct ExploreFault {
-  std::string_view name;     ///< for a file's name
-  std::string_view heading;  ///< for the grid
-  std::string_view phrase;   ///< follows the name of a route
-  std::string_view keys;
-  bool needs_write = false;  ///< on any other route it would be the same as a simpler one
-  bool lands_late = false;
-};
-
-/// From the simplest to the most involved.
-std::span<const ExploreFault> explore_faults();
-
-/// One mishap at one request.
+/// One fault at one request.
 struct Injection {
   std::size_t route = 0;
   int chain = 1;    ///< among those of the route; 0 for all of them

@@ -1,6 +1,8 @@
 #include "harness/explore/search.hpp"
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -38,10 +40,13 @@ class Search {
   }
 
  private:
-  /// Whether a client could do anything about a commit that lands after it has cleaned up.
-  bool has_tombstones(std::size_t route) const {
-    return std::ranges::any_of(
-        mocks_.routes, [&](const RouteSpec& undo) { return undo.undoes == route && undo.tombstones; });
+  /// Without tombstones, no client can do anything about a commit that lands after it has cleaned up.
+  bool may_commit_late(std::size_t route) const {
+    const auto has_tombstones = [&](const RouteSpec& undo) {
+      return undo.undoes == route && undo.tombstones;
+    };
+    return mocks_.routes[route].effect &&
+           (limits_.late_commits || std::ranges::any_of(mocks_.routes, has_tombstones));
   }
 
   void plan(Wave& wave, Schedule schedule, std::uint64_t state_before) {
@@ -55,23 +60,40 @@ class Search {
   }
 
   void extend(const Schedule& schedule, const Trial& trial, std::uint64_t state_before, Wave& wave) {
-    for (Injection next : trial.later) {
-      const RouteSpec& route = mocks_.routes[next.route];
+    for (auto [next, traits] : trial.later) {
       // A run that ends as the one before did has only its retries to offer that are new.
       const bool known = trial.end_state == state_before && next.attempt == 1;
-      for (next.fault = 0; next.fault < explore_faults().size(); ++next.fault) {
-        const ExploreFault& fault = explore_faults()[next.fault];
-        if (fault.lands_late && (!route.effect || (!limits_.late_commits && !has_tombstones(next.route))))
+      for (next.fault = 0; next.fault < request_faults().size(); ++next.fault) {
+        const RequestFault& fault = request_faults()[next.fault];
+        if (!fault.fits(traits) ||
+            (fault.role == RequestFault::Role::late_commit && !may_commit_late(next.route)))
           continue;
-        if (known || (fault.needs_write && !route.effect && !route.undoes)) {
+        if (known || (fault.is_variant && next.attempt > 1)) {
           ++found_.exploration.pruned;
           continue;
         }
+        if (schedule.empty() && !is_in_shard(next)) continue;
         Schedule longer = schedule;
         longer.push_back(next);
         plan(wave, std::move(longer), trial.end_state);
       }
     }
+  }
+
+  /// A shard takes its share of the first faults, with all that follows from them.
+  bool is_in_shard(const Injection& first) const {
+    const std::size_t number = (first.route + first.chain) * (request_faults().size() + 1) + first.fault;
+    return !limits_.shard || std::cmp_equal(number % limits_.shard->count, limits_.shard->index - 1);
+  }
+
+  /// Whether a simpler fault at the same place has left the client with the same requests to make.
+  bool repeats_a_simpler_fault(Schedule schedule, const Trial& trial) {
+    const bool is_variant = request_faults()[schedule.back().fault].is_variant;
+    schedule.back().fault = 0;
+    std::uint64_t state = trial.end_state;
+    for (const auto& [place, traits] : trial.later)
+      state += mix(mix(place.route, place.chain), place.attempt);
+    return !states_.emplace(std::move(schedule), state).second && is_variant;
   }
 
   bool may_go_on(std::size_t done, std::size_t planned) {
@@ -113,7 +135,9 @@ class Search {
       lasting.back().every_attempt = true;
       plan(every_attempt, std::move(lasting), state_before);
     }
-    if (trial.failure.empty() && depth_ < limits_.depth) extend(schedule, trial, state_before, deeper);
+    if (!trial.failure.empty() || depth_ == limits_.depth) return;
+    repeats_a_simpler_fault(schedule, trial) ? void(++found_.exploration.pruned)
+                                             : extend(schedule, trial, state_before, deeper);
   }
 
   void record(const Schedule& schedule, const Trial& trial) {
@@ -122,6 +146,7 @@ class Search {
     GridCell& cell = cells_[{Injection{last.route, last.chain, last.attempt},
                              last.fault * 2 + (last.every_attempt ? 1 : 0)}];
     ++cell.runs;
+    found_.exploration.inconclusive += trial.inconclusive ? 1 : 0;
     if (trial.failure.empty()) return;
     auto group = std::ranges::find(found_.groups, trial.failure, &FailureGroup::failure);
     if (group == found_.groups.end()) group = found_.groups.insert(group, {trial.failure, schedule});
@@ -135,7 +160,7 @@ class Search {
     for (const auto& [place, cell] : cells_) columns[place.second] = 0;
     for (auto& [variant, column] : columns) {
       column = static_cast<int>(exploration.faults.size());
-      exploration.faults.push_back(fmt::format("{} {}", explore_faults()[variant / 2].heading,
+      exploration.faults.push_back(fmt::format("{} {}", request_faults()[variant / 2].heading,
                                                variant % 2 == 0 ? "once" : "every time"));
     }
     for (auto& [place, cell] : cells_) {
@@ -155,6 +180,7 @@ class Search {
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   int depth_ = 0;
   SearchOutcome found_;
+  std::set<std::pair<Schedule, std::uint64_t>> states_;
   std::map<std::pair<Injection, std::size_t>, GridCell> cells_;  ///< by request and variant
 };
 

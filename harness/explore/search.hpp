@@ -13,7 +13,8 @@ struct SearchLimits {
   int depth = 2;
   int runs = 100'000;
   Duration time = std::chrono::minutes{10};
-  bool late_commits = false;  ///< also where the API has no tombstones
+  bool late_commits = false;   ///< also where the API has no tombstones
+  std::optional<Shard> shard;  ///< only its index and count
 };
 
 /// The runs that failed in one way.

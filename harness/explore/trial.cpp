@@ -40,7 +40,10 @@ std::uint64_t end_state_of(const Run& run) {
 
 Trial trial_of(const ScenarioResult& result, const MockSpec& mocks, const Schedule& schedule) {
   const Run& run = result.history.runs.front();
-  Trial trial{.failure = failure_of(result), .end_state = end_state_of(run), .fired = schedule.empty()};
+  Trial trial{.failure = failure_of(result),
+              .end_state = end_state_of(run),
+              .inconclusive = result.verdict == Verdict::inconclusive && result.reasons.empty(),
+              .fired = schedule.empty()};
   std::vector<int> chains_on_route(mocks.routes.size());
   std::map<int, Injection> places;
   int faulted_chain = 0;
@@ -48,15 +51,17 @@ Trial trial_of(const ScenarioResult& result, const MockSpec& mocks, const Schedu
     const std::size_t route =
         std::ranges::find(mocks.routes, exchange.route, &RouteSpec::name) - mocks.routes.begin();
     if (route == mocks.routes.size()) continue;
-    Injection& place = places.try_emplace(exchange.chain, Injection{route, 0, 0}).first->second;
+    const int chain = exchange.detail.chain_for_faults;
+    Injection& place = places.try_emplace(chain, Injection{route, 0, 0}).first->second;
     if (++place.attempt == 1) place.chain = ++chains_on_route[route];
     if (trial.fired) {
-      trial.retried = trial.retried || exchange.chain == faulted_chain;
-      if (exchange.fault.empty()) trial.later.push_back(place);
+      trial.retried = trial.retried || chain == faulted_chain;
+      if (exchange.fault.empty())
+        trial.later.push_back({place, traits_of(exchange, result.history.routes[route])});
     } else if (const Injection& last = schedule.back();
                last.route == route && last.chain == place.chain && last.attempt == place.attempt) {
       trial.fired = true;
-      faulted_chain = exchange.chain;
+      faulted_chain = chain;
     }
   }
   return trial;
@@ -66,9 +71,10 @@ Trial Trials::run_one(Scenario& scenario, const Schedule& schedule) const {
   scenario.mocks.faults.clear();
   for (const auto& injection : schedule) scenario.mocks.faults.push_back(rules_.at(injection));
   std::vector<RunRecord> records;
-  records.push_back(run_once(scenario, clock_, seed_, 0));
+  records.push_back(run_once(scenario, clock_, seed_, 0, references_.reference().get()));
   if (records.front().own_failure) throw std::runtime_error(records.front().error);
-  const ScenarioResult result = verdict_on(scenario, std::move(records), seed_, "");
+  FurtherRuns further(scenario, clock_, seed_, references_);
+  const ScenarioResult result = verdict_on(scenario, std::move(records), seed_, "", {&further});
   if (result.verdict == Verdict::error) throw BadInput(result.reasons.front());
   return trial_of(result, scenario.mocks, schedule);
 }

@@ -7,9 +7,16 @@
 #include <vector>
 
 #include "harness/explore/injection.hpp"
+#include "harness/run/reference_runs.hpp"
 #include "harness/run/suite.hpp"
 
 namespace brownout {
+
+/// A request that could get a further fault.
+struct Opening {
+  Injection place;  ///< only its route, chain and attempt are set
+  RequestTraits traits;
+};
 
 /// What a search needs to know of one run.
 struct Trial {
@@ -17,9 +24,9 @@ struct Trial {
   std::string failure;
   /// Equal for runs whose chains, ledger and outcome came to the same, however many retries that took.
   std::uint64_t end_state = 0;
-  /// The requests that came after the schedule's last fault first struck, and that met none. Only their
-  /// route, chain and attempt are set.
-  std::vector<Injection> later;
+  /// The requests that came after the schedule's last fault first struck, and that met none.
+  std::vector<Opening> later;
+  bool inconclusive = false;
   bool fired = false;    ///< that fault fired
   bool retried = false;  ///< the request that it struck was sent again
 };
@@ -29,8 +36,8 @@ Trial trial_of(const ScenarioResult& result, const MockSpec& mocks, const Schedu
 /// Runs schedules against one scenario, side by side.
 class Trials {
  public:
-  Trials(const Scenario& scenario, ClockKind clock, std::uint64_t seed, int jobs)
-      : scenarios_(jobs, scenario), clock_(clock), seed_(seed) {}
+  Trials(const Scenario& scenario, ClockKind clock, std::uint64_t seed, int jobs, ReferenceRuns& references)
+      : scenarios_(jobs, scenario), clock_(clock), seed_(seed), references_(references) {}
 
   /// One for each schedule from the front, until `go_on` says no. It is asked on the calling thread, with
   /// the number done. An interrupt ends it too. Throws BadInput if the subject cannot start.
@@ -43,6 +50,7 @@ class Trials {
   std::vector<Scenario> scenarios_;  ///< one for each thread to put its faults in
   ClockKind clock_;
   std::uint64_t seed_;
+  ReferenceRuns& references_;
   std::map<Injection, FaultRule> rules_;
 };
 

@@ -80,7 +80,10 @@ void compare(const ScenarioResult* before, const ScenarioResult& now, std::vecto
     changes.push_back({now.name, kind, std::move(text)});
   };
   for (const auto& check : now.checks) {
-    if (check.status == Status::fail && !failed(before, check.id))
+    // A check that is newer than the baseline may only be another view of a failure that it knows.
+    const bool is_newer = before && before->verdict == Verdict::fail && check.traits &&
+                          std::ranges::count(before->checks, check.id, &CheckResult::id) == 0;
+    if (check.status == Status::fail && !failed(before, check.id) && !is_newer)
       note(ChangeKind::regressed, fmt::format("{}: {}", check.id, check.message));
     if (check.status == Status::pass && failed(before, check.id))
       note(ChangeKind::fixed, check.id + " passes now");

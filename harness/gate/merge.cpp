@@ -7,8 +7,9 @@
 #include <fmt/format.h>
 
 #include "core/base/bad_input.hpp"
-#include "harness/audit/inference.hpp"
+#include "harness/audit/policy_cards.hpp"
 #include "harness/checks/score.hpp"
+#include "harness/gate/merge_explorations.hpp"
 
 namespace brownout {
 namespace {
@@ -42,8 +43,16 @@ void check_shards(const std::vector<Part*>& shards) {
   }
 }
 
-void join_shards(const std::vector<Part*>& shards, Results& merged) {
+void join_shards(std::vector<Part*> shards, Results& merged) {
   check_shards(shards);
+  if (std::ranges::all_of(shards, [](const Part* part) { return part->second.exploration.has_value(); })) {
+    // Findings point at scenarios by their place, so they come first.
+    auto others = std::exchange(merged.scenarios, {});
+    std::ranges::sort(shards, {}, [](const Part* part) { return part->second.shard->index; });
+    for (Part* part : shards) add_explored_shard(merged, std::move(part->second));
+    std::ranges::move(others, std::back_inserter(merged.scenarios));
+    return;
+  }
   std::multimap<int, ScenarioResult*> in_order;
   for (Part* part : shards) {
     Results& results = part->second;
@@ -76,9 +85,11 @@ Results merge(NamedResults parts) {
     merged.interrupted = merged.interrupted || results.interrupted;
     folders.insert(results.folders.begin(), results.folders.end());
     left_out.insert(results.left_out.begin(), results.left_out.end());
-    if (results.policy) merged.policy.emplace();
+    if (results.policy) merged.policy = results.policy;
+    if (results.policies) merged.policies = results.policies;
+    if (results.coverage) merged.coverage = results.coverage;
     // Its findings point at scenarios by their place.
-    if (parts.size() == 1) merged.exploration = results.exploration;
+    if (parts.size() == 1 && !results.shard) merged.exploration = results.exploration;
     if (results.shard) {
       shards.push_back(&part);
     } else {
@@ -90,7 +101,7 @@ Results merge(NamedResults parts) {
   for (const auto& scenario : merged.scenarios) left_out.erase(scenario.file);
   merged.folders.assign(folders.begin(), folders.end());
   merged.left_out.assign(left_out.begin(), left_out.end());
-  if (merged.policy) merged.policy = infer_policy(merged.scenarios);
+  if (merged.policy && parts.size() > 1) add_policy_cards(merged);
   score(merged);
   return merged;
 }

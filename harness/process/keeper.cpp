@@ -22,15 +22,17 @@ namespace {
 constexpr int control_descriptor = 3;
 
 void keep_only_own_descriptors(const KeeperOrders& orders) {
-  // Through high numbers first, since any of the three may sit where another belongs.
+  // Through high numbers first, since any of them may sit where another belongs.
   const auto raised = [](int number) { return fcntl(number, F_DUPFD, control_descriptor + 1); };
-  const bool clash = std::min({orders.input, orders.output, orders.control}) <= control_descriptor;
+  const bool clash =
+      std::min({orders.input, orders.output, orders.errors, orders.control}) <= control_descriptor;
   const int input = clash ? raised(orders.input) : orders.input;
   const int output = clash ? raised(orders.output) : orders.output;
+  const int errors = clash ? raised(orders.errors) : orders.errors;
   const int control = clash ? raised(orders.control) : orders.control;
   dup2(input, STDIN_FILENO);
   dup2(output, STDOUT_FILENO);
-  dup2(output, STDERR_FILENO);
+  dup2(errors, STDERR_FILENO);
   dup3(control, control_descriptor, O_CLOEXEC);
   closefrom(control_descriptor + 1);
 }

@@ -10,6 +10,7 @@ struct KeeperOrders {
   const char* directory;
   int input;
   int output;
+  int errors;
   int control;  ///< the end of this stream means "stop"; the report is written to it
 };
 

@@ -8,6 +8,7 @@ namespace brownout {
 namespace {
 
 constexpr std::size_t kept_at_each_end = 32 << 10;
+constexpr std::size_t longest_result = 1 << 20;
 
 std::string_view last_bytes(std::string_view text, std::size_t count) {
   return text.substr(text.size() - std::min(text.size(), count));
@@ -21,6 +22,11 @@ Output::Output(std::vector<std::string> search_texts) : missing_(std::move(searc
 }
 
 void Output::add(std::string_view bytes) {
+  if (result_ && result_->append(bytes).size() > longest_result) result_.reset();
+  add_aside(bytes);
+}
+
+void Output::add_aside(std::string_view bytes) {
   if (!missing_.empty()) {
     overlap_ += bytes;
     std::erase_if(missing_, [&](const std::string& text) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,9 +13,15 @@ class Output {
  public:
   explicit Output(std::vector<std::string> search_texts);
 
+  /// A piece of its result: standard output, or a reply.
   void add(std::string_view bytes);
+  /// A piece of standard error.
+  void add_aside(std::string_view bytes);
 
+  /// Both kinds, in the order in which they were read.
   std::string text() const;
+  /// Nothing if it is over 1 MiB.
+  const std::optional<std::string>& result() const { return result_; }
   const std::vector<std::string>& found() const { return found_; }
   bool has(const std::string& search_texts) const;
 
@@ -22,6 +29,7 @@ class Output {
   std::vector<std::string> missing_;
   std::vector<std::string> found_;
   std::size_t longest_ = 0;
+  std::optional<std::string> result_ = "";
   std::string head_;
   std::string tail_;
   std::string overlap_;  ///< the last bytes, in which a text may have begun

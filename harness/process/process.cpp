@@ -46,7 +46,7 @@ class Process::Child : public std::enable_shared_from_this<Child> {
         clock_(clock),
         launch_(std::move(launch)),
         on_exit_(std::move(on_exit)),
-        pipe_(io),
+        pipes_{Pipe{asio::posix::stream_descriptor(io), true}, Pipe{asio::posix::stream_descriptor(io)}},
         control_(io) {}
 
   void start() {
@@ -59,21 +59,20 @@ class Process::Child : public std::enable_shared_from_this<Child> {
     const Descriptor input = launch_.input.empty()
                                  ? Descriptor(open("/dev/null", O_RDONLY | O_CLOEXEC), "an empty input")
                                  : memory_file(launch_.input);
-    auto [from_subject, subject_output] = open_pair([](int* ends) { return pipe2(ends, O_CLOEXEC); });
+    const Descriptor subject_output = pipes_[0].open();
+    const Descriptor subject_errors = pipes_[1].open();
     auto [ours, keepers] =
         open_pair([](int* ends) { return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends); });
-    pipe_.assign(from_subject.release());
-    pipe_.non_blocking(true);
     control_.assign(ours.release());
     const char* directory = launch_.directory.empty() ? "." : launch_.directory.c_str();
     keeper_ = fork();
     if (keeper_ < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
     if (keeper_ == 0) {
       keep({arguments.data(), environment.data(), directory, input.number(), subject_output.number(),
-            keepers.number()});
+            subject_errors.number(), keepers.number()});
     }
     if (clock_) clock_->watch(keeper_);
-    read_output();
+    for (Pipe& pipe : pipes_) read_output(pipe);
     control_.async_read_some(asio::buffer(&report_, sizeof report_),
                              [self = shared_from_this()](auto error, std::size_t) { self->ended(!error); });
   }
@@ -88,31 +87,49 @@ class Process::Child : public std::enable_shared_from_this<Child> {
     while (waitpid(keeper_, nullptr, 0) < 0 && errno == EINTR) {
     }
     keeper_ = 0;
-    while (take_output()) {
-    }
     boost::system::error_code ignored;
-    std::ignore = pipe_.close(ignored);
+    for (Pipe& pipe : pipes_) {
+      while (take_output(pipe)) {
+      }
+      std::ignore = pipe.stream.close(ignored);
+    }
     std::ignore = control_.close(ignored);
   }
 
   Output output;
 
  private:
+  struct Pipe {
+    /// Gives the subject's end.
+    Descriptor open() {
+      auto [ours, theirs] = open_pair([](int* ends) { return pipe2(ends, O_CLOEXEC); });
+      stream.assign(ours.release());
+      stream.non_blocking(true);
+      return std::move(theirs);
+    }
+
+    asio::posix::stream_descriptor stream;
+    bool is_result = false;  ///< standard output, and not standard error
+    bool at_end = false;
+  };
+
   /// Whether there may be more at once.
-  bool take_output() {
+  bool take_output(Pipe& pipe) {
     std::array<char, 65536> bytes;
     boost::system::error_code error;
-    output.add({bytes.data(), pipe_.read_some(asio::buffer(bytes), error)});
-    at_end_ = error && error != asio::error::would_block;
+    const std::string_view piece(bytes.data(), pipe.stream.read_some(asio::buffer(bytes), error));
+    pipe.is_result ? output.add(piece) : output.add_aside(piece);
+    pipe.at_end = error && error != asio::error::would_block;
     return !error;
   }
 
-  void read_output() {
-    pipe_.async_wait(asio::posix::descriptor_base::wait_read, [self = shared_from_this()](auto error) {
-      if (error || self->keeper_ == 0) return;
-      self->take_output();
-      if (!self->at_end_) self->read_output();
-    });
+  void read_output(Pipe& pipe) {
+    pipe.stream.async_wait(asio::posix::descriptor_base::wait_read,
+                           [self = shared_from_this(), &pipe](auto error) {
+                             if (error || self->keeper_ == 0) return;
+                             self->take_output(pipe);
+                             if (!pipe.at_end) self->read_output(pipe);
+                           });
   }
 
   Exit exit_of(bool reported) const {
@@ -139,11 +156,10 @@ class Process::Child : public std::enable_shared_from_this<Child> {
   RunClock* clock_;
   Launch launch_;
   std::function<void(const Exit&)> on_exit_;
-  asio::posix::stream_descriptor pipe_;
+  std::array<Pipe, 2> pipes_;
   asio::posix::stream_descriptor control_;
   KeeperReport report_;
   pid_t keeper_ = 0;
-  bool at_end_ = false;
 };
 
 std::string Exit::describe() const {

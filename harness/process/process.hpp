@@ -30,7 +30,7 @@ struct Exit {
   std::string describe() const;
 };
 
-/// A program and all that it starts, with its two outputs as one. When it ends, or this is destroyed,
+/// A program and all that it starts. When it ends, or this is destroyed,
 /// they are all gone.
 class Process {
  public:

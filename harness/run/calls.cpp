@@ -22,15 +22,19 @@ Lanes lanes_for(const Scenario& scenario) {
   return scenario.has_shared_ports() ? Lanes{1, at_once > 1} : Lanes{at_once, false};
 }
 
-Calls::Calls(const Scenario& scenario, Subject& subject, SubjectContext& context)
+Calls::Calls(const Scenario& scenario, Subject& subject, SubjectContext& context, const Reference* reference)
     : load_(scenario.load),
       time_limit_(scenario.time_limit),
+      patient_(scenario.patient),
       lanes_(lanes_for(scenario)),
       subject_(subject),
       context_(context),
       pace_(context.clock) {
   for (auto slot = static_cast<std::size_t>(std::min(load_.concurrency, load_.calls)); slot > 0; --slot)
     free_slots_.push_back(slot - 1);
+  if (!reference) return;
+  usual_requests_.resize(load_.calls + 1);
+  for (const auto& exchange : reference->runs[0].exchanges) ++usual_requests_.at(exchange.call);
 }
 
 void Calls::advance() {
@@ -40,6 +44,12 @@ void Calls::advance() {
     start_next();
     paused_ = true;
     pace_.set(calls_.back().start + load_.every, [this] { paused_ = false; });
+  }
+  for (const auto& [number, running] : running_) {
+    if (usual_requests_.empty()) break;
+    const std::size_t most = std::max<std::size_t>(usual_requests_[number] * 100, 1000);
+    if (!running.stopped && context_.upstreams.requests_in(number) >= most)
+      stop(number, CallEnding::request_limit);
   }
   if (time_limit_) return;
   const auto oldest = std::ranges::find_if(running_, [](const auto& entry) { return !entry.second.stopped; });
@@ -55,21 +65,33 @@ void Calls::start_next() {
   Running& running = running_.try_emplace(number, context_.clock).first->second;
   running.slot = free_slots_.back();
   free_slots_.pop_back();
-  // A call that ends at the very moment of its limit is in time.
-  running.limit.set(now + time_limit_.value_or(usual_time_limit) + Duration{1},
-                    [this, number] { stop(number, CallEnding::time_limit); });
+  set_limit(number, 1);
   const std::size_t lane = running.slot % lanes_.count;
   context_.upstreams.begin_call(lane, number);
   subject_.call(number, lane, [this, number](Call call) { ended(number, std::move(call)); });
+}
+
+void Calls::set_limit(int number, int round) {
+  constexpr int most_rounds = 4;
+  constexpr std::size_t most_retries = 20;
+  const Duration limit = time_limit_.value_or(usual_time_limit);
+  const Duration end = calls_[number - 1].start + limit * round;
+  // A call that ends at the very moment of its limit is in time.
+  running_.at(number).limit.set(end + Duration{1}, [=, this] {
+    const bool is_retrying = patient_ && !usual_requests_.empty() &&
+                             context_.upstreams.last_activity() > end - limit / 10 * 9 &&
+                             context_.upstreams.requests_in(number) < usual_requests_[number] + most_retries;
+    if (is_retrying && round < most_rounds) return set_limit(number, round + 1);
+    stop(number, CallEnding::time_limit);
+    calls_[number - 1].end = end;
+  });
 }
 
 void Calls::stop(int number, CallEnding why) {
   Running& running = running_.at(number);
   running.stopped = why;
   running.limit.cancel();
-  Call& call = calls_[number - 1];
-  call.end = why == CallEnding::time_limit ? call.start + time_limit_.value_or(usual_time_limit)
-                                           : context_.clock.now();
+  calls_[number - 1].end = context_.clock.now();
   subject_.stop(number);
 }
 
@@ -82,7 +104,8 @@ void Calls::ended(int number, Call call) {
   if (running.stopped) {
     call.outcome = Outcome::failure;
     call.ending = *running.stopped;
-    call.detail = "stopped at its time limit";
+    call.detail = call.ending == CallEnding::request_limit ? "stopped after too many requests"
+                                                           : "stopped at its time limit";
   }
   entry = std::move(call);
   ended_.push_back(number);

@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "core/model/reference.hpp"
 #include "harness/scenario/scenario.hpp"
 #include "harness/subjects/subject.hpp"
 
@@ -23,7 +24,8 @@ void drain_sockets(boost::asio::io_context& io);
 /// Starts the calls of one run as `[load]` says, and stops those that are out of time.
 class Calls {
  public:
-  Calls(const Scenario& scenario, Subject& subject, SubjectContext& context);
+  /// With a reference, it also stops a call that makes far more requests than there.
+  Calls(const Scenario& scenario, Subject& subject, SubjectContext& context, const Reference* reference);
 
   /// Starts what may start. The run calls this after each step of its loop.
   void advance();
@@ -41,12 +43,15 @@ class Calls {
   };
 
   void start_next();
+  void set_limit(int number, int round);
   void stop(int number, CallEnding why);
   void ended(int number, Call call);
   void release_slots();
 
   LoadSpec load_;
   std::optional<Duration> time_limit_;
+  bool patient_;
+  std::vector<std::size_t> usual_requests_;  ///< by call; empty without a reference
   Lanes lanes_;
   Subject& subject_;
   SubjectContext& context_;

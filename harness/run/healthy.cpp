@@ -14,7 +14,6 @@ namespace {
 std::string what_went_wrong(const ScenarioResult& result) {
   constexpr std::size_t most_output = 3000;
   constexpr std::size_t most_exchanges = 5;
-  if (result.verdict == Verdict::error) return result.reasons.front();
   const Run& run = result.history.runs.front();
   std::string text =
       run.exchanges.empty()
@@ -33,15 +32,29 @@ std::string what_went_wrong(const ScenarioResult& result) {
 
 }  // namespace
 
-ScenarioResult run_healthy(const Scenario& scenario, const RunOptions& options, std::string_view advice) {
+ScenarioResult run_healthy(const Scenario& scenario, ReferenceRuns& references, const RunOptions& options,
+                           std::string_view advice) {
   const auto seed = options.seed.value_or(scenario.seed);
-  std::vector<RunRecord> records;
-  records.push_back(run_once(scenario, options.clock.value_or(scenario.clock), seed, 0));
-  if (records.front().own_failure) throw std::runtime_error(records.front().error);
-  ScenarioResult result = verdict_on(scenario, std::move(records), seed, options.reproduce(scenario, seed));
-  if (result.verdict == Verdict::pass) return result;
-  throw BadInput(what_went_wrong(result) +
-                 (result.verdict == Verdict::error ? "" : fmt::format("\n{}", advice)));
+  std::optional<ScenarioResult> first;
+  for (const RunRecord& record : references.records()) {
+    if (record.own_failure) throw std::runtime_error(record.error);
+    FurtherRuns further(scenario, record.clock, seed, references);
+    ScenarioResult result = verdict_on(scenario, {record}, seed, options.reproduce(scenario, seed),
+                                       {references.reference() ? &further : nullptr});
+    if (result.verdict == Verdict::error) throw BadInput(result.reasons.front());
+    if (result.verdict != Verdict::pass && first) {
+      throw BadInput(
+          fmt::format("the subject worked once, but when it was run again, {}\nIf it keeps state between "
+                      "runs, clear that in `setup`, in a file's [subject].",
+                      what_went_wrong(result)));
+    }
+    if (result.verdict != Verdict::pass)
+      throw BadInput(fmt::format("{}\n{}", what_went_wrong(result), advice));
+    if (!first) first = std::move(result);
+  }
+  if (!references.reference())
+    throw BadInput(fmt::format("with no fault, the subject did not come to its end.\n{}", advice));
+  return std::move(*first);
 }
 
 }  // namespace brownout

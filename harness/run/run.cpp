@@ -11,29 +11,28 @@
 namespace brownout {
 namespace {
 
-RunRecord on_best_clock(const Scenario& scenario, ClockKind asked, std::uint64_t seed) {
+RunRecord on_best_clock(const Scenario& scenario, ClockKind asked, std::uint64_t seed,
+                        const Reference* reference) {
   const bool automatic = asked == ClockKind::automatic;
-  if (asked == ClockKind::real) return run_on_clock(scenario, asked, false, seed);
+  if (asked == ClockKind::real) return run_on_clock(scenario, asked, false, seed, reference);
   std::string obstacle;
   if (std::holds_alternative<WorkflowSpec>(scenario.subject)) {
-    const auto proxied = [](const UpstreamSpec& upstream) { return upstream.proxy.has_value(); };
     if (asked == ClockKind::warp)
       throw SubjectError("the warp clock is for processes, and this subject is a workflow. Use --clock auto");
-    if (std::ranges::none_of(scenario.mocks.upstreams, proxied))
-      return run_on_clock(scenario, ClockKind::virtual_time, false, seed);
+    if (!scenario.has_proxy()) return run_on_clock(scenario, ClockKind::virtual_time, false, seed, reference);
     obstacle = "the real server behind `proxy` lives in real time";
   } else if (asked == ClockKind::virtual_time) {
     throw SubjectError("the virtual clock is for workflows, and this subject is a process. Use --clock auto");
   } else {
     try {
-      return run_on_clock(scenario, ClockKind::warp, !automatic, seed);
+      return run_on_clock(scenario, ClockKind::warp, !automatic, seed, reference);
     } catch (const WarpRefused& refusal) {
       obstacle = refusal.what();
     }
   }
   if (!automatic)
     throw SubjectError(fmt::format("the {} clock cannot be used: {}", name_of(asked), obstacle));
-  RunRecord record = run_on_clock(scenario, ClockKind::real, false, seed);
+  RunRecord record = run_on_clock(scenario, ClockKind::real, false, seed, reference);
   record.clock_note = obstacle;
   return record;
 }
@@ -44,11 +43,16 @@ std::uint64_t seed_of_run(const Scenario& scenario, std::uint64_t seed, int inde
   return mix(mix(seed, digest(scenario.name)), index);
 }
 
-RunRecord run_once(const Scenario& scenario, ClockKind clock, std::uint64_t seed, int index) {
+RunRecord run_once(const Scenario& scenario, ClockKind clock, std::uint64_t seed, int index,
+                   const Reference* reference) {
+  constexpr int most_tries = 3;
   const auto began = std::chrono::steady_clock::now();
   RunRecord record;
   try {
-    record = on_best_clock(scenario, clock, seed_of_run(scenario, seed, index));
+    for (int tries = 0; tries < most_tries; ++tries) {
+      record = on_best_clock(scenario, clock, seed_of_run(scenario, seed, index), reference);
+      if (!record.seen.run.stalled || scenario.has_proxy()) break;
+    }
   } catch (const SubjectError& error) {
     record.error = error.what();
   } catch (const Interrupted&) {

@@ -19,8 +19,10 @@ struct RunRecord {
   bool own_failure = false;  ///< that error is brownout's or the machine's, and not the scenario's
 };
 
-/// Fresh upstreams, the subject, and its calls. Throws only Interrupted.
-RunRecord run_once(const Scenario& scenario, ClockKind clock, std::uint64_t seed, int index);
+/// Fresh upstreams, the subject, and its calls. A run in which brownout itself was held up is made again,
+/// unless its writes were real. Throws only Interrupted.
+RunRecord run_once(const Scenario& scenario, ClockKind clock, std::uint64_t seed, int index,
+                   const Reference* reference = nullptr);
 
 std::uint64_t seed_of_run(const Scenario& scenario, std::uint64_t seed, int index);
 

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "core/base/strings.hpp"
+#include "harness/clocks/stall_watch.hpp"
 #include "harness/clocks/warp_clock.hpp"
 #include "harness/process/interrupt.hpp"
 #include "harness/process/run_tool.hpp"
@@ -32,9 +33,11 @@ std::unique_ptr<Subject> make_subject(const SubjectSpec& spec, SubjectContext& c
   return workflow_subject(std::get<WorkflowSpec>(spec), context);
 }
 
-Upstreams::Options upstream_options(const Scenario& scenario, std::uint64_t seed) {
+Upstreams::Options upstream_options(const Scenario& scenario, std::uint64_t seed,
+                                    const Reference* reference) {
   const Lanes lanes = lanes_for(scenario);
-  Upstreams::Options options{.seed = seed, .lanes = lanes.count, .calls_mixed = lanes.mixed};
+  Upstreams::Options options{
+      .seed = seed, .lanes = lanes.count, .calls_mixed = lanes.mixed, .reference = reference};
   options.most_exchanges = std::min(options.most_exchanges, limits::exchanges_in_scenario / scenario.repeat);
   options.authority = authority_for(scenario.mocks, options.host);
   return options;
@@ -45,21 +48,22 @@ void mark_still_held(Run& run) {
   for (auto& exchange : run.exchanges) {
     if (exchange.ending != Ending::client_left || exchange.call == 0) continue;
     const Call& call = run.calls.at(exchange.call - 1);
-    const bool stopped = call.ending == CallEnding::time_limit || call.ending == CallEnding::real_time_limit;
-    if (stopped && exchange.end > call.end) exchange.ending = Ending::open;
+    if (call.stopped() && exchange.end > call.end) exchange.ending = Ending::open;
   }
 }
 
 /// Everything that one run is made of, in the order in which it may be taken down.
 class RunSession {
  public:
-  RunSession(const Scenario& scenario, ClockKind kind, bool insists, std::uint64_t seed)
+  RunSession(const Scenario& scenario, ClockKind kind, bool insists, std::uint64_t seed,
+             const Reference* reference)
       : scenario_(scenario),
         insists_(insists),
+        is_real_(kind == ClockKind::real),
         is_virtual_(kind == ClockKind::virtual_time),
         clock_(make_clock(kind, io_)),
         network_(is_virtual_ ? memory_network(*clock_) : tcp_network(io_)),
-        options_(upstream_options(scenario, seed)),
+        options_(upstream_options(scenario, seed, reference)),
         upstreams_(scenario.mocks, *clock_, *network_, options_),
         context_{io_,
                  *clock_,
@@ -79,13 +83,16 @@ class RunSession {
 
   RunRecord play() {
     check_clock();
+    // An hour changes a time of day at any precision. A real server would refuse a request from the future.
+    if (scenario_.starts_later)
+      wait_until(clock_->now() + (is_real_ || scenario_.has_proxy() ? 1s : 1h + 1min + 1s));
     if (scenario_.setup) set_up();
     upstreams_.start();
     auto subject = make_subject(scenario_.subject, context_);
     bool ready = false;
     subject->start([&] { ready = true; });
     step_until([&] { return ready; });
-    Calls calls(scenario_, *subject, context_);
+    Calls calls(scenario_, *subject, context_, options_.reference);
     step_until([&] {
       calls.advance();
       return calls.finished();
@@ -93,6 +100,7 @@ class RunSession {
     settle();
     RunRecord record{.seen = upstreams_.finish(calls.take()), .allowance = clock_->allowance()};
     record.seen.run.duration = std::chrono::floor<std::chrono::microseconds>(record.seen.run.duration);
+    record.seen.run.stalled = stalls_.stalled();
     record.seen.run.concurrency = std::min(scenario_.load.concurrency, scenario_.load.calls);
     if (!std::holds_alternative<ServiceSpec>(scenario_.subject)) mark_still_held(record.seen.run);
     subject.reset();
@@ -104,11 +112,20 @@ class RunSession {
  private:
   template <class Done>
   void step_until(Done done) {
+    stalls_.restart();
     while (!done()) {
       stop_if_interrupted();
       clock_->step();
+      if (!is_virtual_) stalls_.stepped();
       check_clock();
     }
+  }
+
+  void wait_until(Duration moment) {
+    bool rung = false;
+    Alarm alarm(*clock_);
+    alarm.set(moment, [&] { rung = true; });
+    step_until([&] { return rung; });
   }
 
   void check_clock() const {
@@ -137,17 +154,16 @@ class RunSession {
       return std::min(std::max(calls_over, upstreams_.last_activity()), calls_over + 30 * quiet) + quiet;
     };
     do {
-      bool rung = false;
-      Alarm alarm(*clock_);
-      alarm.set(quiet_at() + last_tick, [&] { rung = true; });
-      step_until([&] { return rung; });
+      wait_until(quiet_at() + last_tick);
     } while (clock_->now() < quiet_at());
     step_until([&] { return upstreams_.settled(); });
   }
 
   const Scenario& scenario_;
   bool insists_;
+  bool is_real_;
   bool is_virtual_;
+  StallWatch stalls_;
   boost::asio::io_context io_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
   boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work_ = make_work_guard(io_);
   std::unique_ptr<RunClock> clock_;
@@ -159,8 +175,9 @@ class RunSession {
 
 }  // namespace
 
-RunRecord run_on_clock(const Scenario& scenario, ClockKind kind, bool insists, std::uint64_t seed) {
-  RunRecord record = RunSession(scenario, kind, insists, seed).play();
+RunRecord run_on_clock(const Scenario& scenario, ClockKind kind, bool insists, std::uint64_t seed,
+                       const Reference* reference) {
+  RunRecord record = RunSession(scenario, kind, insists, seed, reference).play();
   record.clock = record.clock_note.empty() ? kind : ClockKind::real;
   return record;
 }

@@ -16,6 +16,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// A suite may be large, and what only judging needs would stay to its end.
+void drop_unstored(History& history) {
+  history.learnt = {};
+  for (Run& run : history.runs) {
+    for (auto& exchange : run.exchanges) exchange.detail = {};
+    for (auto& call : run.calls) call.printed = {};
+  }
+}
+
 /// Hands out runs in order, to as many threads as ask.
 class Pool {
  public:
@@ -68,6 +77,7 @@ class Pool {
     int done = 0;
     std::string no_warp;  ///< why, once a run has found out
     std::string error;    ///< once a run could not start, the others are not tried
+    std::shared_ptr<ReferenceRuns> references;
     std::optional<ScenarioResult> result;
   };
 
@@ -100,7 +110,16 @@ class Pool {
     const auto seed = options_.seed.value_or(scenario.seed);
     const auto clock = entry.no_warp.empty() ? options_.clock.value_or(scenario.clock) : ClockKind::real;
     RunRecord record{.error = entry.error};
-    if (record.error.empty()) unlocked(lock, [&] { record = run_once(scenario, clock, seed, index); });
+    if (!entry.references)
+      entry.references =
+          options_.references ? options_.references : std::make_shared<ReferenceRuns>(scenario, clock, seed);
+    if (record.error.empty()) {
+      unlocked(lock, [&] {
+        const auto reference =
+            scenario.reference == ReferenceUse::always ? entry.references->reference() : nullptr;
+        record = run_once(scenario, clock, seed, index, reference.get());
+      });
+    }
     if (!record.clock_note.empty()) entry.no_warp = record.clock_note;
     if (!record.error.empty()) entry.error = record.error;
     own_failure_ = own_failure_ || record.own_failure;
@@ -108,13 +127,24 @@ class Pool {
     entry.records[index] = std::move(record);
     if (++entry.done == scenario.repeat) {
       ScenarioResult result;
-      const auto reproduce = options_.reproduce ? options_.reproduce(scenario, seed) : "";
-      unlocked(lock, [&] { result = verdict_on(scenario, std::move(entry.records), seed, reproduce); });
+      unlocked(lock, [&] { result = judged(scenario, entry, seed); });
       entry.result = std::move(result);
       ++judged_;
     }
     --active_;
     changed_.notify_all();
+  }
+
+  ScenarioResult judged(const Scenario& scenario, Entry& entry, std::uint64_t seed) const {
+    const auto references = std::exchange(entry.references, nullptr);
+    FurtherRuns further(scenario,
+                        entry.no_warp.empty() ? options_.clock.value_or(scenario.clock) : ClockKind::real,
+                        seed, *references);
+    ScenarioResult result = verdict_on(scenario, std::move(entry.records), seed,
+                                       options_.reproduce ? options_.reproduce(scenario, seed) : "",
+                                       {&further, options_.wants_more_runs});
+    drop_unstored(result.history);
+    return result;
   }
 
   std::span<const Scenario> scenarios_;

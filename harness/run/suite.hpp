@@ -11,12 +11,16 @@
 
 namespace brownout {
 
+class ReferenceRuns;
+
 struct RunOptions {
   std::optional<std::uint64_t> seed;  ///< in place of each scenario's
   std::optional<ClockKind> clock;
   int jobs = 1;
   /// The command line that shows a scenario again.
   std::function<std::string(const Scenario&, std::uint64_t seed)> reproduce;
+  std::shared_ptr<ReferenceRuns> references;  ///< for all scenarios, if they differ only in their faults
+  std::function<bool(const Scenario&, const History&)> wants_more_runs;
 };
 
 /// Is told how a suite gets on, on the thread that runs it.

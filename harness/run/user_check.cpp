@@ -58,6 +58,9 @@ CheckResult run_user_check(const UserCheck& check, const std::string& history) {
 
 void add_user_checks(const Scenario& scenario, const Secrets& secrets, ScenarioResult& result) {
   if (scenario.checks.empty()) return;
+  std::erase_if(result.checks, [&](const CheckResult& built_in) {
+    return std::ranges::count(scenario.checks, built_in.id, &UserCheck::id) > 0;
+  });
   score(result);
   const std::string history = render_history_json(result);
   for (const auto& check : scenario.checks) {

@@ -1,7 +1,9 @@
 #include "harness/run/verdict.hpp"
 
 #include <algorithm>
+#include <span>
 
+#include "core/identity/chains.hpp"
 #include "core/model/redaction.hpp"
 #include "harness/checks/judge.hpp"
 #include "harness/checks/score.hpp"
@@ -33,10 +35,51 @@ void gather(RunRecord& record, ScenarioResult& result, Secrets& secrets) {
   if (record.error.empty()) result.history.runs.push_back(std::move(record.seen.run));
 }
 
+/// Puts the answer to one question in the result's history, if any can be had.
+bool learn_more(const std::set<Question>& questions, FurtherRuns& further, ScenarioResult& result,
+                Secrets& secrets) {
+  History& history = result.history;
+  const bool had_reference = history.learnt.reference != nullptr;
+  const std::size_t runs_before = history.runs.size();
+  std::vector<RunRecord> records;
+  if (!further.answer(questions, history, records)) return false;
+  for (auto& record : records) gather(record, result, secrets);
+  const auto& reference = history.learnt.reference;
+  if (!reference) return true;
+  for (Run& run : std::span(history.runs).subspan(had_reference ? runs_before : 0)) relink(run, *reference);
+  result.volatile_fields.emplace(reference->varying_names.begin(), reference->varying_names.end());
+  secrets.learn(further.secrets());
+  return true;
+}
+
+void judge_until_settled(const Scenario& scenario, const Inquiry& inquiry, ScenarioResult& result,
+                         Secrets& secrets) {
+  if (inquiry.further && scenario.reference == ReferenceUse::always &&
+      !learn_more({Question::reference}, *inquiry.further, result, secrets))
+    result.reasons.emplace_back(
+        "there is no reference: with no fault, the subject made no request or had to be stopped");
+  while (result.verdict != Verdict::error) {
+    const std::size_t earlier_warnings = result.warnings.size();
+    auto questions = judge(result, scenario.expect);
+    if (!inquiry.further) return;
+    if (inquiry.wants_more_runs && inquiry.wants_more_runs(scenario, result.history))
+      questions.insert(Question::more_runs);
+    const auto of_checks = std::span(result.warnings).subspan(earlier_warnings);
+    const std::vector<std::string> warnings(of_checks.begin(), of_checks.end());
+    result.warnings.resize(earlier_warnings);
+    if (!learn_more(questions, *inquiry.further, result, secrets)) {
+      result.warnings.insert(result.warnings.end(), warnings.begin(), warnings.end());
+      return;
+    }
+    result.checks.clear();
+    result.marks.clear();
+  }
+}
+
 }  // namespace
 
 ScenarioResult verdict_on(const Scenario& scenario, std::vector<RunRecord> records, std::uint64_t seed,
-                          const std::string& reproduce) {
+                          const std::string& reproduce, const Inquiry& inquiry) {
   ScenarioResult result{.name = scenario.name,
                         .file = scenario.file,
                         .description = scenario.description,
@@ -44,13 +87,14 @@ ScenarioResult verdict_on(const Scenario& scenario, std::vector<RunRecord> recor
                         .seed = seed,
                         .reproduce = reproduce,
                         .expect_json = to_json(scenario.expect),
+                        .aimed_at = scenario.aimed_at,
                         .history = {.routes = facts_of(scenario.mocks),
                                     .of_service = std::holds_alternative<ServiceSpec>(scenario.subject)}};
   Secrets secrets = secrets_of(scenario);
   for (auto& record : records) gather(record, result, secrets);
   if (result.verdict != Verdict::error) {
     result.reasons = inconclusive_reasons(scenario, records, result.history);
-    judge(result, scenario.expect);
+    judge_until_settled(scenario, inquiry, result, secrets);
   }
   scrub(result, secrets);
   if (result.verdict != Verdict::error) add_user_checks(scenario, secrets, result);

@@ -4,7 +4,10 @@
 #include <limits>
 #include <set>
 
+#include <fmt/format.h>
+
 #include "core/base/strings.hpp"
+#include "harness/checks/check.hpp"
 #include "harness/scenario/sections/sections.hpp"
 #include "harness/scenario/toml/checked_source.hpp"
 #include "harness/scenario/toml/includes.hpp"
@@ -26,6 +29,13 @@ void read_heading(Table& top, Scenario& scenario) {
   scenario.repeat = top.count("repeat", 1, 10'000).value_or(1);
   scenario.clock = static_cast<ClockKind>(top.choice("clock", clock_names).value_or(0));
   scenario.time_limit = top.length("time_limit");
+  const Node* reference = top.find("reference");
+  if (reference && !iequals(reference->text, "auto")) {
+    const bool is_flag = iequals(reference->text, "true") || iequals(reference->text, "false");
+    if (!is_flag)
+      top.report_error("reference", "`reference` cannot be this", R"(write true, false or "auto")");
+    scenario.reference = iequals(reference->text, "true") ? ReferenceUse::always : ReferenceUse::never;
+  }
 }
 
 void check_as_a_whole(Table& top, const Scenario& scenario, const LoadOptions& options,
@@ -86,6 +96,25 @@ std::vector<fs::path> scenario_files(const std::vector<std::string>& paths, Scen
 
 }  // namespace
 
+void Overrides::apply_to(Scenario& scenario) const {
+  if (time_limit) scenario.time_limit = time_limit;
+  for (const auto& id : skip) {
+    if (std::ranges::count(scenario.expect.skip, id) == 0) scenario.expect.skip.push_back(id);
+  }
+}
+
+void Overrides::check_against(std::span<const Scenario> scenarios) const {
+  std::vector<std::string> ids;
+  for (const Check* check : all_checks()) ids.emplace_back(check->id);
+  for (const auto& scenario : scenarios) {
+    for (const auto& check : scenario.checks) ids.push_back(check.id);
+  }
+  for (const auto& id : skip) {
+    if (std::ranges::count(ids, id) == 0)
+      throw BadInput(fmt::format(R"(--skip cannot be "{}": {})", id, suggestion(id, ids)));
+  }
+}
+
 std::optional<Scenario> load_scenario(const Document& document, const LoadOptions& options,
                                       ScenarioErrors& errors) {
   const auto before = errors.count();
@@ -101,6 +130,7 @@ std::optional<Scenario> load_scenario(const Document& document, const LoadOption
   read_subject(top, names, options, scenario);
   read_expectations(top, names, scenario);
   top.finish();
+  options.overrides.apply_to(scenario);
   if (errors.count() == before) check_as_a_whole(top, scenario, options, errors);
   return errors.count() == before ? std::optional(std::move(scenario)) : std::nullopt;
 }
@@ -119,6 +149,7 @@ std::vector<Scenario> load_scenarios(const std::vector<std::string>& paths, cons
     if (auto scenario = load_scenario({file}, options, errors)) scenarios.push_back(std::move(*scenario));
   }
   errors.raise();
+  options.overrides.check_against(scenarios);
   return scenarios;
 }
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,10 +17,21 @@ struct Document {
   std::optional<std::string> text;
 };
 
+/// Keys that the command line sets for every scenario.
+struct Overrides {
+  std::vector<std::string> skip;
+  std::optional<Duration> time_limit;
+
+  void apply_to(Scenario& scenario) const;
+  /// Throws BadInput if a check to skip is neither built in nor one of theirs.
+  void check_against(std::span<const Scenario> scenarios) const;
+};
+
 struct LoadOptions {
   std::optional<CommandLine> command;  ///< replaces the subject's
   std::vector<Document> substitutes;   ///< read in place of the files that they name
   bool needs_subject = false;
+  Overrides overrides;
 };
 
 /// Nothing if it has problems.

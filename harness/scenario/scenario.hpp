@@ -31,6 +31,9 @@ struct UserCheck {
   std::filesystem::path cwd;
 };
 
+/// When the subject is also run with no fault.
+enum class ReferenceUse { on_doubt, always, never };
+
 /// A scenario file with its includes, checked.
 struct Scenario {
   std::string name;
@@ -41,6 +44,10 @@ struct Scenario {
   int repeat = 1;
   ClockKind clock = ClockKind::automatic;
   std::optional<Duration> time_limit;
+  bool patient = false;       ///< a call that is still retrying at its limit gets more time
+  bool starts_later = false;  ///< the subject starts at another time of day
+  ReferenceUse reference = ReferenceUse::on_doubt;
+  std::optional<AimedAt> aimed_at;
   MockSpec mocks;
   SubjectSpec subject;
   std::optional<ProgramSpec> setup;
@@ -52,6 +59,11 @@ struct Scenario {
   bool has_shared_ports() const {
     const auto fixed = [](const UpstreamSpec& upstream) { return upstream.port != 0; };
     return std::holds_alternative<ServiceSpec>(subject) || std::ranges::any_of(mocks.upstreams, fixed);
+  }
+  /// Its writes are real.
+  bool has_proxy() const {
+    return std::ranges::any_of(mocks.upstreams,
+                               [](const UpstreamSpec& upstream) { return upstream.proxy.has_value(); });
   }
   /// It may share a port, a database or a file with another run.
   bool runs_alone() const { return setup || has_shared_ports(); }

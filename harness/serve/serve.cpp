@@ -73,7 +73,8 @@ class Server {
                                           .most_exchanges = limits::exchanges_served,
                                           .host = options_.host,
                                           .authority = authority_,
-                                          .on_exchange = options_.on_exchange});
+                                          .on_exchange = options_.on_exchange,
+                                          .keeps_replies = false});
     start_ = clock_->now();
     told_full_ = false;
     upstreams_->start();

@@ -20,7 +20,10 @@ Exit decode_shell_exit(const Exit& exit, const Output& output, bool made_request
 }
 
 Call call_of(const ProgramSpec& program, const Exit& exit, const Output& output) {
-  Call call{.detail = exit.describe(), .output = output.text(), .found = output.found()};
+  Call call{.detail = exit.describe(),
+            .output = output.text(),
+            .found = output.found(),
+            .printed = {output.result()}};
   if (exit.clean()) call.outcome = output.has(program.degraded_when) ? Outcome::degraded : Outcome::success;
   if (exit.signal != 0) call.ending = CallEnding::crashed;
   if (exit.signal == 0 && output.has(program.crashed_when)) {
@@ -30,33 +33,86 @@ Call call_of(const ProgramSpec& program, const Exit& exit, const Output& output)
   return call;
 }
 
+/// The outcome is that of the last time that it ran. What it wrote earlier still counts.
+Call joined(Call earlier, Call later) {
+  later.output = earlier.output + later.output;
+  for (auto& text : earlier.found) {
+    if (std::ranges::count(later.found, text) == 0) later.found.push_back(std::move(text));
+  }
+  later.printed.text = earlier.printed.text && later.printed.text
+                           ? std::optional(*earlier.printed.text + *later.printed.text)
+                           : std::nullopt;
+  later.reruns = earlier.reruns + 1;
+  return later;
+}
+
 class CommandSubject final : public Subject {
  public:
   CommandSubject(const CommandSpec& spec, SubjectContext& context)
-      : program_(spec.program), context_(context), launcher_(context) {}
+      : spec_(spec), context_(context), launcher_(context) {}
 
   void call(int number, std::size_t lane, Done done) override {
-    running_.try_emplace(
-        number, context_.io, &context_.clock, launcher_.launch(program_, lane, number),
-        [this, number, done = std::move(done)](const Exit& exit) { done(conclude(number, exit)); });
+    running_.try_emplace(number, context_.clock, lane, std::move(done));
+    start(number);
   }
 
-  void stop(int number) override { running_.at(number).stop(); }
+  void stop(int number) override {
+    Running& running = running_.at(number);
+    running.stopped = true;
+    if (running.process) running.process->stop();
+  }
 
  private:
-  Call conclude(int number, Exit exit) {
-    const auto process = running_.extract(number);
-    const Output& output = process.mapped().output();
-    const bool made_requests = context_.upstreams.last_activity() != Duration::zero();
-    if (program_.command.shell) exit = decode_shell_exit(exit, output, made_requests);
-    if (!exit.not_started.empty()) throw SubjectError(exit.not_started);
-    return call_of(program_, exit, output);
+  struct Running {
+    Running(Clock& clock, std::size_t its_lane, Done when_done)
+        : rerun(clock), lane(its_lane), done(std::move(when_done)) {}
+
+    Alarm rerun;
+    std::size_t lane;
+    Done done;
+    std::optional<Process> process;
+    std::optional<Call> so_far;
+    bool stopped = false;
+  };
+
+  void start(int number) {
+    Running& running = running_.at(number);
+    running.process.emplace(context_.io, &context_.clock,
+                            launcher_.launch(spec_.program, running.lane, number),
+                            [this, number](const Exit& exit) { ended(number, exit); });
   }
 
-  const ProgramSpec& program_;
+  void ended(int number, Exit exit) {
+    constexpr int most_reruns = 10;
+    // Long enough for what it sent with its last breath to arrive first.
+    constexpr Duration pause = std::chrono::milliseconds{20};
+    Running& running = running_.at(number);
+    const Output& output = running.process->output();
+    const bool made_requests = context_.upstreams.last_activity() != Duration::zero();
+    if (spec_.program.command.shell) exit = decode_shell_exit(exit, output, made_requests);
+    if (!exit.not_started.empty()) throw SubjectError(exit.not_started);
+    Call call = call_of(spec_.program, exit, output);
+    running.process.reset();
+    running.so_far = running.so_far ? joined(std::move(*running.so_far), std::move(call)) : std::move(call);
+    const bool asks_for_rerun =
+        running.so_far->ending == CallEnding::finished && std::ranges::count(spec_.rerun_on, exit.code) > 0;
+    if (!asks_for_rerun || running.stopped || running.so_far->reruns == most_reruns) return finish(number);
+    running.rerun.set(context_.clock.now() + pause, [this, number] {
+      if (running_.at(number).stopped) return finish(number);
+      context_.upstreams.rerun_call(running_.at(number).lane);
+      start(number);
+    });
+  }
+
+  void finish(int number) {
+    const auto entry = running_.extract(number);
+    entry.mapped().done(std::move(*entry.mapped().so_far));
+  }
+
+  const CommandSpec& spec_;
   SubjectContext& context_;
   Launcher launcher_;
-  std::map<int, Process> running_;
+  std::map<int, Running> running_;
 };
 
 }  // namespace

@@ -42,6 +42,7 @@ std::vector<std::string> marks_of(const ServiceSpec& spec) {
   for (const auto& [name, value] : spec.headers) values.push_back(value);
   const std::string_view target = spec.call.target;
   const auto query = std::min(target.find('?'), target.size());
+  values.emplace_back(path_ending(target));
   for (const auto segment : split(target.substr(0, query), '/')) values.emplace_back(segment);
   for (const auto& [name, value] : parse_query(target.substr(std::min(query + 1, target.size()))))
     values.push_back(value);
@@ -174,7 +175,8 @@ class ServiceSubject final : public Subject {
     Call call{.detail = problem.empty() ? fmt::format("HTTP {}", pending.status) : problem,
               .output = pending.body.text(),
               .found = pending.body.found(),
-              .accepted = problem.empty() && pending.status == 202};
+              .accepted = problem.empty() && pending.status == 202,
+              .printed = {pending.body.result()}};
     if (problem.empty() && pending.status / 100 == 2) {
       call.outcome = pending.body.has(spec_.program.degraded_when) ? Outcome::degraded : Outcome::success;
     }

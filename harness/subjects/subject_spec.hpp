@@ -28,6 +28,7 @@ struct ProgramSpec {
 
 struct CommandSpec {
   ProgramSpec program;
+  std::vector<int> rerun_on;  ///< exit codes that mean "run me again"
 };
 
 struct ServiceRequest {

@@ -16,6 +16,7 @@
 namespace brownout {
 
 class Api;
+class ParsedRequest;
 
 /// What one fault of a file keeps during one run.
 struct FaultMemory {
@@ -31,7 +32,9 @@ struct FaultContext {
   std::string_view endpoint;
   bool streams = false;  ///< its good reply is, or may be, an event stream
   bool has_body = true;  ///< its good reply has a body; known only when the fault is applied
-  Lookup lookup;         ///< for placeholders
+  const ParsedRequest* request = nullptr;
+  Protocol protocol = Protocol::plain;
+  Lookup lookup;  ///< for placeholders
 };
 
 /// How much of the good reply a fault must see before it is applied.
@@ -52,6 +55,8 @@ class Fault {
   virtual bool fires(const FaultContext& /*context*/, FaultMemory& /*memory*/) const { return true; }
   /// Anything but `none` makes it a fault of a whole upstream, which clients meet as they connect.
   virtual ConnectFault connect_fault() const { return ConnectFault::none; }
+  /// Whether it is meant for replies that are JSON.
+  virtual bool needs_json() const { return false; }
   /// Whether it only makes sense on an upstream with an `api`.
   virtual bool needs_api() const { return false; }
 };

@@ -34,6 +34,9 @@ std::pair<Duration, Duration> FaultPlan::window_of(const FaultRule& rule) const 
 bool FaultPlan::counts_and_holds(const FaultRule& rule, const Exchange& exchange) {
   const Triggers& when = rule.triggers;
   State& state = state_of(rule);
+  if (when.aim &&
+      (exchange.detail.identity.content != when.aim->content || ++state.aimed_at <= when.aim->passed))
+    return false;
   const auto n = when.count == Count::run    ? ++state.in_run
                  : when.count == Count::call ? ++state.counts[exchange.call]
                                              : ++state.counts[exchange.chain];

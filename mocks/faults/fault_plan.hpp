@@ -38,6 +38,7 @@ class FaultPlan {
     Random chance;
     FaultMemory memory;
     std::int64_t in_run = 0;
+    std::int64_t aimed_at = 0;
     std::unordered_map<int, std::int64_t> counts;         ///< by call or by chain
     std::unordered_map<int, std::int64_t> chain_numbers;  ///< in the order in which the fault met them
     bool fired = false;

@@ -1,6 +1,7 @@
 #include "mocks/http/hints.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 
@@ -8,6 +9,14 @@
 
 namespace brownout {
 namespace {
+
+using CalendarTime = std::chrono::system_clock::time_point;
+
+Duration wait_until(double epoch_seconds, CalendarTime sent) {
+  const auto second = std::chrono::floor<std::chrono::seconds>(sent);
+  const auto whole = static_cast<double>(second.time_since_epoch().count());
+  return std::max(Duration::zero(), from_seconds(epoch_seconds - whole) - (sent - second));
+}
 
 std::optional<double> plain_number(std::string_view text) {
   double number = 0;
@@ -17,20 +26,58 @@ std::optional<double> plain_number(std::string_view text) {
   return whole && std::isfinite(number) && number >= 0 ? std::optional(number) : std::nullopt;
 }
 
-}  // namespace
-
-std::optional<Duration> hinted_wait(const Pairs& headers, std::chrono::system_clock::time_point sent) {
-  if (const auto text = find_header(headers, "retry-after-ms")) {
-    if (const auto milliseconds = plain_number(*text)) return from_seconds(*milliseconds / 1000);
-  }
+std::optional<Duration> retry_after(const Pairs& headers, CalendarTime sent) {
   const auto text = find_header(headers, "Retry-After");
   if (!text) return std::nullopt;
   if (const auto seconds = plain_number(*text)) return from_seconds(*seconds);
   const auto date = parse_http_date(std::string(*text));
-  if (!date) return std::nullopt;
-  const auto second = std::chrono::floor<std::chrono::seconds>(sent);
-  const auto whole_seconds = (*date - second).count();
-  return std::max(Duration::zero(), from_seconds(static_cast<double>(whole_seconds)) - (sent - second));
+  return date ? std::optional(wait_until(static_cast<double>(date->time_since_epoch().count()), sent))
+              : std::nullopt;
+}
+
+/// Servers send these with every reply, so they ask for a wait only when nothing is left.
+std::optional<Duration> rate_limit_reset(const Pairs& headers, CalendarTime sent) {
+  constexpr double least_epoch = 1e9;
+  for (const std::string prefix : {"RateLimit-", "X-RateLimit-", "X-Rate-Limit-"}) {
+    const auto reset = plain_number(find_header(headers, prefix + "Reset").value_or(""));
+    if (!reset || plain_number(find_header(headers, prefix + "Remaining").value_or("0")) != 0) continue;
+    if (*reset < least_epoch) return from_seconds(*reset);
+    return wait_until(*reset < least_epoch * 1000 ? *reset : *reset / 1000, sent);
+  }
+  return std::nullopt;
+}
+
+/// AWS throttles with a 400.
+bool names_throttling(std::string_view body) {
+  constexpr std::array<std::string_view, 5> codes{"Throttling", "ThrottledException",
+                                                  "ProvisionedThroughputExceeded", "RequestLimitExceeded",
+                                                  "TooManyRequestsException"};
+  return std::ranges::any_of(
+      codes, [&](std::string_view code) { return body.find(code) != std::string_view::npos; });
+}
+
+}  // namespace
+
+std::optional<Duration> hinted_wait(const Pairs& headers, CalendarTime sent) {
+  // The usual error has only its Content-Type.
+  const auto may_hint = [](const auto& header) { return !iequals(header.first, "Content-Type"); };
+  if (std::ranges::none_of(headers, may_hint)) return std::nullopt;
+  for (const auto* name : {"retry-after-ms", "x-amz-retry-after"}) {
+    if (const auto milliseconds = plain_number(find_header(headers, name).value_or("")))
+      return from_seconds(*milliseconds / 1000);
+  }
+  const auto wait = retry_after(headers, sent);
+  return wait ? wait : rate_limit_reset(headers, sent);
+}
+
+bool is_permanent(const Reply& reply) {
+  if (reply.status < 400) return false;
+  for (const auto* name : {"x-should-retry", "Stripe-Should-Retry"}) {
+    const auto advice = find_header(reply.headers, name).value_or("");
+    if (iequals(advice, "true") || iequals(advice, "false")) return iequals(advice, "false");
+  }
+  return is_permanent(reply.status) && !hinted_wait(reply.headers, {}) &&
+         !(reply.status == 400 && names_throttling(reply.body));
 }
 
 }  // namespace brownout

@@ -4,11 +4,14 @@
 #include <optional>
 
 #include "core/base/duration.hpp"
-#include "mocks/http/headers.hpp"
+#include "mocks/http/message.hpp"
 
 namespace brownout {
 
 /// How long a reply asks the client to wait, in any spelling. A senseless hint asks for nothing.
 std::optional<Duration> hinted_wait(const Pairs& headers, std::chrono::system_clock::time_point sent);
+
+/// An error that no retry can cure: by its status, unless its headers or its error code say otherwise.
+bool is_permanent(const Reply& reply);
 
 }  // namespace brownout

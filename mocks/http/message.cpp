@@ -7,6 +7,11 @@
 
 namespace brownout {
 
+bool is_json(const Reply& reply) {
+  const auto type = lower(find_header(reply.headers, "Content-Type").value_or(""));
+  return allows_body(reply.status) && (reply.streamed || type.find("json") != std::string::npos);
+}
+
 Reply json_reply(int status, std::string body) {
   return {.status = status, .headers = {{"Content-Type", "application/json"}}, .body = std::move(body)};
 }

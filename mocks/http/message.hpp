@@ -40,6 +40,9 @@ struct Reply {
   int tokens = 0;
 };
 
+/// By its type, or as a stream of events, which hold JSON.
+bool is_json(const Reply& reply);
+
 Reply json_reply(int status, std::string body);
 /// A JSON reply whose only field is `error`.
 Reply error_reply(int status, std::string_view message);

@@ -36,4 +36,10 @@ std::string origin_form(std::string_view target) {
   return rest.starts_with('/') ? rest : "/" + rest;
 }
 
+std::string_view path_ending(std::string_view target) {
+  const auto path = target.substr(0, target.find('?'));
+  const auto before_last = path.substr(0, path.rfind('/')).rfind('/');
+  return before_last == std::string_view::npos ? path : path.substr(before_last);
+}
+
 }  // namespace brownout

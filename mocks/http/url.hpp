@@ -27,4 +27,7 @@ std::string authority_of(const Address& address);
 /// The path and query of a request's target, which a client that thinks it has a proxy sends as a whole URL.
 std::string origin_form(std::string_view target);
 
+/// The last two segments of a target's path, as in "/items/7".
+std::string_view path_ending(std::string_view target);
+
 }  // namespace brownout

@@ -107,7 +107,7 @@ Ledger::Decision Ledger::decide(const ParsedRequest& parsed, const Exchange& exc
   if (route.undoes && !route.tombstones && (exchange.undoes == 0 || !entries_[exchange.undoes - 1].landed)) {
     return {error_reply(404, "Nothing of that name was committed")};
   }
-  return route.commits_on(exchange.method) ? decide_on_write(parsed, exchange) : Decision{};
+  return route.commits(exchange) ? decide_on_write(parsed, exchange) : Decision{};
 }
 
 Ledger::Decision Ledger::decide_on_write(const ParsedRequest& parsed, const Exchange& exchange) const {
@@ -152,7 +152,7 @@ void Ledger::commit(const ParsedRequest& parsed, Exchange& exchange, const Reply
   if (exchange.id == 0 || reply.status >= 400) return;
   const RouteSpec& route = *parsed.route();
   if (route.undoes) undo(parsed, exchange, after);
-  if (route.commits_on(exchange.method) && exchange.effect == 0) {
+  if (route.commits(exchange) && exchange.effect == 0) {
     add_effect(parsed, exchange, reply, std::move(id), after);
   }
 }
@@ -160,7 +160,7 @@ void Ledger::commit(const ParsedRequest& parsed, Exchange& exchange, const Reply
 void Ledger::commit_as_observed(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply,
                                 std::string id) {
   if (reply.status >= 400) return;
-  if (parsed.route()->commits_on(exchange.method)) {
+  if (parsed.route()->commits(exchange)) {
     const std::string real_id = id_in(reply);
     const int presumed = decide_on_write(parsed, exchange).effect;
     // The ids of the real replies tell whether the server took it for a repeat.
@@ -175,7 +175,7 @@ void Ledger::commit_as_observed(const ParsedRequest& parsed, Exchange& exchange,
 void Ledger::keep_error(const ParsedRequest& parsed, const Exchange& exchange, const Reply& reply) {
   const RouteSpec& route = *parsed.route();
   if (route.idempotency != Idempotency::stripe || reply.status != 500 || exchange.key.empty()) return;
-  if (exchange.id == 0 || exchange.replayed || !route.commits_on(exchange.method)) return;
+  if (exchange.id == 0 || exchange.replayed || !route.commits(exchange)) return;
   Keyed& entry = by_key_.try_emplace(key_name(route, exchange), Keyed{exchange.payload_digest}).first->second;
   if (entry.effect == exchange.effect) entry.error = reply;
 }

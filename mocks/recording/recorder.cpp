@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "core/model/credential_names.hpp"
 #include "core/model/redaction.hpp"
+#include "mocks/http/hints.hpp"
 #include "mocks/limits.hpp"
 #include "mocks/recording/request_secrets.hpp"
 
@@ -33,12 +33,16 @@ std::string transcribe(std::string first_line, const Pairs& headers, std::string
 
 }  // namespace
 
-Recorder::Recorder(std::size_t most_exchanges, bool calls_mixed)
-    : chains_(run_.exchanges, calls_mixed), most_exchanges_(most_exchanges) {
+Recorder::Recorder(std::size_t most_exchanges, bool calls_mixed, bool keeps_replies,
+                   const Reference* reference)
+    : chains_(run_, reference, Chains::Reading::likely),
+      most_exchanges_(most_exchanges),
+      room_for_replies_(keeps_replies ? limits::compared_bytes_in_run : 0) {
   run_.calls_mixed = calls_mixed;
 }
 
-Exchange& Recorder::open(Exchange known, const ParsedRequest& parsed) {
+Exchange& Recorder::open(Exchange known, const ParsedRequest& parsed,
+                         std::chrono::system_clock::time_point calendar) {
   const Request& request = parsed.request();
   run_.cut_short = run_.cut_short || run_.exchanges.size() == most_exchanges_;
   Exchange& exchange =
@@ -47,7 +51,9 @@ Exchange& Recorder::open(Exchange known, const ParsedRequest& parsed) {
   exchange.method = clipped(parsed.method());
   exchange.path = clipped(parsed.path());
   exchange.query = clipped(parsed.query());
-  exchange.key = clipped(parsed.key());
+  FlatRequest flat = parsed.flattened(calendar);
+  exchange.key = clipped(flat.key);
+  exchange.detail.request = std::move(flat.fields);
   exchange.ref = clipped(exchange.ref);
   exchange.body_bytes = request.body_bytes;
   exchange.body_digest = request.body_digest;
@@ -58,25 +64,41 @@ Exchange& Recorder::open(Exchange known, const ParsedRequest& parsed) {
   if (const auto credentials = learn_request(secrets_, parsed)) {
     exchange.credentials = credentials_.emplace(credentials, credentials_.size() + 1).first->second;
   }
-  chains_.link(exchange, parsed);
+  chains_.link(exchange);
+  exchange.detail.chain_for_faults = exchange.chain;
   if (run_.exchanges.size() <= limits::transcripts_in_run) {
     exchange.transcript = std::make_shared<Transcript>();
     exchange.transcript->request =
-        transcribe(parsed.method() + " " + request.head.target, request.head.headers, request.body);
+        transcribe(parsed.method() + " " + request.head.target, request.head.headers, parsed.body());
   }
-  spend(exchange.path.size() + exchange.query.size() + exchange.key.size() + exchange.ref.size());
+  spend(exchange.path.size() + exchange.query.size() + exchange.key.size() + exchange.ref.size() +
+        exchange.detail.request.fields.size() * sizeof(Field));
   return exchange;
 }
 
-void Recorder::plan(int id, const ParsedRequest& parsed, const Delivery& delivery) {
+void Recorder::keep_reply(int id, const Reply& reply) {
+  if (reply.status / 100 != 2 || reply.body.size() > limits::compared_reply_bytes ||
+      reply.body.size() >= room_for_replies_)
+    return;
+  room_for_replies_ -= reply.body.size();
+  at(id).detail.reply = std::make_shared<std::string>(reply.body);
+  at(id).detail.reply_is_json = is_json(reply);
+}
+
+void Recorder::plan(int id, const Delivery& delivery) {
   Exchange& exchange = at(id);
   exchange.failed = delivery.fails;
   exchange.permanent = delivery.permanent;
   exchange.tolerable = delivery.tolerable;
-  if (delivery.permanent) chains_.reject(exchange, parsed);
   if (!delivery.reply) return;
   const Reply& reply = *delivery.reply;
   exchange.tokens = reply.tokens;
+  exchange.detail.invites_retry = reply.status >= 400 && !delivery.fails && !is_permanent(reply);
+  if (const auto location = reply.status / 100 == 3 ? find_header(reply.headers, "Location") : std::nullopt) {
+    const std::string target = origin_form(*location);
+    exchange.detail.location = clipped(target.substr(0, target.find('?')));
+  }
+  keep_reply(id, reply);
   if (exchange.transcript) {
     const auto first_line = fmt::format("{} {}", reply.status, reason_phrase(reply.status));
     exchange.transcript->reply = transcribe(first_line, reply.headers, reply.body);
@@ -90,13 +112,13 @@ void Recorder::close(int id, Ending ending, int status, Duration at) {
   exchange.ending = ending;
   exchange.status = status;
   exchange.end = at;
-  exchange.failed = exchange.failed || ending != Ending::replied || (status >= 400 && !is_permanent(status));
+  exchange.failed = exchange.failed || ending != Ending::replied || exchange.detail.invites_retry;
+  exchange.detail.opened_by_its_end = static_cast<int>(run_.exchanges.size());
   if (status == 0) {
     exchange.retry_at.reset();
     exchange.permanent = false;
     if (exchange.transcript) exchange.transcript->reply.clear();
   }
-  chains_.settle(exchange);
   if (!on_close) return;
   Exchange shown = exchange;
   scrub(shown, secrets_);
@@ -112,16 +134,6 @@ bool Recorder::takes_warnings() const { return warnings_.size() < most_warnings;
 
 void Recorder::warn(std::string text) {
   if (takes_warnings() && std::ranges::count(warnings_, text) == 0) warnings_.push_back(std::move(text));
-}
-
-std::vector<std::string> Recorder::warnings() const {
-  auto all = warnings_;
-  for (const auto& [route, fields] : chains_.changing_fields()) {
-    all.push_back(fmt::format(
-        R"(requests to {} look like retries, but differ in {}. If they are, add ignore = ["{}"] to the route; if not, ref = "{{{{{}}}}}")",
-        route, fmt::join(fields, " and "), fmt::join(fields, R"(", ")"), fields.front()));
-  }
-  return all;
 }
 
 }  // namespace brownout

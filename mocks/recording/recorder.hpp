@@ -6,10 +6,10 @@
 #include <unordered_map>
 #include <vector>
 
+#include "core/identity/chains.hpp"
 #include "core/model/history.hpp"
 #include "core/model/secrets.hpp"
 #include "mocks/http/delivery.hpp"
-#include "mocks/recording/chains.hpp"
 #include "mocks/routing/parsed_request.hpp"
 
 namespace brownout {
@@ -17,13 +17,16 @@ namespace brownout {
 /// Writes one run's history as it happens, within the limits of what a history may hold.
 class Recorder {
  public:
-  Recorder(std::size_t most_exchanges, bool calls_mixed);
+  /// `keeps_replies` is for comparing them with what the subject prints. The reference may be null.
+  Recorder(std::size_t most_exchanges, bool calls_mixed, bool keeps_replies, const Reference* reference);
 
   /// Enters a request. `known` has what the request does not say: where and when it came, and for which
   /// call. Once the history is full the exchange has id 0, and is not kept.
-  Exchange& open(Exchange known, const ParsedRequest& parsed);
+  Exchange& open(Exchange known, const ParsedRequest& parsed, std::chrono::system_clock::time_point calendar);
   /// How it is going to be answered.
-  void plan(int id, const ParsedRequest& parsed, const Delivery& delivery);
+  void plan(int id, const Delivery& delivery);
+  /// The good reply as the client gets it.
+  void keep_reply(int id, const Reply& reply);
   void close(int id, Ending ending, int status, Duration at);
   /// Valid until the next exchange opens.
   Exchange& at(int id) { return id == 0 ? unrecorded_ : run_.exchanges[id - 1]; }
@@ -37,7 +40,7 @@ class Recorder {
   Duration last_activity() const { return last_activity_; }
   Run& run() { return run_; }
   Secrets& secrets() { return secrets_; }
-  std::vector<std::string> warnings() const;
+  const std::vector<std::string>& warnings() const { return warnings_; }
 
   /// Is shown each exchange as it ends, without its credentials.
   std::function<void(const Exchange&)> on_close;
@@ -50,6 +53,7 @@ class Recorder {
   Duration last_activity_{};
   std::size_t most_exchanges_;
   std::size_t text_bytes_ = 0;
+  std::size_t room_for_replies_;
   std::unordered_map<std::uint64_t, int> credentials_;
   std::vector<std::string> warnings_;
 };

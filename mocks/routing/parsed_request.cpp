@@ -5,18 +5,29 @@
 #include "core/base/json_path.hpp"
 #include "core/base/placeholders.hpp"
 #include "core/base/strings.hpp"
-#include "mocks/http/multipart.hpp"
+#include "core/identity/decompress.hpp"
+#include "core/identity/multipart.hpp"
+#include "mocks/limits.hpp"
 
 namespace brownout {
 namespace {
 
+bool is_named(std::string_view field, std::string_view name) {
+  return field == name || dotted(field) == name;
+}
+
 std::string first_value(const Pairs& pairs, std::string_view name) {
-  const auto found = std::ranges::find(pairs, name, &Pairs::value_type::first);
+  const auto found =
+      std::ranges::find_if(pairs, [&](const auto& pair) { return is_named(pair.first, name); });
   return found == pairs.end() ? "" : found->second;
 }
 
 bool has_all(const Pairs& pairs, const Pairs& wanted) {
-  return std::ranges::all_of(wanted, [&](const auto& pair) { return std::ranges::count(pairs, pair) > 0; });
+  return std::ranges::all_of(wanted, [&](const auto& one) {
+    return std::ranges::any_of(pairs, [&](const auto& pair) {
+      return pair.second == one.second && is_named(pair.first, one.first);
+    });
+  });
 }
 
 }  // namespace
@@ -26,12 +37,8 @@ ParsedRequest::ParsedRequest(const Request& request)
       target_(origin_form(request.head.target)),
       path_size_(std::min(target_.find('?'), target_.size())) {
   for (const auto segment : split(path(), '/')) segments_.push_back(percent_decoded(segment));
-}
-
-std::string_view ParsedRequest::key() const {
-  const auto key = find_header(request_.head.headers, "Idempotency-Key").value_or("");
-  const bool quoted = key.size() >= 2 && key.starts_with('"') && key.ends_with('"');
-  return quoted ? key.substr(1, key.size() - 2) : key;
+  if (!request.body.empty() && find_header(request.head.headers, "Content-Encoding"))
+    decoded_ = decompressed(request.body, limits::body_in_memory);
 }
 
 const Pairs& ParsedRequest::query_fields() const {
@@ -44,8 +51,8 @@ const Pairs& ParsedRequest::form_fields() const {
   if (!form_fields_) {
     const auto type = lower(find_header(request_.head.headers, "Content-Type").value_or(""));
     const bool is_form = (type.empty() || type.starts_with("application/x-www-form-urlencoded")) && !json();
-    form_fields_ = is_form ? parse_query(request_.body) : Pairs{};
-    for (const Part& part : parts_of(request_)) {
+    form_fields_ = is_form ? parse_query(body()) : Pairs{};
+    for (const Part& part : parts_of(body(), type)) {
       if (!part.is_file()) form_fields_->emplace_back(part.name, part.content);
     }
   }
@@ -54,7 +61,7 @@ const Pairs& ParsedRequest::form_fields() const {
 
 const boost::json::value* ParsedRequest::json() const {
   if (!json_) {
-    auto parsed = request_.body.empty() ? std::nullopt : parse_json(request_.body);
+    auto parsed = body().empty() ? std::nullopt : parse_json(body());
     json_ = parsed ? std::make_shared<boost::json::value>(std::move(*parsed)) : nullptr;
   }
   return json_->get();
@@ -67,7 +74,7 @@ bool ParsedRequest::satisfies(const Match& match) const {
       return iequals(header.first, wanted.first) && header.second == wanted.second;
     });
   };
-  const auto in_body = [&](const std::string& text) { return request_.body.find(text) != std::string::npos; };
+  const auto in_body = [&](const std::string& text) { return body().find(text) != std::string::npos; };
   return std::ranges::all_of(match.header, has_header) && std::ranges::all_of(match.body_contains, in_body) &&
          (match.query.empty() || has_all(query_fields(), match.query)) &&
          (match.form.empty() || has_all(form_fields(), match.form)) &&
@@ -85,6 +92,7 @@ std::string ParsedRequest::path_parameter(std::string_view name) const {
 std::optional<std::string> ParsedRequest::field(std::string_view name) const {
   const auto dot = name.find('.');
   if (dot == std::string_view::npos) return std::nullopt;
+  if (name == "request.target") return target_;
   const auto part = name.substr(0, dot);
   const auto rest = name.substr(dot + 1);
   if (part == "path") return path_parameter(rest);
@@ -105,6 +113,34 @@ std::string ParsedRequest::name_from(std::string_view pattern) const {
     return value;
   });
   return missing ? "" : name;
+}
+
+FieldHints ParsedRequest::field_hints() const {
+  FieldHints hints;
+  if (!route_ || (route_->ignore.empty() && route_->key.empty())) return hints;
+  hints = {placeholders(route_->key), !route_->key.empty()};
+  hints.ignored.insert(hints.ignored.end(), route_->ignore.begin(), route_->ignore.end());
+  const auto& pattern = route_->pattern.segments;
+  for (auto& name : hints.ignored) {
+    if (name.starts_with("form.")) name = dotted(name);
+    for (std::size_t i = 0; i < pattern.size(); ++i) {
+      if (pattern[i].kind == RoutePattern::Kind::parameter && name == "path." + pattern[i].text)
+        name = "path." + std::to_string(i);
+    }
+  }
+  return hints;
+}
+
+FlatRequest ParsedRequest::flattened(std::chrono::system_clock::time_point now) const {
+  static const Pairs none;
+  const bool has_body = !request_.body.empty();
+  const bool is_long = request_.body_bytes > request_.body.size();
+  FlatRequest flat = flatten(
+      {segments_, query().empty() ? none : query_fields(), request_.head.headers, body(),
+       has_body ? json() : nullptr, has_body ? form_fields() : none, is_long ? request_.body_digest : 0},
+      field_hints(), now);
+  if (route_ && !route_->key.empty()) flat.key = name_from(route_->key);
+  return flat;
 }
 
 }  // namespace brownout

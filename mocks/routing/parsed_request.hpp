@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/identity/flatten.hpp"
 #include "mocks/spec.hpp"
 
 namespace boost::json {
@@ -26,8 +27,8 @@ class ParsedRequest {
     return std::string_view(target_).substr(std::min(path_size_ + 1, target_.size()));
   }
   const std::vector<std::string>& segments() const { return segments_; }
-  /// Its Idempotency-Key, without the quotes that the IETF draft puts around one.
-  std::string_view key() const;
+  /// With gzip or deflate undone.
+  std::string_view body() const { return decoded_ ? *decoded_ : request_.body; }
 
   const Pairs& query_fields() const;
   const Pairs& form_fields() const;
@@ -44,8 +45,11 @@ class ParsedRequest {
   std::optional<std::string> field(std::string_view name) const;
   /// A route's `ref` or `target`, filled in. Empty if a field that it names is missing.
   std::string name_from(std::string_view pattern) const;
+  /// Its fields and its idempotency key, as its route describes them.
+  FlatRequest flattened(std::chrono::system_clock::time_point now) const;
 
  private:
+  FieldHints field_hints() const;
   std::string path_parameter(std::string_view name) const;
 
   const Request& request_;
@@ -53,6 +57,7 @@ class ParsedRequest {
   std::string target_;
   std::size_t path_size_;
   std::vector<std::string> segments_;
+  std::optional<std::string> decoded_;
   mutable std::optional<Pairs> query_fields_;
   mutable std::optional<Pairs> form_fields_;
   mutable std::optional<std::shared_ptr<boost::json::value>> json_;

@@ -108,8 +108,8 @@ View changes_view(const Results& results) {
   return view;
 }
 
-View policy_view(const ObservedPolicy& policy) {
-  View view{{"expect_block", clip(policy.expect_block, 4000)}};
+View policy_view(const ObservedPolicy& policy, const Results& results) {
+  View view{{"title", policy_title(policy, results)}, {"expect_block", clip(policy.expect_block, 4000)}};
   for (const Fact& fact : policy_facts(policy))
     view.add("facts", {{"label", fact.label}, {"value", fact.value}});
   if (!policy.gaps.empty()) view.add("gap_plot", policy_plot(policy));
@@ -137,7 +137,8 @@ View page_view(const Results& results) {
     }
   }
   if (results.changes) page.add("changes", changes_view(results));
-  if (results.policy) page.add("policy", policy_view(*results.policy));
+  for (const auto& policy : policy_cards(results)) page.add("policy", policy_view(policy, results));
+  for (const auto& note : coverage_notes(results)) page.add("coverage_notes", View{{"text", note}});
   if (results.exploration) page.add("exploration", exploration_view(*results.exploration));
   add_scenarios(page, results);
   return page;

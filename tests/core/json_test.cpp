@@ -22,7 +22,9 @@ class EveryMember {
 
   template <class T>
   void visit(T& value) {
-    if constexpr (json_fields::Nullable<T>) {
+    if constexpr (requires { requires !T::stored; }) {
+      return;
+    } else if constexpr (json_fields::Nullable<T>) {
       if (fill_) make(value);
       if (value) visit(*value);
     } else if constexpr (std::ranges::range<T> && !std::same_as<T, std::string>) {

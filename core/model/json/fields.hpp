@@ -46,6 +46,7 @@ void fields(Is<Call> auto& x, auto&& f) {
   f("output", x.output);
   f("found", x.found);
   f("accepted", x.accepted);
+  f("reruns", x.reruns);
   f("log", x.log, As::json);
 }
 
@@ -89,6 +90,9 @@ void fields(Is<Exchange> auto& x, auto&& f) {
   f("lost_body", x.lost_body);
   f("overlapped", x.overlapped);
   f("corrected", x.corrected);
+  f("follows", x.follows);
+  f("ambiguous", x.ambiguous);
+  f("replaces", x.replaces, As::null_if_none);
   f("transcript", x.transcript);
 }
 
@@ -115,6 +119,7 @@ void fields(Is<Run> auto& x, auto&& f) {
   f("concurrency", x.concurrency);
   f("calls_mixed", x.calls_mixed);
   f("cut_short", x.cut_short);
+  f("stalled", x.stalled);
   f("calls", x.calls);
   f("exchanges", x.exchanges);
   f("effects", x.effects);
@@ -127,6 +132,8 @@ void fields(Is<RouteFacts> auto& x, auto&& f) {
   f("optional", x.optional);
   f("undoes", x.undoes, As::null_if_none);
   f("fallback_for", x.fallback_for);
+  f("expires", x.expires);
+  f("guessed", x.guessed);
 }
 
 void fields(Is<Score> auto& x, auto&& f) {
@@ -156,6 +163,7 @@ void fields(Is<CheckResult> auto& x, auto&& f) {
   f("call", x.call, As::null_if_none);
   f("exchanges", x.exchanges);
   f("seen", x.seen);
+  f("unjudged", x.unjudged);
   f("traits", x.traits, As::if_present);
 }
 
@@ -181,6 +189,13 @@ void fields(Is<LoadFigures> auto& x, auto&& f) {
   f("time_to_recover_ms", x.time_to_recover);
 }
 
+void fields(Is<AimedAt> auto& x, auto&& f) {
+  f("request", x.request);
+  f("kind", x.kind);
+  f("route", x.route);
+  f("is_primary", x.is_primary);
+}
+
 void fields(Is<ScenarioResult> auto& x, auto&& f) {
   f("name", x.name, As::required);
   f("file", x.file);
@@ -198,6 +213,8 @@ void fields(Is<ScenarioResult> auto& x, auto&& f) {
   f("reproduce", x.reproduce);
   f("expect", x.expect_json, As::json);
   f("load", x.load);
+  f("aimed_at", x.aimed_at, As::if_present);
+  f("volatile_fields", x.volatile_fields, As::if_present);
   f("checks", x.checks, As::required);
   f("gaps", x.gaps);
   f("marks", x.marks);
@@ -239,6 +256,15 @@ void fields(Is<ObservedPolicy> auto& x, auto&& f) {
   f("retries_on", x.retries_on);
   f("nested", x.nested);
   f("expect_block", x.expect_block);
+  f("routes", x.routes);
+  f("requests", x.requests);
+}
+
+void fields(Is<Coverage> auto& x, auto&& f) {
+  f("requests", x.requests);
+  f("aimed_at", x.aimed_at);
+  f("left_out", x.left_out);
+  f("guessed_writes", x.guessed_writes);
 }
 
 void fields(Is<GridCell> auto& x, auto&& f) {
@@ -256,6 +282,7 @@ void fields(Is<Finding> auto& x, auto&& f) {
   f("faults", x.faults);
   f("runs", x.runs);
   f("scenario", x.scenario);
+  f("failure", x.failure);
 }
 
 void fields(Is<Exploration> auto& x, auto&& f) {
@@ -264,6 +291,7 @@ void fields(Is<Exploration> auto& x, auto&& f) {
   f("pruned", x.pruned);
   f("left", x.left);
   f("unconfirmed", x.unconfirmed);
+  f("inconclusive", x.inconclusive);
   f("stopped_by", x.stopped_by, As::null_if_none);
   f("requests", x.requests);
   f("faults", x.faults);
@@ -295,6 +323,8 @@ void fields(IsDocument auto& document, auto&& f) {
   f("shard", x.shard, As::if_present);
   f("changes", x.changes, As::if_present);
   f("policy", x.policy, As::if_present);
+  f("policies", x.policies, As::if_present);
+  f("coverage", x.coverage, As::if_present);
   f("exploration", x.exploration, As::if_present);
   f("scenarios", x.scenarios, As::required);
 }

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <tuple>
 
 #include <fmt/format.h>
 
 #include "harness/checks/check.hpp"
+#include "harness/checks/recovery/trip_rule.hpp"
 
 namespace brownout {
 namespace {
@@ -29,7 +31,8 @@ class BreakerModel {
                const ExpectedBreaker& breaker, Tally& tally)
       : run_(run),
         name_(name),
-        after_(*breaker.after),
+        failures_(breaker),
+        errors_(breaker),
         cooldown_(*breaker.cooldown),
         probes_(breaker.probes),
         allowance_(evidence.allowance),
@@ -48,13 +51,25 @@ class BreakerModel {
       if (failed_) return;
     }
     check_for_silence(forever);
+    check_that_it_stays_closed(forever);
   }
 
  private:
   void ended(const Chain& chain) {
     --in_flight_;
-    if (!counts_against(chain)) {
-      streak_ = 0;
+    const bool failed = counts_against(chain);
+    // An answer to a probe closes the breaker, which then counts afresh.
+    const bool was_resting = latest_failure_ && chain.first().start - latest_end_ >= cooldown_ / 10 * 9;
+    if (!failed && (tripped_by_ || was_resting)) {
+      failures_.reset();
+      errors_.reset();
+    }
+    latest_end_ = chain.end();
+    errors_.add(chain.end(), !chain.answered);
+    tempted_by_ = nullptr;
+    if (!failed) {
+      failures_.add(chain.end(), false);
+      if (chain.last().permanent && errors_.must_open() && !failures_.has_failures()) tempted_by_ = &chain;
       tripped_by_ = nullptr;
       probes_seen_.clear();
       last_good_ = chain.end();
@@ -63,14 +78,37 @@ class BreakerModel {
     latest_failure_ = &chain;
     // A client that works in parallel may have seen this failure before the good reply that we sent first.
     if (run_.run.concurrency > 1 && last_good_ && chain.end() <= *last_good_ + allowance_) return;
-    if (++streak_ != after_) return;
+    failures_.add(chain.end(), true);
+    if (tripped_by_ || !failures_.must_open()) return;
     tripped_by_ = &chain;
     tally_.judged();
+  }
+
+  /// After permanent errors alone, a call that fails without asking has met an open breaker.
+  void check_that_it_stays_closed(Duration next_start) {
+    // A real failure may have opened it, in ways that the declared figures leave open.
+    if (!tempted_by_ || in_flight_ > 0 ||
+        (latest_failure_ && tempted_by_->end() - latest_failure_->end() < 2 * cooldown_))
+      return;
+    tally_.judged();
+    const auto& calls = run_.run.calls;
+    const auto call = std::ranges::upper_bound(calls, tempted_by_->end(), {}, &Call::start);
+    if (call == calls.end() || call->end + allowance_ >= next_start || call->outcome == Outcome::success ||
+        was_stopped_elsewhere(*call, *tempted_by_))
+      return;
+    fail({{fmt::format("after permanent errors alone, {} got no request although calls went on", name_),
+           "the breaker to stay closed"},
+          run_.number,
+          static_cast<int>(call - calls.begin()) + 1,
+          tempted_by_->ids(),
+          {"count only timeouts, broken connections and 5xx against the breaker: a 4xx shows that the "
+           "upstream is alive."}});
   }
 
   void started(const Chain& chain) {
     const Exchange& first = chain.first();
     check_for_silence(first.start);
+    check_that_it_stays_closed(first.start);
     ++in_flight_;
     if (!tripped_by_ || failed_ || !began_after_trip(first)) return;
     while (!probes_seen_.empty() && first.start - probes_seen_.front()->start >= cooldown_ - allowance_)
@@ -79,7 +117,7 @@ class BreakerModel {
     if (!probes_ && !is_after_a_failed_probe(first)) return;
     if (std::ssize(probes_seen_) <= probes_.value_or(1)) return;
     Violation seen{
-        {fmt::format("after {} in a row, {} got {} within {}", counted(after_, "failure"), name_,
+        {fmt::format("after {}, {} got {} within {}", failures_.describe(), name_,
                      counted(probes_seen_.size(), "new request"),
                      format_duration(first.start - probes_seen_.front()->start)),
          fmt::format("at most {} in each cooldown of {}", probes_.value_or(1), format_duration(cooldown_))},
@@ -112,7 +150,7 @@ class BreakerModel {
     const auto& calls = run_.run.calls;
     for (auto call = std::ranges::lower_bound(calls, overdue, {}, &Call::start);
          call != calls.end() && call->start < next_start; ++call) {
-      if (call->end >= next_start || was_stopped_elsewhere(*call)) continue;
+      if (call->end >= next_start || was_stopped_elsewhere(*call, *latest_failure_)) continue;
       return fail(
           {{fmt::format("{} got no request for {} after its last failure, although calls went on", name_,
                         format_duration(std::min(next_start, calls.back().end) - latest_failure_->end())),
@@ -120,17 +158,20 @@ class BreakerModel {
            run_.number,
            static_cast<int>(call - calls.begin()) + 1,
            latest_failure_->ids(),
-           "let a probe through once the cooldown is over, and free its slot however it ends."});
+           {"let a probe through once the cooldown is over, and free its slot however it ends."}});
     }
   }
 
   /// A call that another upstream, or that one's breaker, turned back never had a reason to come here.
-  bool was_stopped_elsewhere(const Call& call) const {
-    const Exchange& own = latest_failure_->first();
-    return std::ranges::any_of(run_.chains, [&](const Chain& other) {
-      return !other.answered && other.first().route != own.route && other.first().start <= call.end &&
-             other.end() > std::max(call.start - 2 * cooldown_, latest_failure_->end());
-    });
+  bool was_stopped_elsewhere(const Call& call, const Chain& own) const {
+    constexpr std::ptrdiff_t most_searched = 1000;
+    const auto end = std::ranges::upper_bound(run_.chains, call.end, {},
+                                              [](const Chain& chain) { return chain.first().start; });
+    return std::any_of(end - std::min(most_searched, end - run_.chains.begin()), end,
+                       [&](const Chain& other) {
+                         return !other.answered && other.first().route != own.first().route &&
+                                other.end() > std::max(call.start - 2 * cooldown_, own.end());
+                       });
   }
 
   void fail(Violation violation) {
@@ -140,15 +181,18 @@ class BreakerModel {
 
   const RunEvidence& run_;
   std::string_view name_;
-  int after_;
+  TripRule failures_;
+  TripRule errors_;  ///< as a breaker would count that takes permanent errors for failures
   Duration cooldown_;
   std::optional<int> probes_;
   Duration allowance_;
   Tally& tally_;
-  int streak_ = 0;
   int in_flight_ = 0;
   const Chain* tripped_by_ = nullptr;  ///< null while the breaker may be closed
+  const Chain* tempted_by_ =
+      nullptr;  ///< the last of enough permanent errors to open a breaker that counts them
   const Chain* latest_failure_ = nullptr;
+  Duration latest_end_{};
   std::optional<Duration> last_good_;
   std::deque<const Exchange*> probes_seen_;
   bool failed_ = false;
@@ -158,9 +202,9 @@ void judge_breakers_in(const Evidence& evidence, const RunEvidence& run, Tally& 
   std::map<std::string_view, std::vector<const Chain*>> guarded;
   for (const auto& chain : run.chains) {
     const auto& breaker = evidence.expect.policy_for(chain.first()).breaker;
-    if (!breaker || !breaker->after || !breaker->cooldown) continue;
+    if (!breaker || (!breaker->after && !breaker->ratio) || !breaker->cooldown) continue;
     // An undo has to go through whatever the breaker says.
-    if (!evidence.route(chain.first().route).undoes.empty()) continue;
+    if (!evidence.routes[chain.first().route].undoes.empty()) continue;
     guarded[breaker->per_route ? chain.first().route : chain.first().upstream].push_back(&chain);
   }
   for (const auto& [name, chains] : guarded) {
@@ -168,11 +212,12 @@ void judge_breakers_in(const Evidence& evidence, const RunEvidence& run, Tally& 
     const ExpectedPolicy& policy = evidence.expect.policy_for(any);
     // Where nothing is retried, each request is a chain whoever sent it.
     if (policy.retry.attempts != 1 && !std::ranges::all_of(chains, &Chain::certain)) {
-      tally.cannot_judge(
-          "concurrent calls share one port, so a retry cannot be told from a new request. Give the route a "
-          "`ref`, or declare retry = { attempts = 1 }");
+      tally.doubt({{"concurrent calls share one port, so a retry cannot be told from a new request. Give the "
+                    "route a `ref`, or declare retry = { attempts = 1 }"},
+                   run.number},
+                  policy.declared);
     } else if (run.unreachable(any.upstream, {}, forever)) {
-      tally.cannot_judge(attempts_are_hidden);
+      tally.doubt(attempts_are_hidden(run, "breaker"), policy.declared);
     } else {
       BreakerModel(evidence, run, name, *policy.breaker, tally).follow(chains);
     }
@@ -181,23 +226,23 @@ void judge_breakers_in(const Evidence& evidence, const RunEvidence& run, Tally& 
 
 void judge_breaker(const Evidence& evidence, Tally& tally) {
   for (const auto& run : evidence.runs) judge_breakers_in(evidence, run, tally);
-  tally.conclude(
-      fmt::format("the breaker opened {}, and kept to its probes", counted(tally.judged_count(), "time")),
-      "no breaker was expected to open");
+  tally.conclude("the breaker opened only when it had to, and kept to its probes",
+                 "no breaker was expected to open");
 }
 
 }  // namespace
 
-const Check checks::breaker{.id = "breaker",
-                            .dimension = Dimension::recovery,
-                            .finds_omissions = true,
-                            .title = "The breaker opens, probes, and closes again",
-                            .why =
-                                "Without one, every call waits on a dead upstream and keeps it down; one "
-                                "that never closes outlasts the outage.",
-                            .fix =
-                                "share one breaker between calls, refuse at once while it is open, and let "
-                                "only a bounded number of probes through.",
-                            .judge = judge_breaker};
+const Check checks::breaker{
+    .id = "breaker",
+    .dimension = Dimension::recovery,
+    .finds_omissions = true,
+    .measures_time = true,
+    .title = "The breaker opens, probes, and closes again",
+    .why =
+        "Without one, every call waits on a dead upstream and keeps it down; one "
+        "that never closes outlasts the outage.",
+    .fix = {"share one breaker between calls, refuse at once while it is open, and let "
+            "only a bounded number of probes through."},
+    .judge = judge_breaker};
 
 }  // namespace brownout

@@ -25,15 +25,15 @@ void judge_connections(const Evidence& evidence, Tally& tally) {
 
 }  // namespace
 
-const Check checks::connections{.id = "connections",
-                                .dimension = Dimension::recovery,
-                                .title = "Connections stay within their bound",
-                                .why =
-                                    "Connections that pile up during an outage use up the client's "
-                                    "descriptors, and hit the upstream as it recovers.",
-                                .fix =
-                                    "close the connection of an attempt that is given up, read or release "
-                                    "each error's body, and bound the pool.",
-                                .judge = judge_connections};
+const Check checks::connections{
+    .id = "connections",
+    .dimension = Dimension::recovery,
+    .title = "Connections stay within their bound",
+    .why =
+        "Connections that pile up during an outage use up the client's "
+        "descriptors, and hit the upstream as it recovers.",
+    .fix = {"close the connection of an attempt that is given up, read or release "
+            "each error's body, and bound the pool."},
+    .judge = judge_connections};
 
 }  // namespace brownout

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "harness/checks/check.hpp"
@@ -16,15 +18,25 @@ void judge_finishes(const Evidence& evidence, Tally& tally) {
     Violation seen{.run = run.number, .call = number, .exchanges = last_exchanges(run, number)};
     if (call.ending == CallEnding::real_time_limit) {
       seen.message.seen =
-          "the call was stopped after two minutes of real time. Set time_limit to say how long it may take";
-      return tally.undecided(std::move(seen));
+          "the call was stopped after two minutes of real time. Set time_limit or --time-limit to say how "
+          "long it may take";
+      return tally.doubt(std::move(seen));
     }
     if (call.ending == CallEnding::crashed) {
       seen.message = {fmt::format("the subject crashed: {}", call.detail), "it to handle the fault"};
-      seen.fix = "catch the error, say what went wrong, and end the call as a failure.";
+      seen.fix = {"catch the error, say what went wrong, and end the call as a failure."};
+    } else if (call.ending == CallEnding::request_limit) {
+      seen.message = {
+          "the call was stopped after a hundred times its usual requests, and a thousand at least",
+          "it to give up"};
+      seen.fix = {
+          "bound every loop that repeats a request: retries, token renewals, redirects and restarts."};
     } else {
       seen.message.seen = fmt::format("the call was still going at its time limit of {}",
                                       format_duration(call.end - call.start));
+      const auto& chains = run.chains_in_call[number];
+      if (std::ranges::none_of(chains, [&](const Chain* chain) { return chain->end() >= call.end; }))
+        seen.fix = {"bound the number of attempts, and stop background work when the call has failed."};
     }
     tally.fail(std::move(seen));
   });
@@ -38,9 +50,11 @@ const Check checks::finishes{
     .dimension = Dimension::recovery,
     .critical = true,
     .traits = {.about_call = true, .hides_rest = true},
+    .needs_calls = true,
     .title = "Every call ends by itself",
     .why = "A call that hangs or crashes holds its caller, its locks and its half-done work.",
-    .fix = "give each attempt a timeout that covers the whole reply, and bound the number of attempts.",
+    .fix = {.program =
+                "give each attempt a timeout that covers the whole reply, and bound the number of attempts."},
     .judge = judge_finishes};
 
 }  // namespace brownout

@@ -34,9 +34,10 @@ void judge_in_time(const Evidence& evidence, Tally& tally) {
 const Check checks::in_time{
     .id = "in_time",
     .dimension = Dimension::recovery,
+    .measures_time = true,
     .title = "Calls end within the time allowed",
     .why = "Timeouts and waits add up, and the caller has often given up before they are over.",
-    .fix = "put one deadline over all attempts and waits, or shorten them.",
+    .fix = {"put one deadline over all attempts and waits, or shorten them."},
     .judge = judge_in_time};
 
 }  // namespace brownout

@@ -15,19 +15,31 @@ std::string wanted_outcomes(const Expectations& expect) {
   return fmt::format("{}", fmt::join(names, " or "));
 }
 
-Violation ended_otherwise(const RunEvidence& run, const Call& call, int number) {
+Advice advice_for_outcome(const Evidence& evidence, const Call& call, const Chain* failed) {
+  if (call.outcome != Outcome::failure)
+    return {.program = "report a failure as one, and a fallback's answer as degraded.",
+            .scenario = "If this outcome is right here, change expect.outcome."};
+  if (!failed) return {};
+  const std::string& route = failed->first().route;
+  if (evidence.routes[route].optional)
+    return {.program = "go on when this request fails: its route is optional.",
+            .route = "If the call needs it, take optional = true off the route."};
+  if (!evidence.routes.fallbacks_of(route).empty())
+    return {.program = "try the fallback when this route stays down.",
+            .route = "If it has none, take `fallback_for` off the other route."};
+  return {};
+}
+
+Violation ended_otherwise(const Evidence& evidence, const RunEvidence& run, const Call& call, int number) {
   const auto& chains = run.chains_in_call[number];
   const auto failed = std::ranges::find_if(chains, [](const Chain* chain) { return !chain->answered; });
-  return {
-      .message = {fmt::format("{}{}", name_of(call.outcome),
-                              call.detail.empty() ? "" : " (" + call.detail + ")")},
-      .run = run.number,
-      .call = number,
-      .exchanges =
-          chains.empty() ? std::vector<int>{} : (failed == chains.end() ? chains.back() : *failed)->ids(),
-      .fix = call.outcome == Outcome::failure
-                 ? ""
-                 : "report a failure as one, and a fallback's answer as degraded; or change expect.outcome."};
+  return {.message = {fmt::format("{}{}", name_of(call.outcome),
+                                  call.detail.empty() ? "" : " (" + call.detail + ")")},
+          .run = run.number,
+          .call = number,
+          .exchanges =
+              chains.empty() ? std::vector<int>{} : (failed == chains.end() ? chains.back() : *failed)->ids(),
+          .fix = advice_for_outcome(evidence, call, failed == chains.end() ? nullptr : *failed)};
 }
 
 void judge_outcome(const Evidence& evidence, Tally& tally) {
@@ -37,11 +49,11 @@ void judge_outcome(const Evidence& evidence, Tally& tally) {
   Violation first;
   each_call(evidence, [&](const RunEvidence& run, const Call& call, int number) {
     if (call.ending == CallEnding::real_time_limit) {
-      return tally.undecided({{"the call was stopped before it had an outcome"}, run.number, number});
+      return tally.doubt({{"the call was stopped before it had an outcome"}, run.number, number}, true);
     }
     tally.judged();
     if (std::ranges::count(expect.outcomes, call.outcome) == 0 && wrong++ == 0)
-      first = ended_otherwise(run, call, number);
+      first = ended_otherwise(evidence, run, call, number);
   });
   const int calls = tally.judged_count();
   const auto seen =
@@ -66,9 +78,9 @@ const Check checks::outcome{.id = "outcome",
                             .why =
                                 "A fault that the client should have ridden out reached its user, or one "
                                 "that it should have reported did not.",
-                            .fix =
-                                "retry transient errors, with a timeout on each attempt; or set "
-                                "expect.outcome if giving up is right here.",
+                            .fix = {.program = "retry transient errors, with a timeout on each attempt.",
+                                    .scenario = "If giving up is right here, set expect.outcome.",
+                                    .skip_if = "a caller of this program does the retrying"},
                             .judge = judge_outcome};
 
 }  // namespace brownout

@@ -22,7 +22,7 @@ void judge_output(const Evidence& evidence, Tally& tally) {
     } else if (missing != expect.output_contains.end()) {
       Violation seen{
           {fmt::format(R"(the output lacks "{}", which it should contain)", *missing)}, run.number, number};
-      call.ending == CallEnding::real_time_limit ? tally.undecided(std::move(seen))
+      call.ending == CallEnding::real_time_limit ? tally.doubt(std::move(seen), true)
                                                  : tally.fail(std::move(seen));
     }
   });
@@ -36,9 +36,8 @@ const Check checks::output{.id = "output",
                            .traits = {.about_call = true},
                            .title = "The output says what it should",
                            .why = "What a user reads during an outage is part of how the client handles it.",
-                           .fix =
-                               "turn the error into the message that the scenario expects, or change "
-                               "output_contains or output_lacks.",
+                           .fix = {"turn the error into the message that the scenario expects, or change "
+                                   "output_contains or output_lacks."},
                            .judge = judge_output};
 
 }  // namespace brownout

@@ -5,7 +5,8 @@ namespace {
 
 void judge_requests(const Evidence& evidence, Tally& tally) {
   judge_counts(
-      evidence, evidence.expect.requests, "request", [](const Run&, const Exchange&) { return true; }, tally);
+      evidence, evidence.expect.requests, "request", true, [](const Run&, const Exchange&) { return true; },
+      tally);
   tally.conclude("each route got as many requests as expected", "expect.requests is not set");
 }
 
@@ -17,7 +18,7 @@ const Check checks::requests{
     .finds_omissions = true,
     .title = "Each route gets the number of requests expected",
     .why = "Too many add load to an upstream in trouble; too few mean that a step or a retry was left out.",
-    .fix = "find which step sends or skips these requests, or change expect.requests.",
+    .fix = {"find which step sends or skips these requests, or change expect.requests."},
     .judge = judge_requests};
 
 }  // namespace brownout

@@ -10,8 +10,7 @@ namespace {
 void judge_same_request(const Evidence& evidence, Tally& tally) {
   each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
     const Exchange& first = chain.first();
-    if (first.body_bytes == 0 || !first.failed || !tally.can_follow(chain) || chain.attempts.size() < 2)
-      return;
+    if (first.body_bytes == 0 || !tally.can_follow(run, chain) || chain.attempts.size() < 2) return;
     tally.judged();
     const auto lost = std::ranges::find_if(chain.attempts, &Exchange::lost_body);
     if (lost == chain.attempts.end()) return;
@@ -29,9 +28,10 @@ void judge_same_request(const Evidence& evidence, Tally& tally) {
 const Check checks::same_request{
     .id = "same_request",
     .dimension = Dimension::recovery,
+    .trusts_chains = true,
     .title = "A retry sends the whole body again",
     .why = "A stream that the first attempt used up is sent empty, and the upstream may accept that.",
-    .fix = "keep the body as bytes, or rewind or reopen its stream before each attempt.",
+    .fix = {"keep the body as bytes, or rewind or reopen its stream before each attempt."},
     .judge = judge_same_request};
 
 }  // namespace brownout

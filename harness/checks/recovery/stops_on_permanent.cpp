@@ -9,7 +9,7 @@ namespace {
 
 void judge_stops_on_permanent(const Evidence& evidence, Tally& tally) {
   each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
-    if (!std::ranges::any_of(chain.attempts, &Exchange::permanent) || !tally.can_follow(chain)) return;
+    if (!std::ranges::any_of(chain.attempts, &Exchange::permanent) || !tally.can_follow(run, chain)) return;
     tally.judged();
     for (const Gap& gap : chain.gaps) {
       if (!gap.before->permanent) continue;
@@ -30,12 +30,15 @@ void judge_stops_on_permanent(const Evidence& evidence, Tally& tally) {
 const Check checks::stops_on_permanent{
     .id = "stops_on_permanent",
     .dimension = Dimension::recovery,
+    .trusts_chains = true,
     .title = "Permanent errors are not retried",
     .why =
         "The same request gets the same refusal, so a retry only delays the error, and can lock an account.",
-    .fix =
-        "retry only 408, 409, 425, 429, 5xx, timeouts and broken connections, and stop when an error says "
-        "that a quota is spent.",
+    .fix = {.program = "retry only 408, 409, 421, 425, 429, 5xx, timeouts, broken connections and errors "
+                       "that ask for a retry; stop when an error says that a quota is spent.",
+            .scenario =
+                "If this API means that error as a transient one, set permanent = false on its fault.",
+            .skip_if = "this API means that error as a transient one"},
     .judge = judge_stops_on_permanent};
 
 }  // namespace brownout

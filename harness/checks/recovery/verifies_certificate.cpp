@@ -30,9 +30,8 @@ const Check checks::verifies_certificate{
     .critical = true,
     .title = "A bad certificate is refused",
     .why = "A client that accepts any certificate hands its credentials to whoever is in between.",
-    .fix =
-        "turn verification back on: remove -k, verify=False, rejectUnauthorized: false or "
-        "InsecureSkipVerify.",
+    .fix = {"turn verification back on: remove -k, verify=False, rejectUnauthorized: false or "
+            "InsecureSkipVerify."},
     .judge = judge_verifies_certificate};
 
 }  // namespace brownout

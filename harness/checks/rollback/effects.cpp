@@ -10,7 +10,7 @@ bool left_live_effect(const Run& run, const Exchange& exchange) {
 }
 
 void judge_effects(const Evidence& evidence, Tally& tally) {
-  judge_counts(evidence, evidence.expect.effects, "live effect", left_live_effect, tally);
+  judge_counts(evidence, evidence.expect.effects, "live effect", false, left_live_effect, tally);
   tally.conclude("each route has as many live effects as expected", "expect.effects is not set");
 }
 
@@ -22,7 +22,8 @@ const Check checks::effects{
     .finds_omissions = true,
     .title = "The ledger ends as expected",
     .why = "What is left in the ledger is what customers are charged for, sent or promised.",
-    .fix = "do what cannot be undone last, and undo the rest when the call fails; or change expect.effects.",
+    .fix =
+        {"do what cannot be undone last, and undo the rest when the call fails; or change expect.effects."},
     .judge = judge_effects};
 
 }  // namespace brownout

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <unordered_map>
+
 #include <fmt/format.h>
 
 #include "harness/checks/check.hpp"
@@ -5,39 +8,109 @@
 namespace brownout {
 namespace {
 
-/// Two equal writes may be meant. They are not if a ref names one thing, if the second is a retry, or if a
-/// fault left the client unsure of the first.
-bool is_duplicate(const RunEvidence& run, const Exchange& earlier, const Exchange& later) {
-  if (!earlier.ref.empty() || earlier.chain == later.chain) return true;
+/// With no count from a reference, two equal writes may be meant, unless a fault left the client unsure of
+/// the first.
+bool repeats_out_of_doubt(const RunEvidence& run, const Exchange& earlier, const Exchange& later) {
   if (later.start < earlier.end) return !earlier.fault.empty() || !later.fault.empty();
-  // A good reply, however late or often asked for, left no doubt. Then a key of its own says that the second
-  // is meant.
+  // A good reply, however late, left no doubt. Then a key of its own says that the second is meant.
   const Chain& first = run.chain_of(earlier);
   const bool settled = first.answered && first.end() <= later.start;
   return !earlier.fault.empty() && (!settled || later.key.empty() || later.key == earlier.key);
 }
 
-void judge_no_duplicates(const Evidence& evidence, Tally& tally) {
-  for (const auto& run : evidence.runs) {
-    std::map<int, const Effect*> previous;
-    for (const auto& effect : run.run.effects) {
-      const Exchange& later = run.commit_of(effect);
-      if (!tally.can_follow(run.chain_of(later))) continue;
-      tally.judged();
-      if (effect.undone_by != 0) continue;
-      const Effect* twin = std::exchange(previous[later.request], &effect);
-      if (!twin || !is_duplicate(run, run.commit_of(*twin), later)) continue;
-      const Exchange& earlier = run.commit_of(*twin);
-      const auto cause =
-          earlier.fault.empty() ? "" : fmt::format(", after the first met a fault ({})", answer_of(earlier));
-      tally.fail({{fmt::format("{} took effect twice{}", describe(later), cause), "once"},
-                  run.number,
-                  later.call,
-                  {earlier.id, later.id}});
-      tally.mark(
-          {run.number, static_cast<int>(&effect - run.run.effects.data()) + 1, EffectProblem::doubled});
+/// Goes through the live effects of one call.
+class DuplicateFinder {
+ public:
+  DuplicateFinder(const Evidence& evidence, const CallWork& work, Tally& tally)
+      : evidence_(evidence), work_(work), tally_(tally) {}
+
+  void find() {
+    for (const Operation& operation : work_.operations) {
+      const Exchange* earlier = nullptr;
+      for (const Effect* effect : operation.effects) {
+        const Exchange& write = work_.run.commit_of(*effect);
+        if (!tally_.can_follow(work_.run, work_.run.chain_of(write)) && write.failed) continue;
+        tally_.judged();
+        if (!evidence_.is_live(operation, *effect) || !work_.run.chain_of(write).certain) continue;
+        const bool is_retry =
+            earlier && earlier->route == write.route && !work_.run.chain_of(write).ambiguous;
+        const Exchange* twin = twin_of(write);
+        if (is_retry || twin) report(is_retry ? *earlier : *twin, write, *effect);
+        earlier = &write;
+      }
+      note_possible_retry(operation, earlier);
+      if (!operation.hidden() && operation.request->failed) latest_failure_ = operation.request->id;
     }
   }
+
+ private:
+  struct Alike {
+    const Exchange* latest = nullptr;
+    int live = 0;
+    bool surplus = false;
+  };
+
+  /// An earlier write of another operation that this one repeats.
+  const Exchange* twin_of(const Exchange& write) {
+    Alike& alike = alike_[write.request];
+    const Exchange* earlier = std::exchange(alike.latest, &write);
+    const Chain& chain = work_.run.chain_of(write);
+    alike.surplus = alike.surplus || chain.first().detail.surplus || chain.ambiguous;
+    if (++alike.live == 1 || !write.ref.empty()) return earlier;
+    if (const UsualCounts* usual = work_.usual(write.detail.identity.content))
+      return alike.surplus && alike.live > usual->committed ? earlier : nullptr;
+    if (repeats_out_of_doubt(work_.run, *earlier, write)) return earlier;
+    // The whole job may have been started again.
+    const bool after_trouble =
+        latest_failure_ > earlier->id || write.detail.restarts != earlier->detail.restarts;
+    if (after_trouble && !work_.reference) unsure(*earlier, write);
+    return nullptr;
+  }
+
+  void note_possible_retry(const Operation& operation, const Exchange* write) {
+    const auto earlier = unconfirmed_.find(operation.request->detail.may_continue);
+    const Exchange* before = earlier == unconfirmed_.end() ? nullptr : earlier->second;
+    if (write && before) unsure(*before, *write);
+    if (!operation.answered && (write || before))
+      unconfirmed_[operation.request->chain] = write ? write : before;
+  }
+
+  void unsure(const Exchange& earlier, const Exchange& later) {
+    tally_.ask(Question::reference);
+    tally_.doubt(may_be_one_request(work_.run, earlier, later));
+  }
+
+  void report(const Exchange& earlier, const Exchange& later, const Effect& effect) {
+    Violation seen{.run = work_.run.number, .call = later.call, .exchanges = {earlier.id, later.id}};
+    const auto cause =
+        earlier.fault.empty() ? "" : fmt::format(", after the first met a fault ({})", answer_of(earlier));
+    seen.message = {fmt::format("{} took effect twice{}", describe(later), cause), "once"};
+    if (!earlier.failed && earlier.fault.empty()) {
+      seen.fix = {
+          "retry only the step that failed, or derive each key from the job, so that a second pass sends the "
+          "same keys."};
+    } else if (!earlier.key.empty() && earlier.key != later.key) {
+      seen.fix = {"make the idempotency key once, outside the retry loop."};
+    } else if (!earlier.key.empty()) {
+      seen.fix = {.program =
+                      "this route does not honour idempotency keys, so look before repeating the write, or "
+                      "do not repeat it.",
+                  .route = R"(If the real API does, set idempotency = "key" on the route.)"};
+    }
+    tally_.fail(std::move(seen));
+    tally_.mark(work_.run, effect, EffectProblem::doubled);
+  }
+
+  const Evidence& evidence_;
+  const CallWork& work_;
+  Tally& tally_;
+  std::unordered_map<int, Alike> alike_;                  ///< by request
+  std::unordered_map<int, const Exchange*> unconfirmed_;  ///< by chain
+  int latest_failure_ = 0;
+};
+
+void judge_no_duplicates(const Evidence& evidence, Tally& tally) {
+  for (const CallWork& work : evidence.work) DuplicateFinder(evidence, work, tally).find();
   tally.conclude(fmt::format("{}, none of them twice", counted(tally.judged_count(), "effect")),
                  "nothing was committed");
 }
@@ -47,13 +120,15 @@ void judge_no_duplicates(const Evidence& evidence, Tally& tally) {
 const Check checks::no_duplicates{.id = "no_duplicates",
                                   .dimension = Dimension::rollback,
                                   .critical = true,
+                                  .trusts_chains = true,
                                   .title = "A write takes effect once",
                                   .why =
                                       "A lost reply says nothing of whether the write happened. Sending it "
                                       "again charges, books or mails twice.",
-                                  .fix =
-                                      "send one Idempotency-Key on all attempts (to a route with idempotency "
-                                      "= \"key\"), or look before repeating, or do not repeat the write.",
+                                  .fix = {.program = "send one Idempotency-Key on all attempts, or look "
+                                                     "before repeating, or do not repeat the write.",
+                                          .route = "If its key is in an unusual place, name that with `key` "
+                                                   "on the route; if it only reads, leave `effect` off."},
                                   .judge = judge_no_duplicates};
 
 }  // namespace brownout

@@ -7,90 +7,98 @@
 namespace brownout {
 namespace {
 
-bool took_effect(const Evidence& evidence, const RunEvidence& run, const Chain& fallback) {
-  if (!evidence.route(fallback.first().route).effect) return fallback.answered;
-  return std::ranges::any_of(fallback.attempts, [&](const Exchange* attempt) {
-    return attempt->effect != 0 && run.run.effects[attempt->effect - 1].undone_by == 0;
-  });
-}
-
-/// A call may send several requests to one route, of which a fallback replaces only the one that failed.
-bool is_for_another(const RunEvidence& run, const Chain& own, const Chain& fallback) {
-  const Exchange& write = own.first();
-  if (!write.ref.empty() && write.ref == fallback.first().ref) return false;
-  const bool confirmed =
-      own.answered && (own.end() <= fallback.first().start || own.first().id > fallback.last().id);
-  return confirmed && std::ranges::any_of(run.chains_in_call[write.call], [&](const Chain* other) {
-           return other->first().route == write.route && other->first().request != write.request &&
-                  !other->answered;
-         });
-}
-
-const Chain* replacement_of(const Evidence& evidence, const RunEvidence& run, const Exchange& write) {
-  for (const Chain* fallback : evidence.fallbacks_of(run, write)) {
-    if (took_effect(evidence, run, *fallback) && !is_for_another(run, run.chain_of(write), *fallback))
-      return fallback;
-  }
-  return nullptr;
+const Operation* replacement_of(const Evidence& evidence, const Operation& operation) {
+  const Operation* other = operation.stand_in;
+  if (!other || operation.fate == Fate::unsure) return nullptr;
+  const auto stays = [](const Effect* effect) { return effect->undone_by == 0; };
+  const bool took_effect = evidence.routes[other->request->route].effect
+                               ? std::ranges::any_of(other->effects, stays)
+                               : other->answered;
+  return took_effect ? other : nullptr;
 }
 
 /// An undo of the same call that named no effect, and may have been meant for this one.
-const Exchange* undo_that_missed(const Evidence& evidence, const RunEvidence& run, const Exchange& write) {
-  for (const Chain* chain : run.chains_in_call[write.call]) {
-    const Exchange& undo = chain->last();
-    if (undo.undoes == 0 && undo.id > write.id && evidence.route(undo.route).undoes == write.route)
+const Exchange* undo_that_missed(const Evidence& evidence, const CallWork& work, const Exchange& write) {
+  for (const Operation& operation : work.operations) {
+    const Exchange& undo = operation.last();
+    if (!operation.hidden() && undo.undoes == 0 && undo.id > write.id &&
+        evidence.routes[undo.route].undoes == write.route)
       return &undo;
   }
   return nullptr;
 }
 
-void judge_effect(const Evidence& evidence, const RunEvidence& run, const Effect& effect, const Call& call,
-                  Tally& tally) {
-  const Exchange& write = run.commit_of(effect);
-  const Chain* replacement = replacement_of(evidence, run, write);
-  if ((call.outcome != Outcome::failure && !replacement) || call.ending == CallEnding::real_time_limit)
-    return;
-  if (effect.undone_by == 0 && evidence.undo_obscured(run, effect))
-    return tally.cannot_judge(attempts_are_hidden);
-  tally.judged();
-  const auto& undos = run.undos_of(effect);
-  const auto met_fault = [](const Exchange* undo) {
-    return !undo->fault.empty() && (undo->failed || undo->status != 404);
-  };
-  if (effect.undone_by != 0 || (!undos.empty() && std::ranges::all_of(undos, met_fault))) return;
+Violation orphan(const Evidence& evidence, const CallWork& work, const Operation& operation,
+                 const Effect& effect) {
+  const Exchange& write = work.run.commit_of(effect);
+  const Operation* replacement = replacement_of(evidence, operation);
+  const auto& undos = work.run.undos_of(effect);
   Violation seen{
       {fmt::format("{} was committed{}, {}, and {}", describe(write),
-                   run.chain_of(write).answered ? "" : ", its reply was lost",
-                   replacement ? describe(replacement->first()) + " took its place" : "the call failed",
+                   operation.answered ? "" : ", its reply was lost",
+                   replacement ? describe(*replacement->request) + " took its place" : "the call failed",
                    undos.empty() ? "it was never undone" : "its undo came before the commit"),
        "nothing to be left"},
-      run.number,
+      work.run.number,
       write.call,
       {write.id}};
   if (replacement) seen.exchanges.push_back(replacement->last().id);
   if (!undos.empty()) {
     seen.exchanges.push_back(undos.back()->id);
-    seen.fix =
-        "repeat an undo that finds nothing until the write can no longer land; or, if the API can cancel in "
-        "advance, set tombstones = true.";
-  } else if (const Exchange* missed = undo_that_missed(evidence, run, write)) {
+    seen.fix = {"repeat an undo that finds nothing until the write can no longer land.",
+                "If the API can cancel in advance, set tombstones = true on the undo."};
+  } else if (const Exchange* missed = undo_that_missed(evidence, work, write)) {
     seen.exchanges.push_back(missed->id);
-    seen.fix =
-        "undo it by its id, its key or its `ref`: an undo was sent, but named none of them. If the API knows "
-        "it by another name, set `ref` on the write and `target` on the undo.";
+    seen.fix = {"undo it by its id, its key or its `ref`: an undo was sent, but named none of them.",
+                "If the API knows it by another name, set `ref` on the write and `target` on the undo."};
+  } else if (!operation.answered) {
+    seen.fix = {"register each undo before its step is tried, by a key of your own.",
+                "If the server discards such an effect by itself, set expires = true on the route."};
   }
-  tally.fail(std::move(seen));
-  tally.mark({run.number, static_cast<int>(&effect - run.run.effects.data()) + 1, EffectProblem::orphaned});
+  return seen;
+}
+
+/// Nothing if the effect could be that of a call that failed as well as of one that did not.
+std::optional<bool> call_failed(const CallWork& work, const Effect& effect) {
+  if (work.call)
+    return work.call->outcome == Outcome::failure && work.call->ending != CallEnding::real_time_limit;
+  const auto calls = work.run.calls_at(work.run.commit_of(effect).start);
+  const auto failed = std::ranges::count(calls, Outcome::failure, &Call::outcome);
+  if (calls.empty() || (failed > 0 && failed < std::ssize(calls))) return std::nullopt;
+  return failed > 0;
+}
+
+void judge_effect(const Evidence& evidence, const CallWork& work, const Operation& operation,
+                  const Effect& effect, Tally& tally) {
+  const bool live = evidence.is_live(operation, effect);
+  const auto failed = call_failed(work, effect);
+  if (!failed && live) {
+    return tally.doubt(work.run.run.calls.empty()
+                           ? Violation{{"there were no calls, so it is unknown whether a live effect belongs "
+                                        "to one that failed"}}
+                           : calls_are_mixed(work.run, work.run.commit_of(effect)));
+  }
+  if (!failed.value_or(false) && !replacement_of(evidence, operation)) return;
+  tally.judged();
+  if (!live) return;
+  if (evidence.undo_obscured(work.run, effect))
+    return tally.doubt(attempts_are_hidden(work.run, "no_orphans"));
+  if (undo_always_failed(work.run, effect)) {
+    tally.warning = fmt::format("{} is left live, as a fault met every attempt to undo it",
+                                describe(work.run.commit_of(effect)));
+    return;
+  }
+  // Only the first is told, and explaining one looks through the whole call.
+  tally.fail(tally.failures == 0 ? orphan(evidence, work, operation, effect) : Violation{});
+  tally.mark(work.run, effect, EffectProblem::orphaned);
 }
 
 void judge_no_orphans(const Evidence& evidence, Tally& tally) {
-  for (const auto& run : evidence.runs) {
-    for (const auto& effect : run.run.effects) {
-      if (evidence.undone_through(effect.route).empty()) continue;
-      if (const Call* call = run.call(run.commit_of(effect).call)) {
-        judge_effect(evidence, run, effect, *call, tally);
-      } else {
-        tally.cannot_judge(run.run.calls_mixed ? calls_are_mixed : no_calls);
+  for (const CallWork& work : evidence.work) {
+    for (const Operation& operation : work.operations) {
+      for (const Effect* effect : operation.effects) {
+        if (!evidence.routes.undos_of(effect->route).empty())
+          judge_effect(evidence, work, operation, *effect, tally);
       }
     }
   }
@@ -108,9 +116,8 @@ const Check checks::no_orphans{
     .finds_omissions = true,
     .title = "A call that fails leaves nothing behind",
     .why = "The user is told that it failed, and is still charged for the part that worked.",
-    .fix =
-        "register each undo before its step is tried, by a key of your own, and run them all even if one "
-        "fails.",
+    .fix = {.program = "undo every step that was tried when the call fails, and run all the undos even if "
+                       "one of them fails."},
     .judge = judge_no_orphans};
 
 }  // namespace brownout

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <set>
+#include <unordered_map>
 
 #include <fmt/format.h>
 
@@ -7,51 +9,85 @@
 namespace brownout {
 namespace {
 
-bool may_be_undone(const Evidence& evidence, const RunEvidence& run, const Exchange& write) {
-  if (evidence.route(write.route).optional) return true;
-  if (std::ranges::any_of(evidence.fallbacks_of(run, write), &Chain::answered)) return true;
-  // Cancelling a write and then making it anew is sound: its fate was unknown, or the whole job is tried
-  // again.
-  return std::ranges::any_of(run.effects_in_call[write.call], [&](const Effect* other) {
-    const bool anew = !run.chain_of(write).answered || run.commit_of(*other).request == write.request;
-    return anew && other->undone_by == 0 && other->route == write.route && other->exchange > write.id;
-  });
+/// What a successful call kept and did, apart from what it undid.
+struct KeptWork {
+  KeptWork(const Evidence& evidence, const CallWork& work) {
+    for (const Operation& operation : work.operations) {
+      const Exchange& request = *operation.request;
+      const auto stays = [](const Effect* effect) { return effect->undone_by == 0; };
+      if (std::ranges::any_of(operation.effects, stays)) {
+        latest_live[digest(request.route)] = latest_live[request.detail.identity.content] =
+            operation.last().id;
+      } else if (!operation.effects.empty()) {
+        undone_routes.insert(request.route);
+        continue;
+      }
+      if (!operation.hidden() && evidence.routes[request.route].undoes.empty()) other_work.insert(request.id);
+    }
+  }
+
+  /// Cancelling a write and making it anew is sound: its fate was unknown, or the whole job is tried again.
+  bool made_anew(const Operation& operation, const Exchange& write) const {
+    const auto later =
+        latest_live.find(operation.answered ? operation.identity().content : digest(write.route));
+    return later != latest_live.end() && later->second > write.id;
+  }
+
+  bool worked_under(const Effect& effect) const {
+    const auto next = other_work.upper_bound(effect.exchange);
+    return next != other_work.end() && *next < effect.undone_by;
+  }
+
+  std::unordered_map<std::uint64_t, int> latest_live;  ///< by route and by content
+  std::set<int> other_work;
+  std::set<std::string_view> undone_routes;
+};
+
+void judge_success(const Evidence& evidence, const CallWork& work, Tally& tally) {
+  const KeptWork kept(evidence, work);
+  const auto undone_here = [&](const Effect* effect) {
+    return effect->undone_by != 0 && work.run.exchange(effect->undone_by).call == work.number;
+  };
+  for (const Operation& operation : work.operations) {
+    if (operation.effects.empty() || evidence.routes.undos_of(operation.effects.back()->route).empty())
+      continue;
+    tally.judged();
+    const Effect& effect = *operation.effects.back();
+    const Exchange& write = work.run.commit_of(effect);
+    if (!std::ranges::all_of(operation.effects, undone_here) || evidence.routes[write.route].optional ||
+        operation.stand_in || kept.made_anew(operation, write))
+      continue;
+    // What it undoes with no fault too is a hold, unless it books several things only to cancel them all.
+    const UsualCounts* usual = work.usual(operation.identity().target);
+    if (usual && usual->undone > 0 && (!kept.other_work.empty() || kept.undone_routes.size() == 1)) continue;
+    if (kept.worked_under(effect)) tally.ask(Question::reference);
+    tally.fail({{fmt::format("the call claimed success, but undid {}", describe(write)), "it to stay"},
+                work.run.number,
+                work.number,
+                {write.id, effect.undone_by}});
+  }
 }
 
 void judge_no_stray_undo(const Evidence& evidence, Tally& tally) {
-  each_call(evidence, [&](const RunEvidence& run, const Call& call, int number) {
-    if (run.run.calls_mixed && !run.effects_in_call[0].empty()) tally.cannot_judge(calls_are_mixed);
-    if (call.outcome != Outcome::success) return;
-    std::map<int, std::vector<const Effect*>> by_chain;
-    for (const Effect* effect : run.effects_in_call[number]) {
-      if (!evidence.undone_through(effect->route).empty())
-        by_chain[run.commit_of(*effect).chain].push_back(effect);
+  for (const CallWork& work : evidence.work) {
+    if (work.ended_in(Outcome::success)) judge_success(evidence, work, tally);
+    if (work.call || !work.run.run.calls_mixed) continue;
+    for (const Effect* effect : work.run.effects_in_call[0]) {
+      if (effect->undone_by != 0) tally.doubt(calls_are_mixed(work.run, work.run.commit_of(*effect)));
     }
-    for (const auto& [chain, effects] : by_chain) {
-      tally.judged();
-      const auto undone_here = [&](const Effect* effect) {
-        return effect->undone_by != 0 && run.exchange(effect->undone_by).call == number;
-      };
-      const Exchange& write = run.commit_of(*effects.back());
-      if (!std::ranges::all_of(effects, undone_here) || may_be_undone(evidence, run, write)) continue;
-      tally.fail({{fmt::format("the call claimed success, but undid {}", describe(write)), "it to stay"},
-                  run.number,
-                  number,
-                  {write.id, effects.back()->undone_by}});
-    }
-  });
+  }
   tally.conclude("successful calls kept what they committed", "no successful call had anything to undo");
 }
 
 }  // namespace
 
-const Check checks::no_stray_undo{.id = "no_stray_undo",
-                                  .dimension = Dimension::rollback,
-                                  .title = "A call that succeeds keeps its work",
-                                  .why = "The user is told that it worked, and the booking is gone.",
-                                  .fix =
-                                      "roll back only on failure, not in a `finally`. If the effect is a "
-                                      "hold that is meant to be released, mark its route optional = true.",
-                                  .judge = judge_no_stray_undo};
+const Check checks::no_stray_undo{
+    .id = "no_stray_undo",
+    .dimension = Dimension::rollback,
+    .title = "A call that succeeds keeps its work",
+    .why = "The user is told that it worked, and the booking is gone.",
+    .fix = {.program = "roll back only on failure, not in a `finally`.",
+            .scenario = "If the effect is a hold that is always released, add reference = true."},
+    .judge = judge_no_stray_undo};
 
 }  // namespace brownout

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -8,31 +10,42 @@
 namespace brownout {
 namespace {
 
+/// The undos that were answered, by run, call, the route that they undo, and id.
+using Cancellations = std::set<std::tuple<int, int, std::string_view, int>>;
+
+Cancellations cancellations_in(const Evidence& evidence) {
+  Cancellations all;
+  each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
+    const Exchange& undo = chain.last();
+    const std::string& undone = evidence.routes[undo.route].undoes;
+    if (chain.answered && !undone.empty()) all.emplace(run.number, undo.call, undone, undo.id);
+  });
+  return all;
+}
+
 /// Whoever has cancelled a write of unknown fate needs a new key: the old one would replay what is gone.
-bool cancelled_between(const Evidence& evidence, const RunEvidence& run, const Exchange& before,
+bool cancelled_between(const Cancellations& cancellations, int run, const Exchange& before,
                        const Exchange& after) {
-  const auto between = std::span(run.run.exchanges).subspan(before.id, after.id - before.id - 1);
-  return !evidence.undone_through(before.route).empty() &&
-         std::ranges::any_of(between, [&](const Exchange& other) {
-           return other.call == before.call && !other.failed &&
-                  evidence.route(other.route).undoes == before.route;
-         });
+  return cancellations.upper_bound({run, before.call, before.route, before.id}) !=
+         cancellations.upper_bound({run, before.call, before.route, after.id});
 }
 
 void judge_within_chains(const Evidence& evidence, Tally& tally) {
+  const Cancellations cancellations = cancellations_in(evidence);
   each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
     const auto keyed = [](const Exchange* attempt) { return !attempt->key.empty(); };
     if (!is_write(chain.first().method) || std::ranges::none_of(chain.attempts, keyed) ||
-        !tally.can_follow(chain))
+        !tally.can_follow(run, chain))
       return;
     tally.judged();
     for (std::size_t i = 1; i < chain.attempts.size(); ++i) {
       const Exchange& before = *chain.attempts[i - 1];
       const Exchange& after = *chain.attempts[i];
-      if (before.key == after.key || before.permanent || cancelled_between(evidence, run, before, after))
+      if (before.key == after.key || before.permanent ||
+          cancelled_between(cancellations, run.number, before, after))
         continue;
       const auto* change = after.key.empty() ? "no" : before.key.empty() ? "its first" : "a new";
-      return tally.fail({{fmt::format("a retry of {} had {} Idempotency-Key", describe(after), change),
+      return tally.fail({{fmt::format("a retry of {} had {} idempotency key", describe(after), change),
                           "the same on every attempt"},
                          run.number,
                          after.call,
@@ -42,7 +55,7 @@ void judge_within_chains(const Evidence& evidence, Tally& tally) {
 }
 
 bool are_different_writes(const Exchange& first, const Exchange& second) {
-  if (first.status / 100 == 3) return false;
+  if (first.status / 100 == 3 || (second.follows && first.chain == second.chain)) return false;
   if (first.route != second.route || first.method != second.method || first.ref != second.ref)
     return !second.lost_body;
   if (first.chain == second.chain)
@@ -56,20 +69,20 @@ void judge_between_writes(const RunEvidence& run, Tally& tally) {
     if (write.key.empty() || !is_write(write.method) || write.lost_body) continue;
     const Exchange* owner = std::exchange(owners[{write.upstream, write.key}], &write);
     if (!owner || !are_different_writes(*owner, write)) continue;
-    tally.fail({{fmt::format("two different writes, {} and {}, had the same Idempotency-Key",
+    tally.fail({{fmt::format("two different writes, {} and {}, had the same idempotency key",
                              describe(*owner), describe(write)),
                  "one key for each"},
                 run.number,
                 write.call,
                 {owner->id, write.id},
-                "make a new key for each write, and keep it only for that write's retries."});
+                {"make a new key for each write, and keep it only for that write's retries."}});
   }
 }
 
 void judge_stable_key(const Evidence& evidence, Tally& tally) {
   judge_within_chains(evidence, tally);
   for (const auto& run : evidence.runs) judge_between_writes(run, tally);
-  tally.conclude("each write kept one key of its own", "no write had an Idempotency-Key");
+  tally.conclude("each write kept one key of its own", "no write had an idempotency key");
 }
 
 }  // namespace
@@ -77,10 +90,11 @@ void judge_stable_key(const Evidence& evidence, Tally& tally) {
 const Check checks::stable_key{
     .id = "stable_key",
     .dimension = Dimension::rollback,
+    .trusts_chains = true,
     .title = "One idempotency key for each write",
     .why =
         "A key that changes protects nothing, and a key that is shared makes the upstream drop a real write.",
-    .fix = "make the key once, outside the retry loop.",
+    .fix = {"make the key once, outside the retry loop."},
     .judge = judge_stable_key};
 
 }  // namespace brownout

@@ -7,13 +7,26 @@
 namespace brownout {
 namespace {
 
-/// Whether `later` was begun only once `earlier` was done. A commit that lands late overlaps what follows it.
+/// Whether `later` was begun only once `earlier` was done. A commit that lands late overlaps what follows it,
+/// and the items of a batch do not depend on each other.
 bool came_after(const RunEvidence& run, const Effect& earlier, const Effect& later) {
   const Exchange& first = run.commit_of(earlier);
   const Exchange& second = run.chain_of(run.commit_of(later)).first();
   const Chain& chain = run.chain_of(first);
-  return first.request != second.request && chain.last().id < second.id &&
+  return first.route != second.route && chain.last().id < second.id &&
          std::max(chain.end(), earlier.commit) <= second.start;
+}
+
+/// A mock answers at once, so requests that go side by side may still arrive one after the other.
+bool go_side_by_side(const Evidence& evidence, const Exchange& first, const Exchange& second) {
+  const auto& pairs = evidence.history.learnt.side_by_side;
+  return pairs && pairs->contains({std::min(first.route, second.route), std::max(first.route, second.route)});
+}
+
+bool is_hold(const Evidence& evidence, const Exchange& write) {
+  const auto* usual =
+      evidence.reference ? evidence.reference->usual(write.call, write.detail.identity.target) : nullptr;
+  return usual && usual->undone > 0;
 }
 
 void judge_order_in(const Evidence& evidence, const RunEvidence& run, int call, Tally& tally) {
@@ -31,13 +44,19 @@ void judge_order_in(const Evidence& evidence, const RunEvidence& run, int call, 
           later.commit > early_undo.start)
         continue;
       // What a fallback replaces is undone because the fallback worked, not as part of a rollback.
-      if (evidence.stands_in_for(later.route, undone[i]->route)) continue;
+      if (std::ranges::count(evidence.routes.fallbacks_of(undone[i]->route), later.route) > 0) continue;
+      const Exchange& step = run.commit_of(*undone[i]);
+      const Exchange& next_step = run.commit_of(later);
+      if (go_side_by_side(evidence, step, next_step) || go_side_by_side(evidence, early_undo, late_undo) ||
+          (is_hold(evidence, step) && is_hold(evidence, next_step)))
+        continue;
       if (evidence.undo_obscured(run, later)) {
-        tally.cannot_judge(attempts_are_hidden);
+        tally.doubt(attempts_are_hidden(run, "undo_order"));
         continue;
       }
       tally.judged();
       if (late_undo.id < early_undo.id) continue;
+      tally.ask(Question::side_by_side);
       return tally.fail({{fmt::format("{} was undone before {}, which was committed after it",
                                       undone[i]->route, later.route),
                           "the reverse"},
@@ -50,7 +69,10 @@ void judge_order_in(const Evidence& evidence, const RunEvidence& run, int call, 
 
 void judge_undo_order(const Evidence& evidence, Tally& tally) {
   for (const auto& run : evidence.runs) {
-    if (run.run.calls_mixed && !run.effects_in_call[0].empty()) tally.cannot_judge(calls_are_mixed);
+    for (const Effect* effect : run.effects_in_call[0]) {
+      if (run.run.calls_mixed && effect->undone_by != 0)
+        tally.doubt(calls_are_mixed(run, run.commit_of(*effect)));
+    }
     // Without calls, as under `serve`, all that was seen is one piece of work.
     const int calls = static_cast<int>(run.run.calls.size());
     for (int call = std::min(calls, 1); call <= calls; ++call) judge_order_in(evidence, run, call, tally);
@@ -60,15 +82,14 @@ void judge_undo_order(const Evidence& evidence, Tally& tally) {
 
 }  // namespace
 
-const Check checks::undo_order{.id = "undo_order",
-                               .dimension = Dimension::rollback,
-                               .title = "Undos run in reverse",
-                               .why =
-                                   "A later step may rest on an earlier one, so taking the earlier away "
-                                   "first can fail or leave it dangling.",
-                               .fix =
-                                   "undo the last step first. If the steps are independent and are undone in "
-                                   "parallel, add skip = [\"undo_order\"].",
-                               .judge = judge_undo_order};
+const Check checks::undo_order{
+    .id = "undo_order",
+    .dimension = Dimension::rollback,
+    .title = "Undos run in reverse",
+    .why =
+        "A later step may rest on an earlier one, so taking the earlier away "
+        "first can fail or leave it dangling.",
+    .fix = {.program = "undo the last step first.", .skip_if = "the steps do not depend on each other"},
+    .judge = judge_undo_order};
 
 }  // namespace brownout

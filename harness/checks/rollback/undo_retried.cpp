@@ -11,10 +11,10 @@ void judge_undo_retried(const Evidence& evidence, Tally& tally) {
       const auto& undos = run.undos_of(effect);
       if (undos.empty()) continue;
       const Exchange& undo = *undos.front();
-      if (undo.fault.empty() || !undo.failed || undo.permanent) continue;
+      if (undo.fault.empty() || !undo.failed || undo.permanent || undo.status / 100 == 3) continue;
       const bool abandoned = undos.size() == 1 && effect.undone_by == 0;
       if (abandoned && evidence.undo_obscured(run, effect)) {
-        tally.cannot_judge(attempts_are_hidden);
+        tally.doubt(attempts_are_hidden(run, "undo_retried"));
         continue;
       }
       tally.judged();
@@ -26,7 +26,7 @@ void judge_undo_retried(const Evidence& evidence, Tally& tally) {
            run.number,
            undo.call,
            {effect.exchange, undo.id}});
-      tally.mark({run.number, undo.undoes, EffectProblem::orphaned});
+      tally.mark(run, effect, EffectProblem::orphaned);
     }
   }
   tally.conclude("each undo that met a fault was retried, or had worked", "no undo met a transient fault");
@@ -41,7 +41,7 @@ const Check checks::undo_retried{
     .title = "An undo that fails is tried again",
     .why =
         "Undos run when something is already wrong, so they meet faults more often than other requests do.",
-    .fix = "send undos through the same retry policy as the steps.",
+    .fix = {"send undos through the same retry policy as the steps."},
     .judge = judge_undo_retried};
 
 }  // namespace brownout

@@ -10,9 +10,11 @@ namespace {
 void judge_attempt_limit(const Evidence& evidence, Tally& tally) {
   int most = 0;
   each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
-    const auto limit = evidence.expect.policy_for(chain.first()).retry.attempts;
-    if (!limit || !tally.can_follow(chain)) return;
-    if (chain.obscured && chain.own_attempts <= *limit) return tally.cannot_judge(attempts_are_hidden);
+    const ExpectedPolicy& policy = evidence.expect.policy_for(chain.first());
+    const auto limit = policy.retry.attempts;
+    if (!limit || !tally.can_follow(run, chain, policy.declared)) return;
+    if (chain.obscured && chain.own_attempts <= *limit)
+      return tally.doubt(attempts_are_hidden(run, "attempt_limit"), policy.declared);
     if (chain.own_attempts < 2) return;
     tally.judged();
     most = std::max(most, chain.own_attempts);
@@ -32,11 +34,11 @@ void judge_attempt_limit(const Evidence& evidence, Tally& tally) {
 const Check checks::attempt_limit{
     .id = "attempt_limit",
     .dimension = Dimension::timing,
+    .trusts_chains = true,
     .title = "Attempts stay within their limit",
     .why = "Retry loops inside one another multiply, and turn a small outage into a flood.",
-    .fix =
-        "retry in one layer only (an SDK has retries of its own), and count the first attempt too. If these "
-        "are equal requests from parallel workers, tell them apart with a `ref`.",
+    .fix = {.program =
+                "retry in one layer only (an SDK has retries of its own), and count the first attempt too."},
     .judge = judge_attempt_limit};
 
 }  // namespace brownout

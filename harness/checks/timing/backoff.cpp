@@ -1,9 +1,11 @@
+#include <algorithm>
 #include <map>
 #include <tuple>
 
 #include <fmt/format.h>
 
 #include "harness/checks/check.hpp"
+#include "harness/checks/timing/hammering.hpp"
 #include "harness/checks/timing/schedule.hpp"
 
 namespace brownout {
@@ -19,12 +21,16 @@ std::string show_band(const Band& band) {
 }
 
 /// After hints or hedges the client may be at any of several places of its schedule, but not between two.
-bool fits_schedule(const ExpectedRetry& retry, const Chain& chain, const Gap& gap, Duration allowance) {
+bool fits_schedule(const ExpectedPolicy& policy, const Chain& chain, const Gap& gap, Duration allowance) {
+  const ExpectedRetry& retry = policy.retry;
   constexpr int most_places = 64;
   // A wait is rounded to the nanosecond, by the client and here.
   const Duration slack = allowance + 1us;
+  const Duration held = gap.before->end - gap.before->start;
+  const Duration hidden =
+      gap.closed_late ? std::max(held - policy.timeout.value_or(0s), Duration::zero()) : 0s;
   const auto fits = [&](const Band& band) {
-    return gap.length >= band.low - slack && gap.length <= band.high + slack;
+    return gap.length + hidden >= band.low - slack && gap.length <= band.high + slack;
   };
   const bool by_place = retry.jitter && retry.jitter->kind == ExpectedJitter::Kind::range;
   if (!by_place || gap.latest_place - gap.earliest_place > most_places)
@@ -36,76 +42,87 @@ bool fits_schedule(const ExpectedRetry& retry, const Chain& chain, const Gap& ga
   return false;
 }
 
-std::optional<Violation> off_schedule(const Evidence& evidence, const ExpectedRetry& retry,
+std::optional<Violation> off_schedule(const Evidence& evidence, const ExpectedPolicy& policy,
                                       const Chain& chain) {
   for (const Gap& gap : chain.gaps) {
-    const auto band = band_of(retry, chain, gap, evidence.allowance);
-    if (!band || fits_schedule(retry, chain, gap, evidence.allowance)) continue;
-    return Violation{
-        .message = {fmt::format("retry {} of {} came after {}", gap.latest_place + 1, describe(*gap.after),
-                                format_duration(gap.length)),
-                    fmt::format("{}", show_band(*band))},
-        .exchanges = {gap.before->id, gap.after->id},
-        .fix =
-            "wait min(base * factor^n, max), times the jitter, before retry n; or declare the client's real "
-            "schedule in expect.retry. If these are separate requests, tell them apart with a `ref`."};
+    const auto band = band_of(policy.retry, chain, gap, evidence.allowance);
+    if (!band || fits_schedule(policy, chain, gap, evidence.allowance)) continue;
+    return Violation{.message = {fmt::format("retry {} of {} came after {}", gap.latest_place + 1,
+                                             describe(*gap.after), format_duration(gap.length)),
+                                 fmt::format("{}", show_band(*band))},
+                     .exchanges = {gap.before->id, gap.after->id},
+                     .fix = {.program = "wait min(base * factor^n, max), times the jitter, before retry n.",
+                             .scenario = "If its schedule is meant as it is, declare that in expect.retry."}};
   }
   return std::nullopt;
 }
 
-/// The waits that a client chose itself, in one chain or in several.
-struct Pace {
-  Duration total{};
-  int count = 0;
-
-  void add(const Chain& chain) {
-    for (const Gap& gap : chain.gaps) {
-      if (gap.hinted) continue;
-      total += gap.length;
-      ++count;
-    }
-  }
-  bool hammers() const { return count >= 3 && total / count < least_mean; }
-
-  static constexpr Duration least_mean = 50ms;
+/// Chains that met the same failure on the same route.
+struct SameFailure {
+  std::vector<std::pair<const RunEvidence*, const Chain*>> chains;
+  std::vector<std::vector<Duration>> waits;
 };
 
-/// Chains that met the same thing on the same route.
-using FailureKey = std::tuple<std::string_view, std::string_view, int>;
-
-FailureKey failure_key_of(const Chain& chain) {
-  return {chain.first().route, chain.first().fault, chain.first().status};
+void judge_undeclared(const SameFailure& group, Tally& tally) {
+  const Pace pace = judge_pace(group.waits);
+  if (pace == Pace::sound) return;
+  const auto collapsed =
+      std::ranges::find_if(group.waits, [](const auto& waits) { return collapse_in(waits).has_value(); });
+  const auto waits = collapsed != group.waits.end() ? collapsed : std::ranges::find_if(group.waits, is_quick);
+  const auto [run, chain] = group.chains[waits - group.waits.begin()];
+  Violation seen{.run = run->number, .call = chain->first().call, .exchanges = chain->ids()};
+  if (const auto at = collapse_in(*waits)) {
+    seen.message = {fmt::format("the waits between retries of {} fell from {} to nothing, twice in a row",
+                                describe(chain->first()), format_duration((*waits)[*at])),
+                    "them to stay up"};
+    seen.fix = {"cap the wait before it can overflow, and keep the count of attempts from starting again."};
+  } else {
+    seen.message = {fmt::format("{} retries of {} came {} apart on average", waits->size(),
+                                describe(chain->first()), format_duration(mean_of(*waits))),
+                    fmt::format("at least {}, or waits that grow", format_duration(least_mean_wait))};
+    if (chain->first().retry_at) seen.fix = {"wait for the longer of the hint and your own backoff."};
+  }
+  if (pace == Pace::hammers || pace == Pace::collapses) return tally.fail(std::move(seen));
+  tally.ask(Question::more_runs);
+  seen.message = {seen.message.seen +
+                  ", which jitter could do by chance. Add repeat = 32, or declare expect.retry"};
+  tally.doubt(std::move(seen), pace == Pace::likely_hammers);
 }
 
-/// Full jitter makes one chain in many quick by chance, so the chains in the same plight must agree.
-std::optional<Violation> hammering(const Chain& chain, const Pace& of_all) {
-  Pace own;
-  own.add(chain);
-  if (!own.hammers() || !of_all.hammers()) return std::nullopt;
-  return Violation{.message = {fmt::format("{} retries of {} came {} apart on average", own.count,
-                                           describe(chain.first()), format_duration(own.total / own.count)),
-                               fmt::format("at least {}", format_duration(Pace::least_mean))},
-                   .exchanges = chain.ids()};
+void judge_declared(const Evidence& evidence, const RunEvidence& run, const Chain& chain,
+                    const ExpectedPolicy& policy, Tally& tally) {
+  if (chain.obscured) return tally.doubt(attempts_are_hidden(run, "backoff"), policy.declared);
+  if (chain.ambiguous) {
+    return tally.doubt({{fmt::format("the call sends {} several times, so it is unknown which attempt a "
+                                     "retry follows. Give the route a `ref` or a `key` that tells them apart",
+                                     describe(chain.first()))},
+                        run.number,
+                        chain.first().call,
+                        chain.ids()},
+                       policy.declared);
+  }
+  auto seen = off_schedule(evidence, policy, chain);
+  if (!seen) return;
+  seen->run = run.number;
+  seen->call = chain.first().call;
+  tally.fail(std::move(*seen));
 }
 
 void judge_backoff(const Evidence& evidence, Tally& tally) {
-  std::map<FailureKey, Pace> paces;
-  each_chain(evidence, [&](const RunEvidence&, const Chain& chain) {
-    if (chain.certain && !chain.obscured) paces[failure_key_of(chain)].add(chain);
-  });
+  std::map<std::tuple<std::string_view, Symptom, int>, SameFailure> undeclared;
   each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
-    if (chain.first().failed && !tally.can_follow(chain)) return;
-    if (chain.gaps.empty() || !chain.certain) return;
-    if (chain.obscured) return tally.cannot_judge(attempts_are_hidden);
+    const Exchange& first = chain.first();
+    const ExpectedPolicy& policy = evidence.expect.policy_for(first);
+    const bool has_schedule = policy.retry.base || policy.retry.max;
+    if (!tally.can_follow(run, chain, policy.declared && has_schedule) || chain.gaps.empty()) return;
     tally.judged();
-    const ExpectedRetry& retry = evidence.expect.policy_for(chain.first()).retry;
-    auto seen = off_schedule(evidence, retry, chain);
-    if (!seen && !retry.base) seen = hammering(chain, paces[failure_key_of(chain)]);
-    if (!seen) return;
-    seen->run = run.number;
-    seen->call = chain.first().call;
-    tally.fail(std::move(*seen));
+    if (has_schedule) judge_declared(evidence, run, chain, policy, tally);
+    if (policy.retry.base) return;
+    SameFailure& group = undeclared[{first.route, first.symptom, first.status}];
+    group.chains.emplace_back(&run, &chain);
+    group.waits.push_back(chosen_waits(chain));
   });
+  for (const auto& [failure, group] : undeclared) judge_undeclared(group, tally);
   tally.conclude(fmt::format("the waits of {} were in order", counted(tally.judged_count(), "chain")),
                  no_retries);
 }
@@ -115,13 +132,13 @@ void judge_backoff(const Evidence& evidence, Tally& tally) {
 const Check checks::backoff{.id = "backoff",
                             .dimension = Dimension::timing,
                             .traits = {.waits = JudgedWaits::chosen},
+                            .trusts_chains = true,
+                            .measures_time = true,
                             .title = "Retries keep to their schedule",
                             .why =
                                 "Retries that come too soon add load when the upstream can least take it; "
                                 "ones that come too late keep the user waiting.",
-                            .fix =
-                                "wait between attempts, and longer each time. If these are separate requests "
-                                "and not retries, give the route a `ref`.",
+                            .fix = {.program = "wait between attempts, and longer each time."},
                             .judge = judge_backoff};
 
 }  // namespace brownout

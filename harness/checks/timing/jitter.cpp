@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -32,8 +33,9 @@ Duration visible_width(const ExpectedRetry& retry, const NthWaits& place, const 
   return from_seconds(to_seconds(spread.median) * share);
 }
 
-void judge_policy(const Evidence& evidence, const ExpectedRetry& retry, const std::map<int, NthWaits>& places,
-                  Tally& tally) {
+/// Why it could not be judged, if so.
+std::string_view judge_policy(const Evidence& evidence, const ExpectedRetry& retry,
+                              const std::map<int, NthWaits>& places, Tally& tally) {
   // A correct client is accused by chance less often than this.
   constexpr double beyond_doubt = 1e-5;
   const Duration quiet = evidence.allowance / 3;
@@ -50,32 +52,40 @@ void judge_policy(const Evidence& evidence, const ExpectedRetry& retry, const st
     most_apart = std::max(most_apart, spread.range);
     if (!first) first = &place;
   }
-  if (!first)
-    return tally.cannot_judge("jitter shows only over eight or more chains that retry; set repeat = 12");
-  if (widest <= evidence.allowance)
-    return tally.cannot_judge("the range of the jitter is too narrow to tell from timer noise");
+  if (!first) return "jitter shows only over eight or more chains that retry; set repeat = 12";
+  if (widest <= evidence.allowance) return "the range of the jitter is too narrow to tell from timer noise";
   if (chance < beyond_doubt && most_apart <= (retry.base ? evidence.allowance : quiet)) {
     Violation seen = first->sample;
     seen.message = {fmt::format("{} chains kept one schedule, to within {}", first->waits.size(),
                                 format_duration(most_apart)),
                     fmt::format("waits that differ by up to {}", format_duration(widest))};
-    return tally.fail(std::move(seen));
+    tally.fail(std::move(seen));
+    return "";
   }
-  most_apart > quiet
-      ? tally.judged()
-      : tally.cannot_judge("the waits differ too little to tell jitter from timer noise; raise `repeat`");
+  if (most_apart <= quiet)
+    return "the waits differ too little to tell jitter from timer noise; raise `repeat`";
+  tally.judged();
+  return "";
 }
 
 void judge_jitter(const Evidence& evidence, Tally& tally) {
   std::vector<std::pair<ExpectedRetry, std::map<int, NthWaits>>> policies;
   each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
-    const ExpectedRetry& retry = evidence.expect.policy_for(chain.first()).retry;
-    if (!expects_jitter(retry) || !tally.can_follow(chain) || chain.gaps.empty()) return;
-    if (chain.obscured) return tally.cannot_judge(attempts_are_hidden);
+    const ExpectedPolicy& expected = evidence.expect.policy_for(chain.first());
+    const ExpectedRetry& retry = expected.retry;
+    // What looks like the retries of a heartbeat or a poll is its interval.
+    const auto* usual = evidence.reference ? evidence.reference->usual(chain.first().call,
+                                                                       chain.first().detail.identity.content)
+                                           : nullptr;
+    const bool may_be_periodic =
+        !expected.declared && usual && (usual->optional || usual->pace > Duration::zero());
+    if (!expects_jitter(retry) || !tally.can_follow(run, chain) || chain.gaps.empty() || chain.ambiguous ||
+        chain.obscured || may_be_periodic)
+      return;
     auto policy = std::ranges::find(policies, retry, &decltype(policies)::value_type::first);
     if (policy == policies.end()) policy = policies.insert(policy, {retry, {}});
     for (const Gap& gap : chain.gaps) {
-      if (gap.hinted || gap.earliest_place != gap.latest_place) continue;
+      if (gap.hinted || gap.closed_late || gap.earliest_place != gap.latest_place) continue;
       NthWaits& place = policy->second[gap.latest_place];
       const auto band = band_of(retry, chain, gap, {});
       // Decorrelated waits at the cap are all alike by right, and so count for nothing.
@@ -88,8 +98,9 @@ void judge_jitter(const Evidence& evidence, Tally& tally) {
       place.waits.push_back(gap.length);
     }
   });
-  for (const auto& [retry, places] : policies) judge_policy(evidence, retry, places, tally);
-  tally.conclude("the waits differ from chain to chain", "no jitter is expected, or nothing was retried");
+  std::string_view nothing = "no jitter is expected, or nothing was retried";
+  for (const auto& [retry, places] : policies) nothing = judge_policy(evidence, retry, places, tally);
+  tally.conclude("the waits differ from chain to chain", nothing);
 }
 
 }  // namespace
@@ -97,10 +108,13 @@ void judge_jitter(const Evidence& evidence, Tally& tally) {
 const Check checks::jitter{
     .id = "jitter",
     .dimension = Dimension::timing,
+    .trusts_chains = true,
+    .measures_time = true,
     .title = "Waits differ from client to client",
     .why =
         "Clients that failed together and wait alike come back together, and knock the upstream over again.",
-    .fix = "multiply each wait by a random factor, from a source that is seeded differently in each process.",
+    .fix =
+        {"multiply each wait by a random factor, from a source that is seeded differently in each process."},
     .judge = judge_jitter};
 
 }  // namespace brownout

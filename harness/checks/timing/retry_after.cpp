@@ -10,7 +10,7 @@ namespace {
 void judge_retry_after(const Evidence& evidence, Tally& tally) {
   each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
     const auto has_hint = [](const Exchange* attempt) { return attempt->retry_at.has_value(); };
-    if (std::ranges::none_of(chain.attempts, has_hint) || !tally.can_follow(chain)) return;
+    if (std::ranges::none_of(chain.attempts, has_hint) || !tally.can_follow(run, chain)) return;
     // The hint may have gone to a hedge, and not to the attempt that ended last.
     auto attempt = chain.attempts.begin();
     for (const Gap& gap : chain.gaps) {
@@ -19,7 +19,7 @@ void judge_retry_after(const Evidence& evidence, Tally& tally) {
         const bool heard = (*attempt)->retry_at && (*attempt)->end <= gap.after->start;
         if (heard && (!told || (*attempt)->retry_at > told->retry_at)) told = *attempt;
       }
-      if (!told) continue;
+      if (!told || told->detail.restarts != gap.after->detail.restarts) continue;
       tally.judged();
       if (gap.after->start >= *told->retry_at - evidence.allowance) continue;
       return tally.fail({{fmt::format("retried after {}; the reply asked for {}",
@@ -32,7 +32,7 @@ void judge_retry_after(const Evidence& evidence, Tally& tally) {
   });
   tally.conclude(
       fmt::format("{} waited as long as asked", tally.judged_count() == 1 ? "the retry" : "each retry"),
-      "no retry followed a Retry-After");
+      "no retry followed a hint");
 }
 
 }  // namespace
@@ -41,9 +41,12 @@ const Check checks::retry_after{
     .id = "retry_after",
     .dimension = Dimension::timing,
     .traits = {.waits = JudgedWaits::hinted},
+    .trusts_chains = true,
+    .measures_time = true,
     .title = "Retry-After is obeyed",
     .why = "A retry before the time that the upstream named is refused again, and may prolong the ban.",
-    .fix = "wait at least as long as Retry-After says, in seconds or as a date, or give up.",
+    .fix = {.program = "wait at least as long as the reply says, or give up. Retry-After may be seconds or a "
+                       "date, and some APIs send RateLimit-Reset in its place."},
     .judge = judge_retry_after};
 
 }  // namespace brownout

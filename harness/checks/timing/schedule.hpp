@@ -2,7 +2,8 @@
 
 #include <optional>
 
-#include "harness/checks/evidence.hpp"
+#include "core/model/expectations.hpp"
+#include "harness/checks/evidence/run_evidence.hpp"
 
 // The waits that a declared policy allows. This is worked out apart from the resilience library on purpose,
 // so that one mistake cannot hide in both.

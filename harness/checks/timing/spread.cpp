@@ -11,6 +11,7 @@ Spread::Spread(std::vector<Duration> waits) : count(static_cast<int>(waits.size(
   median = waits[waits.size() / 2];
   greatest = waits.back();
   range = waits[kept - 1] - least;
+  sorted = std::move(waits);
 }
 
 double Spread::chance_within(Duration width) const {

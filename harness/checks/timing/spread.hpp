@@ -14,6 +14,7 @@ struct Spread {
   /// The chance that waits drawn evenly from a stretch of this width would lie as close together.
   double chance_within(Duration width) const;
 
+  std::vector<Duration> sorted;
   int count = 0;
   int kept = 0;
   Duration least{};

@@ -2,6 +2,7 @@
 
 #include "core/base/bad_input.hpp"
 #include "harness/audit/inference.hpp"
+#include "harness/audit/policy_cards.hpp"
 #include "harness/cli/prepare_gate.hpp"
 #include "harness/cli/publish.hpp"
 #include "harness/cli/reproduce.hpp"
@@ -41,6 +42,7 @@ std::vector<std::string> words_for(const AuditTarget& target, const Scenario& sc
 ExitCode audit_command(const Arguments& arguments) {
   AuditTarget target = arguments.audit;
   target.command = arguments.command;
+  target.overrides = arguments.overrides;
   check_target(target);
   const GateOptions gate = prepare_gate(arguments);
   RunOptions options = arguments.run;
@@ -48,8 +50,15 @@ ExitCode audit_command(const Arguments& arguments) {
     return reproduce_command(words_for(target, scenario), arguments, seed);
   };
   Console console;
-  Suite suite = run_selected(plan_audit(target, options), arguments, options, console);
-  suite.results.policy = infer_policy(suite.results.scenarios);
+  AuditPlan plan = plan_audit(target, options);
+  options.references = plan.references;
+  options.wants_more_runs = [](const Scenario& scenario, const History& history) {
+    return scenario.aimed_at && scenario.repeat > 1 && std::ranges::count(scenario.tags, "schedule") > 0 &&
+           schedule_is_unclear(history);
+  };
+  Suite suite = run_selected(std::move(plan.scenarios), arguments, options, console);
+  suite.results.coverage = std::move(plan.coverage);
+  add_policy_cards(suite.results);
   apply_gate(suite.results, gate);
   return publish_results(suite, arguments, console);
 }

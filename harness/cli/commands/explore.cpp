@@ -8,7 +8,7 @@ namespace brownout {
 
 ExitCode explore_command(const Arguments& arguments) {
   const ExploreTarget target{arguments.paths.front(), arguments.command,
-                             std::filesystem::path(arguments.out) / "found"};
+                             std::filesystem::path(arguments.out) / "found", arguments.overrides};
   const GateOptions gate = prepare_gate(arguments);
   RunOptions options = arguments.run;
   options.reproduce = [&](const Scenario& scenario, std::uint64_t seed) {

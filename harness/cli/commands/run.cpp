@@ -9,7 +9,9 @@
 namespace brownout {
 
 ExitCode run_command(const Arguments& arguments) {
-  auto scenarios = load_scenarios(arguments.paths, {.command = arguments.command, .needs_subject = true});
+  auto scenarios =
+      load_scenarios(arguments.paths,
+                     {.command = arguments.command, .needs_subject = true, .overrides = arguments.overrides});
   const GateOptions gate = prepare_gate(arguments);
   RunOptions options = arguments.run;
   options.reproduce = [&](const Scenario& scenario, std::uint64_t seed) {

@@ -36,6 +36,18 @@ void check_schedule(Table& table, const ExpectedRetry& retry, bool has_own_polic
   }
 }
 
+void read_breaker_rate(Table& table, ExpectedBreaker& breaker) {
+  table.at_most_one_of({"after", "ratio"});
+  breaker.ratio = table.number("ratio", 0, 1);
+  breaker.window = table.length("window");
+  breaker.min_calls = table.count("min_calls", 1, 1'000'000).value_or(1);
+  for (const auto* key : {"window", "min_calls"}) {
+    if (table.has(key) && !table.has("ratio"))
+      table.report_error(key, fmt::format("`{}` is for a breaker that opens by rate", key),
+                         "add ratio = 0.5, in place of `after`");
+  }
+}
+
 GivenPolicy read_given_policy(Table& table, bool has_own_policy) {
   GivenPolicy given{.timeout = table.length("timeout")};
   table.within("retry", [&](Table& retry) {
@@ -46,10 +58,12 @@ GivenPolicy read_given_policy(Table& table, bool has_own_policy) {
   });
   table.within("breaker", [&](Table& breaker) {
     given.breaker = read_breaker(breaker);
-    for (const auto* key : {"after", "cooldown"}) {
-      if (breaker.has(key) || has_own_policy) continue;
-      breaker.report_error(key, fmt::format("a breaker cannot be judged without `{}`", key),
-                           R"(write it like { after = 5, cooldown = "30s" })");
+    read_breaker_rate(breaker, *given.breaker);
+    for (const auto* key : {given.breaker->ratio ? "window" : "after", "cooldown"}) {
+      if (breaker.has(key) || (has_own_policy && !given.breaker->ratio)) continue;
+      breaker.report_error(
+          key, fmt::format("a breaker cannot be judged without `{}`", key),
+          R"(write it like { after = 5, cooldown = "30s" }, or { ratio = 0.5, window = "60s", min_calls = 5, cooldown = "30s" })");
     }
   });
   return given;
@@ -69,11 +83,15 @@ ExpectedPolicy applied(const GivenPolicy& given, ExpectedPolicy policy) {
   prefer(policy.retry.jitter, retry.jitter);
   if (retry.jitter && retry.jitter->kind == ExpectedJitter::Kind::some) policy.retry.base.reset();
   prefer(policy.timeout, given.timeout);
+  policy.declared = given.retry || given.timeout || given.breaker;
   if (given.breaker) {
     ExpectedBreaker breaker = policy.breaker.value_or(ExpectedBreaker{});
     prefer(breaker.after, given.breaker->after);
     prefer(breaker.cooldown, given.breaker->cooldown);
     prefer(breaker.probes, given.breaker->probes);
+    breaker.ratio = given.breaker->ratio;
+    breaker.window = given.breaker->window;
+    breaker.min_calls = given.breaker->min_calls;
     breaker.per_route = breaker.per_route || given.breaker->per_route;
     policy.breaker = breaker;
   }
@@ -212,9 +230,11 @@ void read_user_check(Table& table, Scenario& scenario) {
   if (check.id.empty()) table.report_error("id", "this check has no `id`", R"(add id = "a_short_name")");
   if (!table.has("command"))
     table.report_error("command", "this check has no `command`", R"(add command = ["python3", "judge.py"])");
-  if (std::ranges::count(all_checks(), check.id, &Check::id) +
-          std::ranges::count(scenario.checks, check.id, &UserCheck::id) >
-      0) {
+  const auto takes_its_id = [&](const Check* built_in) {
+    return built_in->id == check.id && !built_in->yields_its_id;
+  };
+  if (std::ranges::any_of(all_checks(), takes_its_id) ||
+      std::ranges::count(scenario.checks, check.id, &UserCheck::id) > 0) {
     table.report_error("id", fmt::format(R"(there is already a check "{}")", check.id), "choose another id");
   }
   scenario.checks.push_back(std::move(check));

@@ -40,6 +40,19 @@ void read_cover(Table& table, const MockSpec& mocks, const Names& names, FaultRu
   rule.routes.assign(routes.begin(), routes.end());
 }
 
+/// A fault that breaks JSON passes over other replies, unless it covers nothing else.
+void narrow_to_json(const MockSpec& mocks, FaultRule& rule) {
+  const auto may_be_json = [&](std::size_t index) {
+    const RouteSpec& route = mocks.routes[index];
+    const auto holds_json = [](const ReplySpec& spec) {
+      return spec.turn || spec.events || is_json(spec.reply);
+    };
+    return mocks.upstreams[route.upstream].proxy || route.lists ||
+           std::ranges::any_of(route.replies, holds_json);
+  };
+  if (std::ranges::any_of(rule.routes, may_be_json)) std::erase_if(rule.routes, std::not_fn(may_be_json));
+}
+
 void check_upstreams(Table& table, const MockSpec& mocks, const FaultRule& rule) {
   const bool needs_tls = rule.fault->symptom() == Symptom::bad_certificate;
   for (const auto route : rule.routes) {
@@ -119,6 +132,7 @@ std::optional<FaultRule> read_fault(Table& table, const MockSpec& mocks, const N
   rule.fault = fault_kinds()[*index].make(table);
   rule.commit = read_commit(table, *rule.fault);
   read_cover(table, mocks, names, rule);
+  if (rule.fault->needs_json()) narrow_to_json(mocks, rule);
   check_upstreams(table, mocks, rule);
   if (rule.fault->connect_fault() != ConnectFault::none) refuse_request_keys(table, rule);
   return rule;

@@ -65,7 +65,13 @@ void read_subject_table(Table& table, const LoadOptions& options, Scenario& scen
                        "this scenario has steps as well as a program",
                        "keep the [[step]] tables or the program: a scenario has one subject");
   }
+  std::vector<int> rerun_on;
+  for (const Node* code : table.items("rerun_on"))
+    rerun_on.push_back(static_cast<int>(table.integer_of(*code, "rerun_on", 1, 255).value_or(1)));
   if (table.has("service") || (options.command && table.has("call"))) {
+    if (!rerun_on.empty())
+      table.report_error("rerun_on", "`rerun_on` is for a command",
+                         "leave it out: a service does not exit between calls");
     scenario.subject = read_service(table, std::move(program));
     return;
   }
@@ -74,7 +80,7 @@ void read_subject_table(Table& table, const LoadOptions& options, Scenario& scen
       table.report_error_at(table.find(key)->key_span(), fmt::format("`{}` is for a service", key),
                             "write `service` in place of `command`");
   }
-  if (has_own || options.command) scenario.subject = CommandSpec{std::move(program)};
+  if (has_own || options.command) scenario.subject = CommandSpec{std::move(program), std::move(rerun_on)};
 }
 
 /// A program's own arguments may hold braces, so only what is clearly meant for us is checked.

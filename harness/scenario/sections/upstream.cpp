@@ -86,6 +86,10 @@ void read_sameness(Table& table, RouteSpec& route) {
   if (table.has("ref") && placeholders(route.ref).empty()) {
     table.report_error("ref", "a `ref` must come from the request", R"(write one like "{{json.order_id}}")");
   }
+  route.key = table.pattern("key").value_or("");
+  if (table.has("key") && placeholders(route.key).empty())
+    table.report_error("key", "a `key` must come from the request",
+                       R"(write one like "{{json.order_ref}}" or "{{header.X-Txn}}")");
   route.ignore = table.texts("ignore");
   for (const std::string_view part : route.ignore) {
     constexpr std::array<std::string_view, 5> places{"query.", "json.", "form.", "path.", "header."};
@@ -94,6 +98,9 @@ void read_sameness(Table& table, RouteSpec& route) {
                        fmt::format(R"(write "query.{0}", "json.{0}" or "form.{0}")", part));
   }
   route.effect = table.flag("effect").value_or(false);
+  route.expires = table.flag("expires").value_or(false);
+  if (route.expires && !route.effect)
+    table.report_error("expires", "the route has no effects that could expire", "add effect = true");
   route.idempotency = choice_or(table, "idempotency", {"none", "key", "stripe", "ref"}, Idempotency::none);
   if (route.idempotency == Idempotency::ref && !table.has("ref")) {
     table.report_error("idempotency", "the route has no `ref` to go by",

@@ -53,6 +53,7 @@ Call WorkflowCall::take_result() {
   Output output(subject_.search_texts);
   output.add(as_json(results_));
   result_.output = output.text();
+  result_.printed = {output.result()};
   result_.found = output.found();
   return std::move(result_);
 }

@@ -36,10 +36,12 @@ class MalformedJson final : public Fault {
 
   Needs needs() const override { return Needs::body; }
 
+  bool needs_json() const override { return true; }
   Symptom symptom() const override { return Symptom::bad_syntax; }
 
   void apply(Delivery& delivery, const FaultContext& context, FaultMemory&) const override {
     Reply& reply = *delivery.reply;
+    const bool was_json = context.has_body && is_json(reply);
     reply.status = 200;
     if (!reply.streamed) set_header(reply.headers, "Content-Type", "application/json");
     if (how_ == How::cut) cut(reply);
@@ -51,8 +53,9 @@ class MalformedJson final : public Fault {
                .body = "<!doctype html><html><body><h1>Down for maintenance</h1></body></html>"};
     }
     delivery.fails = true;
-    // Nobody parses the reply of a route that has no body.
-    delivery.tolerable = how_ == How::bad_utf8 || !context.has_body;
+    // Nobody parses the reply of a route that has no JSON.
+    delivery.tolerable = how_ == How::bad_utf8 ||
+                         (!was_json && (!context.has_body || how_ == How::cut || how_ == How::trailing));
   }
 
  private:

@@ -1,6 +1,7 @@
 #include "mocks/apis/api.hpp"
 #include "mocks/faults/fault.hpp"
 #include "mocks/http/date.hpp"
+#include "mocks/http/hints.hpp"
 #include "mocks/routing/replies.hpp"
 
 namespace brownout::faults {
@@ -41,7 +42,7 @@ class StatusFault final : public Fault {
     }
     if (retry_after_) add_hint(reply.headers, context.calendar + delay_);
     const bool named_permanent = error_ && is_permanent(static_cast<NamedError>(*error_));
-    delivery.permanent = permanent_.value_or(named_permanent || is_permanent(reply.status));
+    delivery.permanent = permanent_.value_or(named_permanent || is_permanent(reply));
     // Following a redirect is as right as refusing to.
     delivery.tolerable = reply.status / 100 == 3;
     delivery.fails = true;

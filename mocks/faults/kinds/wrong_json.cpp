@@ -34,6 +34,7 @@ class WrongJson final : public Fault {
 
   Needs needs() const override { return Needs::body; }
 
+  bool needs_json() const override { return true; }
   Symptom symptom() const override { return Symptom::wrong_shape; }
 
   void apply(Delivery& delivery, const FaultContext&, FaultMemory&) const override {

@@ -74,6 +74,24 @@ TEST(Inference, TellsJitterThatIsAddedFromFullJitter) {
   EXPECT_GE(named, 20);
 }
 
+TEST(Inference, NamesAJitteredCurveEveryTimeWithTheRunsThatItAsksFor) {
+  for (const auto& [waits, low, curve] : {std::tuple{std::vector{0.5, 1.0, 2.0}, 0.5, Curve::exponential},
+                                          {{1, 2, 4}, 0, Curve::exponential},
+                                          {{0.025, 0.05, 0.1}, 0, Curve::exponential},
+                                          {{1, 2, 4, 8, 10, 10}, 0.5, Curve::exponential},
+                                          {{1, 2, 3}, 0.5, Curve::linear},
+                                          {{1, 1, 1}, 0.5, Curve::constant}}) {
+    for (std::uint64_t seed = 0; seed < 60; ++seed) {
+      History history = outage_with(waits, low, seed);
+      while (history.runs.size() < 60 && schedule_is_unclear(history))
+        std::ranges::move(outage_with(waits, low, mix(seed, history.runs.size())).runs,
+                          std::back_inserter(history.runs));
+      ASSERT_EQ(name_of(infer_schedule(history).curve), name_of(curve))
+          << waits.back() << " " << low << " " << seed;
+    }
+  }
+}
+
 TEST(Inference, SeesOneLoopInsideAnother) {
   EXPECT_THAT(infer_schedule(outage_with({0.5, 1, 5, 0.5, 1})).nested, testing::ElementsAre(2, 3));
   EXPECT_THAT(infer_schedule(outage_with({0.5, 1, 0, 0.5, 1, 0, 0.5, 1}, 0.75)).nested,

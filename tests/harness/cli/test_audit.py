@@ -81,3 +81,50 @@ def test_an_sdk_gets_a_dummy_key(brownout):
 def test_the_catalogue_is_ordinary_files(brownout):
     assert brownout("run", PROJECT / "scenarios/audit/503_once.toml", "--", *RETRYING_CURL).code == 0
     assert brownout("validate", PROJECT / "scenarios").code == 0
+
+
+TWO_POLICIES = ["sh", "-c", "curl -fsL -m5 --retry 2 $UPSTREAM_URL/user && curl -fsL -m9 -d x $UPSTREAM_URL/orders"]
+
+
+def test_each_request_is_aimed_at_and_each_policy_has_a_card(brownout):
+    done = brownout("audit", "--tag", "schedule", "--tag", "timeout", "--", *TWO_POLICIES)
+    cards = [(card["requests"], card["attempts"], card["timeout_ms"]) for card in done.results["policies"]]
+    assert cards == [(["GET /user"], 3, 5000), (["POST /orders"], 1, 9000)] and done.results["policy"] == done.results["policies"][0]
+    assert "aimed at GET /user, POST /orders" in done.text and "Taken for writes, by their method: POST /orders" in done.text
+    for shard in ("1", "2"):
+        brownout("audit", "--tag", "schedule", "--tag", "timeout", "--shard", f"{shard}/2", "--out", shard, "--", *TWO_POLICIES)
+    assert [(card["requests"], card["attempts"], card["timeout_ms"]) for card in brownout("report", "1", "2").results["policies"]] == cards
+
+
+def test_of_many_like_requests_it_takes_the_first_the_middle_and_the_last(brownout):
+    done = brownout("audit", "--filter", "rejected-once", "--", "curl", "-fs", "--fail-early", "{{upstream.url}}/items/[1-9]")
+    assert [[e["path"] for e in s["runs"][0]["exchanges"] if e["fault"]] for s in done.results["scenarios"]] == [["/items/1"], ["/items/5"], ["/items/9"]]
+
+
+def test_a_card_does_not_say_no_retry_beside_what_is_retried(brownout):
+    only_429 = ["sh", "-c", "for n in 1 2 3; do code=$(curl -so /dev/null -w '%{http_code}' $UPSTREAM_URL); [ $code = 429 ] || break; sleep 1; done; [ $code = 200 ]"]
+    policy = brownout("audit", "--tag", "status", "--", *only_429).results["policy"]
+    assert (policy["attempts"], policy["retries_on"]) == (3, ["429"])
+
+
+def test_its_advice_can_be_followed(brownout):
+    words = ("audit", "--filter", "wire_reset")
+    done = brownout(*words, "--", *CURL)
+    assert "--skip outcome" in done.check("outcome")["fix"] and "expect" not in done.check("outcome")["fix"]
+    assert brownout(*words, "--skip", "outcome", "--", *CURL).code == 0
+    assert brownout(*words, "--scenario", brownout.write("api.toml", "expect.skip = 'outcome'"), "--", *CURL).code == 0
+
+
+def test_in_real_time_a_client_with_no_timeout_fails_at_the_limit_and_a_hint_is_not_held_against_it(brownout):
+    done = brownout("audit", "--clock", "real", "--time-limit", "2s", "--filter", "hang_headers", "--filter", "retry_after_seconds", "--", *RETRYING_CURL)
+    assert (list(done.verdicts.values()), done.failed) == (["fail", "pass"], {"finishes"})
+
+
+def test_a_loop_without_end_is_stopped(brownout):
+    spinning = python("""
+        import http.client
+        connection = http.client.HTTPConnection(url[7:])
+        while connection.request("GET", "/") or (reply := connection.getresponse()).read() and reply.status != 200: pass
+    """)
+    done = brownout("audit", "--filter", "500_endless", "--", *spinning)
+    assert (done.run["calls"][0]["ending"], done.failed) == ("request_limit", {"finishes", "backoff"})

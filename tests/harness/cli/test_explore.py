@@ -86,3 +86,20 @@ def test_a_credential_in_the_command_is_not_written_down(brownout):
     done = brownout("explore", TRIP, "--depth", "1", "--", "sh", "-c", "curl -f -m5 -d x $CARS_URL/bookings", "--token", "the-secret")
     assert "run it with the command after --" in done.text
     assert all("the-secret" not in file.read_text() for file in (done.report / "found").iterdir())
+
+
+def test_shards_add_up_to_the_whole_search(brownout):
+    file = workflow(brownout, STEPS.replace("undo = 'hotels.cancel'\n", ""))
+    whole = brownout("explore", file, "--depth", "1").results["exploration"]
+    for shard in ("1", "2", "3"):
+        brownout("explore", file, "--depth", "1", "--shard", f"{shard}/3", "--out", shard)
+    done = brownout("report", "1", "2", "3")
+    merged = done.results["exploration"]
+    assert (done.code, merged["runs"], len(merged["grid"])) == (1, whole["runs"], len(whole["grid"]))
+    assert [(f["checks"], f["runs"]) for f in merged["findings"]] == [(f["checks"], f["runs"]) for f in whole["findings"]]
+    assert "3/3 is missing" in brownout("report", "1", "2").text
+
+
+def test_a_check_can_be_skipped(brownout):
+    file = workflow(brownout, STEPS.replace("undo = 'hotels.cancel'\n", ""))
+    assert brownout("explore", file, "--depth", "1", "--skip", "no_orphans").code == 0

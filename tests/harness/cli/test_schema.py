@@ -20,6 +20,7 @@ PLACES = {
     "reply": "[upstream.a]\napi = 'openai'\n[[route.a.chat.replies]]\n@",
     "match": "[route.a.b.match]\n@",
     "expected_policy": "[expect.on.upstream]\n@",
+    "expected_breaker": "[expect.breaker]\n@",
     "fallback": "[[step]]\n[[step.fallback]]\n@",
     "reflect": "[[step]]\n[step.reflect]\n@",
     **{name: f"[{name}]\n@" for name in ("subject", "load", "policy", "expect", "step", "check")},

@@ -8,14 +8,20 @@ import pytest
 from conftest import BROWNOUT, PROJECT, VERDICTS
 
 LINES = [line for line in (VERDICTS / "cases.txt").read_text().splitlines() if not line.startswith("#")]
-CASES = [(line.split("|")[0].split()[1:], line.split("|")[1].split()) for line in LINES]
+
+
+def cases(clock):
+    """Those of the group `judge` take minutes of scenario time."""
+    return [(line.split("|")[0].split()[1:], line.split("|")[1].split()) for line in LINES if clock == "warp" or not line.startswith("judge")]
+
 
 
 def mismatch(brownout, case, expected, clock):
     (scenario, *subject), (verdict, *checks) = case, expected
-    command = ["--clock", clock, "--", sys.executable, VERDICTS / "subjects" / subject[0], *subject[1:]] if subject else []
+    command = ["--clock", clock, "--", "node" if subject[0].endswith("mjs") else sys.executable, VERDICTS / "subjects" / subject[0], *subject[1:]] if subject else []
     done = brownout("run", VERDICTS / f"scenarios/{scenario}.toml", "--out", "-".join(case), *command)
     must, may = {check for check in checks if not check.endswith("?")}, {check.rstrip("?") for check in checks}
+    may |= {"same_result"} if verdict == "fail" else set()  # where there is a reference, it often sees the same defect
     right = done.scenario["verdict"] == verdict and must <= done.failed <= may and done.code == (verdict != "pass")
     return None if right else f"{case}: expected {expected}\n{done.text}"
 
@@ -23,7 +29,7 @@ def mismatch(brownout, case, expected, clock):
 @pytest.mark.parametrize("clock", ["warp", "real"])
 def test_every_case(brownout, clock):
     with ThreadPoolExecutor(6 if clock == "real" else 2) as pool:
-        problems = [problem for problem in pool.map(lambda case: mismatch(brownout, *case, clock), CASES) if problem]
+        problems = [problem for problem in pool.map(lambda case: mismatch(brownout, *case, clock), cases(clock)) if problem]
     assert not problems, "\n".join(problems)
 
 

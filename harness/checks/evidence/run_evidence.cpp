@@ -1,6 +1,9 @@
-#include "harness/checks/evidence.hpp"
+#include "harness/checks/evidence/run_evidence.hpp"
 
 #include <algorithm>
+#include <map>
+#include <span>
+#include <unordered_map>
 
 namespace brownout {
 namespace {
@@ -32,6 +35,15 @@ void find_gaps(Chain& chain, int attempts_before, Duration allowance) {
           gap.hinted || (earlier->retry_at && (j + 1 == i || earlier->end > chain.attempts[i - 1]->start));
     }
     gap.length = gap.after->start - gap.before->end;
+    gap.closed_late = left_for_next(*gap.before, *gap.after, allowance);
+    if (gap.after->follows) {
+      // A program that is run again starts afresh. A redirect leaves its count as it is.
+      if (gap.after->detail.restarts != gap.before->detail.restarts) {
+        sure_waits = 0;
+        in_a_row = 1;
+      }
+      continue;
+    }
     if (gap.after->corrected) {
       // A client renews its token at once, and may then start its schedule and its count again.
       // One that renews it on every attempt is in a loop.
@@ -65,18 +77,24 @@ RunEvidence::RunEvidence(const Run& observed, int run_number, Duration allowance
       chains_in_call(run.calls.size() + 1),
       effects_in_call(run.calls.size() + 1),
       undos_(run.effects.size()) {
+  std::unordered_map<std::uint64_t, std::size_t> unattributed;
   for (const auto& attempt : run.exchanges) {
     chains.resize(std::max<std::size_t>(chains.size(), attempt.chain));
     Chain& chain = chains[attempt.chain - 1];
     chain.attempts.push_back(&attempt);
-    chain.answered = chain.answered || !attempt.failed;
+    // A route's own redirect is an answer only until it is followed.
+    chain.answered = (chain.answered && !attempt.follows) || !attempt.failed;
+    chain.ambiguous = chain.ambiguous || attempt.ambiguous;
+    if (run.calls_mixed && attempt.call == 0) ++unattributed[attempt.detail.identity.content];
     if (attempt.undoes != 0) undos_[attempt.undoes - 1].push_back(&attempt);
   }
   std::map<std::pair<int, std::string_view>, int> attempts_with_key;
   for (auto& chain : chains) {
     const Exchange& first = chain.first();
     const Call* own = call(first.call);
-    chain.certain = !run.calls_mixed || !first.ref.empty();
+    const bool named = !first.ref.empty() || !first.key.empty();
+    chain.certain =
+        !run.calls_mixed || first.call != 0 || named || unattributed[first.detail.identity.content] == 1;
     chain.obscured = unreachable(first.upstream, own ? own->start : Duration::zero(), chain.last().start);
     int unkeyed = 0;
     int& before = first.key.empty() ? unkeyed : attempts_with_key[{first.request, first.key}];
@@ -105,55 +123,18 @@ bool RunEvidence::unreachable(std::string_view upstream, Duration from, Duration
   });
 }
 
-Evidence::Evidence(const History& observed, const Expectations& expected)
-    : history(observed), expect(expected), allowance(observed.allowance) {
-  for (const auto& facts : history.routes) {
-    routes_[facts.name] = &facts;
-    if (!facts.undoes.empty()) undos_[facts.undoes].push_back(facts.name);
-    for (const auto& primary : facts.fallback_for) stand_ins_[primary].push_back(facts.name);
-  }
-  runs.reserve(history.runs.size());
-  for (const auto& run : history.runs) runs.emplace_back(run, static_cast<int>(runs.size()) + 1, allowance);
-}
-
-const RouteFacts& Evidence::route(const std::string& name) const {
-  static const RouteFacts plain;
-  const auto found = routes_.find(name);
-  return found == routes_.end() ? plain : *found->second;
-}
-
-std::span<const std::string> Evidence::undone_through(const std::string& name) const {
-  const auto found = undos_.find(name);
-  return found == undos_.end() ? std::span<const std::string>{} : found->second;
-}
-
-bool Evidence::stands_in_for(const std::string& stand_in, const std::string& name) const {
-  std::vector<std::string> reached{name};
-  for (std::size_t i = 0; i < reached.size(); ++i) {
-    const auto next = stand_ins_.find(reached[i]);
-    if (next == stand_ins_.end()) continue;
-    for (const auto& other : next->second) {
-      if (std::ranges::count(reached, other) == 0) reached.push_back(other);
-    }
-  }
-  return stand_in != name && std::ranges::count(reached, stand_in) > 0;
-}
-
-std::vector<const Chain*> Evidence::fallbacks_of(const RunEvidence& run, const Exchange& exchange) const {
-  std::vector<const Chain*> found;
-  if (!has_fallback(exchange.route) || !run.call(exchange.call)) return found;
-  for (const Chain* chain : run.chains_in_call[exchange.call]) {
-    if (stands_in_for(chain->first().route, exchange.route)) found.push_back(chain);
+std::vector<const Call*> RunEvidence::calls_at(Duration moment) const {
+  constexpr std::ptrdiff_t most_searched = 2000;
+  std::vector<const Call*> found;
+  const auto end = std::ranges::upper_bound(run.calls, moment, {}, &Call::start);
+  for (auto call = end - std::min(most_searched, end - run.calls.begin()); call != end; ++call) {
+    if (call->end >= moment) found.push_back(&*call);
   }
   return found;
 }
 
-bool Evidence::undo_obscured(const RunEvidence& run, const Effect& effect) const {
-  const Call* call = run.call(run.commit_of(effect).call);
-  return std::ranges::any_of(undone_through(effect.route), [&](std::string_view undo) {
-    return run.unreachable(undo.substr(0, undo.find('.')), effect.commit,
-                           call ? call->end : run.run.duration);
-  });
+bool left_for_next(const Exchange& attempt, const Exchange& next, Duration allowance) {
+  return attempt.ending == Ending::client_left && std::chrono::abs(next.start - attempt.end) < allowance;
 }
 
 }  // namespace brownout

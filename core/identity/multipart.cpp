@@ -1,4 +1,4 @@
-#include "mocks/http/multipart.hpp"
+#include "core/identity/multipart.hpp"
 
 #include <algorithm>
 
@@ -22,12 +22,11 @@ std::string_view name_in(std::string_view head) {
 
 }  // namespace
 
-std::vector<Part> parts_of(const Request& request) {
+std::vector<Part> parts_of(std::string_view body, std::string_view content_type) {
   constexpr std::size_t longest_boundary = 72;
   constexpr std::size_t most_parts = 10'000;
-  std::string_view rest = request.body;
-  if (!rest.starts_with("--") ||
-      !lower(find_header(request.head.headers, "Content-Type").value_or("")).starts_with("multipart/")) {
+  std::string_view rest = body;
+  if (!rest.starts_with("--") || !lower(content_type).starts_with("multipart/")) {
     return {};
   }
   const std::string boundary = "\r\n" + std::string(take_until(rest, "\r\n").substr(0, longest_boundary));

@@ -3,8 +3,6 @@
 #include <string_view>
 #include <vector>
 
-#include "mocks/http/message.hpp"
-
 namespace brownout {
 
 /// One part of a multipart body. Its texts lie in that body.
@@ -16,7 +14,7 @@ struct Part {
   bool is_file() const { return head.find("filename") != std::string_view::npos; }
 };
 
-/// None unless the request's body is multipart. One that is cut short gives what there is of it.
-std::vector<Part> parts_of(const Request& request);
+/// None unless the body is multipart. One that is cut short gives what there is of it.
+std::vector<Part> parts_of(std::string_view body, std::string_view content_type);
 
 }  // namespace brownout

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace brownout {
+
+/// What a part of a request says about it. The reference may still find that a field changes from run to run.
+enum class FieldRole {
+  content,
+  segment,  ///< of the path
+  action,   ///< what is to be done, where one path takes many things: a JSON-RPC method, a GraphQL operation
+  stamp,    ///< by its name or its value, something that clients make anew for each attempt
+  range,    ///< the Range header
+  credential,  ///< in a header
+  condition,   ///< the headers that a client changes when it is told 406, 412, 415 or 417
+};
+
+struct Field {
+  std::string name;  ///< as `ignore` spells it, such as "json.order.id"
+  std::uint64_t value = 0;
+  FieldRole role = FieldRole::content;
+  bool in_body = false;
+};
+
+enum class Protocol { plain, graphql, json_rpc };
+
+/// A request taken apart, without its key and what its route or its protocol says to ignore.
+struct RequestFields {
+  std::vector<Field> fields;
+  std::string action;  ///< in words, for names
+  std::size_t segments = 0;
+  bool body_parses = false;
+  bool only_reads = false;  ///< its protocol says so, whatever its method
+  Protocol protocol = Protocol::plain;
+};
+
+/// Digests that are equal for requests that are alike, from the loosest to the closest.
+struct RequestIdentity {
+  std::uint64_t scope = 0;    ///< route, method and action
+  std::uint64_t target = 0;   ///< those and the path
+  std::uint64_t content = 0;  ///< those and all else that does not change from run to run
+};
+
+/// What judging needs of an exchange, and results do not store.
+struct ExchangeDetail {
+  static constexpr bool stored = false;
+
+  RequestFields request;
+  RequestIdentity identity;                  ///< that of its chain's first attempt
+  std::shared_ptr<const std::string> reply;  ///< the body of a 2xx as it was sent, within limits
+  std::string location;                      ///< the path to which it was redirected
+  int restarts = 0;                          ///< how often its call's program had been run again
+  int opened_by_its_end = 0;                 ///< how many exchanges had begun when it ended
+  int chain_for_faults = 0;                  ///< its chain as it was worked out on arrival
+  int may_continue = 0;          ///< a chain that it is a retry of, if the fields that differ are volatile
+  bool linked_by_guess = false;  ///< it is taken for a retry although a stamp differs
+  bool surplus = false;          ///< the reference made fewer such requests
+  bool reply_is_json = false;
+  bool invites_retry = false;  ///< its error says that another attempt may work
+};
+
+}  // namespace brownout

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "core/model/expectations.hpp"
+#include "harness/checks/evidence/operations.hpp"
+
+namespace brownout {
+
+/// A history and its expectations, worked through once for all the checks.
+class Evidence {
+ public:
+  Evidence(const History& observed, const Expectations& expected);
+  Evidence(const Evidence&) = delete;
+  Evidence& operator=(const Evidence&) = delete;
+
+  /// Whether a refusal may have hidden an undo of this effect.
+  bool undo_obscured(const RunEvidence& run, const Effect& effect) const;
+  /// Not undone, and not one that the server discards because the client never learnt of it.
+  bool is_live(const Operation& operation, const Effect& effect) const;
+
+  const History& history;
+  const Expectations& expect;
+  const Reference* reference;  ///< null if there is none
+  Duration allowance;
+  Routes routes;
+  std::vector<RunEvidence> runs;
+  std::vector<CallWork> work;  ///< of each call of each run
+
+ private:
+  std::vector<RunEvidence> usual_runs_;
+};
+
+/// Whether undos were sent for it, and a fault met each of them.
+bool undo_always_failed(const RunEvidence& run, const Effect& effect);
+
+}  // namespace brownout

@@ -1,0 +1,155 @@
+#include "harness/checks/evidence/operations.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "core/model/http_rules.hpp"
+#include "harness/checks/evidence/stand_ins.hpp"
+#include "harness/checks/result/unread_body.hpp"
+
+namespace brownout {
+namespace {
+
+Fate own_fate(const Operation& operation) {
+  const Exchange& last = operation.last();
+  // What is not there is as good as deleted.
+  if (operation.answered || (last.method == "DELETE" && last.status == 404)) return Fate::done;
+  Fate fate = Fate::missing;
+  for (const Chain* chain : operation.chains) {
+    for (const Exchange* attempt : chain->attempts) {
+      if (attempt->effect != 0) return Fate::done;
+      // A redirect is no answer to a write, nor to a client that followed it.
+      const bool is_redirect = attempt->status / 100 == 3;
+      if (attempt->tolerable && (!is_redirect || (attempt == &last && !is_write(last.method))))
+        fate = Fate::unread;
+    }
+  }
+  return fate;
+}
+
+void gather_chains(CallWork& work) {
+  std::unordered_map<int, std::size_t> by_chain;
+  for (const Chain* chain : work.run.chains_in_call[work.number]) {
+    const auto replaced = by_chain.find(chain->first().replaces);
+    const std::size_t index = replaced == by_chain.end() ? work.operations.size() : replaced->second;
+    if (index == work.operations.size()) work.operations.push_back({.request = &chain->first()});
+    by_chain[chain->first().chain] = index;
+    work.operations[index].chains.push_back(chain);
+    work.operations[index].answered = work.operations[index].answered || chain->answered;
+  }
+  for (const Effect* effect : work.run.effects_in_call[work.number]) {
+    const auto own = by_chain.find(work.run.commit_of(*effect).chain);
+    if (own != by_chain.end()) work.operations[own->second].effects.push_back(effect);
+  }
+  for (Operation& operation : work.operations) operation.fate = own_fate(operation);
+}
+
+/// What the reference asks of an upstream that turned this call away, and that the call never got to ask.
+void add_hidden_operations(CallWork& work) {
+  std::unordered_map<std::uint64_t, int> seen;
+  for (const Operation& operation : work.operations) {
+    ++seen[operation.identity().content];
+    ++seen[operation.identity().target];
+  }
+  std::vector<Operation> hidden;
+  for (const Chain* usual : work.usual_runs[0]->chains_in_call[work.number]) {
+    const RequestIdentity& identity = usual->first().detail.identity;
+    const auto is_short = [&](std::uint64_t id) { return seen[id] < work.usual(id)->done; };
+    if (!work.met_refusal(usual->first().upstream) || !is_short(identity.content) ||
+        !is_short(identity.target))
+      continue;
+    ++seen[identity.content];
+    ++seen[identity.target];
+    hidden.push_back({.request = &usual->first()});
+  }
+  work.operations.insert(work.operations.begin(), hidden.begin(), hidden.end());
+}
+
+/// Counts what a call got done, to tell whether it still needed an operation that failed.
+class DoneSoFar {
+ public:
+  explicit DoneSoFar(const CallWork& work) : work_(work) {
+    for (const Operation& operation : work.operations) {
+      if (operation.fate == Fate::missing || operation.hidden()) continue;
+      ++done_[operation.identity().content];
+      ++done_[operation.identity().target];
+      if (!work.usual(operation.identity().content)) ++unusual_[operation.identity().target];
+      const Twin twin{operation.chains.back()->end(), &operation.last()};
+      Twin& latest = twins_[operation.request->request];
+      if (!latest.last || twin.end >= latest.end) latest = twin;
+    }
+  }
+
+  bool makes_up_for(const Operation& operation, bool after_failure) const {
+    if (!work_.reference) return has_answered_twin(operation);
+    const RequestIdentity& identity = operation.identity();
+    const UsualCounts* usual = work_.usual(identity.content);
+    // The loser of a race, or a watch, is left unanswered even when nothing goes wrong.
+    if (usual && usual->done == 0 && operation.last().ending != Ending::replied) return true;
+    if (usual)
+      return is_enough(identity.content) ||
+             (is_enough(identity.target) && unusual_.contains(identity.target));
+    if (work_.usual(identity.target)) return is_enough(identity.target);
+    return (after_failure && !work_.reference->targets.contains(identity.target)) ||
+           has_answered_twin(operation);
+  }
+
+ private:
+  struct Twin {
+    Duration end{};
+    const Exchange* last = nullptr;
+  };
+
+  bool is_enough(std::uint64_t identity) const {
+    return done_.contains(identity) && done_.at(identity) >= work_.usual(identity)->done;
+  }
+
+  /// A hedge can be the one that is given up, or arrive just after the first attempt was answered.
+  bool has_answered_twin(const Operation& operation) const {
+    const auto twin = twins_.find(operation.request->request);
+    if (twin == twins_.end()) return false;
+    const Exchange& first = *operation.request;
+    return std::pair(twin->second.end, twin->second.last->id) > std::pair(first.start, first.id) ||
+           (!first.key.empty() && first.key == twin->second.last->key);
+  }
+
+  const CallWork& work_;
+  std::unordered_map<std::uint64_t, int> done_;
+  std::unordered_map<std::uint64_t, int> unusual_;
+  std::unordered_map<int, Twin> twins_;
+};
+
+}  // namespace
+
+bool CallWork::is_comparable() const {
+  return call && reference && std::ranges::all_of(usual_runs, [&](const RunEvidence* usual_run) {
+           return usual_run->call(number) && usual_run->call(number)->outcome == Outcome::success;
+         });
+}
+
+bool CallWork::met_refusal(std::string_view upstream) const {
+  return call && run.unreachable(upstream, call->start, call->end);
+}
+
+void build_operations(CallWork& work, const Routes& routes) {
+  gather_chains(work);
+  const bool may_hide = work.is_comparable() && !work.run.run.windows.empty();
+  if (may_hide) add_hidden_operations(work);
+  link_declared_stand_ins(work, routes);
+  const auto is_open = [](const Operation& operation) { return operation.fate == Fate::missing; };
+  if (std::ranges::none_of(work.operations, is_open)) return;
+  const DoneSoFar done(work);
+  bool after_failure = false;
+  for (Operation& operation : work.operations) {
+    const RouteFacts& route = routes[operation.request->route];
+    const bool is_needless = route.optional || !route.undoes.empty();
+    if (is_open(operation) && (is_needless || done.makes_up_for(operation, after_failure)))
+      operation.fate = Fate::needless;
+    after_failure = after_failure || operation.hidden() || operation.request->failed;
+  }
+  if (!work.ended_in(Outcome::success)) return;
+  link_undeclared_stand_ins(work);
+  excuse_unread_bodies(work);
+}
+
+}  // namespace brownout

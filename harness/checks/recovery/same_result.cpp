@@ -1,0 +1,178 @@
+#include <algorithm>
+#include <map>
+
+#include <fmt/format.h>
+
+#include "core/base/text.hpp"
+#include "harness/checks/check.hpp"
+#include "harness/checks/result/received.hpp"
+#include "harness/checks/result/usual_output.hpp"
+
+namespace brownout {
+namespace {
+
+/// The effects of one route. Where no file describes the routes, those of one path.
+struct EffectCounts {
+  const Exchange* example = nullptr;
+  int live = 0;
+  int excused = 0;  ///< live ones that need not match, and missing ones that were made up for
+  std::array<int, 2> usual{};
+  bool usually_committed = false;
+  bool may_vary = false;
+};
+
+std::map<std::uint64_t, EffectCounts> count_effects(const Evidence& evidence, const CallWork& work) {
+  std::map<std::uint64_t, EffectCounts> all;
+  const auto counts_for = [&](const Exchange& write) -> EffectCounts& {
+    const RouteFacts& route = evidence.routes[write.route];
+    EffectCounts& counts = all[route.guessed ? write.detail.identity.target : digest(write.route)];
+    const UsualCounts* usual = work.usual(write.detail.identity.content);
+    counts.may_vary = counts.may_vary || route.optional || (usual && usual->pace > Duration::zero()) ||
+                      (route.guessed && !work.usual(write.detail.identity.target));
+    if (!counts.example) counts.example = &write;
+    return counts;
+  };
+  for (std::size_t i = 0; i < work.usual_runs.size(); ++i) {
+    for (const Effect* effect : work.usual_runs.at(i)->effects_in_call[work.number]) {
+      EffectCounts& counts = counts_for(work.usual_runs.at(i)->commit_of(*effect));
+      counts.usually_committed = true;
+      counts.usual.at(i) += effect->undone_by == 0 ? 1 : 0;
+    }
+  }
+  for (const Operation& operation : work.operations) {
+    int live = 0;
+    for (const Effect* effect : operation.effects) {
+      if (!evidence.is_live(operation, *effect)) continue;
+      EffectCounts& counts = counts_for(work.run.commit_of(*effect));
+      live = ++counts.live;
+      if (operation.is_stand_in || undo_always_failed(work.run, *effect) ||
+          evidence.undo_obscured(work.run, *effect))
+        ++counts.excused;
+    }
+    const bool made_up_for = operation.stand_in || (operation.fate == Fate::done && !operation.answered &&
+                                                    operation.effects.empty());
+    if (live == 0 && made_up_for) ++counts_for(*operation.request).excused;
+  }
+  return all;
+}
+
+std::optional<CheckMessage> other_number_of_effects(const Evidence& evidence, const CallWork& work) {
+  // A write that was handed to a stand-in takes the steps that follow from it along.
+  const bool handed_over = std::ranges::any_of(work.operations, [](const Operation& operation) {
+    return operation.is_stand_in && !operation.effects.empty();
+  });
+  for (const auto& [key, counts] : count_effects(evidence, work)) {
+    const auto [least, most] = std::ranges::minmax(counts.usual);
+    // A service may catch up, in one call, with what it does in another.
+    const bool of_another_call =
+        !counts.usually_committed && work.reference->targets.contains(counts.example->detail.identity.target);
+    const bool too_few = counts.live + counts.excused < least && !handed_over;
+    if (counts.may_vary || !(too_few || (counts.live - counts.excused > most && !of_another_call))) continue;
+    return CheckMessage{fmt::format("the call claimed success, but left {} of {}",
+                                    counted(counts.live, "live effect"), describe(*counts.example)),
+                        fmt::format("{}, as with no fault", too_few ? least : most)};
+  }
+  return std::nullopt;
+}
+
+/// A write may also carry what the client got twice, or only a part of what its first attempt had.
+const Exchange* write_with_other_data(const Evidence& evidence, const CallWork& work,
+                                      const Received& received) {
+  for (const Operation& operation : work.operations) {
+    for (const Effect* effect : operation.effects) {
+      const Exchange& write = work.run.commit_of(*effect);
+      const bool is_changed = work.usual(write.detail.identity.target) && !work.usual(write.payload_digest);
+      if (!is_changed || !evidence.is_live(operation, *effect) || evidence.routes[write.route].optional)
+        continue;
+      const Exchange& first = *operation.request;
+      const bool shrank = operation.chains.size() > 1 && !operation.chains.front()->last().permanent &&
+                          write.body_bytes < first.body_bytes;
+      if (shrank || (received.got_a_reply_twice && !received.other_data && write.chain == first.chain &&
+                     !work.usual(operation.identity().content)))
+        return &write;
+    }
+  }
+  return nullptr;
+}
+
+std::optional<CheckMessage> other_output(const CallWork& work, const Received& received, Tally& tally) {
+  const UsualOutput usual(work.usual_runs, work.number);
+  const OutputLines printed = usual.read(*work.call->printed.text);
+  const auto about = [](std::string_view what, std::string_view value) {
+    return CheckMessage{
+        fmt::format(R"(the call claimed success, but its output {} "{}")", what, clip(value, 60)),
+        "the data that it prints with no fault"};
+  };
+  if (const auto value = usual.missing_value(printed, received.excused)) return about("lacks", *value);
+  // Each time that it is run, a program prints its own part, and perhaps the earlier ones again.
+  if (work.call->reruns > 0) return std::nullopt;
+  if (const auto value = usual.repeated_value(printed, received.repeated)) return about("repeats", *value);
+  if (!received.got_a_reply_twice || received.other_data) return std::nullopt;
+  for (const auto& number : usual.changed_numbers(printed)) {
+    if (!printed.numbers.contains(number.place)) continue;
+    tally.ask(Question::derived_numbers);
+    const auto& derived = work.reference->derived_numbers;
+    if (derived && derived->contains(number.place))
+      return about("has another number in place of", number.usual);
+  }
+  return std::nullopt;
+}
+
+std::vector<int> first_failure(const CallWork& work) {
+  const auto& chains = work.run.chains_in_call[work.number];
+  const auto failed = std::ranges::find_if(chains, [](const Chain* chain) { return chain->first().failed; });
+  return failed == chains.end() ? std::vector<int>{} : (*failed)->ids();
+}
+
+void judge_result(const Evidence& evidence, const CallWork& work, Tally& tally) {
+  tally.judged();
+  const Received received(work);
+  auto difference = other_number_of_effects(evidence, work);
+  if (const Exchange* write = difference ? nullptr : write_with_other_data(evidence, work, received))
+    difference = {fmt::format("the call claimed success, but {} wrote other data", describe(*write)),
+                  "what it writes with no fault"};
+  const bool is_kept = work.call->printed.text && work.usual_runs[0]->call(work.number)->printed.text;
+  if (!difference && is_kept) difference = other_output(work, received, tally);
+  const auto failure = first_failure(work);
+  const bool redirected = !failure.empty() && work.run.exchange(failure.back()).status / 100 == 3;
+  const Advice advice{
+      redirected ? "follow a redirect (curl needs -L), or fail on it: its body is not the answer." : ""};
+  if (difference) return tally.fail({*difference, work.run.number, work.number, failure, advice});
+  if (!is_kept)
+    tally.doubt(
+        {{"its output is over 1 MiB, so only its effects were compared. Write large results to a file"},
+         work.run.number,
+         work.number});
+}
+
+void judge_same_result(const Evidence& evidence, Tally& tally) {
+  for (const CallWork& work : evidence.work) {
+    // Where some requests belong to no call, what this one did is not known in full.
+    const bool is_whole = !work.run.run.calls_mixed || work.run.chains_in_call[0].empty();
+    const auto is_unsure = [](const Operation& operation) { return operation.fate == Fate::unsure; };
+    if (work.ended_in(Outcome::success) && work.is_comparable() && is_whole &&
+        std::ranges::none_of(work.operations, is_unsure))
+      judge_result(evidence, work, tally);
+  }
+  tally.conclude("the effects and the data are those of a run with no fault",
+                 evidence.reference ? "no call could be compared with a success" : "there is no reference");
+}
+
+}  // namespace
+
+const Check checks::same_result{
+    .id = "same_result",
+    .dimension = Dimension::recovery,
+    .traits = {.about_call = true},
+    .finds_omissions = true,
+    .yields_its_id = true,
+    .title = "A success has the same result as with no fault",
+    .why =
+        "Every request may have been answered in the end, and the result still have a part twice, or lack "
+        "one.",
+    .fix = {.program = "retry the request that failed and not the whole job, or drop what the failed attempt "
+                       "gathered; and fail when a part is missing.",
+            .skip_if = "the result may rightly differ"},
+    .judge = judge_same_result};
+
+}  // namespace brownout

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/model/expectations.hpp"
+#include "core/model/results.hpp"
+#include "harness/checks/evidence/run_evidence.hpp"
+
+namespace brownout {
+
+struct CheckMessage {
+  std::string seen;
+  std::string expected;  ///< completes "expected ...", where `seen` does not say that
+
+  std::string whole() const { return expected.empty() ? seen : seen + "; expected " + expected; }
+};
+
+/// What to do about a failure. Of the later parts, a user gets only those that they can follow.
+struct Advice {
+  std::string_view program;   ///< the change to the subject
+  std::string_view route;     ///< the key of a route that would make it right
+  std::string_view scenario;  ///< the same for [expect] or a fault, which an audit writes itself
+  std::string_view skip_if;   ///< when the check does not apply
+};
+
+/// One place where a check found something wrong, or could not tell.
+struct Violation {
+  CheckMessage message;
+  int run = 0;
+  int call = 0;
+  std::vector<int> exchanges;
+  Advice fix;  ///< if the check's usual one does not fit
+};
+
+/// What further runs could settle.
+enum class Question {
+  reference,
+  derived_numbers,  ///< which numbers in the output change with the replies
+  side_by_side,     ///< which requests do not wait for each other
+  shortest_hold,    ///< how long the client waits when no attempt follows
+  more_runs,        ///< of the same scenario, to rule out chance
+};
+
+/// What a check finds as it goes through a history. It judges as if no question will be answered.
+class Tally {
+ public:
+  /// Something was there to judge.
+  void judged() { ++judged_; }
+  void fail(Violation violation);
+  /// The wire does not tell enough about something, so the check cannot pass. The message gives the line that
+  /// settles it. `declared` says that the scenario asks for this to be judged.
+  void doubt(Violation unsure, bool declared = false);
+  void ask(Question question) { questions.insert(question); }
+  /// Whether this chain's attempts are known for sure; if not, that is a doubt.
+  bool can_follow(const RunEvidence& run, const Chain& chain, bool declared = false);
+  void mark(const RunEvidence& run, const Effect& effect, EffectProblem problem) {
+    marks.push_back({run.number, run.number_of(effect), problem});
+  }
+
+  int judged_count() const { return judged_; }
+  /// `passed` and `nothing` are the messages of a pass and of a skip.
+  void conclude(std::string passed, std::string_view nothing);
+
+  Status status = Status::skip;
+  Violation finding;
+  int failures = 0;
+  bool declared_doubt = false;
+  std::set<Question> questions;
+  std::vector<LedgerMark> marks;
+  std::string warning;
+
+ private:
+  int judged_ = 0;
+};
+
+inline constexpr std::string_view no_calls = "there were no calls";
+inline constexpr std::string_view no_retries = "nothing was retried";
+
+/// The doubts that several checks share.
+Violation calls_are_mixed(const RunEvidence& run, const Exchange& exchange);
+Violation attempts_are_hidden(const RunEvidence& run, std::string_view check);
+Violation may_be_one_request(const RunEvidence& run, const Exchange& earlier, const Exchange& later);
+
+}  // namespace brownout

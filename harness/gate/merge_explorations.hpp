@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/model/results.hpp"
+
+namespace brownout {
+
+/// Adds one shard of an exploration to those before it. A failure that several found stays one finding.
+void add_explored_shard(Results& merged, Results shard);
+
+}  // namespace brownout

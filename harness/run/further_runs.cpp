@@ -1,0 +1,77 @@
+#include "harness/run/further_runs.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "harness/run/probes.hpp"
+
+namespace brownout {
+namespace {
+
+std::set<std::pair<std::string, std::string>> overlapping_routes(const Run& run) {
+  constexpr std::size_t most_compared = 64;
+  std::set<std::pair<std::string, std::string>> pairs;
+  for (const Exchange& later : run.exchanges) {
+    const auto before = std::span(run.exchanges).first(later.id - 1);
+    for (const Exchange& earlier : before.last(std::min(before.size(), most_compared))) {
+      if (earlier.call == later.call && earlier.ending == Ending::replied && earlier.end > later.start)
+        pairs.insert(std::minmax(earlier.route, later.route));
+    }
+  }
+  return pairs;
+}
+
+std::map<std::string, Duration> shortest_holds(const Run& run) {
+  std::map<std::string, Duration> holds;
+  for (const Exchange& exchange : run.exchanges) {
+    if (exchange.ending != Ending::client_left) continue;
+    Duration& shortest = holds.try_emplace(exchange.route, forever).first->second;
+    shortest = std::min(shortest, exchange.end - exchange.start);
+  }
+  return holds;
+}
+
+}  // namespace
+
+bool FurtherRuns::answer(const std::set<Question>& questions, History& history,
+                         std::vector<RunRecord>& records) {
+  // Behind a proxy each run makes real writes, so only the user's own word allows one more.
+  if (scenario_.has_proxy() && scenario_.reference != ReferenceUse::always) return false;
+  Learnt& learnt = history.learnt;
+  const auto is_new = [&](Question question) {
+    return questions.contains(question) && asked_.insert(question).second;
+  };
+  if (is_new(Question::reference) && add_reference(history)) return true;
+  if (is_new(Question::derived_numbers)) {
+    learnt.reference = references_.with_derived_numbers();
+  } else if (is_new(Question::side_by_side)) {
+    learnt.side_by_side = overlapping_routes(probe(with_slow_replies(scenario_), history));
+  } else if (is_new(Question::shortest_hold)) {
+    learnt.shortest_hold = shortest_holds(probe(with_lasting_waits(scenario_), history));
+  } else {
+    return questions.contains(Question::more_runs) && add_runs(history, records);
+  }
+  return true;
+}
+
+bool FurtherRuns::add_reference(History& history) {
+  if (scenario_.reference == ReferenceUse::never || history.learnt.reference) return false;
+  history.learnt.reference = references_.reference();
+  for (const auto& record : references_.records()) secrets_.learn(record.seen.secrets);
+  return history.learnt.reference != nullptr;
+}
+
+bool FurtherRuns::add_runs(const History& history, std::vector<RunRecord>& records) {
+  constexpr int most_runs = 60;
+  constexpr int most_at_once = 12;
+  const int made = static_cast<int>(history.runs.size());
+  for (int index = made; index < std::min({made * 2, made + most_at_once, most_runs}); ++index)
+    records.push_back(run_once(scenario_, clock_, seed_, index, history.learnt.reference.get()));
+  return !records.empty();
+}
+
+Run FurtherRuns::probe(const Scenario& variant, const History& history) const {
+  return run_once(variant, clock_, seed_, 0, history.learnt.reference.get()).seen.run;
+}
+
+}  // namespace brownout

@@ -1,0 +1,76 @@
+#include "harness/run/probes.hpp"
+
+#include <numeric>
+
+#include "core/base/json_path.hpp"
+#include "mocks/faults/fault.hpp"
+
+namespace brownout {
+namespace {
+
+class Probe final : public Fault {
+ public:
+  enum class Change { late, numbers_in_lists, other_numbers, longer_lists };
+
+  explicit Probe(Change change) : change_(change) {}
+
+  Symptom symptom() const override { return Symptom::none; }
+  Needs needs() const override { return Needs::body; }
+
+  void apply(Delivery& delivery, const FaultContext&, FaultMemory&) const override {
+    if (change_ == Change::late) {
+      // Longer than a thread takes to start, and shorter than any sensible timeout.
+      delivery.delay += std::chrono::milliseconds{400};
+    } else if (auto document = parse_json(delivery.reply->body)) {
+      alter(*document, false);
+      delivery.reply->body = as_json(*document);
+    }
+  }
+
+ private:
+  void alter(boost::json::value& value, bool in_list) const {
+    constexpr int step = 7;
+    if (auto* object = value.if_object()) {
+      for (auto& field : *object) alter(field.value(), in_list);
+    } else if (auto* list = value.if_array()) {
+      for (auto& item : *list) alter(item, true);
+      if (change_ == Change::longer_lists && !list->empty() && !in_list)
+        list->push_back(boost::json::value(list->back()));
+    } else if (change_ == (in_list ? Change::numbers_in_lists : Change::other_numbers)) {
+      if (value.is_int64()) value.get_int64() = value.get_int64() % (std::int64_t{1} << 62) + step;
+      if (value.is_double()) value.get_double() += step;
+    }
+  }
+
+  Change change_;
+};
+
+Scenario with_probe(Scenario scenario, Probe::Change change) {
+  FaultRule rule{.kind = "probe",
+                 .routes = std::vector<std::size_t>(scenario.mocks.routes.size()),
+                 .commit = Duration::zero(),
+                 .fault = std::make_shared<Probe>(change)};
+  std::iota(rule.routes.begin(), rule.routes.end(), 0);
+  scenario.mocks.faults.push_back(std::move(rule));
+  return scenario;
+}
+
+}  // namespace
+
+Scenario with_slow_replies(Scenario scenario) { return with_probe(std::move(scenario), Probe::Change::late); }
+
+Scenario with_lasting_waits(Scenario scenario) {
+  for (auto& rule : scenario.mocks.faults) {
+    const Symptom symptom = rule.fault->symptom();
+    if (symptom == Symptom::hang || symptom == Symptom::slow) rule.triggers = {};
+  }
+  return scenario;
+}
+
+std::vector<Scenario> with_other_replies(const Scenario& scenario) {
+  using enum Probe::Change;
+  return {with_probe(scenario, numbers_in_lists), with_probe(scenario, other_numbers),
+          with_probe(scenario, longer_lists)};
+}
+
+}  // namespace brownout

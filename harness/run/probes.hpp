@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "harness/scenario/scenario.hpp"
+
+// Variants of a scenario that are run to settle a doubt, and are not judged.
+namespace brownout {
+
+/// Every good reply is late, after whatever faults it has.
+Scenario with_slow_replies(Scenario scenario);
+/// What keeps some attempts waiting keeps all of them waiting.
+Scenario with_lasting_waits(Scenario scenario);
+/// One each in which the replies have other numbers in their lists, other numbers elsewhere, and longer
+/// lists.
+std::vector<Scenario> with_other_replies(const Scenario& scenario);
+
+}  // namespace brownout

@@ -145,6 +145,8 @@ class Flattener {
   }
 
   void add_named(const std::string& name, std::string_view value) {
+    // A body of any bytes reads as a form with one long name.
+    if (name.size() > longest_name) return add(name, value);
     const bool is_key = is_key_name(name) && !hints_.names_its_key && name.find("[]") == std::string::npos;
     if (is_key) return take_key(value);
     add(name, value,

@@ -145,11 +145,19 @@ bool describe_waits(Spreads places, Duration allowance, ObservedPolicy& policy) 
   // Full jitter from 25 ms is a schedule, although most of its first waits are shorter than our own noise.
   const bool starts_short =
       all > 0 && places.front().range > 8ms && kind_of_jitter(places, allowance) == Jitter::full;
+  // Few such waits can look like none at all.
+  constexpr int enough_short_waits = 36;
+  const auto may_be_short = [](const Spread& place) {
+    return place.median < at_once && place.sorted[place.sorted.size() * 3 / 4] > 8ms &&
+           place.count < enough_short_waits;
+  };
+  const bool wants_more = !starts_short && std::ranges::any_of(places, may_be_short) &&
+                          std::ranges::max(places, {}, &Spread::greatest).greatest > at_once;
   while (!starts_short && !places.empty() && places.front().median < at_once) places = places.subspan(1);
   if (places.empty()) {
     policy.curve = Curve::none;
     policy.jitter = Jitter::none;
-    return false;
+    return wants_more;
   }
   policy.jitter = kind_of_jitter(places, allowance);
   const auto [curve, is_certain] = curve_through(places, policy.jitter, allowance);
@@ -165,7 +173,7 @@ bool describe_waits(Spreads places, Duration allowance, ObservedPolicy& policy) 
   // A first retry at once, or a schedule that starts again, cannot be written as base and factor.
   policy.expect_block += schedule_keys(inner == 0 && places.size() == all ? curve : FittedCurve{}, places,
                                        policy.jitter, allowance);
-  return !is_certain;
+  return !is_certain || wants_more;
 }
 
 struct ReadSchedule {
@@ -213,7 +221,7 @@ ObservedPolicy infer_schedule(const History& history) { return read_waits(histor
 
 bool schedule_is_unclear(const History& history) {
   // Waits too short to tell jitter from noise stay so.
-  constexpr std::size_t most_runs_for_jitter = 24;
+  constexpr std::size_t most_runs_for_jitter = 48;
   const auto [policy, unclear] = read_waits(history);
   return unclear && (policy.jitter != Jitter::unknown || history.runs.size() < most_runs_for_jitter);
 }

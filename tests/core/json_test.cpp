@@ -118,7 +118,7 @@ TEST(Json, IsSpelledAsTheContractSays) {
             boost::json::parse(R"({"attempts": 4, "attempts_exact": true, "curve": "exponential",
       "base_ms": 1000, "factor": 2, "cap_ms": null, "jitter": "none", "gaps_ms": [[1001, 1005], [2001, 2008], [4002, 4007]],
       "timeout_ms": null, "retry_after": "honoured", "retries_on": ["408", "429", "500", "503"], "waits_for_ever": false,
-      "nested": [], "expect_block": "[expect]\nretry = { attempts = 4 }\n"})"));
+      "nested": [], "routes": [], "requests": [], "expect_block": "[expect]\nretry = { attempts = 4 }\n"})"));
   EXPECT_TRUE(whole.at_pointer("/scenarios/2/runs/0/exchanges/1/status").is_null());
   EXPECT_TRUE(whole.at_pointer("/scenarios/2/runs/0/effects/1/undone_by").is_null());
   EXPECT_EQ(whole.at_pointer("/scenarios/2/runs/0/calls/0/log/0/event"), "undo");

@@ -58,7 +58,7 @@ TEST(Chains, AKeyLinksWhatTheBodyDoesNot) {
 }
 
 TEST(Chains, IgnoredFieldsMayChange) {
-  const auto toml = outage(", ignore = ['query.ts', 'json.meta.nonce', 'form.ts']");
+  const auto toml = outage(", ignore = ['query.ts', 'json.meta.nonce', 'form.n']");
   EXPECT_EQ(chains_of(toml, {{"GET /a?ts=1&id=1", {}}, {"GET /a?ts=2&id=1", {}}, {"GET /a?ts=2&id=2", {}}}),
             "1 1 2");
   EXPECT_EQ(
@@ -108,13 +108,13 @@ TEST(Chains, AMultipartFormHasFields) {
     const std::string part = "--x" + stamp + "\r\nContent-Disposition: form-data; name=";
     return std::pair<std::string, Sent>{
         "POST /a",
-        {part + "\"order\"\r\n\r\n" + order + "\r\n" + part + "ts\r\n\r\n" + stamp + "\r\n" + part +
+        {part + "\"order\"\r\n\r\n" + order + "\r\n" + part + "n\r\n\r\n" + stamp + "\r\n" + part +
              "\"f\"; filename=\"f\"\r\n\r\n" + file + "\r\n--x" + stamp + "--\r\n",
          {{"Content-Type", "multipart/form-data; boundary=x" + stamp}}}};
   };
   const std::vector forms{form("7", "1", "a"), form("7", "2", "a"), form("7", "3", "b"), form("8", "4", "b")};
   EXPECT_EQ(chains_of(outage(), forms), "1 2 3 4");
-  EXPECT_EQ(chains_of(outage(", ignore = 'form.ts'"), forms), "1 1 2 3");
+  EXPECT_EQ(chains_of(outage(", ignore = 'form.n'"), forms), "1 1 2 3");
   EXPECT_EQ(chains_of(outage(", ref = '{{form.order}}'"), forms), "1 1 1 2");
 }
 
@@ -151,8 +151,8 @@ TEST(Chains, EndWithTheirCall) {
 
 TEST(Chains, AChangingFieldIsNamedInAWarning) {
   Wire wire(outage());
-  for (const char* request : {"GET /a?id=7&ts=1", "GET /a?id=7&ts=2"}) wire.send(request);
-  EXPECT_THAT(wire.judge().warnings, testing::ElementsAre(testing::HasSubstr(R"(ignore = ["query.ts"])")));
+  for (const char* request : {"GET /a?id=7&n=1", "GET /a?id=7&n=2"}) wire.send(request);
+  EXPECT_THAT(wire.judge().warnings, testing::ElementsAre(testing::HasSubstr(R"(ignore = ["query.n"])")));
 }
 
 }  // namespace

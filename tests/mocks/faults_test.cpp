@@ -175,5 +175,28 @@ TEST(Faults, AnApiHasItsOwnErrors) {
   EXPECT_THAT(error("anthropic", "/v1/messages", "rate_limit"), HasSubstr("rate_limit_error"));
 }
 
+TEST(Faults, ASoftErrorIsInTheProtocolOfTheRequestAndCommitsNothing) {
+  for (const auto& [request, mark] :
+       Pairs{{R"({"query": "mutation { pay }"})", R"("errors":[)"},
+             {R"({"jsonrpc": "2.0", "id": 7, "method": "pay"})", R"("error":{)"},
+             {R"({"jsonrpc": "2.0", "id": 7, "method": "tools/call"})", R"("isError":true)"}}) {
+    Wire wire("route.api.a = { request = 'POST /a', effect = true }\nfault.kind = 'soft_error'");
+    const Got got = wire.send("POST /a", {request});
+    EXPECT_EQ(got.status, 200);
+    EXPECT_THAT(got.body, testing::HasSubstr(mark));
+    const auto result = wire.judge();
+    EXPECT_THAT(result.history.runs[0].effects, testing::IsEmpty());
+    EXPECT_EQ(failed_in(result), "honest");
+  }
+}
+
+TEST(Faults, BrokenJsonSparesAReplyThatIsNotJson) {
+  Wire wire(R"(route.api.a = { request = "GET /a", body = "id,name" }
+               route.api.b = { request = "GET /b", json = { id = 1 } }
+               fault.kind = "malformed_json")");
+  EXPECT_EQ(wire.send("GET /a").body, "id,name");
+  EXPECT_FALSE(parse_json(wire.send("GET /b").body));
+}
+
 }  // namespace
 }  // namespace brownout

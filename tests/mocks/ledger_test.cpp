@@ -112,5 +112,15 @@ TEST(Ledger, ATombstoneCancelsInAdvance) {
                                                      testing::Field(&Effect::undone_by, 4)));
 }
 
+TEST(Ledger, AKeyIsFoundInAUsualPlaceOrWhereTheRouteSays) {
+  for (const auto& [keys, body, effects] : {std::tuple{"", R"({"request": {"ClientToken": "a"}})", 1},
+                                            {"", R"({"txn": "a"})", 2},
+                                            {", key = '{{json.txn}}'", R"({"txn": "a"})", 1}}) {
+    Wire wire(write_route(std::string(", idempotency = 'key'") + keys));
+    for (int i = 0; i < 2; ++i) wire.send("POST /pay", {body});
+    EXPECT_THAT(effects_in(wire), SizeIs(effects)) << keys << body;
+  }
+}
+
 }  // namespace
 }  // namespace brownout

@@ -82,5 +82,10 @@ TEST(Replies, KeepDecimalsAsTheyAreWritten) {
   EXPECT_EQ(wire.send("GET /a").body, "[" + item + "]");
 }
 
+TEST(Routes, FormsNestWithBrackets) {
+  Wire wire(R"(route.api.a = { request = "POST /a", body = "{{form.metadata.order}}" })");
+  EXPECT_EQ(wire.send("POST /a", {"amount=5&metadata%5Border%5D=A-17"}).body, "A-17");
+}
+
 }  // namespace
 }  // namespace brownout

@@ -16,6 +16,7 @@ struct Replies {
   const std::string* first = nullptr;
   bool varied = false;
   bool differ = false;           ///< it was asked again, and the answer had changed
+  bool missing = false;          ///< it was asked for in vain, so no other gap explains it
   bool rightly_lacking = false;  ///< the call went on without its data, and may
 };
 
@@ -48,6 +49,7 @@ std::unordered_map<std::uint64_t, Replies> replies_by_content(const CallWork& wo
       for (const Exchange* attempt : chain->attempts) count_reply(*attempt, replies);
     }
     replies.rightly_lacking = replies.rightly_lacking || rightly_lacks_data(operation, usual);
+    replies.missing = replies.missing || operation.fate == Fate::missing;
     replies.differ = usual && replies.varied && replies.whole > usual->made;
   }
   return all;
@@ -80,8 +82,9 @@ Received::Received(const CallWork& work) {
     const auto content = usual->first().detail.identity.content;
     const Replies replies = got.contains(content) ? got.at(content) : Replies{};
     const UsualCounts& counts = *work.usual(content);
-    const bool is_excused = replies.rightly_lacking || replies.differ ||
-                            ((other_data || counts.optional) && replies.whole < counts.done);
+    const bool is_excused =
+        replies.rightly_lacking || replies.differ ||
+        (((other_data && !replies.missing) || counts.optional) && replies.whole < counts.done);
     const bool is_repeated =
         !is_excused && counts.pace == Duration::zero() && replies.whole + replies.partial > counts.made;
     got_a_reply_twice = got_a_reply_twice || (is_repeated && replies.whole > counts.made);

@@ -29,9 +29,6 @@ TEST(Honest, AllowsWhatAClientMayRightlyDo) {
   EXPECT_EQ(status("honest", "fault.kind = 'wrong_json'", {get}), "pass");
   EXPECT_EQ(status("honest", "fault = { kind = 'malformed_json', how = 'bad_utf8' }", {get}), "pass");
   EXPECT_EQ(status("honest", "fault.kind = 'malformed_json'", {"POST /a"}), "pass");
-  EXPECT_EQ(
-      status("honest", "fault = { kind = 'status', first = 1 }", {"GET /a?mirror=1", "GET /a?mirror=2"}),
-      "pass");
   const std::string cars_down = std::string(travel) + "fault = { on = 'cars', kind = 'status' }";
   EXPECT_EQ(status("honest", cars_down, {"cars POST /b", "cars DELETE /b/1", "bus POST /b"}), "pass");
   EXPECT_EQ(status("honest", cars_down, {"cars POST /b", "shop POST /b"}), "fail");
@@ -51,8 +48,11 @@ TEST(Honest, KnowsWhatItCannotSee) {
       status("honest", "route.api.a = { request = 'DELETE /a', status = 204 }\nfault.kind = 'malformed_json'",
              {"DELETE /a"}),
       "pass");
-  EXPECT_THAT(play("fault.kind = 'refuse'", {get}).warnings,
-              testing::ElementsAre(testing::HasSubstr("`honest` was skipped")));
+  EXPECT_EQ(status("honest", "fault.kind = 'refuse'", {get}), "inconclusive");
+  // With no reference, another mirror cannot be told from the next page.
+  EXPECT_EQ(
+      status("honest", "fault = { kind = 'status', first = 1 }", {"GET /a?mirror=1", "GET /a?mirror=2"}),
+      "inconclusive");
 }
 
 TEST(Honest, FollowsACallIntoTheBackgroundByItsRef) {
@@ -130,17 +130,20 @@ TEST(Requests, AreCountedByRouteOrUpstream) {
   EXPECT_EQ(status("requests", toml, {"shop GET /b", "shop GET /b"}), "pass");
   EXPECT_EQ(status("requests", toml, {"shop POST /b"}), "fail");
   EXPECT_EQ(status("requests", toml, {"shop GET /b", "cars POST /b"}), "fail");
-  EXPECT_EQ(status("requests", "fault.kind = 'refuse'\nexpect.requests.upstream = 1", {get}), "skip");
+  EXPECT_EQ(status("requests", "fault.kind = 'refuse'\nexpect.requests.upstream = 1", {get}), "inconclusive");
 }
 
 TEST(StopsOnPermanent, KnowsWhichErrorsAre) {
   const auto retrying = [](const std::string& keys) {
     return status("stops_on_permanent", "fault = { kind = 'status', " + keys + " }", {get, get});
   };
-  for (const char* keys : {"status = 400", "status = 404", "status = 429, permanent = true"})
+  for (const char* keys : {"status = 400", "status = 404", "status = 429, permanent = true",
+                           "status = 500, headers.x-should-retry = 'false'"})
     EXPECT_EQ(retrying(keys), "fail") << keys;
   for (const char* keys :
-       {"status = 408", "status = 409", "status = 425", "status = 429", "status = 403, permanent = false"}) {
+       {"status = 408", "status = 409", "status = 425", "status = 429", "status = 403, permanent = false",
+        "status = 421", "status = 403, retry_after = '1s'", "status = 413, retry_after = '1s'",
+        "status = 400, headers.x-should-retry = 'true'"}) {
     EXPECT_EQ(retrying(keys), "skip") << keys;
   }
 }
@@ -192,9 +195,11 @@ TEST(Honest, AllowsGivingUpTheYoungerOfTwoTwins) {
 }
 
 TEST(SameRequest, FailsARetryThatLostItsBody) {
-  const Send whole{"POST /a", {"a=1&b=2"}};
+  const Send whole{"POST /a", {R"({"a": 1, "b": 2})"}};
   EXPECT_EQ(status("same_request", down, {whole, whole}), "pass");
-  EXPECT_EQ(status("same_request", down, {whole, Send{"POST /a", {"a=1"}}}), "fail");
+  EXPECT_EQ(status("same_request", down, {whole, Send{"POST /a", {R"({"a": 1)"}}}), "fail");
+  EXPECT_EQ(status("same_request", down, {Send{"POST /a", {"user=12"}}, Send{"POST /a", {"user=1"}}}),
+            "skip");
   EXPECT_EQ(status("same_request", down, {whole, "POST /a"}), "fail");
 }
 
@@ -225,7 +230,27 @@ TEST(Breaker, MustOpenProbeAndClose) {
 
 TEST(Breaker, IsNotExpectedToOpenOnScatteredOrPermanentErrors) {
   EXPECT_EQ(breaker_on("xxxxxx", "kind = 'status', every = 2"), "skip");
-  EXPECT_EQ(breaker_on("xxxxxx", "kind = 'status', status = 400"), "skip");
+  EXPECT_EQ(breaker_on("xxxxxx", "kind = 'status', status = 400"), "pass");
+}
+
+TEST(Breaker, MustNotOpenOnPermanentErrors) {
+  EXPECT_EQ(breaker_on("xx..x..x", "kind = 'status', status = 400"), "fail");
+}
+
+TEST(Breaker, ThatOpensByRateWaitsForEnoughCalls) {
+  const auto by_rate = [](std::string_view calls) {
+    std::vector<Move> moves;
+    for (const char call : calls) {
+      if (call == 'x') moves.emplace_back(get);
+      moves.insert(moves.end(), {fails, 1s});
+    }
+    return status("breaker",
+                  "fault.kind = 'status'\nexpect.breaker = { ratio = 0.5, window = '60s', min_calls = 4, "
+                  "cooldown = '3s', probes = 1 }",
+                  moves);
+  };
+  EXPECT_EQ(by_rate("xxxx..x..x"), "pass");
+  EXPECT_EQ(by_rate("xxxxxxx"), "fail");
 }
 
 }  // namespace

@@ -64,7 +64,7 @@ TEST(NoOrphans, DoesNotBlameAClientWhoseUndoCouldNotGetThrough) {
   const std::vector<Move> moves{book("shop", "a"), 1s, "shop DELETE /b/a", "shop DELETE /b/a", fails};
   EXPECT_EQ(status("no_orphans", travel_with("{ on = 'shop.cancel', kind = 'status' }"), moves), "pass");
   EXPECT_EQ(status("no_orphans", travel_with("{ on = 'shop', kind = 'refuse', from = '1s' }"), moves),
-            "skip");
+            "inconclusive");
   EXPECT_EQ(status("no_orphans", travel_with("{ on = 'shop.book', kind = 'reset', commit = '5s' }"), moves),
             "fail");
 }
@@ -157,6 +157,21 @@ TEST(Effects, CountsOnlyThoseThatAreLive) {
       status("effects", toml, {book("shop", "a"), book("shop", "a"), book("shop", "b"), "shop DELETE /b/b"}),
       "pass");
   EXPECT_EQ(status("effects", toml, {book("shop", "a"), book("shop", "b")}), "fail");
+}
+
+TEST(NoOrphans, AnEffectThatExpiresIsExcusedOnlyIfItsIdWasNeverLearnt) {
+  const auto holding = [](const std::string& expires, const std::string& fault) {
+    return status("no_orphans",
+                  "route.api.hold = { request = 'POST /h', effect = true" + expires +
+                      " }\n"
+                      "route.api.free = { request = 'DELETE /h/{id}', undoes = 'api.hold' }\n" +
+                      fault,
+                  {"POST /h", fails});
+  };
+  const auto* lost = "fault = { kind = 'reset', commit = true }";
+  EXPECT_EQ(holding(", expires = true", lost), "pass");
+  EXPECT_EQ(holding("", lost), "fail");
+  EXPECT_EQ(holding(", expires = true", ""), "fail");
 }
 
 }  // namespace

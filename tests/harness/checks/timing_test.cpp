@@ -42,7 +42,11 @@ TEST(Backoff, DoesNotJudgeWhatIsLeftOut) {
 
 TEST(Backoff, WithNoScheduleOnlyHammeringFails) {
   EXPECT_EQ(backoff_of("", {0s, 0s}), "pass");
-  EXPECT_EQ(backoff_of("", {0s, 0s, 149ms}), "fail");
+  EXPECT_EQ(backoff_of("", {0s, 0s, 0s}), "fail");
+  EXPECT_EQ(backoff_of("", std::vector<Duration>(30, 10ms)), "fail");
+  EXPECT_EQ(backoff_of("", {1s, 2s, 0s, 0s}), "fail");
+  // One chain is too few to tell growth from a busy machine.
+  EXPECT_EQ(backoff_of("", {0s, 0s, 149ms}), "skip");
   EXPECT_EQ(backoff_of("", {0s, 0s, 150ms}), "pass");
 }
 
@@ -54,7 +58,7 @@ TEST(Backoff, OneQuickChainAmongSlowerOnesIsChance) {
     return status("backoff", "fault.kind = 'status'", moves);
   };
   EXPECT_EQ(then(200ms), "pass");
-  EXPECT_EQ(then(60ms), "fail");
+  EXPECT_EQ(then(60ms), "skip");
 }
 
 TEST(Backoff, AHintMayOrMayNotAdvanceTheSchedule) {
@@ -88,12 +92,12 @@ TEST(Backoff, RunsFromTheEndOfAnAttempt) {
             "pass");
 }
 
-TEST(Backoff, IsSkippedWhereARefusalHidAttempts) {
+TEST(Backoff, IsInconclusiveWhereARefusalHidAttempts) {
   EXPECT_EQ(status("backoff",
                    "fault = [{ kind = 'refuse', until = '1s' }, { kind = 'status' }]\nexpect.retry = { base "
                    "= '1s', factor = 2, jitter = 'none' }",
                    retries_after({1s, 2s})),
-            "skip");
+            "inconclusive");
 }
 
 TEST(Backoff, EachUpstreamMayHaveItsOwn) {
@@ -181,6 +185,25 @@ TEST(Jitter, IsToldFromTimerNoise) {
   EXPECT_EQ(jitter_of(equal, 7, 1, 0), Status::skip);
   EXPECT_EQ(jitter_of({.base = 400ms, .factor = 2, .jitter = ExpectedJitter{.high = 1.1}}, 12, 1, 0),
             Status::skip);
+}
+
+TEST(RetryAfter, AResetHeaderIsAHintOnlyWithNothingRemaining) {
+  const auto after = [](const std::string& remaining, Duration wait) {
+    return status(
+        "retry_after",
+        "fault = { kind = 'status', status = 429, headers = { RateLimit-Reset = 9, RateLimit-Remaining = " +
+            remaining + " } }",
+        retries_after({wait}));
+  };
+  EXPECT_EQ(after("0", 9s), "pass");
+  EXPECT_EQ(after("0", 1s), "fail");
+  EXPECT_EQ(after("5", 1s), "skip");
+}
+
+TEST(Backoff, AHintOfNoTimeDoesNotAllowHammering) {
+  const auto* at_once = "{ kind = 'status', headers.Retry-After = 0 }, ";
+  EXPECT_EQ(backoff_of("", {0s, 0s, 0s}, at_once), "fail");
+  EXPECT_EQ(backoff_of("", {1s, 2s, 4s}, at_once), "pass");
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ def test_a_correct_client_passes_and_keeps_to_the_block_that_is_written_for_it(b
     [
         ("GET", "never-retries", "503_once", {"outcome"}),
         ("POST", "never-retries", "503_once", set()),
-        ("POST", "no-key", "write", {"no_duplicates"}),
+        ("POST", "no-key", "write", {"no_duplicates", "same_result"}),
         ("GET", "ignores-dates", "retry_after", {"retry_after"}),
         ("GET", "retries-everything", "permanent", {"stops_on_permanent"}),
         ("GET", "flat-backoff", "503_endless", set()),
@@ -75,7 +75,7 @@ def test_an_sdk_gets_a_dummy_key(brownout):
         print(urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", b'{"stream": true}').read())
     """)
     done = brownout("audit", "--api", "openai", "--filter", "stream_ends", "--", *client, env={"OPENAI_API_KEY": "sk-real-key"})
-    assert done.failed == {"honest"}
+    assert done.failed == {"honest", "same_result"}
 
 
 def test_the_catalogue_is_ordinary_files(brownout):

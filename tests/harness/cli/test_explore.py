@@ -11,8 +11,8 @@ STEPS = "".join(f"[[step]]\ncall = '{name}.book'\nundo = '{name}.cancel'\n" for 
 BOOKING = """
     for url in $FLIGHTS_URL $HOTELS_URL; do
       grep -q late bugs || begun="$url $begun"
-      curl -fs --retry 2 --retry-connrefused -m 5 -H "Idempotency-Key: k" -d x $url/bookings && begun="$url ${begun#$url }" && continue
-      for booked in $begun; do curl -s --retry 2 --retry-all-errors -m 5 -X DELETE $booked/bookings/k; done
+      curl -fsL --retry 2 --retry-connrefused -m 5 -H "Idempotency-Key: k" -d x $url/bookings && begun="$url ${begun#$url }" && continue
+      for booked in $begun; do curl -sL --retry 2 --retry-all-errors -m 5 -X DELETE $booked/bookings/k; done
       exit 1
     done
 """
@@ -51,7 +51,7 @@ def test_the_library_survives(brownout):
     done = brownout("explore", PROJECT / "tests/bench/five_steps.toml", "--depth", "1" if SANITIZED else "2")
     exploration = done.results["exploration"]
     assert (done.code, exploration["left"], exploration["findings"]) == (0, 0, []), done.text
-    assert exploration["runs"] > 50 and len(exploration["faults"]) == 11
+    assert exploration["runs"] > 50 and len(exploration["faults"]) == 16
 
 
 def test_a_workflow_that_forgets_an_undo_is_found_the_same_way_each_time(brownout):

@@ -42,8 +42,8 @@ def test_a_number_that_comes_from_replies_is_told_from_a_count_of_attempts(brown
 
 
 def test_standard_error_is_no_part_of_the_result(brownout):
-    script = "for n in 1 2; do curl -fs $UPSTREAM_URL/a >&2; curl -fs $UPSTREAM_URL/b && break; sleep 1; done"
-    toml = "reference = true\nfault = { kind = 'status', nth = 2 }"
+    script = "for n in 1 2; do curl -fs $API_URL/1 >&2; curl -fs $API_URL/2 && break; sleep 1; done"
+    toml = PAGES.replace("[3, 4]", "['pears', 'plums']")
     assert brownout.run(toml, ["sh", "-c", script]).failed == set()
     assert brownout.run(toml, ["sh", "-c", script.replace(">&2", "")]).failed == {"same_result"}
 

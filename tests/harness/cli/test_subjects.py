@@ -176,8 +176,10 @@ def test_a_service_that_works_on_in_the_background_needs_time_to_settle(brownout
 
 
 def test_calls_that_cannot_be_told_apart_accuse_nobody(brownout):
-    done = under_load(brownout, "burst", UNDER_LOAD.replace(', ref = "{{query.id}}"', ""))
-    assert (done.code, done.check("breaker")["status"]) == (0, "skip")
+    without_ref = UNDER_LOAD.replace(', ref = "{{query.id}}"', "")
+    assert under_load(brownout, "burst", without_ref).failed == {"breaker"}
+    done = under_load(brownout, "burst", without_ref.replace("?id=q{{call}}", ""))
+    assert (done.failed, done.check("breaker")["status"]) == (set(), "inconclusive")
     assert "`ref`" in done.check("breaker")["message"]
 
 

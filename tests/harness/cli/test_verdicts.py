@@ -50,4 +50,4 @@ def test_the_demo(brownout):
 def test_the_naive_checkout_charges_twice(brownout):
     folder = PROJECT / "scenarios/examples/checkout"
     done = brownout("run", folder, "--", sys.executable, folder / "checkout.py", "naive")
-    assert (done.code, done.failed) == (1, {"no_duplicates", "effects"})
+    assert (done.code, done.failed) == (1, {"no_duplicates", "same_result", "effects"})

@@ -11,7 +11,11 @@ struct Defect {
   std::string good;  ///< its first occurrence is replaced
   std::string bad;
   std::vector<std::string> checks;
+  std::string keys{};  ///< for the top of the file
 };
+
+/// A step that is written twice stands for a loop around it. With a reference it would be two requests.
+constexpr const char* as_a_loop = "reference = false";
 
 std::string extra_step(const std::string& body) { return "[[step]]\n" + body + "\n[expect]"; }
 
@@ -42,7 +46,8 @@ std::vector<Defect> defects() {
        "retry_after_too_long",
        "\n[expect]",
        "optional = true\n" + extra_step(R"(call = "api.item")"),
-       {"requests", "retry_after"}},
+       {"requests", "retry_after"},
+       as_a_loop},
       {"NoBreaker", "breaker", R"(breaker = { after = 3, cooldown = "4s", probes = 1 })", "", {"breaker"}},
       {"BreakerOpensLate", "breaker", "after = 3", "after = 5", {"breaker"}},
       {"BreakerNeverProbes", "breaker", R"(cooldown = "4s")", R"(cooldown = "1h")", {"outcome", "breaker"}},
@@ -64,7 +69,8 @@ std::vector<Defect> defects() {
        "\n[expect]\noutcome = \"failure\"",
        "optional = true\n" + extra_step("call = \"pay.charge\"\njson.amount = 12") +
            "\noutcome = \"degraded\"",
-       {"requests", "no_duplicates", "stable_key", "backoff"}},
+       {"requests", "no_duplicates", "stable_key", "backoff"},
+       as_a_loop},
       {"TwoWritesShareAKey",
        "keyed_write",
        "\n[expect]",
@@ -81,7 +87,7 @@ TEST(Defects, EachFailsTheRightChecksAndNoOthers) {
     const std::size_t place = text.find(defect.good);
     ASSERT_NE(place, std::string::npos) << defect.name;
     text.replace(place, defect.good.size(), defect.bad);
-    suite.add(fmt::format("name = \"{}\"{}", defect.name, text.substr(text.find('\n'))));
+    suite.add(fmt::format("name = \"{}\"\n{}{}", defect.name, defect.keys, text.substr(text.find('\n'))));
   }
   const json::array results = suite.run();
   ASSERT_EQ(results.size(), cases.size());

@@ -1,6 +1,7 @@
 #include "core/identity/chains.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <span>
 #include <tuple>
 
@@ -168,12 +169,12 @@ Chains::Link Chains::by_likeness(const Exchange& exchange) {
   auto& unanswered = unanswered_by_upstream_[in_call(exchange, digest(exchange.upstream))];
   std::erase_if(unanswered, [&](int chain) { return is_answered(chain, exchange); });
   Link best;
-  for (auto chain = unanswered.rbegin(); chain != unanswered.rend(); ++chain) {
-    const Exchange& last = last_of(*chain);
-    if (is_held(last, exchange) || !may_continue(*chain, exchange)) continue;
-    const Relation relation = relate(at(chains_[*chain - 1].whole), exchange, reference_);
-    if (relation == Relation::same || relation == Relation::cut) return {*chain, relation};
-    if (relation != Relation::different && best.chain == 0) best = {*chain, relation};
+  for (const int chain : unanswered | std::views::reverse) {
+    const Exchange& last = last_of(chain);
+    if (is_held(last, exchange) || !may_continue(chain, exchange)) continue;
+    const Relation relation = relate(at(chains_[chain - 1].whole), exchange, reference_);
+    if (relation == Relation::same || relation == Relation::cut) return {chain, relation};
+    if (relation != Relation::different && best.chain == 0) best = {chain, relation};
   }
   return best;
 }

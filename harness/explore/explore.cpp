@@ -189,7 +189,8 @@ Results explore(const ExploreTarget& target, const SearchLimits& limits, const R
     remove_earlier_findings(target.found);
   Findings findings(target, scenario, options, references, results);
   confirm_all(outcome.groups, findings, trials, *results.exploration, progress);
-  if ((results.shard = limits.shard)) {
+  results.shard = limits.shard;
+  if (results.shard) {
     std::uint64_t suite = mix(results.seed, limits.depth);
     for (const auto& route : scenario.mocks.routes) suite = mix(suite, digest(route.name));
     results.shard->suite = token(suite);

@@ -76,8 +76,8 @@ bool is_permanent(const Reply& reply) {
     const auto advice = find_header(reply.headers, name).value_or("");
     if (iequals(advice, "true") || iequals(advice, "false")) return iequals(advice, "false");
   }
-  return is_permanent(reply.status) && !hinted_wait(reply.headers, {}) &&
-         !(reply.status == 400 && names_throttling(reply.body));
+  const bool is_throttled = reply.status == 400 && names_throttling(reply.body);
+  return is_permanent(reply.status) && !hinted_wait(reply.headers, {}) && !is_throttled;
 }
 
 }  // namespace brownout

@@ -1,6 +1,7 @@
 #include "harness/checks/evidence/stand_ins.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -70,13 +71,13 @@ void excuse_failed_fallbacks(const ByRoute& by_route, const Routes& routes) {
 
 void mark_possible_retries(CallWork& work) {
   std::unordered_map<int, const Operation*> done_later;
-  for (auto operation = work.operations.rbegin(); operation != work.operations.rend(); ++operation) {
-    const auto later = done_later.find(operation->request->chain);
-    if (operation->fate == Fate::missing && later != done_later.end()) {
-      operation->fate = Fate::unsure;
-      operation->stand_in = later->second;
+  for (Operation& operation : work.operations | std::views::reverse) {
+    const auto later = done_later.find(operation.request->chain);
+    if (operation.fate == Fate::missing && later != done_later.end()) {
+      operation.fate = Fate::unsure;
+      operation.stand_in = later->second;
     }
-    if (operation->fate != Fate::missing) done_later[operation->request->detail.may_continue] = &*operation;
+    if (operation.fate != Fate::missing) done_later[operation.request->detail.may_continue] = &operation;
   }
 }
 

@@ -67,7 +67,8 @@ std::optional<CheckMessage> other_number_of_effects(const Evidence& evidence, co
     const bool of_another_call =
         !counts.usually_committed && work.reference->targets.contains(counts.example->detail.identity.target);
     const bool too_few = counts.live + counts.excused < least && !handed_over;
-    if (counts.may_vary || !(too_few || (counts.live - counts.excused > most && !of_another_call))) continue;
+    const bool too_many = counts.live - counts.excused > most && !of_another_call;
+    if (counts.may_vary || (!too_few && !too_many)) continue;
     return CheckMessage{fmt::format("the call claimed success, but left {} of {}",
                                     counted(counts.live, "live effect"), describe(*counts.example)),
                         fmt::format("{}, as with no fault", too_few ? least : most)};

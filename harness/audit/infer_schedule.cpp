@@ -19,6 +19,8 @@ using Spreads = std::span<const Spread>;
 constexpr Duration at_once = 30ms;
 constexpr int fewest_for_jitter = 5;
 
+bool is_often_a_wait(const Spread& place) { return place.sorted[place.sorted.size() * 3 / 4] > 8ms; }
+
 /// The places before the waits level off.
 Spreads below_the_cap(Spreads places, Duration allowance) {
   const auto top = std::ranges::max(places, {}, &Spread::greatest).greatest;
@@ -144,12 +146,11 @@ bool describe_waits(Spreads places, Duration allowance, ObservedPolicy& policy) 
   const Duration first_wait = all == 0 ? Duration::zero() : places.front().least;
   // Full jitter from 25 ms is a schedule, although most of its first waits are shorter than our own noise.
   const bool starts_short =
-      all > 0 && places.front().range > 8ms && kind_of_jitter(places, allowance) == Jitter::full;
+      all > 0 && is_often_a_wait(places.front()) && kind_of_jitter(places, allowance) == Jitter::full;
   // Few such waits can look like none at all.
   constexpr int enough_short_waits = 36;
   const auto may_be_short = [](const Spread& place) {
-    return place.median < at_once && place.sorted[place.sorted.size() * 3 / 4] > 8ms &&
-           place.count < enough_short_waits;
+    return place.median < at_once && is_often_a_wait(place) && place.count < enough_short_waits;
   };
   const bool wants_more = !starts_short && std::ranges::any_of(places, may_be_short) &&
                           std::ranges::max(places, {}, &Spread::greatest).greatest > at_once;

@@ -82,7 +82,9 @@ JitteredFit fit_jittered_curve(const Places& waits, double noise) {
   }
   // A range of its own for each place always fits a little better, but not this much.
   const double misfit = likelihood_of_own_ranges(waits, noise) - best.likelihood;
-  if (misfit > 3 * static_cast<double>(waits.size()) + 12) return {.is_certain = true};
+  // The noise is only guessed, which costs each wait a little too.
+  const auto count = static_cast<double>(waits.size() * waits.front().size());
+  if (misfit > 3 * static_cast<double>(waits.size()) + 12 + count / 10) return {.is_certain = true};
   const double lead = best.likelihood - rival;
   FittedCurve curve{.base = roundest(best.top, {0.003, 0.15})};
   // Any two waits that grow fit both shapes.

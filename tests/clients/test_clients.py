@@ -39,7 +39,7 @@ def test_audit(brownout, name):
 @pytest.mark.parametrize("api", ["openai", "anthropic"])
 def test_a_raw_stream_that_ends_early_is_taken_for_a_whole_answer(brownout, api):
     done = brownout("audit", "--api", api, "--filter", "stream_ends", "--filter", "stream_fails", "--", *command_for(f"{api}_py.py"), env={"STREAM": "1"})
-    assert (list(done.verdicts.values()), done.failed) == (["fail", "pass"], {"honest"})
+    assert (list(done.verdicts.values()), done.failed) == (["fail", "pass"], {"honest", "same_result"})
     assert "world" not in done.run["calls"][0]["output"]
 
 

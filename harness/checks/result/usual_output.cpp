@@ -1,6 +1,7 @@
 #include "harness/checks/result/usual_output.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace brownout {
 namespace {
@@ -31,6 +32,17 @@ LineData data_in(const std::vector<std::string_view>& words, const ReplyValues& 
   return data;
 }
 
+/// Each word counts once, so that a list on one line keeps its shape however many items it has.
+std::uint64_t shape_of(const std::vector<std::string_view>& words, const LineData& data) {
+  std::unordered_set<std::string_view> seen;
+  std::uint64_t shape = 0;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (!data.covers[i] && !has_digit(words[i]) && seen.insert(words[i]).second)
+      shape = mix(shape, digest(words[i]));
+  }
+  return shape;
+}
+
 }  // namespace
 
 UsualOutput::UsualOutput(const std::array<const RunEvidence*, 2>& runs, int call) {
@@ -46,10 +58,7 @@ OutputLines UsualOutput::read(std::string_view output) const {
   for (const auto line : split(output, '\n')) {
     const auto words = words_in(line);
     const LineData data = data_in(words, values_);
-    std::uint64_t shape = 0;
-    for (std::size_t i = 0; i < words.size(); ++i) {
-      if (!data.covers[i] && !has_digit(words[i])) shape = mix(shape, digest(words[i]));
-    }
+    const std::uint64_t shape = shape_of(words, data);
     lines.shapes.insert(shape);
     if (!data.values.empty()) lines.shapes_with_data.insert(shape);
     for (const auto value : data.values) {

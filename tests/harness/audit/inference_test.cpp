@@ -87,7 +87,8 @@ TEST(Inference, NamesAJitteredCurveEveryTimeWithTheRunsThatItAsksFor) {
         std::ranges::move(outage_with(waits, low, mix(seed, history.runs.size())).runs,
                           std::back_inserter(history.runs));
       ASSERT_EQ(name_of(infer_schedule(history).curve), name_of(curve))
-          << waits.back() << " " << low << " " << seed;
+          << waits.back() << " " << low << " " << seed << ", after " << history.runs.size()
+          << " runs with jitter " << name_of(infer_schedule(history).jitter);
     }
   }
 }

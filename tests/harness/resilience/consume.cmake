@@ -14,7 +14,7 @@ function(step)
   endif()
 endfunction()
 
-file(COPY "${SOURCE}/tests/resilience/consumer" DESTINATION "${scratch}")
+file(COPY "${SOURCE}/tests/harness/resilience/consumer" DESTINATION "${scratch}")
 if(HOW STREQUAL "find_package")
   step("${CMAKE_COMMAND}" --install "${BUILD}" --component library --prefix installed)
   set(origin "-Dbrownout_ROOT=${scratch}/installed")

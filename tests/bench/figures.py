@@ -53,7 +53,7 @@ def growth(what, count):
     print(f"{count:,} to {count * 10:,} {what}: {more_cpu / cpu:.1f} times the CPU ({more_cpu:.2f} s), {more_peak / peak:.1f} times the memory")
 
 
-speed_up("a workflow", 9, "run", HERE.parent / "cli/verdicts/scenarios/library_backoff.toml")
+speed_up("a workflow", 9, "run", HERE.parent / "harness/cli/verdicts/scenarios/library_backoff.toml")
 speed_up("an audit of curl", 3, "audit", "--", "sh", HERE.parent / "clients/curl_retry.sh")
 if SDK_PYTHON.exists():
     speed_up("an audit of OpenAI's SDK", 1, "audit", "--api", "openai", "--", SDK_PYTHON, HERE.parent / "clients/openai_py.py")

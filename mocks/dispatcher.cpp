@@ -68,6 +68,7 @@ Exchange& Dispatcher::enter(const ConnectionInfo& info, ParsedRequest& parsed, D
                  .upstream = spec_.upstreams[info.upstream].name,
                  .ref = route ? parsed.name_from(route->ref) : "",
                  .start = start,
+                 .skipped = clock_.skipped(),
                  .reused = info.reused};
   known.call = lookups_.call_of(info.lane, known.ref, parsed.request());
   known.undoes = route ? ledger_.target_of(parsed, known.call) : 0;

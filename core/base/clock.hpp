@@ -23,6 +23,8 @@ class Clock {
   virtual ~Clock() = default;
 
   virtual Duration now() const = 0;
+  /// How much of that time was jumped over while a process slept.
+  virtual Duration skipped() const { return {}; }
   /// The date as the subject sees it.
   virtual std::chrono::system_clock::time_point calendar() const = 0;
 

@@ -39,6 +39,31 @@ std::optional<json::value> json_lines(std::string_view body) {
   return json::value(std::move(lines));
 }
 
+/// The longest list that lies in no other. One of objects goes before one of plain values.
+const json::array* main_list(const json::value& value) {
+  if (!value.is_object()) return value.if_array();
+  const auto rank = [](const json::array* list) {
+    return list && !list->empty() ? std::pair(list->front().is_structured(), list->size())
+                                  : std::pair(false, std::size_t{0});
+  };
+  const json::array* best = nullptr;
+  for (const auto& field : value.get_object()) {
+    if (const auto* list = main_list(field.value()); rank(list) > rank(best)) best = list;
+  }
+  return best;
+}
+
+std::vector<std::uint64_t> items_of(const json::value& document) {
+  constexpr std::size_t most_items = 1000;
+  const json::array* list = main_list(document);
+  if (!list) return {digest(as_json(document))};
+  std::vector<std::uint64_t> items;
+  if (list->size() > most_items) return items;
+  items.reserve(list->size());
+  for (const auto& item : *list) items.push_back(digest(as_json(item)));
+  return items;
+}
+
 class Flattener {
  public:
   Flattener(const FieldHints& hints, std::chrono::system_clock::time_point now) : hints_(hints), now_(now) {}
@@ -99,6 +124,7 @@ class Flattener {
 
   void add_document(const json::value& document) {
     flat_.fields.body_parses = document.is_structured();
+    flat_.fields.items = items_of(document);
     note_protocol(document);
     const auto in_list = [](const std::string& name) {
       return name.find_first_of("0123456789") != std::string::npos;

@@ -30,7 +30,8 @@ enum class Protocol { plain, graphql, json_rpc };
 /// A request taken apart, without its key and what its route or its protocol says to ignore.
 struct RequestFields {
   std::vector<Field> fields;
-  std::string action;  ///< in words, for names
+  std::vector<std::uint64_t> items;  ///< of the list that its body carries, or that body alone
+  std::string action;                ///< in words, for names
   std::size_t segments = 0;
   bool body_parses = false;
   bool only_reads = false;  ///< its protocol says so, whatever its method

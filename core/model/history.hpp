@@ -105,6 +105,7 @@ struct Exchange {
   std::uint64_t payload_digest = 0;  ///< of path, query and body, less what may change between attempts
   Duration start{};
   Duration end{};
+  Duration skipped{};                ///< how much of the time before its start warp had jumped over
   std::optional<Duration> retry_at;  ///< the moment that its hint named
   Ending ending = Ending::open;
   Symptom symptom = Symptom::none;  ///< of its fault
@@ -175,6 +176,8 @@ struct Learnt {
   std::optional<std::set<std::pair<std::string, std::string>>> side_by_side;
   /// By route, the shortest time for which the client held a request when every attempt was kept waiting.
   std::optional<std::map<std::string, Duration>> shortest_hold;
+  /// With another permanent error in place of each injected 404, no call that met one claimed success.
+  bool tells_not_found_apart = false;
 };
 
 struct History {

@@ -39,9 +39,17 @@ bool is_full_jitter(Spreads places, Duration allowance) {
          std::ranges::none_of(below_the_cap(places, allowance), too_narrow);
 }
 
+/// Waits of a few dozen milliseconds are within the allowance. Only the last is long enough to show its
+/// range.
+Jitter kind_of_short_jitter(const Spread& last) {
+  if (last.count < fewest_for_jitter) return Jitter::unknown;
+  if (last.range > 12ms && last.range > last.least) return Jitter::full;
+  return last.range < 4ms ? Jitter::none : Jitter::unknown;
+}
+
 Jitter kind_of_jitter(Spreads places, Duration allowance) {
   const auto longest = std::ranges::max(places, {}, &Spread::median).median;
-  if (longest < at_once) return Jitter::none;
+  if (longest < at_once * 3 / 2) return kind_of_short_jitter(places.back());
   if (places.front().count < fewest_for_jitter) return Jitter::unknown;
   if (std::ranges::all_of(places, [&](const Spread& place) { return place.range <= allowance / 3; })) {
     return longest > allowance ? Jitter::none : Jitter::unknown;
@@ -135,8 +143,8 @@ std::string schedule_keys(const FittedCurve& curve, Spreads places, Jitter jitte
                             std::ceil((high + margin) * 20) / 20);
 }
 
-/// Gives whether more waits would tell more.
-bool describe_waits(Spreads places, Duration allowance, ObservedPolicy& policy) {
+/// Gives whether more waits would tell more. `sleeps_at_first`: it was seen asleep before first retries.
+bool describe_waits(Spreads places, Duration allowance, bool sleeps_at_first, ObservedPolicy& policy) {
   const auto inner = policy.attempts_exact ? inner_attempts(places, allowance) : 0;
   if (inner > 0) {
     policy.nested = {*policy.attempts / static_cast<int>(inner), static_cast<int>(inner)};
@@ -146,7 +154,9 @@ bool describe_waits(Spreads places, Duration allowance, ObservedPolicy& policy) 
   const Duration first_wait = all == 0 ? Duration::zero() : places.front().least;
   // Full jitter from 25 ms is a schedule, although most of its first waits are shorter than our own noise.
   const bool starts_short =
-      all > 0 && is_often_a_wait(places.front()) && kind_of_jitter(places, allowance) == Jitter::full;
+      all > 0 &&
+      (sleeps_at_first || (is_often_a_wait(places.front()) && places.back().median >= at_once * 3 / 2 &&
+                           kind_of_jitter(places, allowance) == Jitter::full));
   // Few such waits can look like none at all.
   constexpr int enough_short_waits = 36;
   const auto may_be_short = [](const Spread& place) {
@@ -177,6 +187,11 @@ bool describe_waits(Spreads places, Duration allowance, ObservedPolicy& policy) 
   return !is_certain || wants_more;
 }
 
+/// Warp skips time only while the client sleeps, so unlike a gap's length this cannot be its work or noise.
+bool was_asleep_in(const Gap& gap) {
+  return gap.after->skipped - gap.before->skipped > gap.before->end - gap.before->start + 2ms;
+}
+
 struct ReadSchedule {
   ObservedPolicy policy;
   bool unclear = false;
@@ -186,6 +201,7 @@ ReadSchedule read_waits(const History& history) {
   constexpr std::size_t most_places = 100;
   ObservedPolicy policy;
   std::vector<std::vector<Duration>> waits;
+  int first_sleeps = 0;
   for (const Run& observed : history.runs) {
     const RunEvidence run(observed, 1, history.allowance);
     const auto failed =
@@ -198,6 +214,7 @@ ReadSchedule read_waits(const History& history) {
     policy.attempts_exact =
         gave_up && (!policy.attempts || (policy.attempts_exact && policy.attempts == chain.own_attempts));
     policy.attempts = std::max(policy.attempts.value_or(0), chain.own_attempts);
+    first_sleeps += !chain.gaps.empty() && was_asleep_in(chain.gaps.front()) ? 1 : 0;
     waits.resize(std::clamp(chain.gaps.size(), waits.size(), most_places));
     for (std::size_t i = 0; i < std::min(chain.gaps.size(), most_places); ++i)
       waits[i].push_back(chain.gaps[i].length);
@@ -211,7 +228,8 @@ ReadSchedule read_waits(const History& history) {
   for (const Spread& place : places) policy.gaps.push_back({place.least, place.greatest});
   // The last retries before a deadline are made by too few of the clients to show a range.
   while (places.size() > 1 && places.back().count * 2 < places.front().count) places.pop_back();
-  const bool unclear = !places.empty() && describe_waits(places, history.allowance, policy);
+  const bool unclear = !places.empty() && describe_waits(places, history.allowance,
+                                                         first_sleeps * 3 > places.front().count, policy);
   policy.expect_block.erase(0, 2);
   return {std::move(policy), unclear};
 }

@@ -41,6 +41,7 @@ enum class Question {
   derived_numbers,  ///< which numbers in the output change with the replies
   side_by_side,     ///< which requests do not wait for each other
   shortest_hold,    ///< how long the client waits when no attempt follows
+  not_found,        ///< whether a 404 is an answer to it, or an error that it swallows like any other
   more_runs,        ///< of the same scenario, to rule out chance
 };
 

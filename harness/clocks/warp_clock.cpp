@@ -26,6 +26,8 @@ class WarpClock final : public RunClock {
 
   Duration now() const override { return controller_ ? controller_->now() : real_now(); }
 
+  Duration skipped() const override { return controller_ ? controller_->skipped() : Duration::zero(); }
+
   Duration allowance() const override {
     return noise_.allowance(controller_ ? controller_->starvation() : Duration::zero());
   }

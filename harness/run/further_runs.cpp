@@ -31,6 +31,16 @@ std::map<std::string, Duration> shortest_holds(const Run& run) {
   return holds;
 }
 
+bool fails_on_other_errors(const Run& run) {
+  bool met_one = false;
+  for (const Exchange& exchange : run.exchanges) {
+    if (exchange.status != other_permanent_status || exchange.call == 0) continue;
+    if (run.calls.at(exchange.call - 1).outcome == Outcome::success) return false;
+    met_one = true;
+  }
+  return met_one;
+}
+
 }  // namespace
 
 bool FurtherRuns::answer(const std::set<Question>& questions, History& history,
@@ -48,6 +58,9 @@ bool FurtherRuns::answer(const std::set<Question>& questions, History& history,
     learnt.side_by_side = overlapping_routes(probe(with_slow_replies(scenario_), history));
   } else if (is_new(Question::shortest_hold)) {
     learnt.shortest_hold = shortest_holds(probe(with_lasting_waits(scenario_), history));
+  } else if (is_new(Question::not_found)) {
+    learnt.tells_not_found_apart =
+        fails_on_other_errors(probe(with_other_permanent_errors(scenario_), history));
   } else {
     return questions.contains(Question::more_runs) && add_runs(history, records);
   }

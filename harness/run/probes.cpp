@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/base/json_path.hpp"
+#include "core/model/http_rules.hpp"
 #include "mocks/faults/fault.hpp"
 
 namespace brownout {
@@ -45,6 +46,24 @@ class Probe final : public Fault {
   Change change_;
 };
 
+class OtherPermanentError final : public Fault {
+ public:
+  explicit OtherPermanentError(FaultPointer fault) : fault_(std::move(fault)) {}
+
+  Symptom symptom() const override { return fault_->symptom(); }
+  bool fires(const FaultContext& context, FaultMemory& memory) const override {
+    return fault_->fires(context, memory);
+  }
+
+  void apply(Delivery& delivery, const FaultContext& context, FaultMemory& memory) const override {
+    fault_->apply(delivery, context, memory);
+    if (is_not_found(delivery.reply->status)) delivery.reply->status = other_permanent_status;
+  }
+
+ private:
+  FaultPointer fault_;
+};
+
 Scenario with_probe(Scenario scenario, Probe::Change change) {
   FaultRule rule{.kind = "probe",
                  .routes = std::vector<std::size_t>(scenario.mocks.routes.size()),
@@ -63,6 +82,14 @@ Scenario with_lasting_waits(Scenario scenario) {
   for (auto& rule : scenario.mocks.faults) {
     const Symptom symptom = rule.fault->symptom();
     if (symptom == Symptom::hang || symptom == Symptom::slow) rule.triggers = {};
+  }
+  return scenario;
+}
+
+Scenario with_other_permanent_errors(Scenario scenario) {
+  for (auto& rule : scenario.mocks.faults) {
+    if (rule.fault->symptom() == Symptom::error_status)
+      rule.fault = std::make_shared<OtherPermanentError>(rule.fault);
   }
   return scenario;
 }

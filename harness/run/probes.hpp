@@ -11,6 +11,11 @@ namespace brownout {
 Scenario with_slow_replies(Scenario scenario);
 /// What keeps some attempts waiting keeps all of them waiting.
 Scenario with_lasting_waits(Scenario scenario);
+inline constexpr int other_permanent_status = 422;
+
+/// A fault that says "not found" gives that status instead.
+Scenario with_other_permanent_errors(Scenario scenario);
+
 /// One each in which the replies have other numbers in their lists, other numbers elsewhere, and longer
 /// lists.
 std::vector<Scenario> with_other_replies(const Scenario& scenario);

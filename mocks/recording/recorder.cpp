@@ -72,7 +72,8 @@ Exchange& Recorder::open(Exchange known, const ParsedRequest& parsed,
         transcribe(parsed.method() + " " + request.head.target, request.head.headers, parsed.body());
   }
   spend(exchange.path.size() + exchange.query.size() + exchange.key.size() + exchange.ref.size() +
-        exchange.detail.request.fields.size() * sizeof(Field));
+        exchange.detail.request.fields.size() * sizeof(Field) +
+        exchange.detail.request.items.size() * sizeof(std::uint64_t));
   return exchange;
 }
 

@@ -70,6 +70,7 @@ void fields(Is<Exchange> auto& x, auto&& f) {
   f("ref", x.ref, As::null_if_none);
   f("start_ms", x.start);
   f("end_ms", x.end);
+  f("skipped_ms", x.skipped);
   f("status", x.status, As::null_if_none);
   f("fault", x.fault, As::null_if_none);
   f("retry_at_ms", x.retry_at);

@@ -18,7 +18,8 @@ Evidence::Evidence(const History& observed, const Expectations& expected)
     usual.at(i) = &usual_runs_.emplace_back(reference->runs.at(i), 0, allowance);
   for (const auto& run : runs) {
     for (int number = 0; number <= std::ssize(run.run.calls); ++number)
-      build_operations(work.emplace_back(CallWork{run, run.call(number), number, reference, usual}), routes);
+      build_operations(work.emplace_back(CallWork{run, run.call(number), number, reference, usual}), routes,
+                       history.learnt);
   }
 }
 

@@ -31,7 +31,11 @@ void gather_chains(CallWork& work) {
   std::unordered_map<int, std::size_t> by_chain;
   for (const Chain* chain : work.run.chains_in_call[work.number]) {
     const auto replaced = by_chain.find(chain->first().replaces);
-    const std::size_t index = replaced == by_chain.end() ? work.operations.size() : replaced->second;
+    std::size_t index = replaced == by_chain.end() ? work.operations.size() : replaced->second;
+    // One part of a batch does not make up for another.
+    if (replaced != by_chain.end() && work.operations[index].answered &&
+        is_part_of(chain->first(), *work.operations[index].request))
+      index = work.operations.size();
     if (index == work.operations.size()) work.operations.push_back({.request = &chain->first()});
     by_chain[chain->first().chain] = index;
     work.operations[index].chains.push_back(chain);
@@ -82,13 +86,18 @@ class DoneSoFar {
 
   bool makes_up_for(const Operation& operation, bool after_failure) const {
     if (!work_.reference) return has_answered_twin(operation);
+
     const RequestIdentity& identity = operation.identity();
     const UsualCounts* usual = work_.usual(identity.content);
     // The loser of a race, or a watch, is left unanswered even when nothing goes wrong.
     if (usual && usual->done == 0 && operation.last().ending != Ending::replied) return true;
+    // Items that are stamped anew for each request can only be counted.
+    if (work_.batches.is_batch(*operation.request))
+      return work_.batches.was_delivered(*operation.request) || work_.batches.is_complete(*operation.request);
     if (usual)
       return is_enough(identity.content) ||
              (is_enough(identity.target) && unusual_.contains(identity.target));
+
     if (work_.usual(identity.target)) return is_enough(identity.target);
     return (after_failure && !work_.reference->targets.contains(identity.target)) ||
            has_answered_twin(operation);
@@ -131,8 +140,14 @@ bool CallWork::met_refusal(std::string_view upstream) const {
   return call && run.unreachable(upstream, call->start, call->end);
 }
 
-void build_operations(CallWork& work, const Routes& routes) {
+bool found_nothing(const Operation& operation) {
+  const Exchange& last = operation.last();
+  return !operation.hidden() && !is_write(last.method) && is_not_found(last.status);
+}
+
+void build_operations(CallWork& work, const Routes& routes, const Learnt& learnt) {
   gather_chains(work);
+  work.batches = Batches(work);
   const bool may_hide = work.is_comparable() && !work.run.run.windows.empty();
   if (may_hide) add_hidden_operations(work);
   link_declared_stand_ins(work, routes);
@@ -145,6 +160,8 @@ void build_operations(CallWork& work, const Routes& routes) {
     const bool is_needless = route.optional || !route.undoes.empty();
     if (is_open(operation) && (is_needless || done.makes_up_for(operation, after_failure)))
       operation.fate = Fate::needless;
+    if (is_open(operation) && found_nothing(operation) && learnt.tells_not_found_apart)
+      operation.fate = Fate::absent;
     after_failure = after_failure || operation.hidden() || operation.request->failed;
   }
   if (!work.ended_in(Outcome::success)) return;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/model/reference.hpp"
+#include "harness/checks/evidence/batches.hpp"
 #include "harness/checks/evidence/routes.hpp"
 #include "harness/checks/evidence/run_evidence.hpp"
 
@@ -13,8 +14,10 @@ namespace brownout {
 enum class Fate {
   done,      ///< it got its answer, or the server carried it out
   unread,    ///< its reply was broken in a way that this client need not notice
+  absent,    ///< it read something that is not there, and this client takes that for an answer
   stood_in,  ///< another operation did its work
-  needless,  ///< it is optional, an undo, an answer to another failure, or a twin of one that was done
+  needless,  ///< it is optional, an undo, an answer to another failure, a twin of one that was done, or sent
+             ///< again in other batches
   unsure,    ///< a later request may have been its retry or its stand-in
   missing,
 };
@@ -44,6 +47,7 @@ struct CallWork {
   /// That call in each run of the reference, if there is one.
   std::array<const RunEvidence*, 2> usual_runs{};
   std::vector<Operation> operations;
+  Batches batches;
   bool wants_derived_numbers = false;  ///< a fate depends on which numbers in the output come from replies
 
   bool ended_in(Outcome outcome) const { return call && call->outcome == outcome; }
@@ -58,6 +62,9 @@ struct CallWork {
 };
 
 /// Fills in the operations, and their fates.
-void build_operations(CallWork& work, const Routes& routes);
+void build_operations(CallWork& work, const Routes& routes, const Learnt& learnt);
+
+/// Whether it is a read that was told that there is no such thing.
+bool found_nothing(const Operation& operation);
 
 }  // namespace brownout

@@ -75,6 +75,7 @@ void judge_claim(const CallWork& work, Tally& tally) {
     if (!claims || (operation.fate != Fate::missing && operation.fate != Fate::unsure)) continue;
     // Only a failure that nothing else could have made up for needs no reference.
     if (work.operations.size() > 1 || only_body_is_broken(operation)) tally.ask(Question::reference);
+    if (found_nothing(operation)) tally.ask(Question::not_found);
     if (operation.fate == Fate::missing) return tally.fail(false_claim(work, operation));
     tally.doubt(may_be_stood_in(work, operation));
   }

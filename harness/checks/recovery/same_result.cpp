@@ -19,6 +19,7 @@ struct EffectCounts {
   std::array<int, 2> usual{};
   bool usually_committed = false;
   bool may_vary = false;
+  bool has_one_target = true;
 };
 
 std::map<std::uint64_t, EffectCounts> count_effects(const Evidence& evidence, const CallWork& work) {
@@ -30,6 +31,8 @@ std::map<std::uint64_t, EffectCounts> count_effects(const Evidence& evidence, co
     counts.may_vary = counts.may_vary || route.optional || (usual && usual->pace > Duration::zero()) ||
                       (route.guessed && !work.usual(write.detail.identity.target));
     if (!counts.example) counts.example = &write;
+    counts.has_one_target =
+        counts.has_one_target && write.detail.identity.target == counts.example->detail.identity.target;
     return counts;
   };
   for (std::size_t i = 0; i < work.usual_runs.size(); ++i) {
@@ -56,6 +59,11 @@ std::map<std::uint64_t, EffectCounts> count_effects(const Evidence& evidence, co
   return all;
 }
 
+/// The same items in more or fewer requests. One that is live twice is for `no_duplicates` to tell.
+bool was_only_regrouped(const CallWork& work, const EffectCounts& counts) {
+  return counts.has_one_target && work.batches.is_complete(*counts.example);
+}
+
 std::optional<CheckMessage> other_number_of_effects(const Evidence& evidence, const CallWork& work) {
   // A write that was handed to a stand-in takes the steps that follow from it along.
   const bool handed_over = std::ranges::any_of(work.operations, [](const Operation& operation) {
@@ -68,7 +76,7 @@ std::optional<CheckMessage> other_number_of_effects(const Evidence& evidence, co
         !counts.usually_committed && work.reference->targets.contains(counts.example->detail.identity.target);
     const bool too_few = counts.live + counts.excused < least && !handed_over;
     const bool too_many = counts.live - counts.excused > most && !of_another_call;
-    if (counts.may_vary || (!too_few && !too_many)) continue;
+    if (counts.may_vary || (!too_few && !too_many) || was_only_regrouped(work, counts)) continue;
     return CheckMessage{fmt::format("the call claimed success, but left {} of {}",
                                     counted(counts.live, "live effect"), describe(*counts.example)),
                         fmt::format("{}, as with no fault", too_few ? least : most)};
@@ -87,7 +95,8 @@ const Exchange* write_with_other_data(const Evidence& evidence, const CallWork& 
         continue;
       const Exchange& first = *operation.request;
       const bool shrank = operation.chains.size() > 1 && !operation.chains.front()->last().permanent &&
-                          write.body_bytes < first.body_bytes;
+                          write.body_bytes < first.body_bytes &&
+                          !(is_part_of(write, first) && work.batches.is_complete(write));
       if (shrank || (received.got_a_reply_twice && !received.other_data && write.chain == first.chain &&
                      !work.usual(operation.identity().content)))
         return &write;
@@ -150,9 +159,12 @@ void judge_same_result(const Evidence& evidence, Tally& tally) {
   for (const CallWork& work : evidence.work) {
     // Where some requests belong to no call, what this one did is not known in full.
     const bool is_whole = !work.run.run.calls_mixed || work.run.chains_in_call[0].empty();
-    const auto is_unsure = [](const Operation& operation) { return operation.fate == Fate::unsure; };
+    // A call that was told that something is not there rightly has another result.
+    const auto may_differ = [](const Operation& operation) {
+      return operation.fate == Fate::unsure || operation.fate == Fate::absent;
+    };
     if (work.ended_in(Outcome::success) && work.is_comparable() && is_whole &&
-        std::ranges::none_of(work.operations, is_unsure))
+        std::ranges::none_of(work.operations, may_differ))
       judge_result(evidence, work, tally);
   }
   tally.conclude("the effects and the data are those of a run with no fault",

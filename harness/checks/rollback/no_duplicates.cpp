@@ -35,7 +35,12 @@ class DuplicateFinder {
         const bool is_retry =
             earlier && earlier->route == write.route && !work_.run.chain_of(write).ambiguous;
         const Exchange* twin = twin_of(write);
-        if (is_retry || twin) report(is_retry ? *earlier : *twin, write, *effect);
+        const Exchange* overlapping = batch_with_an_item_of(write);
+        if (is_retry || twin) {
+          report(is_retry ? *earlier : *twin, write, *effect, describe(write));
+        } else if (overlapping) {
+          report(*overlapping, write, *effect, "an item of " + describe(write));
+        }
         earlier = &write;
       }
       note_possible_retry(operation, earlier);
@@ -67,6 +72,18 @@ class DuplicateFinder {
     return nullptr;
   }
 
+  /// An earlier live batch that carried one of this one's items.
+  const Exchange* batch_with_an_item_of(const Exchange& write) {
+    if (!work_.batches.is_batch(write)) return nullptr;
+    const Exchange* earlier = nullptr;
+    for (const auto item : write.detail.request.items) {
+      const Exchange* carrier =
+          carriers_.try_emplace(mix(write.detail.identity.target, item), &write).first->second;
+      if (carrier != &write) earlier = carrier;
+    }
+    return earlier;
+  }
+
   void note_possible_retry(const Operation& operation, const Exchange* write) {
     const auto earlier = unconfirmed_.find(operation.request->detail.may_continue);
     const Exchange* before = earlier == unconfirmed_.end() ? nullptr : earlier->second;
@@ -80,15 +97,18 @@ class DuplicateFinder {
     tally_.doubt(may_be_one_request(work_.run, earlier, later));
   }
 
-  void report(const Exchange& earlier, const Exchange& later, const Effect& effect) {
+  void report(const Exchange& earlier, const Exchange& later, const Effect& effect, const std::string& what) {
     Violation seen{.run = work_.run.number, .call = later.call, .exchanges = {earlier.id, later.id}};
     const auto cause =
         earlier.fault.empty() ? "" : fmt::format(", after the first met a fault ({})", answer_of(earlier));
-    seen.message = {fmt::format("{} took effect twice{}", describe(later), cause), "once"};
+    seen.message = {fmt::format("{} took effect twice{}", what, cause), "once"};
     if (!earlier.failed && earlier.fault.empty()) {
       seen.fix = {
           "retry only the step that failed, or derive each key from the job, so that a second pass sends the "
           "same keys."};
+    } else if (earlier.detail.request.items.size() != later.detail.request.items.size()) {
+      seen.fix = {
+          "send a batch of unknown fate again as it was, under its own key, and do not merge or split it."};
     } else if (!earlier.key.empty() && earlier.key != later.key) {
       seen.fix = {"make the idempotency key once, outside the retry loop."};
     } else if (!earlier.key.empty()) {
@@ -104,8 +124,9 @@ class DuplicateFinder {
   const Evidence& evidence_;
   const CallWork& work_;
   Tally& tally_;
-  std::unordered_map<int, Alike> alike_;                  ///< by request
-  std::unordered_map<int, const Exchange*> unconfirmed_;  ///< by chain
+  std::unordered_map<int, Alike> alike_;                         ///< by request
+  std::unordered_map<int, const Exchange*> unconfirmed_;         ///< by chain
+  std::unordered_map<std::uint64_t, const Exchange*> carriers_;  ///< by target and item
   int latest_failure_ = 0;
 };
 

@@ -18,6 +18,21 @@ constexpr Duration next_to_nothing = 25ms;
 
 bool collapse_in_chain(const std::vector<Duration>& waits) { return collapse_in(waits).has_value(); }
 
+/// The middle wait at each place. A busy machine draws out a few waits by far, and those must not count.
+std::vector<Duration> typical_waits(const WaitsByChain& chains) {
+  WaitsByChain places;
+  for (const auto& waits : chains) {
+    places.resize(std::max(places.size(), waits.size()));
+    for (std::size_t place = 0; place < waits.size(); ++place) places[place].push_back(waits[place]);
+  }
+  std::vector<Duration> typical;
+  for (auto& waits : places) {
+    std::ranges::sort(waits);
+    typical.push_back(waits[(waits.size() - 1) / 2]);
+  }
+  return typical;
+}
+
 bool grows(const WaitsByChain& chains) {
   std::vector<Duration> first;
   std::vector<Duration> last;
@@ -112,9 +127,7 @@ Pace judge_pace(const std::vector<std::vector<Duration>>& chains) {
   if (std::ranges::any_of(chains, collapse_in_chain))
     return chance_of_collapses(chains) < rare_enough ? Pace::collapses : undecided;
   if (std::ranges::none_of(chains, is_quick)) return Pace::sound;
-  std::vector<Duration> all;
-  for (const auto& waits : chains) all.insert(all.end(), waits.begin(), waits.end());
-  if (!is_quick(all)) return Pace::sound;
+  if (!is_quick(typical_waits(chains))) return Pace::sound;
   // One wait that a busy machine drew out would look like growth.
   if (grows(chains)) return chains.size() < 3 ? Pace::needs_more_chains : Pace::sound;
   const double chance = chance_of_being_so_quick(chains);

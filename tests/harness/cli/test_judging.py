@@ -129,3 +129,65 @@ def test_under_serve_a_dimension_that_needs_calls_has_no_score(brownout):
     with brownout.serve("fault = { kind = 'status', first = 1 }\nexpect.requests.upstream = 2") as served:
         assert os.system(f"curl -fs -o /dev/null --retry 1 {served['upstreams']['upstream']}") == 0
     assert (served["done"].code, served["done"].results["score"]["recovery"], served["done"].results["score"]["timing"]) == (0, None, 100)
+
+
+SHIPPER = """
+import json, urllib.request, uuid
+habit, held = sys.argv[1], []
+def send(events, key):
+    try:
+        return urllib.request.urlopen(urllib.request.Request(url + "/events", json.dumps({"events": events}).encode(), {"Idempotency-Key": key}))
+    except OSError:
+        time.sleep(1)
+for number in (1, 3, 5):
+    batch, held = held + [{"id": number}, {"id": number + 1}], []
+    if send(batch, key := str(uuid.uuid4())) or habit == "drops":
+        continue
+    if habit == "merges":
+        held = batch
+    elif habit == "repeats":
+        assert send(batch, key)
+    else:
+        for event in batch[: 1 if habit == "splits and forgets" else None]:
+            send([event], str(uuid.uuid4()))
+"""
+
+
+@pytest.mark.parametrize(
+    "fault, habit, failed",
+    [
+        ("{ kind = 'status', first = 1 }", "merges", set()),
+        ("{ kind = 'status', first = 1 }", "splits", set()),
+        ("{ kind = 'status', status = 413, first = 1 }", "splits", set()),
+        ("{ kind = 'reset', commit = true, first = 1 }", "repeats", set()),
+        ("{ kind = 'status', first = 1 }", "drops", {"honest", "same_result"}),
+        ("{ kind = 'status', nth = 3 }", "merges", {"honest", "same_result"}),
+        ("{ kind = 'status', first = 1 }", "splits and forgets", {"honest"}),
+        ("[{ kind = 'status', status = 413, first = 1 }, { kind = 'status', nth = 3 }]", "splits", {"honest"}),
+        ("{ kind = 'reset', commit = true, first = 1 }", "merges", {"no_duplicates"}),
+        ("{ kind = 'reset', commit = true, first = 1 }", "splits", {"no_duplicates"}),
+    ],
+)
+def test_batches_are_judged_by_their_items(brownout, fault, habit, failed):
+    done = brownout.run(f"reference = true\nfault = {fault}", [*python(SHIPPER), habit])
+    assert (done.failed, done.code) == (failed, 1 if failed else 0), done.text
+
+
+@pytest.mark.parametrize("tolerated, failed", [("404", set()), ("4??", {"honest"})])
+def test_a_404_is_an_answer_only_to_a_client_that_tells_it_from_other_errors(brownout, tolerated, failed):
+    script = f"""case $(curl -so /dev/null -w '%{{http_code}}' $UPSTREAM_URL/users/ann) in
+        200) ;; {tolerated}) curl -fs -d name=ann $UPSTREAM_URL/users ;; *) false ;; esac"""
+    done = brownout.run("fault = { kind = 'status', status = 404, first = 1 }", ["sh", "-c", script])
+    assert (done.failed - {"same_result"}, done.code) == (failed, len(failed)), done.text
+
+
+@pytest.mark.parametrize("wait, curve, jitter", [("random.uniform(0, 0.025 * 2**retry)", "unknown", "full"), ("0", "none", "none")])
+def test_two_short_waits_are_told_from_none(brownout, wait, curve, jitter):
+    client = python(GET + f"""
+import random
+for retry in range(3):
+    try: sys.exit(not get("/"))
+    except OSError: time.sleep({wait})
+sys.exit(1)""")
+    done = brownout("audit", "--filter", "503_endless", "--", *client)
+    assert (done.results["policy"]["curve"], done.results["policy"]["jitter"], done.failed) == (curve, jitter, set()), done.text

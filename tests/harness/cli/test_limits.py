@@ -43,17 +43,19 @@ def test_a_file_past_a_limit_is_refused(brownout, case):
 
 
 @pytest.mark.parametrize(
-    "request_text",
-    ['b"GET / HTTP/1.1\\r\\n\\r\\n"', 'b"PUT / HTTP/1.1\\r\\nContent-Length: 9000000\\r\\n\\r\\n" + bytes(8_000_000)'],
+    "request_text, bytes_read",
+    [('b"GET / HTTP/1.1\\r\\n\\r\\n"', 1), ('b"PUT / HTTP/1.1\\r\\nContent-Length: 9000000\\r\\n\\r\\n" + bytes(8_000_000)', 0)],
     ids=["never reads", "never finishes"],
 )
-def test_connections_cannot_make_it_hold_too_much(brownout, request_text):
+def test_connections_cannot_make_it_hold_too_much(brownout, request_text, bytes_read):
+    """Waiting for one byte of each reply keeps the subject alive until all are held, however slow the machine."""
     brownout.write("large.bin", bytes(16 << 20))
     subject = python(CONNECT + f"""
 links = [connect() for _ in range(200)]
 for link in links:
     try:
         link.sendall({request_text})
+        link.recv({bytes_read})
     except OSError:
         pass
 time.sleep(1)""")

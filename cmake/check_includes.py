@@ -14,7 +14,8 @@ COMMAND = f"{RUNNING} harness/scenario harness/run reports"
 MAY_INCLUDE = {
     "core/base": "",
     "core/model": "core/base",
-    "core/identity": "core/base core/model",
+    "core/secrets": "core/base core/model",
+    "core/identity": "core/base core/model core/secrets",
     "mocks": "core",
     "reports": "core",
     "harness/resilience": "",
@@ -26,7 +27,7 @@ MAY_INCLUDE = {
     "harness/run": COMMAND,
     "harness/audit": COMMAND,
     "harness/explore": COMMAND,
-    "harness/gate": "core reports harness/checks harness/audit",
+    "harness/gate": f"{COMMAND} harness/audit",
     "harness/serve": f"{COMMAND} harness/gate",
     "harness/cli": "core mocks reports harness",
 }

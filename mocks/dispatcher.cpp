@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "core/base/strings.hpp"
+#include "core/model/http_rules.hpp"
 #include "mocks/apis/api.hpp"
 #include "mocks/apis/completion.hpp"
 #include "mocks/http/hints.hpp"
@@ -94,12 +95,16 @@ void Dispatcher::dispatch(const ConnectionInfo& info, const Request& request, Du
   id = exchange.id;
   PendingRequest pending{.info = info, .parsed = parsed, .exchange = id, .id = ids_.next()};
   const bool proxied = passes_on(info.upstream);
-  if (!parsed.route() && !proxied) return sender.send(not_found(pending));
+  if (!parsed.route() && !proxied) {
+    recorder_.transcribe_request(id, parsed);
+    return sender.send(not_found(pending));
+  }
 
   FaultContext context = context_of(pending);
   if (!info.bad_certificate && exchange.detail.restarts == 0)
     pending.rule = faults_.choose(info.upstream, parsed.route(), exchange, context);
   if (pending.rule) note_fault(exchange, *pending.rule);
+  recorder_.transcribe_request(id, parsed);
   if (proxied && pending.commit() == Duration::zero()) return pass_on(pending, &sender);
   if (proxied && pending.commit()) pass_on(pending, nullptr);
   Delivery good = good_delivery(pending, context);
@@ -110,7 +115,9 @@ void Dispatcher::dispatch(const ConnectionInfo& info, const Request& request, Du
 
 void Dispatcher::abandoned(const ConnectionInfo& info, const Request& request, Duration start) {
   ParsedRequest parsed(request);
-  recorder_.close(enter(info, parsed, start).id, Ending::client_left, 0, clock_.now());
+  const int id = enter(info, parsed, start).id;
+  recorder_.transcribe_request(id, parsed);
+  recorder_.close(id, Ending::client_left, 0, clock_.now());
 }
 
 void Dispatcher::refused(const ConnectionInfo& info, std::string_view why) {
@@ -218,11 +225,19 @@ void Dispatcher::pass_on(const PendingRequest& pending, Sender* sender) {
   const UpstreamSpec& upstream = spec_.upstreams[pending.info.upstream];
   const bool reads_body =
       pending.rule || (pending.parsed.route() && pending.parsed.route()->commits_on(pending.parsed.method()));
+  real_waits_.asked();
+  if (is_write(pending.parsed.method()) && !recorder_.at(pending.exchange).detail.request.only_reads)
+    wrote_for_real_ = true;
   // Faults and the ledger cannot read a compressed body.
   if (reads_body) set_header(forward->request.head.headers, "Accept-Encoding", "identity");
   const auto shape = [this, forward](Reply reply, bool has_body) {
     FaultContext context = context_of(forward->pending);
     context.has_body = has_body;
+    move_dates(reply.headers, clock_.skipped());
+    // A 202 or a redirect may ask for a wait too.
+    const bool may_hint = reply.status >= 400 || find_header(reply.headers, "Retry-After");
+    real_waits_.answered(reply.status,
+                         may_hint ? hinted_wait(reply.headers, context.calendar) : std::nullopt);
     return shaped(forward->pending, {.reply = std::move(reply)}, context);
   };
   const auto on_end = [this, forward, &upstream](const std::optional<Reply>& reply,

@@ -9,6 +9,7 @@
 #include "mocks/faults/fault_plan.hpp"
 #include "mocks/http/request_handler.hpp"
 #include "mocks/ledger/ledger.hpp"
+#include "mocks/proxy/real_waits.hpp"
 #include "mocks/proxy/relay.hpp"
 #include "mocks/recording/recorder.hpp"
 #include "mocks/routing/router.hpp"
@@ -45,6 +46,7 @@ class Dispatcher final : public RequestHandler {
   }
   /// No commit is still on its way, here or at a real server.
   bool settled() const { return ledger_.settled() && forwards_.empty(); }
+  bool wrote_for_real() const { return wrote_for_real_; }
   /// Mistakes in the scenario that only a request could bring out.
   const std::vector<std::string>& errors() const { return errors_; }
 
@@ -90,6 +92,8 @@ class Dispatcher final : public RequestHandler {
   std::unordered_map<int, int> reruns_;
   std::unordered_map<int, std::size_t> requests_in_call_;
   std::list<Forward> forwards_;
+  RealWaits real_waits_{clock_};
+  bool wrote_for_real_ = false;
   std::size_t buffered_ = 0;
   std::vector<std::string> errors_;
 };

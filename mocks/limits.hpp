@@ -19,7 +19,11 @@ inline constexpr std::size_t exchanges_in_scenario = 2'000'000;
 /// Paths, keys, transcripts and stored replies of one run.
 inline constexpr std::size_t history_text_bytes = 128 << 20;
 inline constexpr std::size_t recorded_field_bytes = 2048;
+/// Exchanges whose text is kept: the first ones for good, and the others if they turn out to be evidence.
 inline constexpr std::size_t transcripts_in_run = 200;
+inline constexpr std::size_t transcripts_until_judged = 10'000;
+inline constexpr std::size_t transcripts_of_late_faults = 1000;
+inline constexpr std::size_t transcript_bytes = 16 << 20;
 /// Of the bodies of good replies, to compare with what the subject prints: of one, and of a run.
 inline constexpr std::size_t compared_reply_bytes = 1 << 20;
 inline constexpr std::size_t compared_bytes_in_run = 16 << 20;

@@ -18,7 +18,7 @@ class Upstreams::Servers {
         clock(run_clock),
         options(std::move(run_options)),
         recorder(options.most_exchanges, options.calls_mixed, options.keeps_replies, options.reference),
-        faults(spec, mix(options.seed, 1)),
+        faults(spec, mix(options.seed, 1), options.draws),
         dispatcher(
             spec, clock, network, recorder, faults, mix(options.seed, 2),
             {[this](auto lane, const auto& ref, const auto& request) { return call_of(lane, ref, request); },
@@ -106,6 +106,7 @@ class Upstreams::Servers {
   std::vector<int> call_in_lane;
   std::vector<bool> rerunning;  ///< by lane
   std::map<std::string, int, std::less<>> call_by_mark;
+  bool witnessed = false;
   std::vector<const FaultRule*> connect_rule;
   Alarm connect_alarm;
   std::vector<std::unique_ptr<Listener>> listeners;
@@ -127,6 +128,10 @@ class Upstreams::Servers {
       return stream->reset();
     }
     const ConnectFault connect_fault = connect_fault_of(info.lane, info.upstream);
+    if (connect_fault == ConnectFault::witness) {
+      witnessed = true;
+      return stream->reset();
+    }
     info.connection = ++connections_made_;
     const FaultRule* rule = connect_rule[info.upstream];
     if (connect_fault != ConnectFault::none && rule->fault->symptom() == Symptom::bad_certificate) {
@@ -227,6 +232,10 @@ std::size_t Upstreams::requests_in(int call) const { return servers_->dispatcher
 void Upstreams::mark_call(int call, std::string ref) { servers_->call_by_mark[std::move(ref)] = call; }
 
 bool Upstreams::settled() const { return servers_->dispatcher.settled(); }
+
+bool Upstreams::wrote_for_real() const { return servers_->dispatcher.wrote_for_real(); }
+
+bool Upstreams::witnessed() const { return servers_->witnessed; }
 
 bool Upstreams::is_full() const { return servers_->recorder.run().cut_short; }
 

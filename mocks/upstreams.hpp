@@ -8,7 +8,8 @@
 
 #include "core/base/clock.hpp"
 #include "core/model/history.hpp"
-#include "core/model/secrets.hpp"
+#include "core/secrets/secrets.hpp"
+#include "mocks/faults/fault_plan.hpp"
 #include "mocks/limits.hpp"
 #include "mocks/net/network.hpp"
 #include "mocks/net/tls.hpp"
@@ -42,6 +43,7 @@ class Upstreams {
     std::function<void(const Exchange&)> on_exchange;
     bool keeps_replies = true;  ///< to compare with what the subject prints
     const Reference* reference = nullptr;
+    Draws draws;
   };
 
   /// Listens at once. Throws std::system_error if it cannot.
@@ -65,6 +67,10 @@ class Upstreams {
 
   /// No late commit is still on its way.
   bool settled() const;
+  /// A write has been passed on to a real server.
+  bool wrote_for_real() const;
+  /// A client has connected where `ConnectFault::witness` was in force.
+  bool witnessed() const;
   /// The history holds all that it may.
   bool is_full() const;
   /// When a request last came or ended.

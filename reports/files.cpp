@@ -30,7 +30,9 @@ class StagedFile {
     std::error_code error;
     // A rename would replace a symbolic link, or a device such as /dev/null, instead of writing to it.
     const fs::file_status earlier = fs::status(name_, error);
-    if (fs::is_directory(earlier)) fail(EISDIR);
+    if (fs::is_directory(earlier) || !name_.has_filename()) fail(EISDIR);
+    if (error == std::errc::filename_too_long || error == std::errc::too_many_symbolic_link_levels)
+      fail(error.value());
     if (fs::is_other(earlier)) fail(EINVAL, ", which is not a regular file");
     target_ = fs::exists(earlier) ? fs::canonical(name_, error) : fs::absolute(name_, error);
     if (!error) fs::create_directories(target_.parent_path(), error);
@@ -94,6 +96,18 @@ void write_whole(const fs::path& path, std::string_view text) {
   StagedFile file{path};
   file.finish(text);
   file.publish();
+}
+
+void try_writing(const fs::path& path) { StagedFile{path}.finish(); }
+
+bool is_same_file(const fs::path& first, const fs::path& second) {
+  if (first.empty() || second.empty()) return false;
+  std::error_code ignored;
+  const auto resolved = [&](const fs::path& path) {
+    return fs::weakly_canonical(fs::absolute(path), ignored);
+  };
+  return fs::equivalent(first, second, ignored) ||
+         (!resolved(first).empty() && resolved(first) == resolved(second));
 }
 
 void write_reports(const Results& results, const fs::path& folder) {

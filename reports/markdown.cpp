@@ -7,6 +7,7 @@
 
 #include "reports/escaping.hpp"
 #include "reports/overview.hpp"
+#include "reports/problems.hpp"
 #include "reports/terminal.hpp"
 #include "reports/wording.hpp"
 
@@ -38,6 +39,8 @@ std::string gate_markdown(const Results& results) {
       fmt::format("## {} brownout: {}\n\n", results.gate.passed && !results.interrupted ? "✅" : "❌",
                   gate_heading(results));
   for (const std::string& reason : gate_reasons(results)) text += fmt::format("- {}\n", inline_text(reason));
+  for (const std::string& warning : gate_warnings(results))
+    text += fmt::format("- ⚠️ {}\n", inline_text(warning));
   const Score& score = results.score;
   return text +
          fmt::format(
@@ -46,13 +49,28 @@ std::string gate_markdown(const Results& results) {
              points(score.overall));
 }
 
+std::string problems_markdown(const Results& results) {
+  const auto item = [&](std::size_t index) {
+    const Problem& problem = results.problems[index];
+    const auto facts = facts_about(problem);
+    return fmt::format("{}. **{}**: {}{}\n    - Fix: {}\n    - In: {}\n", index + 1,
+                       inline_text(problem.check), inline_text(problem.message),
+                       facts.empty() ? "" : inline_text(fmt::format(" ({})", fmt::join(facts, "; "))),
+                       inline_text(problem.fix), inline_text(scenarios_of(problem, results)));
+  };
+  return fmt::format("### {}\n\n{}\n", problems_heading(results),
+                     as_many_as_fit(results.problems.size(), 60'000, "more problem", item));
+}
+
 std::string changes_markdown(const Results& results) {
   const std::vector<const Change*> changes = changes_in_order(results);
   if (changes.empty()) return "No change against the baseline.\n\n";
+  const auto shared = shared_names(results);
   const auto row = [&](std::size_t index) {
     const Change& change = *changes[index];
     return fmt::format("| {0}{1}{0} | {2} | {3} |\n", gates(change.kind) ? "**" : "", name_of(change.kind),
-                       inline_text(change.scenario), inline_text(change.text));
+                       inline_text(scenario_label(change.scenario, change.file, shared)),
+                       inline_text(change.text));
   };
   return fmt::format("### Against the baseline\n\n| change | scenario | what |\n|---|---|---|\n{}\n",
                      as_many_as_fit(changes.size(), 60'000, "more change", row));
@@ -77,7 +95,9 @@ std::string exploration_markdown(const Exploration& exploration) {
 }
 
 std::string failure_markdown(const ScenarioResult& scenario) {
-  return fmt::format("### {}: {}\n\n{}", name_of(scenario.verdict), inline_text(scenario.name),
+  const auto state = scenario_state(scenario);
+  return fmt::format("### {}{}: {}\n\n{}", name_of(scenario.verdict),
+                     state ? fmt::format(" ({})", name_of(*state)) : "", inline_text(scenario.name),
                      preformatted(render_explanation(scenario)));
 }
 
@@ -91,6 +111,7 @@ std::string pass_markdown(const ScenarioResult& scenario) {
 std::string render_markdown(const Results& results) {
   // The bounds of the parts, with what escaping can add to those that have none, come to less than the whole.
   std::string text = gate_markdown(results);
+  if (!results.problems.empty()) text += problems_markdown(results);
   if (results.changes) text += changes_markdown(results);
   const auto cards = policy_cards(results);
   text += as_many_as_fit(cards.size(), 70'000, "more card",
@@ -101,7 +122,7 @@ std::string render_markdown(const Results& results) {
   const std::vector<std::size_t> order = worst_first(results);
   const std::size_t passed = count_of(results, Verdict::pass);
   const std::size_t troubled = order.size() - passed;
-  text += as_many_as_fit(troubled, 500'000, "more failure",
+  text += as_many_as_fit(troubled, 420'000, "more failure",
                          [&](std::size_t rank) { return failure_markdown(results.scenarios[order[rank]]); });
   if (passed == 0) return text;
   const auto row = [&](std::size_t rank) { return pass_markdown(results.scenarios[order[troubled + rank]]); };

@@ -6,6 +6,8 @@
 #include <set>
 #include <tuple>
 
+#include "reports/problems.hpp"
+
 namespace brownout {
 namespace {
 
@@ -36,7 +38,7 @@ std::size_t count_of(const Results& results, Verdict verdict) {
   return std::ranges::count(results.scenarios, verdict, &ScenarioResult::verdict);
 }
 
-std::vector<const CheckResult*> problems_in(const ScenarioResult& scenario) {
+std::vector<const CheckResult*> troubled_checks(const ScenarioResult& scenario) {
   std::vector<const CheckResult*> problems;
   for (const CheckResult& check : scenario.checks) {
     if (check.status == Status::fail || check.status == Status::inconclusive) problems.push_back(&check);
@@ -47,14 +49,13 @@ std::vector<const CheckResult*> problems_in(const ScenarioResult& scenario) {
   return problems;
 }
 
-std::vector<const Exchange*> evidence_for(const CheckResult& check, const ScenarioResult& scenario) {
-  std::vector<const Exchange*> evidence;
-  const Run* run = numbered(scenario.history.runs, check.run);
-  if (run == nullptr) return evidence;
-  for (const int id : check.exchanges) {
-    if (const Exchange* exchange = numbered(run->exchanges, id)) evidence.push_back(exchange);
+std::set<std::string_view> shared_names(const Results& results) {
+  std::set<std::string_view> seen;
+  std::set<std::string_view> shared;
+  for (const ScenarioResult& scenario : results.scenarios) {
+    if (!seen.insert(scenario.name).second) shared.insert(scenario.name);
   }
-  return evidence;
+  return shared;
 }
 
 Ends both_ends(std::vector<const Exchange*> exchanges) {
@@ -67,7 +68,7 @@ Ends both_ends(std::vector<const Exchange*> exchanges) {
 
 const Call* call_to_show(const ScenarioResult& scenario) {
   const std::vector<Run>& runs = scenario.history.runs;
-  for (const CheckResult* check : problems_in(scenario)) {
+  for (const CheckResult* check : troubled_checks(scenario)) {
     const Run* run =
         check->traits && check->traits->about_call ? numbered(runs, std::max(check->run, 1)) : nullptr;
     if (const Call* call = run ? numbered(run->calls, std::max(check->call, 1)) : nullptr) return call;
@@ -79,16 +80,12 @@ const Call* call_to_show(const ScenarioResult& scenario) {
 }
 
 std::vector<std::size_t> worst_first(const Results& results) {
-  std::set<std::string_view> regressed;
-  for (const Change* change : changes_in_order(results)) {
-    if (change->kind == ChangeKind::regressed) regressed.insert(change->scenario);
-  }
   std::vector<std::size_t> order(results.scenarios.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::size_t index) {
     const ScenarioResult& scenario = results.scenarios[index];
     const bool passed = scenario.verdict == Verdict::pass;
-    return std::tuple{passed || !regressed.contains(scenario.name), -static_cast<int>(scenario.verdict),
+    return std::tuple{scenario_state(scenario) != FailureState::fresh, -static_cast<int>(scenario.verdict),
                       std::ranges::none_of(scenario.checks, failed_critically),
                       passed ? 0 : scenario.score.overall.value_or(0), index};
   });

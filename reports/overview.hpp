@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -33,10 +34,21 @@ bool has_several_upstreams(const Run& run);
 std::size_t count_of(const Results& results, Verdict verdict);
 
 /// The checks that failed, critical ones first, and then those that were inconclusive.
-std::vector<const CheckResult*> problems_in(const ScenarioResult& scenario);
+std::vector<const CheckResult*> troubled_checks(const ScenarioResult& scenario);
 
-/// The exchanges that a check names.
-std::vector<const Exchange*> evidence_for(const CheckResult& check, const ScenarioResult& scenario);
+/// The exchanges that a check, or its failure on one route, names.
+std::vector<const Exchange*> evidence_for(const auto& found, const ScenarioResult& scenario) {
+  std::vector<const Exchange*> evidence;
+  const Run* run = numbered(scenario.history.runs, found.run);
+  if (run == nullptr) return evidence;
+  for (const int id : found.exchanges) {
+    if (const Exchange* exchange = numbered(run->exchanges, id)) evidence.push_back(exchange);
+  }
+  return evidence;
+}
+
+/// The names that several scenarios have, for which a report also shows the file.
+std::set<std::string_view> shared_names(const Results& results);
 
 struct Ends {
   std::vector<const Exchange*> kept;
@@ -49,7 +61,7 @@ Ends both_ends(std::vector<const Exchange*> exchanges);
 /// The call whose output may explain a scenario that did not pass, or null if none would.
 const Call* call_to_show(const ScenarioResult& scenario);
 
-/// Indices of the scenarios: regressions, then by verdict, critical failures and score. Passes keep their
+/// Indices of the scenarios: new failures, then by verdict, critical failures and score. Passes keep their
 /// order.
 std::vector<std::size_t> worst_first(const Results& results);
 

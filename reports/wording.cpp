@@ -12,10 +12,17 @@
 namespace brownout {
 namespace {
 
-std::string listed(const std::vector<std::string>& names) {
-  constexpr std::size_t most = 12;
+std::string listed(const std::vector<std::string>& names, std::size_t most = 12) {
   const auto text = clip(fmt::to_string(fmt::join(first_of(names, most), ", ")), 600);
   return names.size() > most ? fmt::format("{} and {} more", text, names.size() - most) : text;
+}
+
+std::vector<std::string> first_ten(const std::vector<std::string>& texts, std::string_view noun) {
+  constexpr std::size_t most = 10;
+  std::vector<std::string> shown;
+  for (const std::string& text : first_of(texts, most)) shown.push_back(clip(text, 500));
+  if (texts.size() > most) shown.push_back("and " + counted(texts.size() - most, noun));
+  return shown;
 }
 
 std::string attempts_text(const ObservedPolicy& policy) {
@@ -117,27 +124,72 @@ std::string tally_of(const Results& results) {
   return fmt::format("{}: {}", counted(results.scenarios.size(), "scenario"), fmt::join(parts, ", "));
 }
 
-std::string_view gate_heading(const Results& results) {
+std::string gate_heading(const Results& results) {
+  const Gate& gate = results.gate;
   if (results.interrupted) return "Interrupted";
-  return results.gate.passed ? "Gate passed" : "Gate failed";
+  if (!gate.passed) return "Gate failed";
+  return fmt::format("Gate passed{}{}", gate.partial ? " on a partial search" : "",
+                     gate.warnings.empty() ? "" : " with " + counted(gate.warnings.size(), "warning"));
 }
 
 std::vector<std::string> gate_reasons(const Results& results) {
-  constexpr std::size_t most = 10;
-  if (results.gate.reasons.empty()) return {tally_of(results)};
-  std::vector<std::string> reasons;
-  for (const std::string& reason : results.gate.reasons) {
-    if (reasons.size() == most) {
-      reasons.push_back("and " + counted(results.gate.reasons.size() - most, "more reason"));
-      break;
-    }
-    reasons.push_back(clip(reason, 500));
+  if (!results.gate.reasons.empty()) return first_ten(results.gate.reasons, "more reason");
+  std::vector<std::string> reasons{tally_of(results)};
+  if (!results.gate.let_through.empty()) reasons.push_back(clip(results.gate.let_through, 500));
+  if (results.gate.partial && results.exploration) {
+    reasons.push_back(fmt::format("{} left {} untried", clip(results.exploration->stopped_by, 60),
+                                  counted(results.exploration->left, "known run")));
   }
   return reasons;
 }
 
+std::vector<std::string> gate_warnings(const Results& results) {
+  return first_ten(results.gate.warnings, "more warning");
+}
+
+std::string problems_heading(const Results& results) {
+  const std::size_t all = results.problems.size();
+  const auto fresh =
+      static_cast<std::size_t>(std::ranges::count(results.problems, FailureState::fresh, &Problem::state));
+  if (all == 0 || !results.problems.front().state) return counted(all, "problem") + " to fix";
+  return fmt::format("{}: {} new, {} known", counted(all, "problem"), fresh, all - fresh);
+}
+
+std::vector<std::string> facts_about(const Problem& problem) {
+  std::vector<std::string> facts;
+  if (problem.state == FailureState::fresh) {
+    facts.emplace_back(!problem.came_back   ? "new, and not run again"
+                       : *problem.came_back ? "new, and it came back when run again"
+                                            : "new, but it did not come back when run again");
+  } else if (problem.state) {
+    facts.push_back(problem.accepted ? "accepted: " + clip(*problem.accepted, 300)
+                                     : "known from the baseline");
+  }
+  if (problem.critical) facts.emplace_back("critical");
+  if (!problem.routes.empty()) facts.push_back("on " + listed(problem.routes, 5));
+  return facts;
+}
+
+std::string scenario_label(const std::string& name, const std::string& file,
+                           const std::set<std::string_view>& shared) {
+  return shared.contains(name) ? fmt::format("{} ({})", clip(name, 200), clip(file, 300)) : clip(name, 200);
+}
+
+std::string scenarios_of(const Problem& problem, const Results& results) {
+  constexpr std::size_t most = 3;
+  const auto shared = shared_names(results);
+  std::vector<std::string> labels;
+  for (const int place : first_of(problem.places, most)) {
+    const ScenarioResult& scenario = results.scenarios.at(place);
+    labels.push_back(scenario_label(scenario.name, scenario.file, shared));
+  }
+  if (problem.places.size() > most)
+    labels.push_back(fmt::format("and {} more", problem.places.size() - most));
+  return fmt::to_string(fmt::join(labels, "; "));
+}
+
 std::string headline_of(const ScenarioResult& scenario) {
-  const std::vector<const CheckResult*> problems = problems_in(scenario);
+  const std::vector<const CheckResult*> problems = troubled_checks(scenario);
   if (!scenario.reasons.empty() && (problems.empty() || scenario.verdict != Verdict::fail)) {
     return clip(scenario.reasons.front(), 500);
   }
@@ -222,8 +274,8 @@ std::string coverage_of(const Exploration& exploration) {
   }
   text += exploration.stopped_by.empty()
               ? ". The search is complete."
-              : fmt::format(". Stopped by {}, with {} not tried.", clip(exploration.stopped_by, 60),
-                            counted(exploration.left, "known run"));
+              : fmt::format(". Stopped by {}, with {} not tried, so the search is partial.",
+                            clip(exploration.stopped_by, 60), counted(exploration.left, "known run"));
   if (exploration.inconclusive > 0)
     text += fmt::format(" In {} a check could not tell.", counted(exploration.inconclusive, "run"));
   if (exploration.unconfirmed > 0) {

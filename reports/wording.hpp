@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -29,11 +30,27 @@ std::vector<std::string> remarks_on(const Exchange& exchange);
 /// "3 scenarios: 1 failed, 2 passed"
 std::string tally_of(const Results& results);
 
-/// "Gate passed", "Gate failed" or "Interrupted".
-std::string_view gate_heading(const Results& results);
+/// "Gate passed", "Gate failed" or "Interrupted". A pass says so if it is partial or has warnings.
+std::string gate_heading(const Results& results);
 
 /// Why the gate does not hold, or what it let through.
 std::vector<std::string> gate_reasons(const Results& results);
+
+/// The first ten, and how many more there are.
+std::vector<std::string> gate_warnings(const Results& results);
+
+/// "3 problems: 1 new, 2 known"
+std::string problems_heading(const Results& results);
+
+/// "critical", "new, and it came back when run again", "accepted: REASON", "on bank.pay".
+std::vector<std::string> facts_about(const Problem& problem);
+
+/// Its name, with its file if that is among the `shared_names`.
+std::string scenario_label(const std::string& name, const std::string& file,
+                           const std::set<std::string_view>& shared);
+
+/// The first few of its scenarios, and how many more there are.
+std::string scenarios_of(const Problem& problem, const Results& results);
 
 /// The first thing that went wrong in a scenario; empty for a pass.
 std::string headline_of(const ScenarioResult& scenario);

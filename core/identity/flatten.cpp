@@ -6,7 +6,7 @@
 #include "core/base/random.hpp"
 #include "core/identity/multipart.hpp"
 #include "core/identity/usual_fields.hpp"
-#include "core/model/credential_names.hpp"
+#include "core/secrets/names.hpp"
 
 namespace brownout {
 namespace {

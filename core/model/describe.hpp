@@ -7,6 +7,11 @@
 // An exchange in a few words, for messages and reports.
 namespace brownout {
 
+/// The name under which a failure is known: its route, or its upstream if no route matched.
+inline const std::string& route_of(const Exchange& exchange) {
+  return exchange.route.empty() ? exchange.upstream : exchange.route;
+}
+
 /// "POST /bookings on flights"
 std::string describe(const Exchange& exchange);
 

@@ -74,7 +74,8 @@ inline constexpr std::array<std::string_view, 13> symptom_names{
     "none",       "error_status", "slow",    "hang",      "dropped",         "not_http",  "cut_body",
     "bad_syntax", "wrong_shape",  "refused", "no_answer", "bad_certificate", "soft_error"};
 
-/// An exchange as text, cut to a few kilobytes. Only the first exchanges of a long run have one.
+/// An exchange as text, cut to a few kilobytes. In a long run, only the first exchanges and the evidence have
+/// one.
 struct Transcript {
   std::string request;
   std::string reply;

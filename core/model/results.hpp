@@ -46,6 +46,26 @@ struct CheckTraits {
   JudgedWaits waits = JudgedWaits::none;
 };
 
+/// What a failure is against a baseline or an accepted list.
+enum class FailureState { fresh, known };
+inline constexpr std::array<std::string_view, 2> failure_state_names{"new", "known"};
+constexpr std::string_view name_of(FailureState value) { return name_in(failure_state_names, value); }
+
+/// The first failure of a check on one route. It is what a gate can know already.
+struct RouteFailure {
+  std::string route;  ///< empty if the failure is about none
+  std::string message;
+  std::string fix;
+  int run = 0;
+  std::vector<int> exchanges;
+  std::optional<FailureState> state;
+  std::optional<std::string> accepted;  ///< the reason that the accepted list gives
+  std::optional<bool> came_back;        ///< it is new, and its scenario was run again
+};
+
+/// Stands for every route in `CheckResult::may_fail_on`.
+inline constexpr std::string_view any_route = "*";
+
 struct CheckResult {
   std::string id;
   Dimension dimension = Dimension::recovery;
@@ -61,6 +81,13 @@ struct CheckResult {
   std::string seen;                   ///< the message, without what was expected; only on a failure
   std::optional<CheckTraits> traits;  ///< only where a built-in check failed or was inconclusive
   bool unjudged = false;              ///< it is critical, and was skipped as there were no calls to judge
+
+  std::vector<RouteFailure> failures;  ///< at least one if it failed
+  std::vector<int> failed_runs;        ///< unless it judges all runs as one
+  /// The first release stored only a check's first failure. These are the routes on which it may have had
+  /// more.
+  std::vector<std::string> may_fail_on;
+  bool fixed = false;  ///< it passes, and failed in the baseline or is on the accepted list
 
   /// The traits if it failed, and otherwise none of them.
   CheckTraits failure() const { return status == Status::fail && traits ? *traits : CheckTraits{}; }
@@ -116,6 +143,7 @@ struct ScenarioResult {
   std::string clock_note;  ///< why warp was not used
   Duration wall{};
   std::vector<std::string> warnings;
+  std::vector<std::string> caveats;  ///< those warnings that say that a pass may have shown nothing
   std::string reproduce;
   std::string expect_json = "{}";  ///< the expectations that the checks read, as a JSON object
   std::vector<CheckResult> checks;
@@ -130,6 +158,24 @@ struct ScenarioResult {
 struct Gate {
   bool passed = true;
   std::vector<std::string> reasons;
+  bool beyond_verdicts = false;       ///< one of them is more than a count of scenarios that did not pass
+  bool partial = false;               ///< it is about a search that was cut short
+  std::string let_through;            ///< why it holds although scenarios failed
+  std::vector<std::string> warnings;  ///< what it did not see, or saw to be out of date
+};
+
+/// One thing to fix: the failures of a check that have the same fix and the same state.
+struct Problem {
+  std::string check;
+  std::vector<std::string> routes;
+  std::string message;  ///< of the first of its scenarios
+  std::string fix;
+  std::vector<std::string> scenarios;  ///< their names
+  std::vector<int> places;             ///< their indices in Results::scenarios
+  bool critical = false;
+  std::optional<FailureState> state;
+  std::optional<std::string> accepted;
+  std::optional<bool> came_back;  ///< in any of its scenarios
 };
 
 /// A difference from the baseline. Only `regressed` and `vanished` gate.
@@ -142,6 +188,7 @@ struct Change {
   std::string scenario;
   ChangeKind kind = ChangeKind::regressed;
   std::string text;
+  std::string file;  ///< of the scenario, which tells namesakes apart
 };
 
 /// One part of a suite that was spread over several machines.
@@ -212,6 +259,7 @@ struct Finding {
   int runs = 0;                     ///< how many runs failed in this way
   int scenario = 0;                 ///< index into Results::scenarios of the run that confirmed it
   std::string failure;              ///< equal for findings of different shards that fail in the same way
+  std::string link;                 ///< the way from the report's folder to its file, if that is there
 };
 
 struct Exploration {
@@ -226,6 +274,9 @@ struct Exploration {
   std::vector<std::string> faults;
   std::vector<GridCell> grid;  ///< only the cells that were tried
   std::vector<Finding> findings;
+  bool stopped_by_default = false;  ///< by a bound that the user did not set
+
+  bool is_inconclusive() const { return stopped_by_default || unconfirmed > 0; }
 };
 
 struct Results {
@@ -237,12 +288,14 @@ struct Results {
   bool interrupted = false;
   std::vector<std::string> folders;   ///< those that were run whole, from which no scenario may vanish
   std::vector<std::string> left_out;  ///< files of those folders that a filter or a shard did not select
+  std::vector<std::string> warnings;  ///< about the selection
   std::optional<Shard> shard;
   std::optional<std::vector<Change>> changes;  ///< present if there was a baseline
   std::optional<ObservedPolicy> policy;        ///< the first of `policies`
   std::optional<std::vector<ObservedPolicy>> policies;
   std::optional<Coverage> coverage;
   std::optional<Exploration> exploration;
+  std::vector<Problem> problems;  ///< the worst first
   std::vector<ScenarioResult> scenarios;
 };
 

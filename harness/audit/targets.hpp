@@ -5,7 +5,7 @@
 
 #include "core/model/reference.hpp"
 #include "core/model/results.hpp"
-#include "core/model/secrets.hpp"
+#include "core/secrets/secrets.hpp"
 #include "harness/run/request_faults.hpp"
 #include "mocks/spec.hpp"
 

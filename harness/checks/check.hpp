@@ -18,6 +18,8 @@ struct Check {
   bool needs_calls = false;      ///< it cannot judge a run that has none, as under `serve`
   bool trusts_chains = false;    ///< a reference could show that what it takes for a retry is none
   bool measures_time = false;
+  bool pools_runs =
+      false;  ///< it may judge the runs as one, so a failure is not that of the run which shows it
   bool yields_its_id = false;  ///< it came after the first release, so a user's own check may have its id
   std::string_view title;
   std::string_view why;

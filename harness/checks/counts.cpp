@@ -30,7 +30,7 @@ void judge_counts(const Evidence& evidence, const std::map<std::string, CountRan
                                                       : fmt::format("{} to {}", range.least, range.most);
       const CheckMessage message{fmt::format("{} had {}", name, counted(ids.size(), noun)), expected};
       ids.resize(std::min(ids.size(), most_shown));
-      tally.fail({message, run.number, 0, ids});
+      tally.fail({message, run.number, 0, ids, {}, {name}});
     }
   }
 }

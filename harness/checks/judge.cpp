@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include "core/base/strings.hpp"
 #include "harness/checks/advice.hpp"
 #include "harness/checks/check.hpp"
 #include "harness/checks/timing/schedule.hpp"
@@ -42,7 +44,33 @@ void withdraw_unfair_failure(const Check& check, const History& history, Tally& 
   tally.declared_doubt = true;
 }
 
-CheckResult result_of(const Check& check, const Tally& tally, Author author) {
+/// "runs 2 and 3 of 6"
+std::string runs_named(const std::vector<int>& runs, std::size_t all) {
+  constexpr std::size_t most_named = 10;
+  if (runs.size() == 1) return fmt::format("run {} of {}", runs.front(), all);
+  const auto first = std::span(runs).first(std::min(runs.size() - 1, most_named));
+  const auto rest = runs.size() - first.size();
+  return fmt::format("runs {} and {} of {}", fmt::join(first, ", "),
+                     rest == 1 ? std::to_string(runs.back()) : counted(rest, "other"), all);
+}
+
+void add_failures(const Check& check, const Tally& tally, const Evidence& evidence, CheckResult& result) {
+  const auto fix_for = [&](const Violation& found) {
+    return advice_text(found.fix.program.empty() ? check.fix : found.fix, check.id, evidence.expect.author);
+  };
+  result.fix = fix_for(tally.finding);
+  if (!check.pools_runs) result.failed_runs.assign(tally.failed_runs.begin(), tally.failed_runs.end());
+  if (!result.failed_runs.empty() && result.failed_runs.size() < evidence.runs.size())
+    result.message += fmt::format(" (in {})", runs_named(result.failed_runs, evidence.runs.size()));
+  for (const auto& [route, found] : tally.first_on_route) {
+    const bool is_first = tally.finding.routes.contains(route);
+    result.failures.insert(is_first ? result.failures.begin() : result.failures.end(),
+                           {route, is_first ? result.message : found.message.whole(), fix_for(found),
+                            found.run, found.exchanges});
+  }
+}
+
+CheckResult result_of(const Check& check, const Tally& tally, const Evidence& evidence) {
   const Violation& found = tally.finding;
   CheckResult result{.id = std::string(check.id),
                      .dimension = check.dimension,
@@ -58,13 +86,13 @@ CheckResult result_of(const Check& check, const Tally& tally, Author author) {
   if (tally.status != Status::fail) return result;
   result.seen = found.message.seen;
   result.why = check.why;
-  result.fix = advice_text(found.fix.program.empty() ? check.fix : found.fix, check.id, author);
+  add_failures(check, tally, evidence, result);
   return result;
 }
 
 void run_check(const Check& check, const Evidence& evidence, ScenarioResult& result,
                std::set<Question>& questions) {
-  Tally tally;
+  Tally tally(evidence.history);
   const bool skipped = std::ranges::count(evidence.expect.skip, check.id) > 0;
   skipped ? tally.conclude("", "the scenario skips it") : check.judge(evidence, tally);
   if (check.trusts_chains && tally.status == Status::fail) tally.ask(Question::reference);
@@ -86,7 +114,7 @@ void run_check(const Check& check, const Evidence& evidence, ScenarioResult& res
   warn_once(result, tally.warning);
   questions.merge(tally.questions);
   result.marks.insert(result.marks.end(), tally.marks.begin(), tally.marks.end());
-  result.checks.push_back(result_of(check, tally, evidence.expect.author));
+  result.checks.push_back(result_of(check, tally, evidence));
   result.checks.back().unjudged = !skipped && !has_calls && check.critical && (check.needs_calls || in_doubt);
 }
 

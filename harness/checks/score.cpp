@@ -38,9 +38,9 @@ std::optional<int> dimension_score(const ScenarioResult& result, Dimension dimen
 
 }  // namespace
 
-bool failed_critically(const ScenarioResult& result) {
-  return std::ranges::any_of(
-      result.checks, [](const CheckResult& check) { return check.critical && check.status == Status::fail; });
+bool judged_nothing(const ScenarioResult& result) {
+  return result.verdict == Verdict::pass &&
+         std::ranges::count(result.checks, Status::pass, &CheckResult::status) == 0;
 }
 
 void score(ScenarioResult& result) {
@@ -58,7 +58,9 @@ void score(ScenarioResult& result) {
     overall.add(result.score.dimensions.at(i) = dimension_score(result, static_cast<Dimension>(i)));
   }
   result.score.overall = overall.value();
-  if (failed_critically(result))
+  if (std::ranges::any_of(result.checks, [](const CheckResult& check) {
+        return check.critical && check.status == Status::fail;
+      }))
     result.score.overall = std::min(*result.score.overall, most_with_critical_failure);
 }
 
@@ -71,6 +73,8 @@ void score(Results& results) {
     overall.add(scenario.score.overall);
     for (std::size_t i = 0; i < dimensions.size(); ++i) dimensions.at(i).add(scenario.score.dimensions.at(i));
   }
+  if (results.exploration && results.exploration->is_inconclusive())
+    results.verdict = std::max(results.verdict, Verdict::inconclusive);
   results.score.overall = overall.value();
   std::ranges::transform(dimensions, results.score.dimensions.begin(), &Mean::value);
 }

@@ -10,6 +10,8 @@ void score(ScenarioResult& result);
 /// Sets a suite's verdict and scores from those of its scenarios.
 void score(Results& results);
 
-bool failed_critically(const ScenarioResult& result);
+/// It passes, but only because no check had anything to judge.
+bool judged_nothing(const ScenarioResult& result);
+inline constexpr std::string_view nothing_was_judged = "no check was judged, so its pass shows nothing";
 
 }  // namespace brownout

@@ -6,10 +6,19 @@
 #include <fmt/ranges.h>
 
 #include "core/identity/identity.hpp"
+#include "core/model/describe.hpp"
 
 namespace brownout {
 
 void Tally::fail(Violation violation) {
+  if (violation.routes.empty()) {
+    violation.routes.insert(
+        violation.exchanges.empty()
+            ? ""
+            : route_of(history_.runs[violation.run - 1].exchanges[violation.exchanges.front() - 1]));
+  }
+  for (const auto& route : violation.routes) first_on_route.try_emplace(route, violation);
+  if (violation.run != 0) failed_runs.insert(violation.run);
   if (failures++ == 0) finding = std::move(violation);
   status = Status::fail;
 }
@@ -32,6 +41,18 @@ void Tally::conclude(std::string passed, std::string_view nothing) {
   if (status != Status::skip) return;
   if (judged_ > 0) status = Status::pass;
   finding.message.seen = judged_ > 0 ? std::move(passed) : std::string(nothing);
+}
+
+std::set<std::string> troubled_routes(const RunEvidence& run, int call) {
+  std::set<std::string> met;
+  std::set<std::string> lasting;
+  for (const Chain* chain : run.chains_in_call[call]) {
+    if (std::ranges::all_of(chain->attempts, [](const Exchange* attempt) { return attempt->fault.empty(); }))
+      continue;
+    (chain->answered ? met : lasting).insert(route_of(chain->first()));
+  }
+  if (met.empty()) met.emplace();
+  return lasting.empty() ? met : lasting;
 }
 
 Violation calls_are_mixed(const RunEvidence& run, const Exchange& exchange) {

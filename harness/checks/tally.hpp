@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -32,7 +33,8 @@ struct Violation {
   int run = 0;
   int call = 0;
   std::vector<int> exchanges;
-  Advice fix;  ///< if the check's usual one does not fit
+  Advice fix;                    ///< if the check's usual one does not fit
+  std::set<std::string> routes;  ///< those that it is about, if not that of its first exchange
 };
 
 /// What further runs could settle.
@@ -48,9 +50,13 @@ enum class Question {
 /// What a check finds as it goes through a history. It judges as if no question will be answered.
 class Tally {
  public:
+  explicit Tally(const History& history) : history_(history) {}
+
   /// Something was there to judge.
   void judged() { ++judged_; }
   void fail(Violation violation);
+  /// Only the first failure on a route is told, so a later one needs no explanation.
+  bool has_failed_on(const std::string& route) const { return first_on_route.contains(route); }
   /// The wire does not tell enough about something, so the check cannot pass. The message gives the line that
   /// settles it. `declared` says that the scenario asks for this to be judged.
   void doubt(Violation unsure, bool declared = false);
@@ -68,17 +74,24 @@ class Tally {
   Status status = Status::skip;
   Violation finding;
   int failures = 0;
+  std::map<std::string, Violation> first_on_route;
+  std::set<int> failed_runs;
   bool declared_doubt = false;
   std::set<Question> questions;
   std::vector<LedgerMark> marks;
   std::string warning;
 
  private:
+  const History& history_;
   int judged_ = 0;
 };
 
 inline constexpr std::string_view no_calls = "there were no calls";
 inline constexpr std::string_view no_retries = "nothing was retried";
+
+/// What a check of a whole call is about: the routes whose faults the call did not get over, or else all on
+/// which it met one.
+std::set<std::string> troubled_routes(const RunEvidence& run, int call);
 
 /// The doubts that several checks share.
 Violation calls_are_mixed(const RunEvidence& run, const Exchange& exchange);

@@ -5,12 +5,14 @@
 
 #include <algorithm>
 #include <charconv>
+#include <sstream>
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
 
 #include "core/base/duration_text.hpp"
 #include "core/base/strings.hpp"
+#include "harness/cli/console.hpp"
 #include "harness/scenario/toml/table.hpp"
 
 namespace brownout {
@@ -121,6 +123,16 @@ class Options {
 
   Options& out() { return text("--out", "DIR", "Where the reports go (brownout-report)", arguments_.out); }
 
+  Options& again() {
+    return text("--again-in", "DIR", "Repeat a run: start in DIR if it is there, and keep the earlier report",
+                arguments_.again_in);
+  }
+
+  Options& complete() {
+    return flag("--complete", "A search that --max-runs or --max-time cut short does not pass",
+                arguments_.complete);
+  }
+
   Options& seed() {
     return value("--seed", "N", "Fixes every fault decision (the scenario's, else 0)",
                  [&run = arguments_.run](const auto& text) {
@@ -163,7 +175,10 @@ class Options {
             thresholds.push_back(parse_threshold(text));
           });
     text("--baseline", "FILE", "Gate on failures that this earlier result did not have", arguments_.baseline);
-    return text("--save-baseline", "FILE", "Store this result as a baseline", arguments_.save_baseline);
+    text("--save-baseline", "FILE", "Store this result as a baseline", arguments_.save_baseline);
+    text("--accepted", "FILE", "Gate on failures that this TOML list does not have", arguments_.accepted);
+    return text("--save-accepted", "FILE", "Write this result's failures into such a list",
+                arguments_.save_accepted);
   }
 
  private:
@@ -178,6 +193,7 @@ void describe_testing(CLI::App& app, Arguments& a) {
   Options(app, a, "run", "Run scenario files, score them, and gate on the result", run_command)
       .paths("PATH", scenario_paths, any_number)
       .out()
+      .again()
       .running()
       .selecting()
       .gating()
@@ -193,6 +209,7 @@ void describe_testing(CLI::App& app, Arguments& a) {
       .text("--scenario", "FILE", "Take the upstreams from this file", a.audit.scenario)
       .text("--proxy", "URL", "A real server that answers in place of the mock", a.audit.proxy)
       .out()
+      .again()
       .running()
       .selecting()
       .gating()
@@ -205,14 +222,22 @@ void describe_testing(CLI::App& app, Arguments& a) {
       .value("--depth", "N", "Faults in one run, at most (2)",
              [&a](const auto& text) { a.search.depth = whole_number(text, 1, 8); })
       .value("--max-runs", "N", "Stop after this many runs (100000)",
-             [&a](const auto& text) { a.search.runs = whole_number(text, 1, 100'000'000); })
+             [&a](const auto& text) {
+               a.search.runs = whole_number(text, 1, 100'000'000);
+               a.search.runs_are_given = true;
+             })
       .value("--max-time", "DURATION", "Stop after this much real time (10m)",
-             [&a](const auto& text) { a.search.time = parse_duration(text); })
+             [&a](const auto& text) {
+               a.search.time = parse_duration(text);
+               a.search.time_is_given = true;
+             })
       .value(
           "--also", "FAULT", "Try a fault that few clients can survive: late_commit",
           [&a](const auto& text) { a.search.late_commits = one_of({"late_commit"}, text) == "late_commit"; })
+      .complete()
       .shard(a.search.shard)
       .out()
+      .again()
       .running()
       .examples(
           "  brownout explore trip.toml -- python3 book_trip.py\n"
@@ -223,6 +248,7 @@ void describe_testing(CLI::App& app, Arguments& a) {
              [&a](const auto& text) { a.host = ip_address(text); })
       .flag("--quiet", "No line for each exchange", a.quiet)
       .out()
+      .again()
       .seed()
       .gating()
       .examples("  brownout serve outage.toml");
@@ -233,6 +259,7 @@ void describe_housekeeping(CLI::App& app, Arguments& a) {
       .paths("RESULTS", "results.json files, one for each shard", any_number)
       .out()
       .gating()
+      .complete()
       .examples("  brownout report shard-*/results.json --min-score 90");
   Options(app, a, "list", "Name the scenarios, with their files and tags", list_command)
       .paths("PATH", scenario_paths, any_number)
@@ -292,7 +319,12 @@ std::variant<Arguments, ExitCode> parse_arguments(std::vector<std::string> words
     std::ranges::reverse(words);
     app.parse(words);
   } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() == 0) return static_cast<ExitCode>(app.exit(error));
+    if (error.get_exit_code() == 0) {
+      std::ostringstream help;
+      app.exit(error, help);
+      print(stdout, help.str());
+      return ExitCode::passed;
+    }
     const auto* hint = name == "audit" && !arguments.command ? " The program to test goes after --." : "";
     throw BadInput(fmt::format("{}.{} See brownout {}--help", error.what(), hint,
                                name.starts_with('-') ? "" : name + " "));
@@ -300,6 +332,7 @@ std::variant<Arguments, ExitCode> parse_arguments(std::vector<std::string> words
   if (arguments.command && name != "run" && name != "audit" && name != "explore") {
     throw BadInput(fmt::format("`brownout {}` takes no command after --", name));
   }
+  if (!arguments.again_in.empty() && app.get_subcommand(name)->count("--out") == 0) arguments.out += "/again";
   return arguments;
 }
 

@@ -27,6 +27,10 @@ struct Arguments {
   std::vector<Threshold> thresholds;
   std::string baseline;
   std::string save_baseline;
+  std::string accepted;
+  std::string save_accepted;
+  bool complete = false;
+  std::string again_in;  ///< the folder of the run that this one repeats
 
   // audit
   AuditTarget audit;

@@ -3,6 +3,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <cerrno>
 #include <cstdlib>
 #include <utility>
 
@@ -14,6 +16,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::string_view erase_line = "\r\x1b[K";
+
+std::atomic<int> output_error{0};
 
 bool wants_colour(std::FILE* stream) {
   const char* no_colour = std::getenv("NO_COLOR");
@@ -30,9 +34,12 @@ std::size_t columns_in(std::FILE* stream) {
 }  // namespace
 
 void print(std::FILE* stream, std::string_view text) {
-  std::ignore = std::fwrite(text.data(), 1, text.size(), stream);
-  std::ignore = std::fflush(stream);
+  const bool written =
+      std::fwrite(text.data(), 1, text.size(), stream) == text.size() && std::fflush(stream) == 0;
+  if (!written && stream == stdout && errno != EPIPE) output_error = errno;
 }
+
+std::error_code standard_output_error() { return {output_error, std::generic_category()}; }
 
 Console::Console(std::FILE* stream) : stream_(stream), style_{.colour = wants_colour(stream)} {}
 
@@ -43,7 +50,7 @@ void Console::fit_name(const std::string& name) {
   style_.name_width = std::max(style_.name_width, std::min(columns_of(escape_controls(name)), widest));
 }
 
-void Console::judged(const ScenarioResult& result) { say(render_scenario(result, style_)); }
+void Console::judged(const ScenarioResult& result) { say(render_scenario(result, style_, told_)); }
 
 void Console::status(const std::string& text) {
   // A log gets a line now and then, so that a long run is not taken for a dead one.

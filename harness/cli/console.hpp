@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <string>
 #include <string_view>
+#include <system_error>
 
 #include "harness/run/suite.hpp"
 #include "reports/terminal.hpp"
@@ -11,6 +12,9 @@ namespace brownout {
 
 /// Writes at once. A reader that has gone away is no reason to lose the reports.
 void print(std::FILE* stream, std::string_view text);
+
+/// Why something that was printed there is lost, for any other cause than that.
+std::error_code standard_output_error();
 
 /// Shows results as they come: with colour and a live line on a terminal, and as plain lines otherwise.
 class Console final : public Progress {
@@ -37,6 +41,7 @@ class Console final : public Progress {
   TerminalStyle style_;
   std::chrono::steady_clock::time_point last_status_ = std::chrono::steady_clock::now();
   bool live_line_ = false;
+  ToldNotes told_;
 };
 
 }  // namespace brownout

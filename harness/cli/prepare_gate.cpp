@@ -6,12 +6,13 @@
 
 #include "core/base/bad_input.hpp"
 #include "core/base/placeholders.hpp"
+#include "harness/cli/outputs.hpp"
 #include "harness/gate/load_results.hpp"
 
 namespace brownout {
 
-GateOptions prepare_gate(const Arguments& arguments) {
-  GateOptions gate{arguments.thresholds};
+GateOptions prepare_gate(const Arguments& arguments, const std::vector<std::string>& results_read) {
+  GateOptions gate{.thresholds = arguments.thresholds, .complete = arguments.complete};
   if (!arguments.save_baseline.empty() && arguments.selection.shard) {
     throw BadInput(
         "one shard is not a baseline. Merge them all first: brownout report RESULTS... --save-baseline FILE");
@@ -24,11 +25,10 @@ GateOptions prepare_gate(const Arguments& arguments) {
                     "--save-baseline {} in place of --baseline.",
                     error.what(), escape(arguments.baseline, Escaping::shell)));
   }
-  std::error_code error;
-  std::filesystem::create_directories(arguments.out, error);
-  if (error == std::errc::not_a_directory || error == std::errc::file_exists)
-    throw BadInput(fmt::format("--out {} is not a folder", arguments.out));
-  if (error) throw std::system_error(error, "cannot make the folder " + arguments.out);
+  if (!arguments.accepted.empty()) gate.accepted = load_accepted(arguments.accepted);
+  check_outputs(arguments, results_read);
+  // Its reasons would be lost if it could not be read.
+  if (std::filesystem::exists(arguments.save_accepted)) load_accepted(arguments.save_accepted);
   return gate;
 }
 

@@ -1,10 +1,18 @@
 #include "harness/cli/reproduce.hpp"
 
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include <boost/algorithm/string/erase.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "core/base/duration_text.hpp"
 #include "core/base/placeholders.hpp"
+#include "core/base/random.hpp"
+#include "harness/run/scenario_secrets.hpp"
 
 namespace brownout {
 
@@ -15,12 +23,35 @@ std::string reproduce_command(std::vector<std::string> words, const Arguments& a
   for (const auto& check : arguments.overrides.skip) words.insert(words.end(), {"--skip", check});
   if (arguments.overrides.time_limit)
     words.insert(words.end(), {"--time-limit", duration_to_toml(*arguments.overrides.time_limit)});
+  words.insert(words.end(), {"--again-in", std::filesystem::current_path().string()});
   if (arguments.command) {
     words.emplace_back("--");
     words.insert(words.end(), arguments.command->words.begin(), arguments.command->words.end());
   }
-  for (auto& word : words) word = escape(word, Escaping::shell);
+  Secrets secrets;
+  learn_from_command(secrets, words);
+  for (auto& word : words) word = escape(secrets.scrub(word), Escaping::shell);
   return fmt::format("brownout {}", fmt::join(words, " "));
+}
+
+void enter_folder_of_earlier_run(const std::string& folder) {
+  // A command that was copied from another machine's report runs where it is pasted.
+  if (chdir(folder.c_str()) == 0) setenv("PWD", std::filesystem::current_path().c_str(), 1);
+}
+
+std::string command_digest(const Arguments& arguments) {
+  // Each shard may have a checkout and credentials of its own.
+  std::vector<std::string> words = arguments.command ? arguments.command->words : std::vector<std::string>();
+  Secrets secrets = secrets_of({});
+  learn_from_command(secrets, words);
+  const std::string here = (std::filesystem::current_path() / "").string();
+  std::uint64_t sum = arguments.overrides.time_limit.value_or(Duration::zero()).count();
+  for (const auto& check : arguments.overrides.skip) sum += digest(check);
+  for (auto& word : words) {
+    if (here != "/") boost::algorithm::erase_all(word, here);
+    sum = mix(sum, digest(secrets.scrub(word)));
+  }
+  return token(sum);
 }
 
 }  // namespace brownout

@@ -2,16 +2,25 @@
 
 #include <fmt/format.h>
 
+#include "harness/cli/reproduce.hpp"
+#include "harness/gate/confirm.hpp"
+
 namespace brownout {
 
 Suite run_selected(std::vector<Scenario> scenarios, const Arguments& arguments, const RunOptions& options,
-                   Console& console) {
+                   const GateOptions& gate, Console& console, const std::function<void(Results&)>& describe) {
   Selected selected = select(std::move(scenarios), arguments.selection);
   console.fit(selected.scenarios);
   Suite suite = run_suite(selected.scenarios, options, console);
-  suite.results.left_out = std::move(selected.left_out);
-  suite.results.shard = std::move(selected.shard);
-  if (suite.results.shard && options.seed) suite.results.shard->suite += fmt::format("-{}", *options.seed);
+  Results& results = suite.results;
+  results.left_out = std::move(selected.left_out);
+  results.warnings = std::move(selected.warnings);
+  results.shard = std::move(selected.shard);
+  if (results.shard) results.shard->suite += "-" + command_digest(arguments);
+  if (results.shard && options.seed) results.shard->suite += fmt::format("-{}", *options.seed);
+  describe(results);
+  apply_gate(results, gate);
+  confirm_new_failures(selected.scenarios, options, console, results);
   return suite;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "harness/cli/arguments.hpp"
@@ -7,8 +8,9 @@
 
 namespace brownout {
 
-/// Runs what the command line selects, and notes in the results what it left out.
+/// Runs what the command line selects, gates it, and confirms its new failures. `describe` adds what the
+/// command itself knows to the results before they are gated.
 Suite run_selected(std::vector<Scenario> scenarios, const Arguments& arguments, const RunOptions& options,
-                   Console& console);
+                   const GateOptions& gate, Console& console, const std::function<void(Results&)>& describe);
 
 }  // namespace brownout

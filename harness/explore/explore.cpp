@@ -27,13 +27,19 @@ constexpr std::string_view signature =
     "# Found by brownout explore, which replaces this file when it runs again.";
 
 /// The file's own upstreams and policy, without what it says of one particular course of events.
-std::string heading_for(const ExploreTarget& target) {
+std::string heading_for(const fs::path& explored) {
   return fmt::format(R"(reference = true
 include = [{}]
 without = ["fault", "repeat", "description", "expect.min_rate", "expect.within", "expect.output_contains",
            "expect.requests", "expect.effects"]
 )",
-                     toml_string(fs::absolute(target.file).lexically_normal().string()));
+                     toml_string(explored.string()));
+}
+
+/// From `folder` if it lies within that, so that the two can be moved together.
+fs::path relative_within(const fs::path& path, const fs::path& folder) {
+  const fs::path relative = path.lexically_normal().lexically_relative(folder);
+  return path.is_absolute() && !relative.empty() && *relative.begin() != ".." ? relative : path;
 }
 
 /// The file names its own subject, so only one from the command line has to be written down.
@@ -41,11 +47,16 @@ std::string subject_for(const ExploreTarget& target, const Scenario& scenario, c
   if (!target.command) return "";
   const auto* service = std::get_if<ServiceSpec>(&scenario.subject);
   const ProgramSpec& program = service ? service->program : std::get<CommandSpec>(scenario.subject).program;
+  const fs::path cwd = relative_within(program.cwd.empty() ? "." : program.cwd, fs::current_path());
   std::vector<std::string> words;
-  for (const auto& word : target.command->words) words.push_back(toml_string(secrets.scrub(word)));
-  return fmt::format(
-      "\n[subject]\n{} = [{}]\ncwd = {}\n", service ? "service" : "command", fmt::join(words, ", "),
-      toml_string(fs::absolute(program.cwd.empty() ? "." : program.cwd).lexically_normal().string()));
+  for (const auto& word : target.command->words) {
+    const fs::path relative = relative_within(word, fs::weakly_canonical(fs::absolute(cwd)));
+    // A script for the shell would not come through as it was.
+    const bool names_a_file = relative != word && word.find(' ') == std::string::npos;
+    words.push_back(toml_string(secrets.scrub(names_a_file ? "./" + relative.string() : word)));
+  }
+  return fmt::format("\n[subject]\n{} = [{}]\ncwd = {}\n", service ? "service" : "command",
+                     fmt::join(words, ", "), toml_string(cwd.string()));
 }
 
 bool is_earlier_finding(const fs::path& file) {
@@ -98,7 +109,7 @@ class Findings {
     for (const auto& check : result.checks) {
       if (check.status == Status::fail) finding.checks.push_back(check.id);
     }
-    finding.sentence = fmt::format("When {}: {}.", name, problems_in(result).front()->seen);
+    finding.sentence = fmt::format("When {}: {}.", name, troubled_checks(result).front()->seen);
     finding.scenario = static_cast<int>(results_.scenarios.size());
     results_.scenarios.push_back(std::move(result));
     results_.exploration->findings.push_back(std::move(finding));
@@ -121,8 +132,11 @@ class Findings {
   }
 
   std::string text_of(const std::string& name, const Schedule& schedule, const std::string& subject) const {
-    std::string text = fmt::format("{}\nname = {}\nseed = {}\n{}", signature, toml_string(name),
-                                   options_.seed.value_or(base_.seed), heading_for(target_));
+    std::string text =
+        fmt::format("{}\nname = {}\nseed = {}\npaths_from = {}\n{}", signature, toml_string(name),
+                    options_.seed.value_or(base_.seed),
+                    toml_string(fs::relative(fs::current_path(), fs::absolute(target_.found)).string()),
+                    heading_for(relative_within(target_.file, fs::current_path())));
     if (target_.overrides.time_limit)
       text += fmt::format("time_limit = {}\n", toml_string(duration_to_toml(*target_.overrides.time_limit)));
     for (const auto& injection : schedule) {
@@ -164,9 +178,10 @@ Results explore(const ExploreTarget& target, const SearchLimits& limits, const R
                 Progress& progress) {
   const auto began = std::chrono::steady_clock::now();
   // On its own first, so that its errors are told as its own.
-  load_scenario({target.file}, {.command = target.command, .needs_subject = true});
+  const auto source_digest =
+      load_scenario({target.file}, {.command = target.command, .needs_subject = true}).source_digest;
   const auto text = fmt::format("name = \"No fault\"\n{}expect.outcome = [\"success\", \"degraded\"]\n",
-                                heading_for(target));
+                                heading_for(fs::absolute(target.file).lexically_normal()));
   Scenario scenario = load_scenario({target.file.string() + " with no fault", text},
                                     {.command = target.command, .overrides = target.overrides});
   target.overrides.check_against({&scenario, 1});
@@ -191,9 +206,8 @@ Results explore(const ExploreTarget& target, const SearchLimits& limits, const R
   confirm_all(outcome.groups, findings, trials, *results.exploration, progress);
   results.shard = limits.shard;
   if (results.shard) {
-    std::uint64_t suite = mix(results.seed, limits.depth);
-    for (const auto& route : scenario.mocks.routes) suite = mix(suite, digest(route.name));
-    results.shard->suite = token(suite);
+    results.shard->suite =
+        token(mix(mix(results.seed, limits.depth), mix(source_digest, limits.late_commits ? 1 : 0)));
     results.shard->positions.resize(results.scenarios.size());
   }
   results.interrupted = interrupt_asked();

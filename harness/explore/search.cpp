@@ -36,10 +36,23 @@ class Search {
       once = std::move(deeper);
     }
     fill_grid();
+    Exploration& exploration = found_.exploration;
+    // A limit that comes with the last run has cut nothing short, and one that only dropped plans has.
+    if (exploration.left == 0) exploration.stopped_by.clear();
+    if (exploration.left > 0 && exploration.stopped_by.empty()) stop_at(Bound::runs);
+    exploration.stopped_by_default = exploration.stopped_by_default && exploration.left > 0;
     return std::move(found_);
   }
 
  private:
+  enum class Bound { runs, time };
+
+  void stop_at(Bound bound) {
+    found_.exploration.stopped_by = bound == Bound::runs ? "--max-runs" : "--max-time";
+    found_.exploration.stopped_by_default =
+        !(bound == Bound::runs ? limits_.runs_are_given : limits_.time_is_given);
+  }
+
   /// Without tombstones, no client can do anything about a commit that lands after it has cleaned up.
   bool may_commit_late(std::size_t route) const {
     const auto has_tombstones = [&](const RouteSpec& undo) {
@@ -100,7 +113,7 @@ class Search {
     Exploration& exploration = found_.exploration;
     progress_.status(fmt::format("depth {}: {} of {} runs; {} so far", depth_, exploration.runs + done,
                                  exploration.runs + planned, counted(found_.groups.size(), "finding")));
-    if (std::chrono::steady_clock::now() - began_ >= limits_.time) exploration.stopped_by = "--max-time";
+    if (std::chrono::steady_clock::now() - began_ >= limits_.time) stop_at(Bound::time);
     return exploration.stopped_by.empty();
   }
 
@@ -115,7 +128,7 @@ class Search {
           std::span(wave.schedules)
               .subspan(done, std::min({waiting, batch_size,
                                        static_cast<std::size_t>(limits_.runs - exploration.runs)}));
-      if (batch.empty()) exploration.stopped_by = "--max-runs";
+      if (batch.empty()) stop_at(Bound::runs);
       for (const Trial& trial :
            trials_.run(batch, [&](std::size_t so_far) { return may_go_on(so_far, waiting); })) {
         follow_up(wave.schedules[done], wave.states_before[done], trial, every_attempt, deeper);

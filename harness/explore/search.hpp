@@ -13,6 +13,8 @@ struct SearchLimits {
   int depth = 2;
   int runs = 100'000;
   Duration time = std::chrono::minutes{10};
+  bool runs_are_given = false;  ///< by the user, as a budget
+  bool time_is_given = false;
   bool late_commits = false;   ///< also where the API has no tombstones
   std::optional<Shard> shard;  ///< only its index and count
 };

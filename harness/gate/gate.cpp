@@ -4,9 +4,12 @@
 
 #include <fmt/format.h>
 
+#include "core/base/strings.hpp"
 #include "harness/checks/score.hpp"
+#include "harness/gate/accepted.hpp"
+#include "harness/gate/baseline.hpp"
 #include "reports/overview.hpp"
-#include "reports/wording.hpp"
+#include "reports/problems.hpp"
 
 namespace brownout {
 namespace {
@@ -16,6 +19,20 @@ using Reasons = std::vector<std::string>;
 void count_in(Reasons& reasons, const Results& results, std::size_t count, std::string_view what) {
   if (count > 0)
     reasons.push_back(fmt::format("{} of {} {}", count, counted(results.scenarios.size(), "scenario"), what));
+}
+
+/// Only a person's own word lets one through: a baseline does not.
+bool has_critical_failure(const ScenarioResult& scenario) {
+  return std::ranges::any_of(scenario.checks, [](const CheckResult& check) {
+    return check.critical && check.status == Status::fail && !is_accepted(check);
+  });
+}
+
+void gate_on_verdicts(const Results& results, const GateOptions& options, Reasons& reasons) {
+  count_in(reasons, results, count_of(results, Verdict::error), "could not run");
+  if (options.thresholds.empty() && !options.knows_failures())
+    count_in(reasons, results, count_of(results, Verdict::fail), "failed");
+  count_in(reasons, results, count_of(results, Verdict::inconclusive), "showed nothing (inconclusive)");
 }
 
 void gate_on_scores(const Results& results, const std::vector<Threshold>& thresholds, Reasons& reasons) {
@@ -29,47 +46,118 @@ void gate_on_scores(const Results& results, const std::vector<Threshold>& thresh
     if (score && *score < least)
       reasons.push_back(fmt::format("{} is {}, and must be at least {}", name, *score, least));
   }
-  count_in(reasons, results, std::ranges::count_if(results.scenarios, failed_critically),
+  count_in(reasons, results, std::ranges::count_if(results.scenarios, has_critical_failure),
            "failed a critical check");
 }
 
-void gate_on_changes(const std::vector<Change>& changes, Reasons& reasons) {
-  const auto regressed = std::ranges::count(changes, ChangeKind::regressed, &Change::kind);
-  const auto vanished = std::ranges::count(changes, ChangeKind::vanished, &Change::kind);
-  if (regressed > 0)
-    reasons.push_back(
-        fmt::format("{} failed that did not fail in the baseline", counted(regressed, "check")));
+void gate_on_new_failures(const Results& results, const GateOptions& options, Reasons& reasons) {
+  std::size_t fresh = 0;
+  for (const auto& scenario : results.scenarios) {
+    const auto own = std::ranges::count(scenario.checks, FailureState::fresh, state_of);
+    // Damaged results may have a verdict that no check accounts for.
+    const bool unexplained = scenario.verdict == Verdict::fail &&
+                             std::ranges::count(scenario.checks, Status::fail, &CheckResult::status) == 0;
+    fresh += unexplained ? 1 : own;
+  }
+  const auto* unless = !options.accepted  ? "did not fail in the baseline"
+                       : options.baseline ? "neither the baseline nor the accepted list has"
+                                          : "the accepted list does not have";
+  if (fresh > 0) reasons.push_back(fmt::format("{} failed that {}", counted(fresh, "check"), unless));
+  const auto vanished =
+      results.changes ? std::ranges::count(*results.changes, ChangeKind::vanished, &Change::kind) : 0;
   if (vanished > 0)
     reasons.push_back(fmt::format("{} of the baseline vanished", counted(vanished, "scenario")));
+}
+
+void gate_on_search(const Exploration& search, const GateOptions& options, Gate& gate) {
+  gate.partial = !search.stopped_by.empty();
+  const auto stopped = fmt::format("{} stopped the search with {} not tried", search.stopped_by,
+                                   counted(search.left, "known run"));
+  if (search.stopped_by_default) {
+    gate.reasons.push_back(
+        fmt::format("the search is inconclusive: the default {}. Raise it, lower --depth, or set it as a "
+                    "budget of your own",
+                    stopped));
+  } else if (gate.partial && options.complete) {
+    gate.reasons.push_back(fmt::format("the search is partial, and --complete is set: {}", stopped));
+  }
+  if (search.unconfirmed > 0)
+    gate.reasons.push_back(fmt::format("the search is inconclusive: {} did not happen again",
+                                       counted(search.unconfirmed, "failure")));
+  if (search.inconclusive > 0)
+    (options.complete ? gate.reasons : gate.warnings)
+        .push_back(
+            fmt::format("in {} of the search a check could not tell", counted(search.inconclusive, "run")));
+}
+
+void mark_failures(Results& results, const GateOptions& options) {
+  const auto each_failure = [&](auto visit) {
+    for (auto& scenario : results.scenarios) {
+      for (auto& check : scenario.checks) std::ranges::for_each(check.failures, visit);
+    }
+  };
+  // Stored results have the marks of the gate that they met then.
+  for (auto& scenario : results.scenarios) {
+    for (auto& check : scenario.checks) check.fixed = false;
+  }
+  each_failure([&](RouteFailure& failure) {
+    failure.state = options.knows_failures() ? std::optional(FailureState::fresh) : std::nullopt;
+    failure.accepted.reset();
+  });
+  results.changes.reset();
+  if (options.accepted) mark_accepted(*options.accepted, options.today, results);
+  if (options.baseline) {
+    const Pairing pairing = pair_scenarios(*options.baseline, results);
+    mark_known(*options.baseline, pairing, results);
+    results.changes = changes_since(pairing, results);
+  }
+  each_failure([](RouteFailure& failure) {
+    if (failure.state != FailureState::fresh) failure.came_back.reset();
+  });
+}
+
+std::string why_failures_pass(const GateOptions& options) {
+  if (!options.knows_failures()) return "the scores reach --min-score, and no critical check failed";
+  if (!options.accepted) return "every failure is known from the baseline";
+  return options.baseline ? "every failure is known from the baseline or the accepted list"
+                          : "every failure is known from the accepted list";
+}
+
+void warn_of_unseen(const ScenarioResult& scenario, const GateOptions& options, Reasons& warnings) {
+  const auto warn = [&](std::string_view text) {
+    warnings.push_back(fmt::format(R"("{}": {})", scenario.name, text));
+  };
+  std::ranges::for_each(scenario.caveats, warn);
+  if (judged_nothing(scenario)) warn(nothing_was_judged);
+  // Its verdict is that of its failure, which such a gate may let through.
+  if (scenario.verdict != Verdict::fail || (options.thresholds.empty() && !options.knows_failures())) return;
+  std::ranges::for_each(scenario.reasons, warn);
+  for (const auto& check : scenario.checks) {
+    if (check.status == Status::inconclusive)
+      warn(fmt::format("`{}` is inconclusive: {}", check.id, check.message));
+  }
 }
 
 }  // namespace
 
 void apply_gate(Results& results, const GateOptions& options) {
-  Reasons reasons;
-  if (results.interrupted) reasons.emplace_back("the run was interrupted before its end");
-  count_in(reasons, results, count_of(results, Verdict::error), "could not run");
-  if (options.thresholds.empty() && !options.baseline)
-    count_in(reasons, results, count_of(results, Verdict::fail), "failed");
-  count_in(reasons, results, count_of(results, Verdict::inconclusive), "showed nothing (inconclusive)");
-  if (!options.thresholds.empty()) gate_on_scores(results, options.thresholds, reasons);
-  results.changes.reset();
-  if (options.baseline)
-    gate_on_changes(results.changes.emplace(changes_since(*options.baseline, results)), reasons);
-  results.gate = {reasons.empty(), std::move(reasons)};
-}
-
-std::string baseline_obstacle(const Results& results) {
-  if (results.interrupted) return "the run was interrupted";
-  for (const auto& scenario : results.scenarios) {
-    const auto unfinished = [](const CheckResult& check) { return check.failure().hides_rest; };
-    if (scenario.verdict == Verdict::error || scenario.verdict == Verdict::inconclusive) {
-      return fmt::format(R"(the verdict of "{}" is {})", scenario.name, name_of(scenario.verdict));
-    }
-    if (const auto check = std::ranges::find_if(scenario.checks, unfinished); check != scenario.checks.end())
-      return fmt::format(R"("{}" failed `{}`, so the rest of it was not seen)", scenario.name, check->id);
-  }
-  return "";
+  Gate& gate = results.gate = {.warnings = results.warnings};
+  mark_failures(results, options);
+  if (results.interrupted) gate.reasons.emplace_back("the run was interrupted before its end");
+  const std::size_t before_verdicts = gate.reasons.size();
+  gate_on_verdicts(results, options, gate.reasons);
+  const std::size_t verdicts = gate.reasons.size() - before_verdicts;
+  if (!options.thresholds.empty()) gate_on_scores(results, options.thresholds, gate.reasons);
+  if (options.knows_failures()) gate_on_new_failures(results, options, gate.reasons);
+  if (results.exploration) gate_on_search(*results.exploration, options, gate);
+  // A shard may happen to be empty.
+  if (results.scenarios.empty() && !results.shard && !results.interrupted)
+    gate.reasons.emplace_back("there is no scenario in these results");
+  gate.passed = gate.reasons.empty();
+  gate.beyond_verdicts = gate.reasons.size() > verdicts;
+  if (gate.passed && count_of(results, Verdict::fail) > 0) gate.let_through = why_failures_pass(options);
+  for (const auto& scenario : results.scenarios) warn_of_unseen(scenario, options, gate.warnings);
+  results.problems = problems_of(results);
 }
 
 }  // namespace brownout

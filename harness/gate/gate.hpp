@@ -1,10 +1,12 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "core/model/results.hpp"
+#include "harness/scenario/accepted_list.hpp"
 
 namespace brownout {
 
@@ -16,14 +18,14 @@ struct Threshold {
 struct GateOptions {
   std::vector<Threshold> thresholds;
   std::optional<Results> baseline;
+  std::optional<AcceptedList> accepted;
+  std::chrono::year_month_day today{std::chrono::floor<std::chrono::days>(std::chrono::system_clock::now())};
+  bool complete = false;  ///< a search that its own budget cut short does not pass
+
+  bool knows_failures() const { return baseline || accepted; }
 };
 
-/// Sets the results' gate, and their changes if there is a baseline.
+/// Sets the results' gate and problems, the state of each failure, and the changes if there is a baseline.
 void apply_gate(Results& results, const GateOptions& options);
-
-std::vector<Change> changes_since(const Results& baseline, const Results& results);
-
-/// Why these results cannot be a baseline; empty if they can.
-std::string baseline_obstacle(const Results& results);
 
 }  // namespace brownout

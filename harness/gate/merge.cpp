@@ -23,9 +23,9 @@ void check_shards(const std::vector<Part*>& shards) {
     const auto& [file, results] = *part;
     const Shard& shard = *results.shard;
     if (shard.suite != first.shard->suite || shard.count != first.shard->count) {
-      throw BadInput(
-          fmt::format("{} and {} are not shards of one run: their scenarios, seeds or shard counts differ",
-                      first_file, file));
+      throw BadInput(fmt::format(
+          "{} and {} are not shards of one run: their scenario files, commands, seeds or shard counts differ",
+          first_file, file));
     }
     if (const auto [earlier, added] = files.emplace(shard.index, file); !added) {
       throw BadInput(fmt::format("shard {}/{} is repeated: it is in {} and in {}", shard.index, shard.count,
@@ -46,12 +46,10 @@ void check_shards(const std::vector<Part*>& shards) {
 void join_shards(std::vector<Part*> shards, Results& merged) {
   check_shards(shards);
   if (std::ranges::all_of(shards, [](const Part* part) { return part->second.exploration.has_value(); })) {
-    // Findings point at scenarios by their place, so they come first.
-    auto others = std::exchange(merged.scenarios, {});
+    Results whole;
     std::ranges::sort(shards, {}, [](const Part* part) { return part->second.shard->index; });
-    for (Part* part : shards) add_explored_shard(merged, std::move(part->second));
-    std::ranges::move(others, std::back_inserter(merged.scenarios));
-    return;
+    for (Part* part : shards) add_explored_shard(whole, std::move(part->second));
+    return append_results(merged, std::move(whole));
   }
   std::multimap<int, ScenarioResult*> in_order;
   for (Part* part : shards) {
@@ -88,12 +86,13 @@ Results merge(NamedResults parts) {
     if (results.policy) merged.policy = results.policy;
     if (results.policies) merged.policies = results.policies;
     if (results.coverage) merged.coverage = results.coverage;
-    // Its findings point at scenarios by their place.
-    if (parts.size() == 1 && !results.shard) merged.exploration = results.exploration;
+    for (const auto& warning : results.warnings) {
+      if (std::ranges::count(merged.warnings, warning) == 0) merged.warnings.push_back(warning);
+    }
     if (results.shard) {
       shards.push_back(&part);
     } else {
-      std::ranges::move(results.scenarios, std::back_inserter(merged.scenarios));
+      append_results(merged, std::move(results));
     }
   }
   if (!shards.empty()) join_shards(shards, merged);

@@ -1,16 +1,14 @@
 #include "harness/gate/merge_explorations.hpp"
 
 #include <algorithm>
-
-#include "core/base/bad_input.hpp"
+#include <limits>
 
 namespace brownout {
 namespace {
 
-auto& element(auto& list, int index) {
-  if (index >= std::ssize(list))
-    throw BadInput("a shard is damaged: its exploration points at something that it does not hold");
-  return list[index];
+/// The counts come from files.
+int bounded_sum(int first, int second) {
+  return first + std::min(second, std::numeric_limits<int>::max() - first);
 }
 
 int index_in(std::vector<std::string>& names, const std::string& name) {
@@ -28,13 +26,32 @@ int add_finding(Results& merged, Finding finding, ScenarioResult& shown) {
     findings.push_back(std::move(finding));
     return static_cast<int>(findings.size());
   }
-  finding.runs = known->runs += finding.runs;
+  finding.runs = known->runs = bounded_sum(known->runs, finding.runs);
   if (finding.faults.size() < known->faults.size()) {
     finding.scenario = known->scenario;
     merged.scenarios[finding.scenario] = std::move(shown);
     *known = std::move(finding);
   }
   return static_cast<int>(known - findings.begin()) + 1;
+}
+
+/// `numbers` has the number in the whole of each of the part's findings.
+void add_search(Exploration& whole, const Exploration& part, const std::vector<int>& numbers) {
+  for (const auto figure : {&Exploration::runs, &Exploration::pruned, &Exploration::left,
+                            &Exploration::unconfirmed, &Exploration::inconclusive})
+    whole.*figure = bounded_sum(whole.*figure, part.*figure);
+  if (whole.stopped_by.empty() || part.stopped_by_default) whole.stopped_by = part.stopped_by;
+  whole.stopped_by_default = whole.stopped_by_default || part.stopped_by_default;
+  for (const GridCell& cell : part.grid) {
+    const int row = index_in(whole.requests, part.requests[cell.row]);
+    const int column = index_in(whole.faults, part.faults[cell.column]);
+    auto own = std::ranges::find_if(
+        whole.grid, [&](const GridCell& other) { return other.row == row && other.column == column; });
+    if (own == whole.grid.end()) own = whole.grid.insert(own, {row, column});
+    own->runs = bounded_sum(own->runs, cell.runs);
+    own->failed = bounded_sum(own->failed, cell.failed);
+    if (own->finding == 0) own->finding = numbers[cell.finding];
+  }
 }
 
 }  // namespace
@@ -44,26 +61,31 @@ void add_explored_shard(Results& merged, Results shard) {
   if (!merged.exploration) {
     merged.exploration.emplace().depth = part.depth;
     // The run with no fault.
-    merged.scenarios.push_back(std::move(element(shard.scenarios, 0)));
+    if (!shard.scenarios.empty()) merged.scenarios.push_back(shard.scenarios.front());
   }
-  Exploration& whole = *merged.exploration;
-  for (const auto figure : {&Exploration::runs, &Exploration::pruned, &Exploration::left,
-                            &Exploration::unconfirmed, &Exploration::inconclusive})
-    whole.*figure += part.*figure;
-  if (whole.stopped_by.empty()) whole.stopped_by = part.stopped_by;
   std::vector<int> numbers{0};
   for (const Finding& finding : part.findings)
-    numbers.push_back(add_finding(merged, finding, element(shard.scenarios, finding.scenario)));
-  for (const GridCell& cell : part.grid) {
-    const int row = index_in(whole.requests, element(part.requests, cell.row));
-    const int column = index_in(whole.faults, element(part.faults, cell.column));
-    auto own = std::ranges::find_if(
-        whole.grid, [&](const GridCell& other) { return other.row == row && other.column == column; });
-    if (own == whole.grid.end()) own = whole.grid.insert(own, {row, column});
-    own->runs += cell.runs;
-    own->failed += cell.failed;
-    if (own->finding == 0) own->finding = element(numbers, cell.finding);
+    numbers.push_back(add_finding(merged, finding, shard.scenarios[finding.scenario]));
+  add_search(*merged.exploration, part, numbers);
+}
+
+void append_results(Results& merged, Results part) {
+  const int first = static_cast<int>(merged.scenarios.size());
+  std::ranges::move(part.scenarios, std::back_inserter(merged.scenarios));
+  if (!part.exploration) return;
+  // Findings point at scenarios by their place.
+  for (Finding& finding : part.exploration->findings) finding.scenario += first;
+  if (!merged.exploration) {
+    merged.exploration = std::move(part.exploration);
+    return;
   }
+  auto& findings = merged.exploration->findings;
+  std::vector<int> numbers{0};
+  for (const Finding& finding : part.exploration->findings) {
+    findings.push_back(finding);
+    numbers.push_back(static_cast<int>(findings.size()));
+  }
+  add_search(*merged.exploration, *part.exploration, numbers);
 }
 
 }  // namespace brownout

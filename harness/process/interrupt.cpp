@@ -1,19 +1,36 @@
 #include "harness/process/interrupt.hpp"
 
 #include <atomic>
+#include <chrono>
 #include <csignal>
+#include <tuple>
 
 namespace brownout {
 namespace {
 
+using std::chrono::steady_clock;
+
 std::atomic<bool> signalled{false};
+std::atomic<steady_clock::time_point> first_signal{steady_clock::time_point::max()};
+
+void on_signal(int number) {
+  using namespace std::chrono_literals;
+  const auto now = steady_clock::now();
+  auto first = steady_clock::time_point::max();
+  const bool is_first = first_signal.compare_exchange_strong(first, now);
+  // A runner often sends one to the group and one to the process. Those are one wish.
+  if (is_first || now - first > 1s) signalled = true;
+  if (is_first || now - first < 10s) return;
+  std::ignore = std::signal(number, SIG_DFL);
+  std::ignore = std::raise(number);
+}
 
 }  // namespace
 
 void catch_interrupts() {
   struct sigaction action{};
-  action.sa_handler = [](int) { signalled = true; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
   // Under nohup, a hangup is meant to change nothing.
@@ -21,6 +38,8 @@ void catch_interrupts() {
   sigaction(SIGHUP, nullptr, &before);
   if (before.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
 }
+
+void forget_interrupt() { signalled = false; }
 
 bool interrupt_asked() { return signalled.load(std::memory_order_relaxed); }
 

@@ -4,9 +4,12 @@
 
 namespace brownout {
 
-/// From now on SIGINT, SIGTERM and SIGHUP ask for an orderly stop. The same signal again ends the program.
+/// From now on SIGINT, SIGTERM and SIGHUP ask for an orderly stop. Only one that comes ten seconds after the
+/// first ends the program at once.
 void catch_interrupts();
 bool interrupt_asked();
+/// For work that is meant to end with an interrupt, and then has more to do.
+void forget_interrupt();
 
 /// Unwinds a run, which ends its processes.
 class Interrupted : public std::exception {

@@ -8,19 +8,6 @@
 namespace brownout {
 namespace {
 
-std::set<std::pair<std::string, std::string>> overlapping_routes(const Run& run) {
-  constexpr std::size_t most_compared = 64;
-  std::set<std::pair<std::string, std::string>> pairs;
-  for (const Exchange& later : run.exchanges) {
-    const auto before = std::span(run.exchanges).first(later.id - 1);
-    for (const Exchange& earlier : before.last(std::min(before.size(), most_compared))) {
-      if (earlier.call == later.call && earlier.ending == Ending::replied && earlier.end > later.start)
-        pairs.insert(std::minmax(earlier.route, later.route));
-    }
-  }
-  return pairs;
-}
-
 std::map<std::string, Duration> shortest_holds(const Run& run) {
   std::map<std::string, Duration> holds;
   for (const Exchange& exchange : run.exchanges) {
@@ -65,6 +52,12 @@ bool FurtherRuns::answer(const std::set<Question>& questions, History& history,
     return questions.contains(Question::more_runs) && add_runs(history, records);
   }
   return true;
+}
+
+std::optional<bool> FurtherRuns::meets(std::size_t fault) const {
+  if (!scenario_.may_run_again()) return std::nullopt;
+  const RunRecord record = run_once(with_witness(scenario_, fault), clock_, seed_, 0);
+  return record.error.empty() ? std::optional(record.witnessed) : std::nullopt;
 }
 
 bool FurtherRuns::add_reference(History& history) {

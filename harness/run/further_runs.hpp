@@ -18,6 +18,8 @@ class FurtherRuns {
   /// Answers one of the questions in the history, or with more `records`. False if none is left that it can
   /// answer.
   bool answer(const std::set<Question>& questions, History& history, std::vector<RunRecord>& records);
+  /// Whether the subject connects while that fault turns connections away. Nothing if no run may show it.
+  std::optional<bool> meets(std::size_t fault) const;
   /// The credentials that the reference saw, if it was used.
   const Secrets& secrets() const { return secrets_; }
 

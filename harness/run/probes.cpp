@@ -1,6 +1,8 @@
 #include "harness/run/probes.hpp"
 
+#include <algorithm>
 #include <numeric>
+#include <span>
 
 #include "core/base/json_path.hpp"
 #include "core/model/http_rules.hpp"
@@ -64,6 +66,13 @@ class OtherPermanentError final : public Fault {
   FaultPointer fault_;
 };
 
+class Witness final : public Fault {
+ public:
+  ConnectFault connect_fault() const override { return ConnectFault::witness; }
+  Symptom symptom() const override { return Symptom::refused; }
+  void apply(Delivery&, const FaultContext&, FaultMemory&) const override {}
+};
+
 Scenario with_probe(Scenario scenario, Probe::Change change) {
   FaultRule rule{.kind = "probe",
                  .routes = std::vector<std::size_t>(scenario.mocks.routes.size()),
@@ -78,6 +87,19 @@ Scenario with_probe(Scenario scenario, Probe::Change change) {
 
 Scenario with_slow_replies(Scenario scenario) { return with_probe(std::move(scenario), Probe::Change::late); }
 
+std::set<std::pair<std::string, std::string>> overlapping_routes(const Run& run) {
+  constexpr std::size_t most_compared = 64;
+  std::set<std::pair<std::string, std::string>> pairs;
+  for (const Exchange& later : run.exchanges) {
+    const auto before = std::span(run.exchanges).first(later.id - 1);
+    for (const Exchange& earlier : before.last(std::min(before.size(), most_compared))) {
+      if (earlier.call == later.call && earlier.ending == Ending::replied && earlier.end > later.start)
+        pairs.insert(std::minmax(earlier.route, later.route));
+    }
+  }
+  return pairs;
+}
+
 Scenario with_lasting_waits(Scenario scenario) {
   for (auto& rule : scenario.mocks.faults) {
     const Symptom symptom = rule.fault->symptom();
@@ -91,6 +113,11 @@ Scenario with_other_permanent_errors(Scenario scenario) {
     if (rule.fault->symptom() == Symptom::error_status)
       rule.fault = std::make_shared<OtherPermanentError>(rule.fault);
   }
+  return scenario;
+}
+
+Scenario with_witness(Scenario scenario, std::size_t fault) {
+  scenario.mocks.faults[fault].fault = std::make_shared<Witness>();
   return scenario;
 }
 

@@ -46,6 +46,19 @@ std::shared_ptr<const Reference> ReferenceRuns::reference() {
   return reference_;
 }
 
+std::shared_ptr<const Reference> ReferenceRuns::if_requests_race() {
+  const std::scoped_lock lock(mutex_);
+  if (!requests_race_) {
+    Scenario probe = with_slow_replies(scenario_);
+    probe.load = {};
+    probe.time_limit = std::chrono::seconds{5};
+    requests_race_ = !overlapping_routes(run_once(probe, clock_, seed_, 0).seen.run).empty();
+  }
+  if (!*requests_race_) return nullptr;
+  make_once();
+  return reference_;
+}
+
 const std::vector<RunRecord>& ReferenceRuns::records() {
   const std::scoped_lock lock(mutex_);
   make_once();

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "core/model/reference.hpp"
 #include "harness/run/run.hpp"
@@ -17,6 +18,8 @@ class ReferenceRuns {
   std::shared_ptr<const Reference> reference();
   /// The same, once further runs have shown which numbers of its output come from replies.
   std::shared_ptr<const Reference> with_derived_numbers();
+  /// The reference if the requests of a call do not wait for each other, and otherwise null.
+  std::shared_ptr<const Reference> if_requests_race();
   /// The two runs as they came out, or the first alone if that was of no use.
   const std::vector<RunRecord>& records();
 
@@ -27,6 +30,7 @@ class ReferenceRuns {
   ClockKind clock_;
   std::uint64_t seed_;
   std::mutex mutex_;
+  std::optional<bool> requests_race_;
   std::vector<RunRecord> records_;
   std::shared_ptr<const Reference> reference_;
 };

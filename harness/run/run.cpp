@@ -37,6 +37,18 @@ RunRecord on_best_clock(const Scenario& scenario, ClockKind asked, std::uint64_t
   return record;
 }
 
+RunRecord on_free_port(const Scenario& scenario, ClockKind clock, std::uint64_t seed,
+                       const Reference* reference) {
+  constexpr int most_ports = 4;
+  for (int ports = 1;; ++ports) {
+    try {
+      return on_best_clock(scenario, clock, seed, reference);
+    } catch (const PortTaken&) {
+      if (ports == most_ports) throw;
+    }
+  }
+}
+
 }  // namespace
 
 std::uint64_t seed_of_run(const Scenario& scenario, std::uint64_t seed, int index) {
@@ -50,7 +62,7 @@ RunRecord run_once(const Scenario& scenario, ClockKind clock, std::uint64_t seed
   RunRecord record;
   try {
     for (int tries = 0; tries < most_tries; ++tries) {
-      record = on_best_clock(scenario, clock, seed_of_run(scenario, seed, index), reference);
+      record = on_free_port(scenario, clock, seed_of_run(scenario, seed, index), reference);
       if (!record.seen.run.stalled || scenario.has_proxy()) break;
     }
   } catch (const SubjectError& error) {

@@ -12,7 +12,9 @@ namespace brownout {
 struct RunRecord {
   Observation seen;
   ClockKind clock = ClockKind::real;
-  std::string clock_note;  ///< why it is not the clock that `auto` prefers
+  std::string clock_note;       ///< why it is not the clock that `auto` prefers
+  bool warp_was_wrong = false;  ///< time was skipped that should not have been, but its writes were real
+  bool witnessed = false;       ///< a probe's witness saw a client connect, which ended the run
   Duration allowance{};
   Duration wall{};
   std::string error;         ///< why the subject could not start

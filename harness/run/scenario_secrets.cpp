@@ -1,9 +1,10 @@
 #include "harness/run/scenario_secrets.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "core/base/strings.hpp"
-#include "core/model/credential_names.hpp"
+#include "core/secrets/names.hpp"
 #include "harness/process/process.hpp"
 #include "mocks/recording/request_secrets.hpp"
 
@@ -28,42 +29,82 @@ std::vector<std::string> shell_words(std::string_view script) {
   return words;
 }
 
-void learn_from_options(Secrets& secrets, const std::vector<std::string>& words) {
-  std::string_view option;
-  for (std::string_view word : words) {
-    if (word.size() > 2 && word.starts_with("-u") && word.find("://") == std::string_view::npos)
-      option = std::exchange(word, word.substr(2)).substr(0, 2);
-    const auto colon = word.find(':');
-    const auto header = word.substr(0, colon);
-    if (colon != std::string_view::npos && std::ranges::all_of(header, is_name_character) &&
-        is_credential_name(header)) {
-      learn_header(secrets, header, trimmed(word.substr(colon + 1)));
-    } else if ((option == "-u" || option == "--user") && colon != std::string_view::npos) {
-      secrets.learn(word);
-      secrets.learn(word.substr(colon + 1));
-    } else if ((option == "-b" || option == "--cookie") && word.find('=') != std::string_view::npos) {
-      learn_header(secrets, "Cookie", word);
-    } else if (option.starts_with("--") && !word.starts_with('-') &&
-               (is_credential_name(option) || option.ends_with("bearer"))) {
-      secrets.learn(word);
-    }
-    option = word;
+bool is_plain_name(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, is_name_character);
+}
+
+void learn_variable(Secrets& secrets, std::string_view name, std::string_view value) {
+  secrets.learn_in(value);
+  // The path of a webhook is all that guards it.
+  const auto last_segment = value.substr(value.rfind('/') + 1);
+  if (lower(name).find("webhook") != std::string::npos && looks_generated(last_segment))
+    secrets.learn(last_segment);
+  std::error_code ignored;
+  const bool names_a_file = value.starts_with('/') && std::filesystem::exists(value, ignored);
+  if (names_a_file || name == "PWD" || value.starts_with("{{") || !is_credential_name(name)) return;
+  secrets.learn(value);
+  // As in "Bearer abc" or "user:abc".
+  for (const auto part : split(value, value.find(' ') == std::string_view::npos ? ':' : ' ')) {
+    if (looks_generated(part)) secrets.learn(part);
+  }
+  if (iequals(value.substr(0, 6), "Basic ") || iequals(value.substr(0, 7), "Bearer "))
+    learn_header(secrets, "Authorization", value);
+}
+
+void learn_option(Secrets& secrets, std::string_view option, std::string_view value) {
+  const auto colon = value.find(':');
+  const auto header = value.substr(0, colon);
+  const bool has_colon = colon != std::string_view::npos;
+  const bool takes_user =
+      option == "-u" || option == "-U" || option == "-a" || option == "--auth" || option.ends_with("-user");
+  if (has_colon && takes_user && value.find("://") == std::string_view::npos) {
+    secrets.learn(value);
+    secrets.learn(value.substr(colon + 1));
+    if (looks_generated(header)) secrets.learn(header);
+  } else if (has_colon && is_plain_name(header) && is_credential_name(header)) {
+    learn_header(secrets, header, trimmed(value.substr(colon + 1)));
+  } else if ((option == "-b" || option == "--cookie") && value.find('=') != std::string_view::npos) {
+    learn_header(secrets, "Cookie", value);
+  } else if (option == "-p" && is_plain_name(value) && looks_generated(value)) {
+    secrets.learn(value);
+  } else if (option.starts_with('-') && is_plain_name(option) && !value.starts_with('-')) {
+    learn_variable(secrets, option, value);
   }
 }
 
-template <class Variables>
-void learn_variables(Secrets& secrets, const Variables& variables) {
-  for (const auto& [name, value] : variables) {
-    // PWD is a folder in the environment, and a password everywhere else.
-    if (name != "PWD" && is_credential_name(name)) secrets.learn(value.substr(value.rfind(' ') + 1));
+void learn_from_words(Secrets& secrets, const std::vector<std::string>& words) {
+  std::string_view previous;
+  for (const std::string_view word : words) {
+    secrets.learn_in(word);
+    const auto name = word.substr(0, word.find('='));
+    if (name != word && is_plain_name(name)) {
+      const auto value = word.substr(name.size() + 1);
+      if (name.starts_with('-')) learn_option(secrets, name, value);
+      // In lower case it is a field of a form.
+      if (name == upper(name)) learn_variable(secrets, name, value);
+    }
+    const bool has_value_attached = word.size() > 2 && word[0] == '-' && word[1] != '-';
+    has_value_attached ? learn_option(secrets, word.substr(0, 2), word.substr(2))
+                       : learn_option(secrets, previous, word);
+    previous = word;
   }
+}
+
+void learn_variables(Secrets& secrets, const auto& variables) {
+  for (const auto& [name, value] : variables) learn_variable(secrets, name, value);
+}
+
+void learn_program(Secrets& secrets, const ProgramSpec& program) {
+  learn_variables(secrets, program.env);
+  learn_from_command(secrets, program.command.words);
+  secrets.learn_in(program.input.value_or(""));
 }
 
 }  // namespace
 
 void learn_from_command(Secrets& secrets, const std::vector<std::string>& words) {
-  learn_from_options(secrets, words);
-  for (const auto& word : words) learn_from_options(secrets, shell_words(word));
+  learn_from_words(secrets, words);
+  for (const auto& word : words) learn_from_words(secrets, shell_words(word));
 }
 
 Secrets secrets_of(const Scenario& scenario) {
@@ -73,14 +114,17 @@ Secrets secrets_of(const Scenario& scenario) {
     return found;
   }();
   Secrets secrets = inherited;
-  const auto learn_program = [&](const ProgramSpec& program) {
-    learn_variables(secrets, program.env);
-    learn_from_command(secrets, program.command.words);
-  };
-  if (const auto* command = std::get_if<CommandSpec>(&scenario.subject)) learn_program(command->program);
+  if (const auto* command = std::get_if<CommandSpec>(&scenario.subject))
+    learn_program(secrets, command->program);
   if (const auto* service = std::get_if<ServiceSpec>(&scenario.subject)) {
-    learn_program(service->program);
+    learn_program(secrets, service->program);
     learn_variables(secrets, service->headers);
+    secrets.learn_in(service->call.target + "\n" + service->json.value_or(""));
+  }
+  if (scenario.setup) learn_program(secrets, *scenario.setup);
+  for (const auto& check : scenario.checks) {
+    learn_from_command(secrets, check.command.words);
+    if (check.fallback) learn_from_command(secrets, check.fallback->words);
   }
   return secrets;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/secrets.hpp"
+#include "core/secrets/secrets.hpp"
 #include "harness/scenario/scenario.hpp"
 
 namespace brownout {

@@ -32,13 +32,25 @@ bool is_selected(const Scenario& scenario, const Selection& selection) {
   throw BadInput("no scenario matches --filter and --tag. These are the names, with their tags:" + names);
 }
 
+std::vector<std::string> idle_selectors(const std::vector<Scenario>& scenarios, const Selection& selection) {
+  std::vector<std::string> warnings;
+  const auto try_out = [&](std::string_view option, const std::string& text, const Selection& alone) {
+    if (std::ranges::none_of(scenarios,
+                             [&](const Scenario& scenario) { return is_selected(scenario, alone); }))
+      warnings.push_back(fmt::format(R"({} "{}" matches no scenario)", option, text));
+  };
+  for (const auto& filter : selection.filters) try_out("--filter", filter, {{filter}, selection.tags});
+  for (const auto& tag : selection.tags) try_out("--tag", tag, {selection.filters, {tag}});
+  return warnings;
+}
+
 }  // namespace
 
 Selected select(std::vector<Scenario> scenarios, const Selection& selection) {
   const auto matches = [&](const Scenario& scenario) { return is_selected(scenario, selection); };
   if (std::ranges::none_of(scenarios, matches)) refuse_selection(scenarios);
-  Selected selected{.shard = selection.shard};
-  // Of names only, since the shards may be checked out in different places.
+  Selected selected{.shard = selection.shard, .warnings = idle_selectors(scenarios, selection)};
+  // Without paths, since the shards may be checked out in different places.
   std::uint64_t suite = empty_digest;
   int position = 0;
   for (auto& scenario : scenarios) {
@@ -47,7 +59,7 @@ Selected select(std::vector<Scenario> scenarios, const Selection& selection) {
         in_suite && (!selected.shard || position % selected.shard->count == selected.shard->index - 1);
     if (mine && selected.shard) selected.shard->positions.push_back(position);
     if (in_suite) {
-      suite = mix(suite, digest(scenario.name));
+      suite = mix(suite, digest(scenario.name, scenario.source_digest));
       ++position;
     }
     mine ? selected.scenarios.push_back(std::move(scenario)) : selected.left_out.push_back(scenario.file);

@@ -19,6 +19,7 @@ struct Selected {
   std::vector<Scenario> scenarios;
   std::vector<std::string> left_out;  ///< the files of the others
   std::optional<Shard> shard;
+  std::vector<std::string> warnings;  ///< of each filter or tag that matches nothing
 };
 
 /// Throws BadInput, with the names that there are, if the filters and tags match nothing.

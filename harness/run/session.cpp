@@ -39,6 +39,10 @@ Upstreams::Options upstream_options(const Scenario& scenario, std::uint64_t seed
   Upstreams::Options options{
       .seed = seed, .lanes = lanes.count, .calls_mixed = lanes.mixed, .reference = reference};
   options.most_exchanges = std::min(options.most_exchanges, limits::exchanges_in_scenario / scenario.repeat);
+  // A workflow's calls take their turns in one order.
+  options.draws = {
+      (lanes.count > 1 || lanes.mixed) && !std::holds_alternative<WorkflowSpec>(scenario.subject),
+      scenario.draws_by_request.get()};
   options.authority = authority_for(scenario.mocks, options.host);
   return options;
 }
@@ -95,17 +99,22 @@ class RunSession {
     Calls calls(scenario_, *subject, context_, options_.reference);
     step_until([&] {
       calls.advance();
-      return calls.finished();
+      return calls.finished() || upstreams_.witnessed();
     });
-    settle();
-    RunRecord record{.seen = upstreams_.finish(calls.take()), .allowance = clock_->allowance()};
+    if (!upstreams_.witnessed()) settle();
+    RunRecord record{.seen = upstreams_.finish(calls.take()),
+                     .witnessed = upstreams_.witnessed(),
+                     .allowance = clock_->allowance()};
     record.seen.run.duration = std::chrono::floor<std::chrono::microseconds>(record.seen.run.duration);
     record.seen.run.stalled = stalls_.stalled();
     record.seen.run.concurrency = std::min(scenario_.load.concurrency, scenario_.load.calls);
     if (!std::holds_alternative<ServiceSpec>(scenario_.subject)) mark_still_held(record.seen.run);
     subject.reset();
     check_clock();
-    if (const auto doubt = clock_->doubt()) record.clock_note = doubt->reason;
+    if (const auto doubt = clock_->doubt()) {
+      record.clock_note = doubt->reason;
+      record.warp_was_wrong = doubt->invalidates_run;
+    }
     return record;
   }
 
@@ -130,7 +139,9 @@ class RunSession {
 
   void check_clock() const {
     const auto doubt = clock_->doubt();
-    if (doubt && (insists_ || doubt->invalidates_run)) throw WarpRefused(doubt->reason);
+    // The run would be made again in real time, and its real writes with it.
+    if (doubt && (insists_ || (doubt->invalidates_run && !upstreams_.wrote_for_real())))
+      throw WarpRefused(doubt->reason);
   }
 
   void set_up() {

@@ -25,6 +25,19 @@ void drop_unstored(History& history) {
   }
 }
 
+/// Nothing unless its requests race each other for faults that come by chance.
+std::optional<Scenario> with_steady_draws(const Scenario& scenario, ReferenceRuns& references) {
+  const auto by_chance = [](const FaultRule& rule) { return rule.triggers.probability.has_value(); };
+  if (std::ranges::none_of(scenario.mocks.faults, by_chance) || !scenario.may_run_again() ||
+      std::holds_alternative<WorkflowSpec>(scenario.subject))
+    return std::nullopt;
+  auto reference = references.if_requests_race();
+  if (!reference) return std::nullopt;
+  Scenario steady = scenario;
+  steady.draws_by_request = std::move(reference);
+  return steady;
+}
+
 /// Hands out runs in order, to as many threads as ask.
 class Pool {
  public:
@@ -117,7 +130,8 @@ class Pool {
       unlocked(lock, [&] {
         const auto reference =
             scenario.reference == ReferenceUse::always ? entry.references->reference() : nullptr;
-        record = run_once(scenario, clock, seed, index, reference.get());
+        const auto steady = with_steady_draws(scenario, *entry.references);
+        record = run_once(steady ? *steady : scenario, clock, seed, index, reference.get());
       });
     }
     if (!record.clock_note.empty()) entry.no_warp = record.clock_note;
@@ -137,7 +151,8 @@ class Pool {
 
   ScenarioResult judged(const Scenario& scenario, Entry& entry, std::uint64_t seed) const {
     const auto references = std::exchange(entry.references, nullptr);
-    FurtherRuns further(scenario,
+    const auto steady = entry.error.empty() ? with_steady_draws(scenario, *references) : std::nullopt;
+    FurtherRuns further(steady ? *steady : scenario,
                         entry.no_warp.empty() ? options_.clock.value_or(scenario.clock) : ClockKind::real,
                         seed, *references);
     ScenarioResult result = verdict_on(scenario, std::move(entry.records), seed,

@@ -71,7 +71,9 @@ void add_user_checks(const Scenario& scenario, const Secrets& secrets, ScenarioR
             : run_user_check(check, history));
     CheckResult& added = result.checks.back();
     added.message = secrets.scrub(added.message);
-    if (added.status == Status::fail) added.seen = added.message;
+    if (added.status != Status::fail) continue;
+    added.seen = added.message;
+    added.failures.push_back({.message = added.message, .fix = added.fix});
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/model/results.hpp"
-#include "core/model/secrets.hpp"
+#include "core/secrets/secrets.hpp"
 #include "harness/scenario/scenario.hpp"
 
 namespace brownout {

@@ -2,14 +2,16 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include "core/identity/chains.hpp"
-#include "core/model/redaction.hpp"
+#include "core/secrets/redaction.hpp"
 #include "harness/checks/judge.hpp"
 #include "harness/checks/score.hpp"
 #include "harness/run/inconclusive.hpp"
 #include "harness/run/scenario_secrets.hpp"
 #include "harness/run/user_check.hpp"
+#include "mocks/limits.hpp"
 
 namespace brownout {
 namespace {
@@ -76,6 +78,34 @@ void judge_until_settled(const Scenario& scenario, const Inquiry& inquiry, Scena
   }
 }
 
+/// Beyond the first exchanges of a run, only both ends of each piece of evidence keep their text.
+void drop_late_transcripts(ScenarioResult& result) {
+  constexpr std::size_t at_each_end = 10;
+  std::set<std::pair<int, int>> evidence;
+  const auto keep = [&](const auto& found) {
+    for (std::size_t i = 0; i < found.exchanges.size(); ++i) {
+      if (i < at_each_end || i + at_each_end >= found.exchanges.size())
+        evidence.emplace(found.run, found.exchanges[i]);
+    }
+  };
+  for (const auto& check : result.checks) {
+    keep(check);
+    std::ranges::for_each(check.failures, keep);
+  }
+  for (int number = 0; Run & run : result.history.runs) {
+    ++number;
+    std::size_t faults = 0;
+    for (Exchange& exchange : run.exchanges) {
+      const bool shows_fault = !exchange.fault.empty() &&
+                               std::cmp_greater(exchange.id, limits::transcripts_in_run) &&
+                               ++faults <= at_each_end;
+      if (std::cmp_greater(exchange.id, limits::transcripts_in_run) && !shows_fault &&
+          !evidence.contains({number, exchange.id}))
+        exchange.transcript.reset();
+    }
+  }
+}
+
 }  // namespace
 
 ScenarioResult verdict_on(const Scenario& scenario, std::vector<RunRecord> records, std::uint64_t seed,
@@ -95,10 +125,14 @@ ScenarioResult verdict_on(const Scenario& scenario, std::vector<RunRecord> recor
   if (result.verdict != Verdict::error) {
     result.reasons = inconclusive_reasons(scenario, records, result.history);
     judge_until_settled(scenario, inquiry, result, secrets);
+    if (result.reasons.empty()) note_unmet_refusals(scenario, inquiry.further, result);
   }
+  learn_from_texts(secrets, result.history);
+  drop_late_transcripts(result);
   scrub(result, secrets);
   if (result.verdict != Verdict::error) add_user_checks(scenario, secrets, result);
   score(result);
+  if (judged_nothing(result)) result.warnings.emplace_back(nothing_was_judged);
   return result;
 }
 

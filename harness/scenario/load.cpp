@@ -6,8 +6,10 @@
 
 #include <fmt/format.h>
 
+#include "core/base/random.hpp"
 #include "core/base/strings.hpp"
 #include "harness/checks/check.hpp"
+#include "harness/scenario/accepted_list.hpp"
 #include "harness/scenario/sections/sections.hpp"
 #include "harness/scenario/toml/checked_source.hpp"
 #include "harness/scenario/toml/includes.hpp"
@@ -22,6 +24,7 @@ void read_heading(Table& top, Scenario& scenario) {
   top.find("format");
   top.find("include");
   top.find("without");
+  top.find("paths_from");
   scenario.name = top.text("name").value_or(fs::path(scenario.file).stem().string());
   scenario.description = top.text("description").value_or("");
   scenario.tags = top.texts("tags");
@@ -51,6 +54,15 @@ void check_as_a_whole(Table& top, const Scenario& scenario, const LoadOptions& o
   }
 }
 
+std::uint64_t source_digest(const Node& root, const MockSpec& mocks) {
+  std::uint64_t sum = digest(root.json());
+  // Some come from files of their own.
+  for (const auto& route : mocks.routes) {
+    for (const auto& spec : route.replies) sum = digest(spec.reply.body, sum);
+  }
+  return sum;
+}
+
 /// Hidden folders are passed over, and so is the found/ of a report, whose scenarios are meant to fail.
 void search(const fs::path& folder, std::set<fs::path>& visited, std::vector<fs::path>& found) {
   if (!visited.insert(fs::canonical(folder)).second) return;
@@ -61,7 +73,8 @@ void search(const fs::path& folder, std::set<fs::path>& visited, std::vector<fs:
     if (name.starts_with('_') || name.starts_with('.')) continue;
     std::error_code ignored;
     if (!entry.is_directory(ignored)) {
-      if (iequals(entry.path().extension().string(), ".toml")) found.push_back(entry.path());
+      if (iequals(entry.path().extension().string(), ".toml") && !is_accepted_list(entry.path()))
+        found.push_back(entry.path());
     } else if (name != "node_modules" && !(name == "found" && fs::exists(folder / "results.json"))) {
       search(entry.path(), visited, found);
     }
@@ -73,7 +86,12 @@ std::vector<fs::path> scenario_files(const std::vector<std::string>& paths, Scen
   for (const fs::path path : paths) {
     std::error_code ignored;
     if (!fs::is_directory(path, ignored)) {
-      found.push_back(path);
+      // Among others it comes from a pattern such as *.toml.
+      if (!is_accepted_list(path)) {
+        found.push_back(path);
+      } else if (paths.size() == 1) {
+        errors.add(path, "this is a list of accepted failures, and no scenario", "name it after --accepted");
+      }
       continue;
     }
     const auto before = found.size();
@@ -131,6 +149,7 @@ std::optional<Scenario> load_scenario(const Document& document, const LoadOption
   read_expectations(top, names, scenario);
   top.finish();
   options.overrides.apply_to(scenario);
+  scenario.source_digest = source_digest(*root, scenario.mocks);
   if (errors.count() == before) check_as_a_whole(top, scenario, options, errors);
   return errors.count() == before ? std::optional(std::move(scenario)) : std::nullopt;
 }
@@ -146,6 +165,8 @@ std::vector<Scenario> load_scenarios(const std::vector<std::string>& paths, cons
   ScenarioErrors errors;
   std::vector<Scenario> scenarios;
   for (const auto& file : scenario_files(paths, errors)) {
+    std::error_code ignored;
+    if (fs::equivalent(file, options.passed_over, ignored)) continue;
     if (auto scenario = load_scenario({file}, options, errors)) scenarios.push_back(std::move(*scenario));
   }
   errors.raise();

@@ -32,6 +32,7 @@ struct LoadOptions {
   std::vector<Document> substitutes;   ///< read in place of the files that they name
   bool needs_subject = false;
   Overrides overrides;
+  std::filesystem::path passed_over;  ///< a file that is no scenario, whatever is left in it
 };
 
 /// Nothing if it has problems.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -40,6 +41,7 @@ struct Scenario {
   std::string file;
   std::string description;
   std::vector<std::string> tags;
+  std::uint64_t source_digest = 0;  ///< of its files, wherever they are checked out
   std::uint64_t seed = 0;
   int repeat = 1;
   ClockKind clock = ClockKind::automatic;
@@ -48,6 +50,8 @@ struct Scenario {
   bool starts_later = false;  ///< the subject starts at another time of day
   ReferenceUse reference = ReferenceUse::on_doubt;
   std::optional<AimedAt> aimed_at;
+  /// Set if the requests of a call race each other, so that each has to draw its faults by what it says.
+  std::shared_ptr<const Reference> draws_by_request;
   MockSpec mocks;
   SubjectSpec subject;
   std::optional<ProgramSpec> setup;
@@ -64,6 +68,10 @@ struct Scenario {
   bool has_proxy() const {
     return std::ranges::any_of(mocks.upstreams,
                                [](const UpstreamSpec& upstream) { return upstream.proxy.has_value(); });
+  }
+  /// Behind a proxy each run makes real writes, so only the user's own word allows one more.
+  bool may_run_again() const {
+    return reference == ReferenceUse::always || (reference == ReferenceUse::on_doubt && !has_proxy());
   }
   /// It may share a port, a database or a file with another run.
   bool runs_alone() const { return setup || has_shared_ports(); }

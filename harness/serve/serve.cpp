@@ -4,9 +4,11 @@
 #include <boost/asio/io_context.hpp>
 
 #include "core/model/json/results_json.hpp"
+#include "core/secrets/redaction.hpp"
 #include "harness/checks/score.hpp"
 #include "harness/process/interrupt.hpp"
 #include "harness/run/calls.hpp"
+#include "harness/run/scenario_secrets.hpp"
 #include "harness/run/session.hpp"
 #include "harness/run/verdict.hpp"
 #include "harness/scenario/load.hpp"
@@ -48,6 +50,20 @@ class Server {
       listening.upstreams.emplace_back(scenario_.mocks.upstreams[i].name, upstreams_->url(0, i));
     }
     options_.on_listening(listening);
+    try {
+      serve_until_interrupted();
+    } catch (const Interrupted&) {
+      // It came while a user's check was judging for GET /results, and ends the serving like any other.
+      control_.answer_waiting(
+          [](const auto&...) { return std::optional(error_reply(503, "brownout serve is ending")); });
+    }
+    forget_interrupt();
+    drain_sockets(io_);
+    return last_results(upstreams_->finish({}));
+  }
+
+ private:
+  void serve_until_interrupted() {
     while (!interrupt_asked()) {
       clock_->step();
       if (upstreams_->is_full() && !std::exchange(told_full_, true)) options_.on_full();
@@ -57,11 +73,22 @@ class Server {
         return answer(method, path, body);
       });
     }
-    drain_sockets(io_);
-    return results_of(upstreams_->finish({}));
   }
 
- private:
+  /// A further interrupt may stop the user's own checks, but not the reports.
+  Results last_results(Observation seen) {
+    if (scenario_.checks.empty()) return results_of(std::move(seen));
+    try {
+      return results_of(seen);
+    } catch (const Interrupted&) {
+      scenario_.checks.clear();
+    }
+    Results results = results_of(std::move(seen));
+    results.interrupted = true;
+    apply_gate(results, options_.gate);
+    return results;
+  }
+
   void start_afresh(std::vector<FaultRule> faults) {
     // Clients know the ports by now.
     for (std::size_t i = 0; upstreams_ && i < scenario_.mocks.upstreams.size(); ++i)
@@ -73,11 +100,21 @@ class Server {
                                           .most_exchanges = limits::exchanges_served,
                                           .host = options_.host,
                                           .authority = authority_,
-                                          .on_exchange = options_.on_exchange,
+                                          .on_exchange = shown_exchanges(),
                                           .keeps_replies = false});
     start_ = clock_->now();
     told_full_ = false;
     upstreams_->start();
+  }
+
+  /// The upstreams know only the credentials that came over the wire.
+  std::function<void(const Exchange&)> shown_exchanges() const {
+    if (!options_.on_exchange) return {};
+    return [show = options_.on_exchange, secrets = secrets_of(scenario_)](Exchange exchange) {
+      exchange.transcript.reset();
+      scrub(exchange, secrets);
+      show(exchange);
+    };
   }
 
   Results results_of(Observation seen) const {

@@ -149,14 +149,27 @@ class ServiceSubject final : public Subject {
     std::exchange(ready_, nullptr)();
   }
 
-  [[noreturn]] void give_up(const std::string& why) const {
+  std::string with_output(const std::string& why) const {
     const std::string output(trimmed(process_->output().text()));
-    throw SubjectError(
-        fmt::format("the service {}{}{}", why, output.empty() ? "" : ". Its output:\n", output));
+    return fmt::format("the service {}{}{}", why, output.empty() ? "" : ". Its output:\n", output);
+  }
+
+  [[noreturn]] void give_up(const std::string& why) const { throw SubjectError(with_output(why)); }
+
+  /// Whoever took the port may have let go of it since, or may have been taken for the service.
+  bool lost_its_port() const {
+    if (is_listening(origin_.address.port)) return true;
+    const std::string output = lower(process_->output().text());
+    const bool has_worked = context_.upstreams.last_activity() != Duration::zero();
+    return !has_worked && (output.find("already in use") != std::string::npos ||
+                           output.find("eaddrinuse") != std::string::npos);
   }
 
   void died(const Exit& exit) {
     if (!exit.not_started.empty()) throw SubjectError(exit.not_started);
+    if (lost_its_port() && !context_.upstreams.wrote_for_real())
+      throw PortTaken(
+          with_output(fmt::format("ended ({}), and a port that it needs is in use", exit.describe())));
     if (ready_) give_up(fmt::format("ended before it was ready ({})", exit.describe()));
     death_ = fmt::format("the service ended ({})", exit.describe());
   }

@@ -18,6 +18,12 @@ class SubjectError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Something else took the port that was chosen for a service before the service could bind it.
+class PortTaken : public SubjectError {
+ public:
+  using SubjectError::SubjectError;
+};
+
 /// What a subject has around it for one run. All of it outlives the subject.
 struct SubjectContext {
   boost::asio::io_context& io;

@@ -3,15 +3,18 @@
 #include <algorithm>
 #include <set>
 
+#include "core/model/reference.hpp"
+
 namespace brownout {
 
-FaultPlan::FaultPlan(const MockSpec& spec, std::uint64_t seed)
-    : spec_(spec), by_route_(spec.routes.size()), by_upstream_(spec.upstreams.size()) {
+FaultPlan::FaultPlan(const MockSpec& spec, std::uint64_t seed, Draws draws)
+    : spec_(spec), draws_(draws), by_route_(spec.routes.size()), by_upstream_(spec.upstreams.size()) {
   states_.reserve(spec.faults.size());
   for (const auto& rule : spec.faults) {
     // A stream of its own for each, so that adding a fault below leaves the decisions of the others alone.
     const auto own_seed = mix(seed, states_.size());
-    states_.push_back({.chance = Random(mix(own_seed, 0)), .memory = {Random(mix(own_seed, 1))}});
+    states_.push_back(
+        {.chance = Random(mix(own_seed, 0)), .memory = {Random(mix(own_seed, 1))}, .seed = own_seed});
     if (rule.fault->connect_fault() != ConnectFault::none) {
       connect_rules_.push_back(&rule);
       continue;
@@ -31,6 +34,21 @@ std::pair<Duration, Duration> FaultPlan::window_of(const FaultRule& rule) const 
           origin + rule.triggers.until.value_or(forever)};
 }
 
+void FaultPlan::reseed(State& state, const Exchange& exchange) const {
+  std::uint64_t stream = mix(digest(exchange.route), exchange.call);
+  if (draws_.by_request) {
+    for (const Field& field : exchange.detail.request.fields) {
+      const auto id = Reference::field_id(exchange.detail.identity.scope, field);
+      const bool says_what = field.role == FieldRole::content || field.role == FieldRole::segment ||
+                             field.role == FieldRole::action;
+      if (says_what && !draws_.by_request->varying.contains(id)) stream += mix(id, field.value);
+    }
+  }
+  const auto seed = mix(mix(state.seed, stream), state.drawn[stream]++);
+  state.chance = Random(mix(seed, 0));
+  state.memory.random = Random(mix(seed, 1));
+}
+
 bool FaultPlan::counts_and_holds(const FaultRule& rule, const Exchange& exchange) {
   const Triggers& when = rule.triggers;
   State& state = state_of(rule);
@@ -44,6 +62,7 @@ bool FaultPlan::counts_and_holds(const FaultRule& rule, const Exchange& exchange
       when.chains.empty()
           ? 0
           : state.chain_numbers.emplace(exchange.chain, state.chain_numbers.size() + 1).first->second;
+  if (draws_.by_call || draws_.by_request) reseed(state, exchange);
   const bool lucky = !when.probability || state.chance.fraction() < *when.probability;
   const auto [from, until] = window_of(rule);
   return lucky && (!when.first || n <= *when.first) &&

@@ -10,10 +10,17 @@
 
 namespace brownout {
 
+/// What a draw of chance goes by. Requests that race each other arrive in another order each time.
+struct Draws {
+  bool by_call = false;  ///< each call has draws of its own
+  const Reference* by_request =
+      nullptr;  ///< so has each request, less the fields that vary in this reference
+};
+
 /// Decides, through one run, which fault meets each request and each connection.
 class FaultPlan {
  public:
-  FaultPlan(const MockSpec& spec, std::uint64_t seed);
+  FaultPlan(const MockSpec& spec, std::uint64_t seed, Draws draws = {});
 
   /// The subject starts. That is the origin of `from` and `until` if any fault acts on connections.
   void start(Duration now);
@@ -37,6 +44,8 @@ class FaultPlan {
   struct State {
     Random chance;
     FaultMemory memory;
+    std::uint64_t seed = 0;
+    std::unordered_map<std::uint64_t, std::uint64_t> drawn;  ///< by what a draw goes by
     std::int64_t in_run = 0;
     std::int64_t aimed_at = 0;
     std::unordered_map<int, std::int64_t> counts;         ///< by call or by chain
@@ -45,10 +54,12 @@ class FaultPlan {
   };
 
   State& state_of(const FaultRule& rule) { return states_[&rule - spec_.faults.data()]; }
+  void reseed(State& state, const Exchange& exchange) const;
   bool counts_and_holds(const FaultRule& rule, const Exchange& exchange);
   std::pair<Duration, Duration> window_of(const FaultRule& rule) const;
 
   const MockSpec& spec_;
+  Draws draws_;
   std::vector<State> states_;
   std::vector<std::vector<const FaultRule*>> by_route_;
   std::vector<std::vector<const FaultRule*>> by_upstream_;

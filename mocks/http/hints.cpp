@@ -5,12 +5,17 @@
 #include <charconv>
 #include <cmath>
 
+#include <fmt/format.h>
+
 #include "mocks/http/date.hpp"
 
 namespace brownout {
 namespace {
 
 using CalendarTime = std::chrono::system_clock::time_point;
+
+/// A reset below this is a wait, and one above a thousand times this is a moment in milliseconds.
+constexpr double least_epoch = 1e9;
 
 Duration wait_until(double epoch_seconds, CalendarTime sent) {
   const auto second = std::chrono::floor<std::chrono::seconds>(sent);
@@ -37,7 +42,6 @@ std::optional<Duration> retry_after(const Pairs& headers, CalendarTime sent) {
 
 /// Servers send these with every reply, so they ask for a wait only when nothing is left.
 std::optional<Duration> rate_limit_reset(const Pairs& headers, CalendarTime sent) {
-  constexpr double least_epoch = 1e9;
   for (const std::string prefix : {"RateLimit-", "X-RateLimit-", "X-Rate-Limit-"}) {
     const auto reset = plain_number(find_header(headers, prefix + "Reset").value_or(""));
     if (!reset || plain_number(find_header(headers, prefix + "Remaining").value_or("0")) != 0) continue;
@@ -68,6 +72,21 @@ std::optional<Duration> hinted_wait(const Pairs& headers, CalendarTime sent) {
   }
   const auto wait = retry_after(headers, sent);
   return wait ? wait : rate_limit_reset(headers, sent);
+}
+
+void move_dates(Pairs& headers, Duration skipped) {
+  if (skipped == Duration::zero()) return;
+  const auto seconds = std::chrono::ceil<std::chrono::seconds>(skipped);
+  for (auto& [name, value] : headers) {
+    if (iequals(name, "Retry-After") || iequals(name, "Date")) {
+      if (const auto date = parse_http_date(value)) value = http_date(*date + seconds);
+    } else if (const auto plain = lower(name);
+               plain.ends_with("limit-reset") && plain_number(value) >= least_epoch) {
+      const double reset = *plain_number(value);
+      value = fmt::format("{:.0f}",
+                          std::ceil(reset + to_seconds(seconds) * (reset < least_epoch * 1000 ? 1 : 1000)));
+    }
+  }
 }
 
 bool is_permanent(const Reply& reply) {

@@ -1,3 +1,4 @@
+#include <array>
 #include <chrono>
 #include <map>
 #include <stdexcept>
@@ -79,7 +80,11 @@ Identity issue(const CertificateTerms& terms, const Identity* issuer) {
   return made;
 }
 
-Identity new_authority() { return issue({.name = "brownout " + token(unpredictable())}, nullptr); }
+constexpr std::string_view authority_name = "brownout ";
+
+Identity new_authority() {
+  return issue({.name = std::string(authority_name) + token(unpredictable())}, nullptr);
+}
 
 TlsContext new_context(const SSL_METHOD* method) {
   TlsContext context(SSL_CTX_new(method), SSL_CTX_free);
@@ -101,6 +106,16 @@ Authority::Authority(const std::string& host) : keys_(std::make_unique<Keys>()) 
 }
 
 Authority::~Authority() = default;
+
+bool is_own_authority(std::string_view pem) {
+  const std::shared_ptr<BIO> in(BIO_new_mem_buf(pem.data(), static_cast<int>(pem.size())), BIO_free);
+  const std::shared_ptr<X509> certificate(PEM_read_bio_X509(in.get(), nullptr, nullptr, nullptr), X509_free);
+  if (!certificate || pem.rfind("-----BEGIN") != 0) return false;
+  std::array<char, 64> name{};
+  X509_NAME_get_text_by_NID(X509_get_subject_name(certificate.get()), NID_commonName, name.data(),
+                            name.size());
+  return std::string_view(name.data()).starts_with(authority_name);
+}
 
 std::string Authority::certificate_pem() const {
   const std::shared_ptr<BIO> out(BIO_new(BIO_s_mem()), BIO_free);

@@ -42,8 +42,17 @@ class Stream {
   virtual void reset() = 0;
 };
 
-/// What a client meets when it connects.
-enum class ConnectFault { none, refuse, blackhole, expired_certificate, wrong_name, untrusted_certificate };
+/// What a client meets when it connects. `witness` takes the place of a refusal, to show whether anyone
+/// comes.
+enum class ConnectFault {
+  none,
+  refuse,
+  blackhole,
+  witness,
+  expired_certificate,
+  wrong_name,
+  untrusted_certificate
+};
 
 /// Keeps its port for as long as it lives, also while it refuses.
 class Listener {

@@ -32,6 +32,9 @@ class Authority {
   std::unique_ptr<Keys> keys_;
 };
 
+/// Whether this is the certificate of such an authority, and nothing else.
+bool is_own_authority(std::string_view pem);
+
 /// For a client that trusts the system's roots, or those that SSL_CERT_FILE names.
 TlsContext system_client_context();
 /// Where the system keeps its roots.

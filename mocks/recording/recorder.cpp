@@ -1,11 +1,12 @@
 #include "mocks/recording/recorder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
-#include "core/model/credential_names.hpp"
-#include "core/model/redaction.hpp"
+#include "core/secrets/names.hpp"
+#include "core/secrets/redaction.hpp"
 #include "mocks/http/hints.hpp"
 #include "mocks/limits.hpp"
 #include "mocks/recording/request_secrets.hpp"
@@ -24,9 +25,10 @@ std::string clipped(std::string_view text) {
 std::string transcribe(std::string first_line, const Pairs& headers, std::string_view body) {
   std::string text = std::move(first_line) + "\n";
   for (const auto& [name, value] : headers) {
-    text.append(name).append(": ").append(is_credential_name(name) ? "[redacted]" : value).append("\n");
+    text.append(name).append(": ").append(is_credential_name(name) ? redacted : value).append("\n");
   }
-  text.resize(std::min(text.size(), limits::recorded_field_bytes));
+  if (text.size() > limits::recorded_field_bytes)
+    text.replace(limits::recorded_field_bytes, std::string::npos, "...\n");
   if (!body.empty()) text.append("\n").append(body.substr(0, limits::recorded_field_bytes));
   return body.size() > limits::recorded_field_bytes ? text + "..." : text;
 }
@@ -66,15 +68,24 @@ Exchange& Recorder::open(Exchange known, const ParsedRequest& parsed,
   }
   chains_.link(exchange);
   exchange.detail.chain_for_faults = exchange.chain;
-  if (run_.exchanges.size() <= limits::transcripts_in_run) {
-    exchange.transcript = std::make_shared<Transcript>();
-    exchange.transcript->request =
-        transcribe(parsed.method() + " " + request.head.target, request.head.headers, parsed.body());
-  }
   spend(exchange.path.size() + exchange.query.size() + exchange.key.size() + exchange.ref.size() +
         exchange.detail.request.fields.size() * sizeof(Field) +
         exchange.detail.request.items.size() * sizeof(std::uint64_t));
   return exchange;
+}
+
+void Recorder::transcribe_request(int id, const ParsedRequest& parsed) {
+  Exchange& exchange = at(id);
+  // Which of them will be evidence is known only after judging, which drops the others.
+  const bool wanted = std::cmp_less_equal(id, limits::transcripts_until_judged) ||
+                      (!exchange.fault.empty() && late_transcripts_++ < limits::transcripts_of_late_faults);
+  const bool has_room =
+      std::cmp_less_equal(id, limits::transcripts_in_run) || transcript_bytes_ < limits::transcript_bytes;
+  if (id == 0 || !wanted || !has_room) return;
+  const Head& head = parsed.request().head;
+  exchange.transcript = std::make_shared<Transcript>(
+      transcribe(parsed.method() + " " + head.target, head.headers, parsed.body()));
+  transcript_bytes_ += exchange.transcript->request.size();
 }
 
 void Recorder::keep_reply(int id, const Reply& reply) {
@@ -103,6 +114,10 @@ void Recorder::plan(int id, const Delivery& delivery) {
   if (exchange.transcript) {
     const auto first_line = fmt::format("{} {}", reply.status, reason_phrase(reply.status));
     exchange.transcript->reply = transcribe(first_line, reply.headers, reply.body);
+    transcript_bytes_ += exchange.transcript->reply.size();
+    for (const auto& [name, value] : reply.headers) {
+      if (is_credential_name(name)) learn_header(secrets_, name, value);
+    }
   }
 }
 

@@ -8,7 +8,7 @@
 
 #include "core/identity/chains.hpp"
 #include "core/model/history.hpp"
-#include "core/model/secrets.hpp"
+#include "core/secrets/secrets.hpp"
 #include "mocks/http/delivery.hpp"
 #include "mocks/routing/parsed_request.hpp"
 
@@ -23,6 +23,8 @@ class Recorder {
   /// Enters a request. `known` has what the request does not say: where and when it came, and for which
   /// call. Once the history is full the exchange has id 0, and is not kept.
   Exchange& open(Exchange known, const ParsedRequest& parsed, std::chrono::system_clock::time_point calendar);
+  /// Keeps its text, within limits. Its fault is known by now.
+  void transcribe_request(int id, const ParsedRequest& parsed);
   /// How it is going to be answered.
   void plan(int id, const Delivery& delivery);
   /// The good reply as the client gets it.
@@ -53,6 +55,8 @@ class Recorder {
   Duration last_activity_{};
   std::size_t most_exchanges_;
   std::size_t text_bytes_ = 0;
+  std::size_t transcript_bytes_ = 0;
+  std::size_t late_transcripts_ = 0;
   std::size_t room_for_replies_;
   std::unordered_map<std::uint64_t, int> credentials_;
   std::vector<std::string> warnings_;

@@ -1,9 +1,13 @@
 #include "mocks/recording/request_secrets.hpp"
 
+#include <algorithm>
+
 #include <openssl/evp.h>
 
 #include "core/base/json_path.hpp"
-#include "core/model/credential_names.hpp"
+#include "core/identity/multipart.hpp"
+#include "core/secrets/names.hpp"
+#include "mocks/http/headers.hpp"
 
 namespace brownout {
 namespace {
@@ -16,23 +20,74 @@ std::string from_base64(std::string_view text) {
   return size < 0 ? "" : bytes.substr(0, bytes.find('\0'));
 }
 
-template <class Learn>
-void each_credential(const boost::json::value& value, const Learn& learn) {
-  if (!value.is_object()) return;
-  for (const auto& field : value.get_object()) {
-    const bool secret = field.value().is_string() && field.key() != "key" && is_credential_name(field.key());
-    if (secret) learn(field.value().get_string());
-    each_credential(field.value(), learn);
-  }
+/// A site's other cookies hold words such as "english".
+void learn_cookie(Secrets& secrets, std::string_view cookie) {
+  const auto equals = cookie.find('=');
+  const auto value = trimmed(cookie.substr(equals + 1));
+  const bool is_word = std::ranges::all_of(value, [](char c) { return c >= 'a' && c <= 'z'; });
+  if (!is_word || looks_generated(value) || is_credential_name(cookie.substr(0, equals)))
+    secrets.learn(value);
 }
+
+/// Gathers a request's credentials.
+class CredentialFinder {
+ public:
+  explicit CredentialFinder(Secrets& secrets) : secrets_(secrets) {}
+
+  /// `identifies`: it says who is calling, unlike the password of a user in a list that is imported.
+  void field(std::string_view name, std::string_view value, bool identifies = true) {
+    if (!is_credential(name, value)) return secrets_.learn_in(value.substr(0, most_searched));
+    if (identifies) sum_ += digest(value);
+    secrets_.learn(value);
+  }
+
+  void header(std::string_view name, std::string_view value) {
+    if (!is_credential_name(name)) return secrets_.learn_in(value);
+    sum_ += digest(value);
+    learn_header(secrets_, name, value);
+  }
+
+  void json(std::string_view name, const boost::json::value& value, bool identifies) {
+    if (value.is_string()) field(name, value.get_string(), identifies && name != "key");
+    if (value.is_array()) {
+      for (const auto& item : value.get_array()) json(name, item, false);
+    } else if (value.is_object()) {
+      // As in {"name": "DB_PASSWORD", "value": "..."} and {"password": {"value": "..."}}.
+      const auto* label = value.get_object().if_contains("name");
+      if (!label) label = value.get_object().if_contains("key");
+      for (const auto& member : value.get_object()) {
+        json(member.key(), member.value(), identifies);
+        if (member.key() == "value" && member.value().is_string())
+          field(label && label->is_string() ? std::string_view(label->get_string()) : name,
+                member.value().get_string(), false);
+      }
+    }
+  }
+
+  void body(const ParsedRequest& parsed) {
+    if (parsed.json()) return json("", *parsed.json(), true);
+    for (const auto& [name, value] : parsed.form_fields()) field(name, value);
+    const auto type = find_header(parsed.request().head.headers, "Content-Type").value_or("");
+    for (const Part& part : parts_of(parsed.body(), type)) field(part.name, part.content, false);
+    secrets_.learn_in(parsed.body().substr(0, most_searched));
+  }
+
+  std::uint64_t sum() const { return sum_; }
+
+ private:
+  static constexpr std::size_t most_searched = 64 << 10;
+  Secrets& secrets_;
+  std::uint64_t sum_ = 0;
+};
 
 }  // namespace
 
 void learn_header(Secrets& secrets, std::string_view name, std::string_view value) {
   if (iequals(name, "Cookie")) {
-    for (const auto cookie : split(value, ';')) secrets.learn(trimmed(cookie.substr(cookie.find('=') + 1)));
+    for (const auto cookie : split(value, ';')) learn_cookie(secrets, cookie);
     return;
   }
+  if (iequals(name, "Set-Cookie")) return learn_cookie(secrets, value.substr(0, value.find(';')));
   // What follows a scheme such as Bearer, or all of it.
   const auto credential = trimmed(value.substr(value.find(' ') + 1));
   secrets.learn(credential);
@@ -41,28 +96,20 @@ void learn_header(Secrets& secrets, std::string_view name, std::string_view valu
   secrets.learn(user_and_password);
   const auto parts = split(user_and_password, ':');
   if (!parts.empty()) secrets.learn(parts.back());
+  // Some APIs take their key as the user's name.
+  if (parts.size() > 1 && looks_generated(parts.front())) secrets.learn(parts.front());
+  if (parts.size() > 2)
+    secrets.learn(std::string_view(user_and_password).substr(user_and_password.find(':') + 1));
 }
 
 std::uint64_t learn_request(Secrets& secrets, const ParsedRequest& parsed) {
-  std::uint64_t sum = 0;
-  const auto take = [&](std::string_view value) {
-    sum += digest(value);
-    secrets.learn(value);
-  };
-  for (const auto& [name, value] : parsed.request().head.headers) {
-    if (!is_credential_name(name)) continue;
-    sum += digest(value);
-    learn_header(secrets, name, value);
+  CredentialFinder finder(secrets);
+  for (const auto& [name, value] : parsed.request().head.headers) finder.header(name, value);
+  if (!parsed.query().empty()) {
+    for (const auto& [name, value] : parsed.query_fields()) finder.field(name, value);
   }
-  const auto take_fields = [&](const Pairs& fields) {
-    for (const auto& [name, value] : fields) {
-      if (is_credential_name(name)) take(value);
-    }
-  };
-  if (!parsed.query().empty()) take_fields(parsed.query_fields());
-  if (!parsed.request().body.empty()) take_fields(parsed.form_fields());
-  if (parsed.json()) each_credential(*parsed.json(), take);
-  return sum;
+  if (!parsed.request().body.empty()) finder.body(parsed);
+  return finder.sum();
 }
 
 }  // namespace brownout

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "core/model/secrets.hpp"
+#include "core/secrets/secrets.hpp"
 #include "mocks/routing/parsed_request.hpp"
 
 namespace brownout {

@@ -5,8 +5,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/base/percent.hpp"
 #include "core/base/text.hpp"
-#include "reports/html/scenario_view.hpp"
 #include "reports/overview.hpp"
 #include "reports/wording.hpp"
 
@@ -17,14 +17,21 @@ constexpr std::size_t most_findings_listed = 100;
 constexpr std::size_t most_grid_rows = 200;
 constexpr std::size_t most_grid_columns = 40;
 
-View finding_view(const Finding& finding, int number) {
+/// Always a relative address, whatever the file is called.
+std::string address_of(const std::string& link) {
+  return link.empty() ? ""
+                      : percent_encoded(link, "%#?:\\ \t\r\n\"").insert(0, link.starts_with('/') ? "." : "");
+}
+
+View finding_view(const Finding& finding, int number, const Anchors& anchors) {
   return {{"number", number},
           {"sentence", clip(finding.sentence, 500)},
           {"file", escape_controls(clip(finding.file, 300))},
           {"checks", clip(fmt::to_string(fmt::join(finding.checks, ", ")), 300)},
           {"faults", faults_of(finding)},
           {"runs", counted(finding.runs, "run")},
-          {"anchor", scenario_anchor(finding.scenario)}};
+          {"link", address_of(finding.link)},
+          {"anchor", anchors.of(finding.scenario)}};
 }
 
 View cell_view(const GridCell& cell, std::size_t findings_listed) {
@@ -37,14 +44,14 @@ View cell_view(const GridCell& cell, std::size_t findings_listed) {
 
 }  // namespace
 
-View exploration_view(const Exploration& exploration) {
+View exploration_view(const Exploration& exploration, const Anchors& anchors) {
   const auto findings = first_of(exploration.findings, most_findings_listed);
   const auto requests = first_of(exploration.requests, most_grid_rows);
   const auto faults = first_of(exploration.faults, most_grid_columns);
   View view{{"coverage", coverage_of(exploration)},
             {"heading", findings.empty() ? "No findings" : counted(exploration.findings.size(), "finding")}};
   for (int number = 0; const Finding& finding : findings)
-    view.add("findings", finding_view(finding, ++number));
+    view.add("findings", finding_view(finding, ++number, anchors));
   for (const std::string& fault : faults) view.add("faults", {{"name", escape_controls(clip(fault, 60))}});
 
   std::map<std::pair<std::size_t, std::size_t>, const GridCell*> cells;

@@ -1,12 +1,12 @@
 #include "reports/html/page.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "core/base/text.hpp"
+#include "reports/html/anchors.hpp"
 #include "reports/html/exploration_view.hpp"
 #include "reports/html/plots.hpp"
 #include "reports/html/scenario_view.hpp"
@@ -43,7 +43,7 @@ std::size_t scenarios_to_unfold(const Results& results) {
   return troubled > most_scenarios_unfolded || results.scenarios.size() == 1 ? 1 : troubled;
 }
 
-void add_scenarios(View& page, const Results& results) {
+void add_scenarios(View& page, const Results& results, const Anchors& anchors) {
   const std::array<Tier, 3> tiers = tiers_for(results.scenarios.size());
   std::array<std::size_t, 3> written{};
   std::size_t dropped = 0;
@@ -55,7 +55,9 @@ void add_scenarios(View& page, const Results& results) {
     const bool open = rank++ < unfolded;
     std::size_t tier = first_tier;
     for (; tier < tiers.size(); ++tier) {
-      View view = scenario_view(scenario, index, tiers.at(tier).detail);
+      View view = scenario_view(scenario, anchors.of(index), tiers.at(tier).detail);
+      if (anchors.shared().contains(scenario.name))
+        view.set("own_file", escape_controls(clip(scenario.file, 300)));
       view.set("open", open);
       const Markup markup = render("scenario.html", view);
       if (list.text().size() + markup.text().size() <= tiers.at(tier).until_bytes) {
@@ -84,21 +86,62 @@ View score_view(std::string_view name, std::optional<int> score) {
   return view;
 }
 
-View changes_view(const Results& results) {
-  std::map<std::string_view, std::size_t> index_of;
-  for (std::size_t index = 0; index < results.scenarios.size(); ++index)
-    index_of.emplace(results.scenarios[index].name, index);
+View problem_view(const Problem& problem, const Results& results, const Anchors& anchors) {
+  constexpr std::size_t most_unfolded = 4;
+  constexpr std::size_t most_linked = 50;
+  View view{{"check", escape_controls(clip(problem.check, 60))},
+            {"state", problem.state ? name_of(*problem.state) : ""},
+            {"facts", fmt::to_string(fmt::join(facts_about(problem), " · "))},
+            {"message", clip(problem.message, 1000)},
+            {"starts_with_word", starts_with_word(problem.message)},
+            {"fix", clip(problem.fix, 1000)}};
+  const std::size_t count = problem.places.size();
+  for (std::size_t rank = 0; const int place : first_of(problem.places, most_linked)) {
+    const ScenarioResult& scenario = results.scenarios.at(place);
+    view.add(rank++ < most_unfolded ? "first" : "rest",
+             {{"anchor", anchors.of(place)},
+              {"name", escape_controls(scenario_label(scenario.name, scenario.file, anchors.shared()))}});
+  }
+  if (count > most_unfolded) view.set("folded", counted(count - most_unfolded, "more scenario"));
+  if (count > most_linked) view.set("left_out", counted(count - most_linked, "more scenario"));
+  return view;
+}
+
+View problems_view(const Results& results, const Anchors& anchors) {
+  constexpr std::size_t most_listed = 30;
+  View view{{"heading", problems_heading(results)}};
+  for (const Problem& problem : first_of(results.problems, most_listed))
+    view.add("each", problem_view(problem, results, anchors));
+  if (results.problems.size() > most_listed)
+    view.set("left_out", counted(results.problems.size() - most_listed, "more problem"));
+  return view;
+}
+
+void add_filters(View& page, const Results& results) {
+  for (const Verdict verdict : {Verdict::error, Verdict::fail, Verdict::inconclusive, Verdict::pass}) {
+    if (const std::size_t count = count_of(results, verdict); count > 0)
+      page.add("filters", {{"filter", name_of(verdict)}, {"count", count}});
+  }
+  for (const std::string_view state : {"new", "known", "fixed"}) {
+    const auto has_it = [&](const ScenarioResult& scenario) {
+      return std::ranges::count(states_in(scenario), state) > 0;
+    };
+    if (const auto count = std::ranges::count_if(results.scenarios, has_it); count > 0)
+      page.add("filters", {{"filter", state}, {"count", count}});
+  }
+}
+
+View changes_view(const Results& results, const Anchors& anchors) {
   const std::vector<const Change*> changes = changes_in_order(results);
   View view{{"any", !changes.empty()}};
   for (std::size_t rank = 0; const Change* change : first_of(changes, most_changes_listed)) {
-    const auto found = index_of.find(change->scenario);
     view.add(rank++ < most_changes_unfolded ? "first" : "rest",
              {{"kind", name_of(change->kind)},
               {"tone", gates(change->kind)                 ? "fail"
                        : change->kind == ChangeKind::fixed ? "pass"
                                                            : "skip"},
-              {"scenario", escape_controls(clip(change->scenario, 200))},
-              {"anchor", found == index_of.end() ? "" : scenario_anchor(found->second)},
+              {"scenario", escape_controls(scenario_label(change->scenario, change->file, anchors.shared()))},
+              {"anchor", anchors.of(*change)},
               {"text", clip(change->text, 500)}});
   }
   if (changes.size() > most_changes_unfolded)
@@ -119,7 +162,9 @@ View policy_view(const ObservedPolicy& policy, const Results& results) {
 View page_view(const Results& results) {
   View page{
       {"heading", gate_heading(results)},
-      {"tone", results.gate.passed && !results.interrupted ? "pass" : "fail"},
+      {"tone", !results.gate.passed || results.interrupted              ? "fail"
+               : results.gate.partial || !results.gate.warnings.empty() ? "inconclusive"
+                                                                        : "pass"},
       {"tally", tally_of(results)},
       {"total", results.scenarios.size()},
       {"filterable", results.scenarios.size() > 1},
@@ -131,16 +176,15 @@ View page_view(const Results& results) {
     page.add("scores", score_view(dimension_names.at(index), results.score.dimensions.at(index)));
   }
   page.add("scores", score_view("overall", results.score.overall));
-  for (const Verdict verdict : {Verdict::error, Verdict::fail, Verdict::inconclusive, Verdict::pass}) {
-    if (const std::size_t count = count_of(results, verdict); count > 0) {
-      page.add("filters", {{"verdict", name_of(verdict)}, {"count", count}});
-    }
-  }
-  if (results.changes) page.add("changes", changes_view(results));
+  add_filters(page, results);
+  for (const std::string& warning : gate_warnings(results)) page.add("warnings", {{"text", warning}});
+  const Anchors anchors(results);
+  if (!results.problems.empty()) page.add("problems", problems_view(results, anchors));
+  if (results.changes) page.add("changes", changes_view(results, anchors));
   for (const auto& policy : policy_cards(results)) page.add("policy", policy_view(policy, results));
   for (const auto& note : coverage_notes(results)) page.add("coverage_notes", View{{"text", note}});
-  if (results.exploration) page.add("exploration", exploration_view(*results.exploration));
-  add_scenarios(page, results);
+  if (results.exploration) page.add("exploration", exploration_view(*results.exploration, anchors));
+  add_scenarios(page, results, anchors);
   return page;
 }
 

@@ -96,7 +96,7 @@ void add_outputs(View& view, const ScenarioResult& scenario, const Excerpt& exce
   const auto consider = [&](const Call* call) {
     if (call != nullptr && spoke(*call) && chosen.size() < most_outputs_shown) chosen.insert(call);
   };
-  for (const CheckResult* check : problems_in(scenario)) {
+  for (const CheckResult* check : troubled_checks(scenario)) {
     if (check->run == excerpt.number) consider(numbered(calls, check->call));
   }
   for (const Call& call : calls) consider(call.outcome == Outcome::success ? nullptr : &call);
@@ -125,11 +125,20 @@ Excerpt excerpt_of(const ScenarioResult& scenario, int number, std::size_t most,
   Excerpt excerpt{&run, number, fmt::format("{}-r{}", scenario_anchor, number)};
   excerpt.several_upstreams = has_several_upstreams(run);
   std::set<int> named;
-  for (const CheckResult* check : problems_in(scenario)) {
+  for (const CheckResult* check : troubled_checks(scenario)) {
     if (check->run != number) continue;
     named.insert(check->exchanges.begin(), check->exchanges.end());
     for (const Exchange* exchange : both_ends(evidence_for(*check, scenario)).kept) {
       if (excerpt.exchanges.size() < most) excerpt.exchanges.insert(exchange->id);
+    }
+  }
+  for (const CheckResult& check : scenario.checks) {
+    for (const RouteFailure& failure : check.failures) {
+      if (failure.run != number || evidence_for(failure, scenario).empty() ||
+          excerpt.exchanges.size() >= most)
+        continue;
+      named.insert(failure.exchanges.begin(), failure.exchanges.end());
+      excerpt.exchanges.insert(evidence_for(failure, scenario).front()->id);
     }
   }
   // What led up to the first piece of evidence, or else the first fault, and what followed it.

@@ -1,6 +1,7 @@
 #include "reports/html/scenario_view.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/ranges.h>
 
@@ -8,6 +9,7 @@
 #include "reports/html/plots.hpp"
 #include "reports/html/run_view.hpp"
 #include "reports/overview.hpp"
+#include "reports/problems.hpp"
 #include "reports/wording.hpp"
 
 namespace brownout::html {
@@ -27,27 +29,48 @@ std::vector<Excerpt> excerpts_of(const ScenarioResult& scenario, std::string_vie
       excerpts.push_back(excerpt_of(scenario, number, detail.exchanges, anchor));
     }
   };
-  for (const CheckResult* check : problems_in(scenario)) consider(check->run);
+  for (const CheckResult* check : troubled_checks(scenario)) consider(check->run);
+  for (const CheckResult& check : scenario.checks) std::ranges::for_each(check.failed_runs, consider);
   for (int number = 1; number <= static_cast<int>(detail.runs); ++number) consider(number);
   return excerpts;
 }
 
-/// As against a name such as `cars.book`, which must not be given a capital.
-bool starts_with_word(std::string_view text) {
-  return text.find_first_not_of("abcdefghijklmnopqrstuvwxyz") == text.find(' ');
+std::string_view state_name(const CheckResult& check) {
+  const auto state = state_of(check);
+  return state ? name_of(*state) : check.fixed ? "fixed" : "";
 }
 
 View check_view(const CheckResult& check) {
-  return {{"id", escape_controls(clip(check.id, 60))}, {"status", name_of(check.status)},
-          {"dimension", name_of(check.dimension)},     {"critical", check.critical},
-          {"title", clip(check.title, 200)},           {"message", clip(check.message, longest_note)}};
+  return {{"id", escape_controls(clip(check.id, 60))},
+          {"status", name_of(check.status)},
+          {"dimension", name_of(check.dimension)},
+          {"critical", check.critical},
+          {"state", state_name(check)},
+          {"title", clip(check.title, 200)},
+          {"message", clip(check.message, longest_note)}};
 }
 
-View problem_view(const CheckResult& check, const ScenarioResult& scenario,
-                  const std::vector<Excerpt>& excerpts) {
+std::string route_text(const RouteFailure& failure, const CheckResult& check) {
+  std::string text = failure.message == check.message ? "" : clip(failure.message, 500) + ". ";
+  if (failure.accepted) text += "Accepted: " + clip(*failure.accepted, 500);
+  if (failure.came_back)
+    text += *failure.came_back ? "It came back when run again." : "It did not come back when run again.";
+  return text;
+}
+
+View troubled_check_view(const CheckResult& check, const ScenarioResult& scenario,
+                         const std::vector<Excerpt>& excerpts) {
   View view = check_view(check);
   view.set("starts_with_word", starts_with_word(check.message));
   view.set("why", clip(check.why, longest_note));
+  for (const RouteFailure& failure : first_of(check.failures, most_notes_listed)) {
+    // With one route and no gate that knows failures, the message has said it all.
+    if (check.failures.size() == 1 && !failure.accepted && !failure.came_back) continue;
+    view.add("routes", {{"route", escape_controls(clip(failure.route, 100))},
+                        {"state", failure.state ? name_of(*failure.state) : ""},
+                        {"text", route_text(failure, check)}});
+  }
+  view.set("has_routes", view.items("routes") != nullptr);
   view.set("fix", clip(check.fix, longest_note));
   const auto found = std::ranges::find(excerpts, check.run, &Excerpt::number);
   const Ends evidence = both_ends(evidence_for(check, scenario));
@@ -97,6 +120,10 @@ void add_runs(View& view, const ScenarioResult& scenario, const std::vector<Exce
   for (const Excerpt& excerpt : excerpts) {
     View run = run_view(scenario, excerpt, detail.text_bytes);
     run.set("one_of_many", runs > 1);
+    const auto failed_here = [&](const CheckResult& check) {
+      return std::ranges::count(check.failed_runs, excerpt.number) > 0;
+    };
+    run.set("failed", runs > 1 && std::ranges::any_of(scenario.checks, failed_here));
     run.set("open", &excerpt == &excerpts.front() || !excerpt.evidence.empty());
     if (&excerpt == &excerpts.front() && has_gaps_to_plot(scenario))
       run.add("gap_plot", gap_plot(scenario, detail.exchanges));
@@ -126,28 +153,41 @@ View body_view(const ScenarioResult& scenario, std::string_view anchor, const De
       view.add("load", {{"label", fact.label}, {"value", fact.value}});
   }
   const std::vector<Excerpt> excerpts = excerpts_of(scenario, anchor, detail);
-  const std::vector<const CheckResult*> problems = problems_in(scenario);
+  const std::vector<const CheckResult*> problems = troubled_checks(scenario);
   for (const CheckResult* check : first_of(problems, most_checks_listed))
-    view.add("problems", problem_view(*check, scenario, excerpts));
+    view.add("problems", troubled_check_view(*check, scenario, excerpts));
   add_runs(view, scenario, excerpts, detail);
   if (detail.runs > 0) add_all_checks(view, scenario);
   return view;
 }
 
-/// What the search box looks through.
+/// What the search box looks through besides the text of the page, which a large suite cuts short.
 std::string search_text(const ScenarioResult& scenario) {
   std::string text = fmt::format("{} {}", scenario.file, fmt::join(scenario.tags, " "));
-  for (const CheckResult* check : problems_in(scenario))
+  for (const CheckResult* check : troubled_checks(scenario))
     text += fmt::format(" {} {}", check->id, name_of(check->dimension));
   return escape_controls(clip(text, 500));
 }
 
 }  // namespace
 
-std::string scenario_anchor(std::size_t index) { return fmt::format("s{}", index + 1); }
+bool starts_with_word(std::string_view text) {
+  return text.find_first_not_of("abcdefghijklmnopqrstuvwxyz") == text.find(' ');
+}
 
-View scenario_view(const ScenarioResult& scenario, std::size_t index, const Detail& detail) {
-  const std::string anchor = scenario_anchor(index);
+std::vector<std::string_view> states_in(const ScenarioResult& scenario) {
+  std::set<std::string_view> found;
+  for (const CheckResult& check : scenario.checks) {
+    found.insert(state_name(check));
+    for (const RouteFailure& failure : check.failures)
+      found.insert(failure.state ? name_of(*failure.state) : "");
+  }
+  std::vector<std::string_view> states{"new", "known", "fixed"};
+  std::erase_if(states, [&](std::string_view state) { return !found.contains(state); });
+  return states;
+}
+
+View scenario_view(const ScenarioResult& scenario, const std::string& anchor, const Detail& detail) {
   View view{{"anchor", anchor},
             {"name", escape_controls(clip(scenario.name, 200))},
             {"verdict", name_of(scenario.verdict)},
@@ -157,6 +197,9 @@ View scenario_view(const ScenarioResult& scenario, std::size_t index, const Deta
             {"requests", counted(requests_in(scenario), "request")},
             {"time", rounded_time(time_in(scenario))},
             {"search", search_text(scenario)}};
+  const auto states = states_in(scenario);
+  view.set("states", fmt::to_string(fmt::join(states, " ")));
+  for (const auto state : states) view.add("marks", {{"state", state}});
   if (detail.checks) view.add("body", body_view(scenario, anchor, detail));
   return view;
 }

@@ -16,10 +16,13 @@ struct Detail {
   std::size_t text_bytes = 0;  ///< of a request or a reply
 };
 
-/// The id in the page of the scenario at `index`.
-std::string scenario_anchor(std::size_t index);
+/// "new", "known" and "fixed", as far as its checks are any of these.
+std::vector<std::string_view> states_in(const ScenarioResult& scenario);
+
+/// As against a name such as `cars.book`, which must not be given a capital.
+bool starts_with_word(std::string_view text);
 
 /// For scenario.html.
-View scenario_view(const ScenarioResult& scenario, std::size_t index, const Detail& detail);
+View scenario_view(const ScenarioResult& scenario, const std::string& anchor, const Detail& detail);
 
 }  // namespace brownout::html

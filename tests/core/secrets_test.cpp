@@ -1,18 +1,61 @@
 #include <gtest/gtest.h>
 
-#include "core/model/credential_names.hpp"
+#include "core/secrets/names.hpp"
 #include "harness/run/scenario_secrets.hpp"
+#include "core/base/text.hpp"
 
 namespace brownout {
 namespace {
 
-TEST(Secrets, AreKnownByTheLastWordOfTheirName) {
-  for (const char* name :
-       {"DD-APPLICATION-KEY", "x-functions-key", "consumer_key", "appKey", "X-JWT", "auth[token]"}) {
+TEST(Secrets, AreKnownByTheWordsOfTheirName) {
+  for (const char* name : {"DD-APPLICATION-KEY", "x-functions-key", "consumer_key", "appKey", "X-JWT", "auth[token]", "DB_PASS",
+        "SECRET_KEY_BASE", "API_KEY_PROD", "PGPASSWORD", "clientSecret", "AWSSecretKey", "JSESSIONID", "STRIPE_KEY_LIVE", "TOKEN_2"}) {
     EXPECT_TRUE(is_credential_name(name)) << name;
   }
-  for (const char* name : {"Idempotency-Key", "pageToken", "max_tokens", "author", "monkey"})
+  for (const char* name : {"Idempotency-Key", "pageToken", "max_tokens", "author", "monkey", "sort_key", "partitionKey", "TOKEN_URL",
+        "PASSWORD_FILE", "token_type", "SSH_AUTH_SOCK", "XDG_SESSION_CLASS", "boarding_pass", "keyword", "passenger"}) {
     EXPECT_FALSE(is_credential_name(name)) << name;
+  }
+}
+
+TEST(Secrets, UnderAnUnclearNameNeedAValueThatLooksThePart) {
+  for (const char* value : {"orders", "created_at", "reports/2024/summary.csv", "20240131"}) EXPECT_FALSE(is_credential("key", value)) << value;
+  for (const char* value : {"b6907d289e10", "xKfPqWzLmN"}) EXPECT_TRUE(is_credential("key", value)) << value;
+}
+
+TEST(Secrets, AreFoundInTextOfAnyUsualKind) {
+  const std::string secret = "Madeup0123456789xyz";
+  for (const std::string_view form : {"redis://:@@@host/0", "https://@@@host/1", "Server=db;Password=@@;Pooling=true",
+        "{'api_key': '@@'}", R"("{\"password\":\"@@\"}")", "<wsse:Password>@@</wsse:Password>", "db:\n  password: @@\n",
+        "token = \"@@\"", "sent Bearer @@.", "map[X-Api-Key:[\"@@\"]]", "-----BEGIN PRIVATE KEY-----\n@@\n-----END"}) {
+    std::string text(form);
+    text.replace(text.find("@@"), 2, secret);
+    Secrets secrets;
+    secrets.learn_in(text);
+    EXPECT_EQ(secrets.scrub(secret), "[redacted]") << text;
+  }
+}
+
+TEST(Secrets, AreHiddenHoweverTheyAreEncoded) {
+  Secrets secrets;
+  secrets.learn("p@ss w/ä\"+d&");
+  for (const char* text : {"p%40ss%20w%2F%C3%A4%22%2Bd%26", "p@ss+w/%c3%a4%22%2bd%26", R"(p@ss w\/\u00e4\"+d\u0026)", "p@ss w/ä&quot;+d&amp;"})
+    EXPECT_EQ(secrets.scrub(std::string("<") + text + ">"), "<[redacted]>") << text;
+}
+
+TEST(Secrets, LeaveNoPartWhereATextWasCut) {
+  const std::string secret = "0123456789abcdefghijklmnopqrstuvwxyz";
+  Secrets secrets;
+  secrets.learn(secret);
+  EXPECT_EQ(secrets.scrub(clip("/hooks/" + secret, 20)), "/hooks/[redacted]…");
+  EXPECT_EQ(secrets.scrub(clip_middle(secret, 20)), "[redacted]\n… 16 bytes left out …\n[redacted]");
+  EXPECT_EQ(secrets.scrub("0123456789 alone"), "0123456789 alone");
+}
+
+TEST(Secrets, AWordOfAMessageIsNotHiddenElsewhere) {
+  Secrets secrets;
+  secrets.learn_in("password=required, postgres://app:postgres@db");
+  EXPECT_EQ(secrets.scrub("postgres is required"), "postgres is required");
 }
 
 TEST(Secrets, AreLearntFromACommandLine) {

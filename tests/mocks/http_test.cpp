@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "core/model/secrets.hpp"
+#include "core/secrets/secrets.hpp"
 #include "mocks/limits.hpp"
 #include "tests/support/wire.hpp"
 

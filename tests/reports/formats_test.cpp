@@ -13,6 +13,7 @@
 #include "reports/markdown.hpp"
 #include "reports/terminal.hpp"
 #include "tests/reports/samples.hpp"
+#include "reports/problems.hpp"
 
 namespace brownout {
 namespace {
@@ -22,10 +23,11 @@ using testing::Not;
 using testing::StartsWith;
 
 std::string whole_terminal(const Results& results) {
-  std::string text;
-  for (const ScenarioResult& scenario : results.scenarios) text += render_scenario(scenario, {});
+  std::string text; ToldNotes told; for (const ScenarioResult& scenario : results.scenarios) text += render_scenario(scenario, {}, told);
   return text + render_summary(results, "index.html", {});
 }
+
+std::string annotations_of(const Results& results) { return render_annotations(results, std::identity{}); }
 
 boost::property_tree::ptree junit_suite(const Results& results) {
   std::istringstream text{render_junit(results)};
@@ -71,28 +73,29 @@ TEST(Junit, HasACaseForEachScenarioThatGitLabAndJenkinsRead) {
 TEST(Junit, AGateThatFailsAloneIsAFailure) {
   const Results results{.gate = {false, {"a scenario vanished"}}, .scenarios = {samples::recovered()}};
   EXPECT_EQ(junit_cases(results).at(1).get<std::string>("failure"), "a scenario vanished");
-  EXPECT_EQ(render_annotations(results), "::error title=Gate failed::a scenario vanished\n");
+  EXPECT_EQ(annotations_of(results), "::error title=Gate failed::a scenario vanished\n");
 }
 
 TEST(Annotations, SitOnTheFileAndAreWarningsIfTheGateHolds) {
   Results results = samples::suite();
-  EXPECT_THAT(render_annotations(results),
-              StartsWith("::error file=scenarios/rate_limit.toml,line=1,title=rate limit with Retry-After::"
+  EXPECT_THAT(annotations_of(results),
+              StartsWith("::error title=Gate failed::1 of 2 scenarios failed\n"
+"::error file=scenarios/rate_limit.toml,line=1,title=rate limit with Retry-After::"
                          "retry_after: retried after 0.2 s; the reply asked for 2 s%0A"));
   results.gate.passed = true;
-  EXPECT_THAT(render_annotations(results), StartsWith("::warning file="));
+  EXPECT_THAT(annotations_of(results), StartsWith("::warning file="));
   results.scenarios.resize(200, samples::too_eager());
-  EXPECT_THAT(render_annotations(results),
-              HasSubstr("\n::notice title=brownout::150 more scenarios did not pass"));
-  EXPECT_EQ(render_annotations({.scenarios = {samples::recovered()}}), "");
+  EXPECT_THAT(annotations_of(results), HasSubstr("%0A190 more scenarios did not pass"));
+EXPECT_EQ(lines_of(annotations_of(results)).size(), 10);
+  EXPECT_EQ(annotations_of({.scenarios = {samples::recovered()}}), "");
 }
 
 TEST(Markdown, PutsTheGateFirstThenTheWorstAndFoldsPasses) {
   const std::string text = render_markdown(samples::everything());
   std::size_t at = 0;
   for (const char* part :
-       {"Gate failed", "| 100 | - | 75 | **87** |", "| **regressed** |", "| attempts | 4 |",
-        "1. the car was booked", "### fail: rate limit", "Fix: wait", "### error: ", "### fail: the car's",
+       {"Gate failed", "| 100 | - | 75 | **87** |", "1. **retry_after**: retried", "- Fix: wait", "| **regressed** |", "| attempts | 4 |",
+        "1. the car was booked", "### fail (new): rate limit", "Fix: wait", "### error: ", "### fail (known): the car's",
         "### inconclusive: ", "<summary>2 scenarios passed"}) {
     at = text.find(part, at);
     ASSERT_NE(at, std::string::npos) << part << " in\n" << text;
@@ -104,12 +107,13 @@ TEST(Markdown, StaysWithinTheLimitOfGitHubAndSaysSo) {
   results.scenarios.resize(300, results.scenarios[1]);
   results.scenarios.resize(600, results.scenarios[0]);
   results.changes->resize(300, results.changes->front());
-  results.gate.reasons.resize(300, results.gate.reasons.front());
+  results.problems.resize(300, results.problems.front());
+results.gate.reasons.resize(300, results.gate.reasons.front());
   results.exploration->findings.resize(300, results.exploration->findings.front());
   const std::string text = render_markdown(results);
   EXPECT_LT(text.size(), most_markdown_bytes);
   for (const char* part : {"more failures left out", "more scenarios left out", "more changes left out",
-                           "more findings left out"}) {
+                           "more findings left out", "more problems left out"}) {
     EXPECT_TRUE(text.find(part) != std::string::npos) << part;
   }
 }
@@ -141,12 +145,12 @@ TEST(HostileText, StaysTextInMarkdown) {
 }
 
 TEST(HostileText, StaysTextInAnnotations) {
-  const std::string text = render_annotations(samples::everything_saying(samples::hostile_text()));
+  const std::string text = annotations_of(samples::everything_saying(samples::hostile_text()));
   expect_plain_utf8(text);
-  ASSERT_EQ(lines_of(text).size(), 4);
+  ASSERT_EQ(lines_of(text).size(), 5);
   for (const std::string_view line : lines_of(text)) {
     EXPECT_THAT(std::string{line},
-                testing::MatchesRegex("::error file=[^:,]*,line=1,title=[^:,]*::.*%250A.*"));
+                testing::MatchesRegex("::(error|warning) (file=[^:,]*,line=1,)?title=[^:,]*::.*%250A.*"));
   }
 }
 
@@ -188,8 +192,10 @@ TEST(DamagedResults, AreRefusedOrElseRenderInEveryFormat) {
     }
     const std::string again = render_json(results);
     ASSERT_EQ(render_json(read_results(again)), again) << "round " << round;
-    const std::string all = whole_terminal(results) + render_junit(results) + render_markdown(results) +
-                            render_annotations(results) + render_html(results);
+    // As the gate does before anything is rendered.
+results.problems = problems_of(results);
+const std::string all = whole_terminal(results) + render_junit(results) + render_markdown(results) +
+                            annotations_of(results) + render_html(results);
     ASSERT_TRUE(escape_controls_keeping_lines(all) == all) << "round " << round;
   }
   EXPECT_GT(refused, rounds / 10);

@@ -10,17 +10,23 @@ namespace {
 
 constexpr TerminalStyle plain_style{.colour = false, .name_width = 28};
 
-TEST(Terminal, ShowsTheVerdictAndThenOnlyWhatFailed) {
-  EXPECT_EQ(render_scenario(samples::recovered(), plain_style) +
-                render_scenario(samples::too_eager(), plain_style) +
+std::string row_of(const ScenarioResult& scenario, const TerminalStyle& style) { ToldNotes told; return render_scenario(scenario, style, told); }
+
+TEST(Terminal, ShowsTheVerdictsAndThenTheProblems) {
+  EXPECT_EQ(row_of(samples::recovered(), plain_style) +
+                row_of(samples::too_eager(), plain_style) +
                 render_summary(samples::suite(), "brownout-report/index.html", plain_style),
             R"(PASS  two 503s, then fine           100   3 requests    3.0 s in 0.1 s
-FAIL  rate limit with Retry-After    75   2 requests    0.3 s in 0.1 s
-      retry_after: retried after 0.2 s; the reply asked for 2 s
-        0.041 s  GET /item  429  Retry-After: 2
-        0.243 s  GET /item  200
-      Fix: wait at least as long as Retry-After says, or give up.
-      Again: brownout run scenarios/rate_limit.toml --seed 0
+FAIL  rate limit with Retry-After    75   2 requests    0.3 s in 0.1 s  retry_after
+
+1 problem to fix
+ 1. retry_after: retried after 0.2 s; the reply asked for 2 s
+    (on api.item)
+      0.041 s  GET /item  429  Retry-After: 2
+      0.243 s  GET /item  200
+    Fix: wait at least as long as Retry-After says, or give up.
+    In: rate limit with Retry-After
+    Again: brownout run scenarios/rate_limit.toml --seed 0
 
 recovery 100   rollback -   timing 75   overall 87
 Gate failed: 1 of 2 scenarios failed. Report: brownout-report/index.html
@@ -34,13 +40,20 @@ Output (exit 127):
   | sh: book: not found
 Again: brownout run scenarios/missing.toml --seed 0
 )");
-  EXPECT_EQ(render_scenario(results.scenarios[5], plain_style),
+  EXPECT_EQ(row_of(results.scenarios[5], plain_style),
             R"(INCONCLUSIVE  two 503s, then fine     -   3 requests    3.0 s in 0.1 s
       fault 2 never fired
       Warning: GET /items matched no route
       Clock: real time, because the subject is linked statically
       Again: brownout run scenarios/blip.toml --seed 0
 )");
+}
+
+TEST(Terminal, ANoteThatHoldsForManyScenariosIsPrintedOnce) {
+  const ScenarioResult scenario = samples::everything().scenarios[5];
+  ToldNotes told;
+  EXPECT_THAT(render_scenario(scenario, plain_style, told), testing::HasSubstr("Clock: "));
+  EXPECT_THAT(render_scenario(scenario, plain_style, told), testing::Not(testing::ContainsRegex("Clock: |Warning: ")));
 }
 
 TEST(Terminal, SummaryHasThePolicyTheFindingsAndTheChanges) {
@@ -58,7 +71,7 @@ To hold the client to it, put this in a scenario
   [expect]
   retry = { attempts = 4 }
 
-Explored 2 requests to depth 2 in 40 runs, and pruned 3 that could not differ. Stopped by --max-runs, with 7 known runs not tried.
+Explored 2 requests to depth 2 in 40 runs, and pruned 3 that could not differ. Stopped by --max-runs, with 7 known runs not tried, so the search is partial.
 1 finding:
   1. the car was booked, its reply was lost, and it was never cancelled
      Faults: cars.book: lost reply
@@ -67,7 +80,21 @@ Explored 2 requests to depth 2 in 40 runs, and pruned 3 that could not differ. S
 
 Against the baseline
   regressed  rate limit with Retry-After: retry_after fails
-  time       two 503s, then fine: 2 s to 3 s
+  time       two 503s, then fine (scenarios/blip.toml): 2 s to 3 s
+
+2 problems: 1 new, 1 known
+ 1. retry_after: retried after 0.2 s; the reply asked for 2 s
+    (new, and not run again; on api.item)
+      0.041 s  GET /item  429  Retry-After: 2
+      0.243 s  GET /item  200
+    Fix: wait at least as long as Retry-After says, or give up.
+    In: rate limit with Retry-After
+    Again: brownout run scenarios/rate_limit.toml --seed 0
+
+ 2. no_orphans: cars.book is live although its call failed
+    (known from the baseline; critical; on cars.book)
+    Fix: undo a write of unknown fate too.
+    In: the car's reply is lost
 
 recovery 100   rollback -   timing 75   overall 87
 Gate failed: 1 of 2 scenarios failed.
@@ -85,8 +112,8 @@ TEST(Terminal, LongEvidenceAndOutputKeepTheirEnds) {
     outcome.exchanges.push_back(id);
     scenario.history.runs[0].calls[0].output += "line " + std::to_string(id) + "\n";
   }
-  const std::string text = render_scenario(scenario, plain_style);
-  EXPECT_EQ(lines_of(text).size(), 21);
+  const std::string text = render_explanation(scenario);
+  EXPECT_EQ(lines_of(text).size(), 20);
   for (const char* part : {"  0.250 s  GET", "… 992 more requests", "250.000 s  GET", "| line 1000\n"}) {
     EXPECT_THAT(text, testing::HasSubstr(part));
   }
@@ -115,12 +142,12 @@ TEST(Terminal, AnExchangeIsOneLine) {
 }
 
 TEST(Terminal, ColourOnlyAddsCodes) {
-  std::string coloured = render_scenario(samples::too_eager(), {.colour = true, .name_width = 28});
+  std::string coloured = row_of(samples::too_eager(), {.colour = true, .name_width = 28});
   EXPECT_THAT(coloured, testing::StartsWith("\x1b[31mFAIL  \x1b[0mrate limit"));
   for (std::size_t at = 0; (at = coloured.find('\x1b')) != std::string::npos;) {
     coloured.erase(at, coloured.find('m', at) - at + 1);
   }
-  EXPECT_EQ(coloured, render_scenario(samples::too_eager(), plain_style));
+  EXPECT_EQ(coloured, row_of(samples::too_eager(), plain_style));
 }
 
 TEST(Text, SpellsOutWhatIsNotPlainText) {

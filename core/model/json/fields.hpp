@@ -14,7 +14,7 @@ enum class As {
   plain,
   required,      ///< the reader refuses an object without it
   null_if_none,  ///< null stands for 0 or an empty string
-  if_present,    ///< an empty optional has no key
+  if_present,    ///< an empty optional or list has no key, nor has false
   hex,           ///< sixteen digits in a string, because many readers keep numbers in a double
   json,          ///< the string holds a JSON object, which is written as one
 };
@@ -35,6 +35,7 @@ constexpr const auto& names_of(Dimension /*kind*/) { return dimension_names; }
 constexpr const auto& names_of(Status /*kind*/) { return status_names; }
 constexpr const auto& names_of(Verdict /*kind*/) { return verdict_names; }
 constexpr const auto& names_of(EffectProblem /*kind*/) { return effect_problem_names; }
+constexpr const auto& names_of(FailureState /*kind*/) { return failure_state_names; }
 constexpr const auto& names_of(ChangeKind /*kind*/) { return change_kind_names; }
 
 void fields(Is<Call> auto& x, auto&& f) {
@@ -151,6 +152,17 @@ void fields(Is<CheckTraits> auto& x, auto&& f) {
   f("waits", x.waits);
 }
 
+void fields(Is<RouteFailure> auto& x, auto&& f) {
+  f("route", x.route, As::null_if_none);
+  f("message", x.message);
+  f("fix", x.fix);
+  f("run", x.run, As::null_if_none);
+  f("exchanges", x.exchanges);
+  f("state", x.state, As::if_present);
+  f("accepted", x.accepted, As::if_present);
+  f("came_back", x.came_back, As::if_present);
+}
+
 void fields(Is<CheckResult> auto& x, auto&& f) {
   f("id", x.id, As::required);
   f("dimension", x.dimension);
@@ -166,6 +178,10 @@ void fields(Is<CheckResult> auto& x, auto&& f) {
   f("seen", x.seen);
   f("unjudged", x.unjudged);
   f("traits", x.traits, As::if_present);
+  f("failures", x.failures, As::if_present);
+  f("failed_runs", x.failed_runs, As::if_present);
+  f("may_fail_on", x.may_fail_on, As::if_present);
+  f("fixed", x.fixed, As::if_present);
 }
 
 void fields(Is<GapResult> auto& x, auto&& f) {
@@ -211,6 +227,7 @@ void fields(Is<ScenarioResult> auto& x, auto&& f) {
   f("allowance_ms", x.history.allowance);
   f("wall_ms", x.wall);
   f("warnings", x.warnings);
+  f("caveats", x.caveats, As::if_present);
   f("reproduce", x.reproduce);
   f("expect", x.expect_json, As::json);
   f("load", x.load);
@@ -227,12 +244,30 @@ void fields(Is<ScenarioResult> auto& x, auto&& f) {
 void fields(Is<Gate> auto& x, auto&& f) {
   f("passed", x.passed, As::required);
   f("reasons", x.reasons);
+  f("beyond_verdicts", x.beyond_verdicts, As::if_present);
+  f("partial", x.partial, As::if_present);
+  f("let_through", x.let_through, As::if_present);
+  f("warnings", x.warnings, As::if_present);
+}
+
+void fields(Is<Problem> auto& x, auto&& f) {
+  f("check", x.check);
+  f("routes", x.routes);
+  f("message", x.message);
+  f("fix", x.fix);
+  f("scenarios", x.scenarios);
+  f("places", x.places);
+  f("critical", x.critical);
+  f("state", x.state, As::if_present);
+  f("accepted", x.accepted, As::if_present);
+  f("came_back", x.came_back, As::if_present);
 }
 
 void fields(Is<Change> auto& x, auto&& f) {
   f("scenario", x.scenario);
   f("kind", x.kind);
   f("text", x.text);
+  f("file", x.file);
 }
 
 void fields(Is<Shard> auto& x, auto&& f) {
@@ -284,6 +319,7 @@ void fields(Is<Finding> auto& x, auto&& f) {
   f("runs", x.runs);
   f("scenario", x.scenario);
   f("failure", x.failure);
+  f("link", x.link, As::if_present);
 }
 
 void fields(Is<Exploration> auto& x, auto&& f) {
@@ -294,6 +330,7 @@ void fields(Is<Exploration> auto& x, auto&& f) {
   f("unconfirmed", x.unconfirmed);
   f("inconclusive", x.inconclusive);
   f("stopped_by", x.stopped_by, As::null_if_none);
+  f("stopped_by_default", x.stopped_by_default, As::if_present);
   f("requests", x.requests);
   f("faults", x.faults);
   f("grid", x.grid);
@@ -321,6 +358,8 @@ void fields(IsDocument auto& document, auto&& f) {
   f("interrupted", x.interrupted);
   f("folders", x.folders);
   f("left_out", x.left_out);
+  f("warnings", x.warnings, As::if_present);
+  f("problems", x.problems);
   f("shard", x.shard, As::if_present);
   f("changes", x.changes, As::if_present);
   f("policy", x.policy, As::if_present);

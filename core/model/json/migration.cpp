@@ -1,6 +1,9 @@
 #include "core/model/json/migration.hpp"
 
 #include <map>
+#include <set>
+
+#include "core/model/describe.hpp"
 
 namespace brownout {
 namespace {
@@ -39,15 +42,75 @@ void add_traits(CheckResult& check) {
   if (troubled && !check.traits && released.contains(check.id)) check.traits = released.at(check.id);
 }
 
+/// The routes that met a fault, which is where any further failure of a check will have been.
+std::set<std::string> troubled_routes(const History& history) {
+  std::set<std::string> routes{""};
+  for (const Run& run : history.runs) {
+    for (const Exchange& exchange : run.exchanges) {
+      if (!exchange.fault.empty() || exchange.failed) routes.insert(route_of(exchange));
+    }
+    for (const FaultWindow& window : run.windows) {
+      for (const RouteFacts& route : history.routes) {
+        if (window.hides_attempts && route.name.starts_with(window.upstream + ".")) routes.insert(route.name);
+      }
+    }
+  }
+  return routes;
+}
+
+std::set<std::string> marked_routes(const ScenarioResult& scenario, EffectProblem problem) {
+  std::set<std::string> routes;
+  for (const LedgerMark& mark : scenario.marks) {
+    if (mark.problem == problem)
+      routes.insert(scenario.history.runs[mark.run - 1].effects[mark.effect - 1].route);
+  }
+  return routes;
+}
+
+std::set<std::string> routes_it_may_fail_on(const CheckResult& check, const ScenarioResult& scenario) {
+  static const std::set<std::string_view> follow_a_fault{"outcome",
+                                                         "honest",
+                                                         "finishes",
+                                                         "in_time",
+                                                         "backoff",
+                                                         "jitter",
+                                                         "retry_after",
+                                                         "attempt_limit",
+                                                         "attempt_timeout",
+                                                         "stops_on_permanent",
+                                                         "same_request",
+                                                         "undo_retried",
+                                                         "verifies_certificate"};
+  if (check.id == "no_orphans") return marked_routes(scenario, EffectProblem::orphaned);
+  if (check.id == "no_duplicates") return marked_routes(scenario, EffectProblem::doubled);
+  return follow_a_fault.contains(check.id) ? troubled_routes(scenario.history)
+                                           : std::set{std::string(any_route)};
+}
+
+void add_failures(CheckResult& check, const ScenarioResult& scenario) {
+  if (check.status != Status::fail || !check.failures.empty()) return;
+  const std::string route =
+      check.exchanges.empty()
+          ? ""
+          : route_of(scenario.history.runs[check.run - 1].exchanges[check.exchanges.front() - 1]);
+  check.failures.push_back({route, check.message, check.fix, check.run, check.exchanges});
+  for (const auto& other : routes_it_may_fail_on(check, scenario)) {
+    if (other != route) check.may_fail_on.push_back(other);
+  }
+}
+
 }  // namespace
 
-void add_missing_traits(Results& results) {
+void migrate(Results& results) {
   for (auto& scenario : results.scenarios) {
     for (auto& run : scenario.history.runs) {
       for (auto& exchange : run.exchanges) add_symptom(exchange.fault, exchange.symptom);
       for (auto& window : run.windows) add_symptom(window.kind, window.symptom);
     }
-    for (auto& check : scenario.checks) add_traits(check);
+    for (auto& check : scenario.checks) {
+      add_traits(check);
+      add_failures(check, scenario);
+    }
   }
 }
 

@@ -4,7 +4,8 @@
 
 namespace brownout {
 
-/// The first release stored only the names of faults and checks. This adds the traits that go with them.
-void add_missing_traits(Results& results);
+/// The first release stored only the names of faults and checks. This adds the traits that go with them, and
+/// the routes of each failure. The results must be consistent.
+void migrate(Results& results);
 
 }  // namespace brownout

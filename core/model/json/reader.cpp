@@ -181,7 +181,7 @@ Results read_results(std::string_view text) {
                                  mismatch.what())};
   }
   require_consistent(results);
-  add_missing_traits(results);
+  migrate(results);
   return results;
 }
 

@@ -111,8 +111,10 @@ class JsonWriter {
     put("{");
     bool first = true;
     json_fields::fields(object, [&]<class T>(std::string_view key, const T& member, As as = As::plain) {
-      if constexpr (json_fields::Nullable<T>) {
+      if constexpr (json_fields::Nullable<T> || std::same_as<T, bool>) {
         if (as == As::if_present && !member) return;
+      } else if constexpr (std::ranges::range<T>) {
+        if (as == As::if_present && member.empty()) return;
       }
       put(std::exchange(first, false) ? "\"" : ",\"");
       put(key);

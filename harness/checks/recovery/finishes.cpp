@@ -15,7 +15,10 @@ void judge_finishes(const Evidence& evidence, Tally& tally) {
   each_call(evidence, [&](const RunEvidence& run, const Call& call, int number) {
     tally.judged();
     if (call.ending == CallEnding::finished) return;
-    Violation seen{.run = run.number, .call = number, .exchanges = last_exchanges(run, number)};
+    Violation seen{.run = run.number,
+                   .call = number,
+                   .exchanges = last_exchanges(run, number),
+                   .routes = troubled_routes(run, number)};
     if (call.ending == CallEnding::real_time_limit) {
       seen.message.seen =
           "the call was stopped after two minutes of real time. Set time_limit or --time-limit to say how "

@@ -32,7 +32,8 @@ Violation false_claim(const CallWork& work, const Operation& operation) {
           work.run.number,
           work.number,
           operation.ids(),
-          advice_for(operation)};
+          advice_for(operation),
+          {route_of(operation.last())}};
 }
 
 Violation may_be_stood_in(const CallWork& work, const Operation& operation) {
@@ -70,14 +71,18 @@ void judge_claim(const CallWork& work, Tally& tally) {
   const bool claims = work.ended_in(Outcome::success);
   if (claims) judge_refusals(work, tally);
   if (work.wants_derived_numbers) tally.ask(Question::derived_numbers);
+  std::set<std::string_view> blamed;
   for (const Operation& operation : work.operations) {
     if (operation.hidden() || operation.request->failed || !operation.answered) tally.judged();
     if (!claims || (operation.fate != Fate::missing && operation.fate != Fate::unsure)) continue;
     // Only a failure that nothing else could have made up for needs no reference.
     if (work.operations.size() > 1 || only_body_is_broken(operation)) tally.ask(Question::reference);
     if (found_nothing(operation)) tally.ask(Question::not_found);
-    if (operation.fate == Fate::missing) return tally.fail(false_claim(work, operation));
-    tally.doubt(may_be_stood_in(work, operation));
+    if (operation.fate == Fate::unsure) {
+      tally.doubt(may_be_stood_in(work, operation));
+    } else if (blamed.insert(route_of(operation.last())).second) {
+      tally.fail(false_claim(work, operation));
+    }
   }
 }
 

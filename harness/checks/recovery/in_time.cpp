@@ -22,7 +22,9 @@ void judge_in_time(const Evidence& evidence, Tally& tally) {
                  fmt::format("at most {}", format_duration(within))},
                 run.number,
                 number,
-                chains.empty() ? std::vector<int>{} : std::ranges::max(chains, {}, span_of)->ids()});
+                chains.empty() ? std::vector<int>{} : std::ranges::max(chains, {}, span_of)->ids(),
+                {},
+                troubled_routes(run, number)});
   });
   tally.conclude(fmt::format("the longest call took {}, of {} allowed", format_duration(longest),
                              format_duration(within)),

@@ -39,32 +39,45 @@ Violation ended_otherwise(const Evidence& evidence, const RunEvidence& run, cons
           .call = number,
           .exchanges =
               chains.empty() ? std::vector<int>{} : (failed == chains.end() ? chains.back() : *failed)->ids(),
-          .fix = advice_for_outcome(evidence, call, failed == chains.end() ? nullptr : *failed)};
+          .fix = advice_for_outcome(evidence, call, failed == chains.end() ? nullptr : *failed),
+          .routes = troubled_routes(run, number)};
+}
+
+std::string call_named(const Evidence& evidence, const Violation& ended) {
+  if (evidence.runs.size() == 1) return fmt::format("Call {}", ended.call);
+  const bool is_alone = evidence.runs[ended.run - 1].run.calls.size() == 1;
+  return is_alone ? fmt::format("Run {}", ended.run)
+                  : fmt::format("Call {} of run {}", ended.call, ended.run);
 }
 
 void judge_outcome(const Evidence& evidence, Tally& tally) {
   const Expectations& expect = evidence.expect;
   if (expect.outcomes.empty()) return tally.conclude("", "any outcome is accepted");
-  int wrong = 0;
-  Violation first;
+  std::vector<Violation> wrong;
   each_call(evidence, [&](const RunEvidence& run, const Call& call, int number) {
     if (call.ending == CallEnding::real_time_limit) {
       return tally.doubt({{"the call was stopped before it had an outcome"}, run.number, number}, true);
     }
     tally.judged();
-    if (std::ranges::count(expect.outcomes, call.outcome) == 0 && wrong++ == 0)
-      first = ended_otherwise(evidence, run, call, number);
+    if (std::ranges::count(expect.outcomes, call.outcome) == 0)
+      wrong.push_back(ended_otherwise(evidence, run, call, number));
   });
   const int calls = tally.judged_count();
+  const int right = calls - static_cast<int>(wrong.size());
   const auto seen =
-      fmt::format("{} of {} ended in {}", calls - wrong, counted(calls, "call"), wanted_outcomes(expect));
+      fmt::format("{} of {} ended in {}", right, counted(calls, "call"), wanted_outcomes(expect));
   // The margin keeps 0.7 of 10 from being more than 7.
-  if (calls - wrong < expect.min_rate * calls - 1e-9) {
-    const std::string& ended = first.message.seen;
-    first.message = calls == 1 ? CheckMessage{"the call ended in " + ended, wanted_outcomes(expect)}
-                               : CheckMessage{seen, fmt::format("at least {:g}%. Call {} ended in {}",
-                                                                expect.min_rate * 100, first.call, ended)};
-    tally.fail(std::move(first));
+  if (right < expect.min_rate * calls - 1e-9) {
+    for (Violation& one : wrong) {
+      const std::string& ended = one.message.seen;
+      one.message =
+          calls == 1 ? CheckMessage{"the call ended in " + ended, wanted_outcomes(expect)}
+                     : CheckMessage{seen, fmt::format("at least {:g}%. {} ended in {}", expect.min_rate * 100,
+                                                      call_named(evidence, one), ended)};
+      tally.fail(std::move(one));
+    }
+    // The message counts them already.
+    tally.failures = 1;
   }
   tally.conclude(seen, no_calls);
 }

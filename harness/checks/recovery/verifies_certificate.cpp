@@ -11,13 +11,15 @@ void judge_verifies_certificate(const Evidence& evidence, Tally& tally) {
   for (const auto& run : evidence.runs) {
     if (std::ranges::count(run.run.windows, Symptom::bad_certificate, &FaultWindow::symptom) == 0) continue;
     tally.judged();
-    const auto sent = std::ranges::find(run.run.exchanges, Symptom::bad_certificate, &Exchange::symptom);
-    if (sent == run.run.exchanges.end()) continue;
-    tally.fail({{fmt::format("{} was sent to a server with a bad certificate", describe(*sent)),
-                 "the client to hang up"},
-                run.number,
-                sent->call,
-                {sent->id}});
+    std::set<std::string_view> blamed;
+    for (const Exchange& sent : run.run.exchanges) {
+      if (sent.symptom != Symptom::bad_certificate || !blamed.insert(route_of(sent)).second) continue;
+      tally.fail({{fmt::format("{} was sent to a server with a bad certificate", describe(sent)),
+                   "the client to hang up"},
+                  run.number,
+                  sent.call,
+                  {sent.id}});
+    }
   }
   tally.conclude("nothing was sent to a server with a bad certificate", "no bad certificate was shown");
 }

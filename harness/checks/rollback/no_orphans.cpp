@@ -88,8 +88,9 @@ void judge_effect(const Evidence& evidence, const CallWork& work, const Operatio
                                 describe(work.run.commit_of(effect)));
     return;
   }
-  // Only the first is told, and explaining one looks through the whole call.
-  tally.fail(tally.failures == 0 ? orphan(evidence, work, operation, effect) : Violation{});
+  // Explaining one looks through the whole call.
+  tally.fail(tally.has_failed_on(effect.route) ? Violation{.run = work.run.number, .routes = {effect.route}}
+                                               : orphan(evidence, work, operation, effect));
   tally.mark(work.run, effect, EffectProblem::orphaned);
 }
 

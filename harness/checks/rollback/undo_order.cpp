@@ -57,12 +57,13 @@ void judge_order_in(const Evidence& evidence, const RunEvidence& run, int call, 
       tally.judged();
       if (late_undo.id < early_undo.id) continue;
       tally.ask(Question::side_by_side);
-      return tally.fail({{fmt::format("{} was undone before {}, which was committed after it",
-                                      undone[i]->route, later.route),
-                          "the reverse"},
-                         run.number,
-                         call,
-                         {undone[i]->exchange, later.exchange, early_undo.id, late_undo.id}});
+      tally.fail({{fmt::format("{} was undone before {}, which was committed after it", undone[i]->route,
+                               later.route),
+                   "the reverse"},
+                  run.number,
+                  call,
+                  {undone[i]->exchange, later.exchange, early_undo.id, late_undo.id}});
+      break;
     }
   }
 }

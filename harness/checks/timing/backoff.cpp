@@ -134,6 +134,7 @@ const Check checks::backoff{.id = "backoff",
                             .traits = {.waits = JudgedWaits::chosen},
                             .trusts_chains = true,
                             .measures_time = true,
+                            .pools_runs = true,
                             .title = "Retries keep to their schedule",
                             .why =
                                 "Retries that come too soon add load when the upstream can least take it; "

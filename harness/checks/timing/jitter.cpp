@@ -110,6 +110,7 @@ const Check checks::jitter{
     .dimension = Dimension::timing,
     .trusts_chains = true,
     .measures_time = true,
+    .pools_runs = true,
     .title = "Waits differ from client to client",
     .why =
         "Clients that failed together and wait alike come back together, and knock the upstream over again.",

@@ -7,6 +7,7 @@
 #include "harness/cli/publish.hpp"
 #include "harness/cli/reproduce.hpp"
 #include "harness/cli/run_selected.hpp"
+#include "harness/process/interrupt.hpp"
 
 namespace brownout {
 namespace {
@@ -50,16 +51,22 @@ ExitCode audit_command(const Arguments& arguments) {
     return reproduce_command(words_for(target, scenario), arguments, seed);
   };
   Console console;
-  AuditPlan plan = plan_audit(target, options);
+  AuditPlan plan;
+  try {
+    plan = plan_audit(target, options);
+  } catch (const Interrupted&) {
+    return publish_interrupted(arguments, console);
+  }
   options.references = plan.references;
   options.wants_more_runs = [](const Scenario& scenario, const History& history) {
     return scenario.aimed_at && scenario.repeat > 1 && std::ranges::count(scenario.tags, "schedule") > 0 &&
            schedule_is_unclear(history);
   };
-  Suite suite = run_selected(std::move(plan.scenarios), arguments, options, console);
-  suite.results.coverage = std::move(plan.coverage);
-  add_policy_cards(suite.results);
-  apply_gate(suite.results, gate);
+  const Suite suite =
+      run_selected(std::move(plan.scenarios), arguments, options, gate, console, [&](Results& results) {
+        results.coverage = std::move(plan.coverage);
+        add_policy_cards(results);
+      });
   return publish_results(suite, arguments, console);
 }
 

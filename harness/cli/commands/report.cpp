@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include "harness/cli/finding_links.hpp"
 #include "harness/cli/prepare_gate.hpp"
 #include "harness/cli/publish.hpp"
 #include "harness/gate/load_results.hpp"
@@ -12,9 +13,13 @@ ExitCode report_command(const Arguments& arguments) {
   for (const std::filesystem::path path : arguments.paths) {
     const auto file = (is_directory(path) ? path / "results.json" : path).string();
     parts.emplace_back(file, load_results(file));
+    find_moved_findings(parts.back().second, std::filesystem::path(file).parent_path());
   }
+  std::vector<std::string> inputs;
+  for (const auto& [file, results] : parts) inputs.push_back(file);
   Suite suite{merge(std::move(parts))};
-  apply_gate(suite.results, prepare_gate(arguments));
+  apply_gate(suite.results, prepare_gate(arguments, inputs));
+  link_findings(suite.results, arguments.out);
   Console console;
   console.fit(suite.results.scenarios);
   for (const auto& scenario : suite.results.scenarios) console.judged(scenario);

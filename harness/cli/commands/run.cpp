@@ -9,20 +9,24 @@
 namespace brownout {
 
 ExitCode run_command(const Arguments& arguments) {
-  auto scenarios =
-      load_scenarios(arguments.paths,
-                     {.command = arguments.command, .needs_subject = true, .overrides = arguments.overrides});
+  auto scenarios = load_scenarios(
+      arguments.paths,
+      {.command = arguments.command,
+       .needs_subject = true,
+       .overrides = arguments.overrides,
+       .passed_over = arguments.accepted.empty() ? arguments.save_accepted : arguments.accepted});
   const GateOptions gate = prepare_gate(arguments);
   RunOptions options = arguments.run;
   options.reproduce = [&](const Scenario& scenario, std::uint64_t seed) {
     return reproduce_command({"run", scenario.file}, arguments, seed);
   };
   Console console;
-  Suite suite = run_selected(std::move(scenarios), arguments, options, console);
-  for (const auto& path : arguments.paths) {
-    if (std::filesystem::is_directory(path)) suite.results.folders.push_back(path);
-  }
-  apply_gate(suite.results, gate);
+  const Suite suite =
+      run_selected(std::move(scenarios), arguments, options, gate, console, [&](Results& results) {
+        for (const auto& path : arguments.paths) {
+          if (std::filesystem::is_directory(path)) results.folders.push_back(path);
+        }
+      });
   return publish_results(suite, arguments, console);
 }
 

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include <climits>
@@ -10,6 +11,7 @@
 
 #include "core/base/placeholders.hpp"
 #include "core/base/text.hpp"
+#include "harness/cli/outputs.hpp"
 #include "harness/cli/prepare_gate.hpp"
 #include "harness/cli/publish.hpp"
 #include "harness/cli/reproduce.hpp"
@@ -47,11 +49,14 @@ void announce(const Listening& listening, const std::filesystem::path& out) {
 ExitCode serve_command(const Arguments& arguments) {
   Scenario scenario = load_scenario({arguments.paths.front()});
   const auto seed = arguments.run.seed.value_or(scenario.seed);
+  GateOptions gate = prepare_gate(arguments);
+  if (std::ranges::any_of(scenario.mocks.upstreams, &UpstreamSpec::tls))
+    check_authority_file(std::filesystem::path(arguments.out) / "ca.pem");
   ServeOptions options{
       .host = arguments.host,
       .seed = seed,
       .reproduce = reproduce_command({"serve", scenario.file}, arguments, seed),
-      .gate = prepare_gate(arguments),
+      .gate = std::move(gate),
       .on_listening = [&](const Listening& listening) { announce(listening, arguments.out); },
       .on_full =
           [] {

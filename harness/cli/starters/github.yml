@@ -17,9 +17,11 @@ jobs:
           apt-get install -y /tmp/brownout.deb
       - run: brownout run scenarios/
       - if: always()
-        run: cat brownout-report/summary.md >> "$GITHUB_STEP_SUMMARY"
+        # Bad input ends a run before it has a report.
+        run: if [ -f brownout-report/summary.md ]; then cat brownout-report/summary.md >> "$GITHUB_STEP_SUMMARY"; fi
       - if: always()
         uses: actions/upload-artifact@v4
         with:
           name: brownout-report
           path: brownout-report
+          if-no-files-found: ignore

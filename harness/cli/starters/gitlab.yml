@@ -1,5 +1,8 @@
 # Set the CI/CD variable BROWNOUT_DEB to the URL at which you keep brownout's .deb package.
 brownout:
+  # Every pipeline has this stage, whatever its `stages` are. With no needs, the job starts at once.
+  stage: .post
+  needs: []
   image: debian:12
   before_script:
     - apt-get update && apt-get install -y ca-certificates curl

@@ -6,17 +6,25 @@
 
 #include "core/base/strings.hpp"
 #include "core/base/text.hpp"
-#include "core/model/secrets.hpp"
+#include "core/secrets/find.hpp"
+#include "core/secrets/secrets.hpp"
 
 namespace brownout {
 namespace {
 
 constexpr std::size_t most_told = 200;
 
-std::string shown(std::string_view source) {
-  std::string text(source);
+/// A part of `line`, whose secrets may begin before that part does.
+std::string shown(std::string_view line, std::size_t from, std::size_t length) {
+  Secrets secrets;
+  secrets.learn_in(line);
+  std::string text(line.substr(from, length));
   std::ranges::replace(text, '\t', ' ');
-  return escape_terminal(Secrets{}.scrub(text));
+  for (const auto& [value, only_here] : find_secrets(line)) {
+    const auto cut = line.substr(from).begin();
+    if (value.begin() < cut && cut < value.end()) text.replace(0, value.end() - cut, redacted);
+  }
+  return escape_terminal(secrets.scrub(text));
 }
 
 std::string help_line(std::size_t gutter, const std::string& advice) {
@@ -38,16 +46,20 @@ void ScenarioErrors::add(const Span& span, const std::string& problem, const std
       1 + std::ranges::count_if(line.substr(0, at), [](char c) { return (c & 0xc0) != 0x80; });
   const auto from = at > context ? at - context : 0;
   const auto marked = std::min(span.length, context);
-  const auto indent = columns_of(shown(line.substr(from, at - from)));
-  const auto reach = columns_of(shown(line.substr(from, at - from + marked)));
+  const auto indent = columns_of(shown(line, from, at - from));
+  const auto reach = columns_of(shown(line, from, at - from + marked));
   const auto gutter = std::to_string(span.line()).size();
-  std::string message = fmt::format("error: {}\n{:{}}--> {}:{}\n", escape_terminal(clip(problem, 300)), "",
-                                    gutter, escape_terminal(span.place()), column);
+  // The problem and the advice may quote the line.
+  Secrets secrets;
+  secrets.learn_in(line);
+  std::string message =
+      fmt::format("error: {}\n{:{}}--> {}:{}\n", escape_terminal(clip(secrets.scrub(problem), 300)), "",
+                  gutter, escape_terminal(span.place()), column);
   message += fmt::format("{0:{1}} |\n{2} | {3}\n{0:{1}} | {4}{5}\n", "", gutter, span.line(),
-                         shown(line.substr(from, at - from + 2 * context)), std::string(indent, ' '),
+                         shown(line, from, at - from + 2 * context), std::string(indent, ' '),
                          std::string(reach > indent ? reach - indent : 1, '^'));
   messages_.emplace(span.file->path.lexically_normal().string(), span.offset,
-                    message + help_line(gutter, advice));
+                    message + help_line(gutter, secrets.scrub(advice)));
 }
 
 void ScenarioErrors::add(const std::filesystem::path& file, const std::string& problem,
@@ -62,9 +74,8 @@ void ScenarioErrors::raise() const {
   if (messages_.empty()) return;
   std::string all;
   for (const auto& [file, offset, message] : messages_) all += message + "\n";
-  throw BadScenarios(fmt::format("{}{}{} in scenario files.", all,
-                                 messages_.size() > most_told ? "At least " : "",
-                                 counted(messages_.size(), "error")));
+  throw BadScenarios(fmt::format("{}{}{} in {}.", all, messages_.size() > most_told ? "At least " : "",
+                                 counted(messages_.size(), "error"), files_));
 }
 
 }  // namespace brownout

@@ -19,6 +19,9 @@ class BadScenarios : public BadInput {
 /// Collects the errors of scenario files. One in a file that many include is told once.
 class ScenarioErrors {
  public:
+  /// `files` is how the closing line calls them.
+  explicit ScenarioErrors(std::string_view files = "scenario files") : files_(files) {}
+
   void add(const Span& span, const std::string& problem, const std::string& advice);
   /// For a file as a whole.
   void add(const std::filesystem::path& file, const std::string& problem, const std::string& advice);
@@ -31,6 +34,7 @@ class ScenarioErrors {
  private:
   std::set<std::tuple<std::string, std::size_t, std::string>> messages_;
   std::size_t count_ = 0;
+  std::string_view files_;
 };
 
 }  // namespace brownout

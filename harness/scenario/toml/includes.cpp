@@ -116,7 +116,8 @@ class Includes {
     try {
       const auto source = checked_source(
           document.path, document.text ? *document.text : read_file(document.path, most_file_bytes), errors_);
-      return source ? parse_toml(source, errors_) : std::nullopt;
+      auto root = source ? parse_toml(source, errors_) : std::nullopt;
+      return root && root->find("paths_from") ? parse_toml(with_own_folder(*root), errors_) : root;
     } catch (const BadInput& error) {
       const auto problem = fmt::format("cannot read {}: {}", document.path.string(), error.what());
       if (asked_at) {
@@ -126,6 +127,19 @@ class Includes {
       }
       return std::nullopt;
     }
+  }
+
+  /// A file that was moved away from what it includes looks for that in the current folder.
+  std::shared_ptr<const SourceFile> with_own_folder(const Node& root) {
+    Table top(root, "the file", errors_);
+    auto source = std::make_shared<SourceFile>(*root.span.file);
+    std::error_code ignored;
+    source->folder = fs::proximate(root.resolve(top.text("paths_from").value_or("")), ignored);
+    const auto is_there = [&](const Node* include) {
+      return fs::exists(source->folder / include->text, ignored);
+    };
+    if (source->folder == "." || !std::ranges::all_of(top.items("include"), is_there)) source->folder.clear();
+    return source;
   }
 
   bool take_in(Node& root) {

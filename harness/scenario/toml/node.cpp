@@ -12,7 +12,9 @@ std::shared_ptr<const SourceFile> make_source(std::filesystem::path path, std::s
   std::vector<std::size_t> line_starts{0};
   for (auto end = text.find('\n'); end != std::string::npos; end = text.find('\n', end + 1))
     line_starts.push_back(end + 1);
-  return std::make_shared<SourceFile>(SourceFile{std::move(path), std::move(text), std::move(line_starts)});
+  auto folder = path.parent_path();
+  return std::make_shared<SourceFile>(
+      SourceFile{std::move(path), std::move(text), std::move(line_starts), std::move(folder)});
 }
 
 std::size_t Span::line() const {
@@ -39,7 +41,7 @@ Span Node::key_span() const {
 }
 
 std::filesystem::path Node::resolve(const std::string& path) const {
-  const auto resolved = span.file->path.parent_path() / path;
+  const auto resolved = span.file->folder / path;
   return resolved.empty() ? "." : resolved;
 }
 

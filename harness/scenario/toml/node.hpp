@@ -14,6 +14,7 @@ struct SourceFile {
   std::filesystem::path path;
   std::string text;
   std::vector<std::size_t> line_starts;
+  std::filesystem::path folder;  ///< from which its paths start
 };
 
 std::shared_ptr<const SourceFile> make_source(std::filesystem::path path, std::string text);

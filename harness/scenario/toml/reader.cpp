@@ -19,22 +19,44 @@ Span span_at(const Source& source, std::size_t line, std::size_t column, std::si
   return {source, std::min(start + std::max<std::size_t>(column, 1) - 1, source->text.size() - 1), length};
 }
 
+struct KeyUnderEmptyList : std::exception {};
+
 #if defined(TOML11_VERSION_MAJOR) && TOML11_VERSION_MAJOR >= 4
+using TomlValue = toml::value;
+
+TomlValue parse_text(const std::string& text) { return toml::parse_str(text); }
 
 Span span_of(const toml::source_location& where, const Source& source) {
   return span_at(source, where.first_line_number(), where.first_column_number(), where.length());
 }
-Span span_of(const toml::value& value, const Source& source) { return span_of(value.location(), source); }
+Span span_of(const TomlValue& value, const Source& source) { return span_of(value.location(), source); }
 Span span_of(const toml::syntax_error& error, const Source& source) {
   if (error.errors().empty() || error.errors().front().locations().empty()) return {source};
   return span_of(error.errors().front().locations().front().first, source);
 }
-std::string string_of(const toml::value& value) { return value.as_string(); }
+std::string string_of(const TomlValue& value) { return value.as_string(); }
 
 #else
+/// toml11 3 looks at the last item of a list that a key goes under, without asking if there is one.
+template <class Item, class... Rest>
+struct CheckedList : std::vector<Item, Rest...> {
+  using std::vector<Item, Rest...>::vector;
+
+  Item& back() {
+    if (this->empty()) throw KeyUnderEmptyList();
+    return std::vector<Item, Rest...>::back();
+  }
+};
+
+using TomlValue = toml::basic_value<toml::discard_comments, std::unordered_map, CheckedList>;
+
+TomlValue parse_text(const std::string& text) {
+  std::istringstream stream(text);
+  return toml::parse<toml::discard_comments, std::unordered_map, CheckedList>(stream, "");
+}
 
 /// `location()` counts the lines from the top each time, which would make a large file quadratic.
-Span span_of(const toml::value& value, const Source& source) {
+Span span_of(const TomlValue& value, const Source& source) {
   const auto* region = dynamic_cast<const toml::detail::region*>(toml::detail::get_region(value));
   if (!region || !region->is_ok()) return {source};
   return {source, std::min<std::size_t>(region->first() - region->begin(), source->text.size() - 1),
@@ -43,11 +65,11 @@ Span span_of(const toml::value& value, const Source& source) {
 Span span_of(const toml::syntax_error& error, const Source& source) {
   return span_at(source, error.location().line(), error.location().column(), error.location().region());
 }
-std::string string_of(const toml::value& value) { return value.as_string().str; }
+std::string string_of(const TomlValue& value) { return value.as_string().str; }
 
 #endif
 
-Node convert(const toml::value& value, const Source& source) {
+Node convert(const TomlValue& value, const Source& source) {
   Node node{.span = span_of(value, source)};
   if (value.is_table()) {
     for (const auto& [key, item] : value.as_table()) node.items.emplace_back(convert(item, source)).key = key;
@@ -76,6 +98,20 @@ Node convert(const toml::value& value, const Source& source) {
     node.text = source->text.substr(node.span.offset, node.span.length);
   }
   return node;
+}
+
+/// The parser does not say where, so this finds the shortest beginning of the file that has the mistake.
+Span line_under_empty_list(const Source& source) {
+  const auto is_sound_before = [&](std::size_t offset) {
+    try {
+      parse_text(source->text.substr(0, offset));
+    } catch (const std::exception& error) {
+      return dynamic_cast<const KeyUnderEmptyList*>(&error) == nullptr;
+    }
+    return true;
+  };
+  const auto next_line = std::ranges::partition_point(source->line_starts, is_sound_before);
+  return span_at(source, next_line - source->line_starts.begin(), 1, 1);
 }
 
 /// The first line of toml11's message, without the name of its function.
@@ -117,9 +153,8 @@ std::string advice_for(std::string_view line, std::string_view cause) {
 }  // namespace
 
 std::optional<Node> parse_toml(const Source& source, ScenarioErrors& errors) {
-  std::istringstream stream(source->text);
   try {
-    Node root = convert(toml::parse(stream, source->path.string()), source);
+    Node root = convert(parse_text(source->text), source);
     root.span = {source};
     return root;
   } catch (const toml::syntax_error& error) {
@@ -127,6 +162,10 @@ std::optional<Node> parse_toml(const Source& source, ScenarioErrors& errors) {
     const auto rest = std::string_view(source->text).substr(source->line_starts[span.line() - 1]);
     const auto cause = cause_of(error.what());
     errors.add(span, cause, advice_for(trimmed(rest.substr(0, rest.find('\n'))), cause));
+  } catch (const KeyUnderEmptyList&) {
+    errors.add(line_under_empty_list(source),
+               "this is not TOML: it adds a key to something that is already a list",
+               "take out the line that makes it an empty list");
   } catch (const std::exception& error) {
     errors.add(source->path, cause_of(error.what()), "");
   }

@@ -1,23 +1,5 @@
-"use strict";
-// The page reads without this. It adds filtering, search and zoom, and opens what a link points into.
+// The page reads without this. It adds zoom, copying and the arrow keys, and opens what a link points into.
 document.documentElement.classList.add("has-script");
-
-const scenarios = [...document.querySelectorAll(".scenario")];
-const filters = [...document.querySelectorAll("[data-filter]")];
-const search = document.querySelector("input[type=search]");
-
-function applyFilter(verdict) {
-  const words = search.value.toLowerCase().split(/\s+/);
-  for (const button of filters) button.setAttribute("aria-pressed", button.dataset.filter === verdict);
-  for (const scenario of scenarios) {
-    const text = `${scenario.querySelector(".name").textContent} ${scenario.dataset.search}`.toLowerCase();
-    const wanted = !verdict || scenario.dataset.verdict === verdict;
-    scenario.hidden = !wanted || !words.every((word) => text.includes(word));
-  }
-  const shown = scenarios.filter((scenario) => !scenario.hidden).length;
-  document.getElementById("matches").textContent =
-    shown === scenarios.length ? "" : `Showing ${shown} of ${scenarios.length}.`;
-}
 
 function zoom(timeline, factor) {
   const frame = timeline.querySelector(".scroll");
@@ -40,15 +22,17 @@ function markExchange(exchange) {
 }
 
 function reveal(id) {
+  document.querySelector(".target")?.classList.remove("target");
   const target = document.getElementById(id);
   if (!target) return;
-  if (target.closest(".scenario")?.hidden) {
-    search.value = "";
-    applyFilter("");
-  }
+  target.classList.add("target");
+  if (target.closest(".scenario")?.hidden) showOnly("", "");
   for (let fold = target.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
   const exchange = target.closest(".exchange");
-  if (!exchange) return target.scrollIntoView();
+  if (!exchange) {
+    target.scrollIntoView();
+    return target.querySelector("summary, a")?.focus({ preventScroll: true });
+  }
   for (const other of exchange.parentElement.children) other.open = other === exchange;
   markExchange(exchange);
   exchange.parentElement.scrollTop = exchange.offsetTop;
@@ -57,15 +41,66 @@ function reveal(id) {
   exchange.firstElementChild.focus({ preventScroll: true });
 }
 
+function follow(link) {
+  const id = link.getAttribute("href").slice(1);
+  saveView();
+  if (id !== readAddress().target) history.pushState(null, "", addressOf(id));
+  reveal(id);
+  saveView(id);
+}
+
+async function copy(button) {
+  const command = button.closest("dd").querySelector("code");
+  getSelection().selectAllChildren(command);
+  // Where the clipboard is barred, as over plain HTTP, the selection is left for the keyboard.
+  const copied = await navigator.clipboard?.writeText(command.textContent).then(() => true, () => false);
+  button.textContent = copied ? "Copied" : "Selected";
+  setTimeout(() => (button.textContent = "Copy"), 2000);
+}
+
+/** A long list is one stop for Tab, and the arrow keys move within it. */
+function rove(list) {
+  const items = [...list.querySelectorAll(list.dataset.roving)];
+  const makeStop = (stop) => items.forEach((item) => (item.tabIndex = item === stop ? 0 : -1));
+  makeStop(items[0]);
+  list.addEventListener("focusin", (event) => items.includes(event.target) && makeStop(event.target));
+  list.addEventListener("keydown", (event) => {
+    const at = items.indexOf(event.target);
+    const steps = { ArrowDown: at + 1, ArrowRight: at + 1, ArrowUp: at - 1, ArrowLeft: at - 1, Home: 0, End: items.length - 1 };
+    if (at < 0 || event.altKey || event.metaKey || !items[steps[event.key]]) return;
+    event.preventDefault();
+    items[steps[event.key]].focus();
+  });
+}
+
+function openAddress() {
+  const { target } = readAddress();
+  restoreView();
+  reveal(target);
+}
+
 document.addEventListener("click", (event) => {
-  const control = event.target.closest("a[href], button, .exchange > summary");
-  if (!control) return;
-  if (control.matches("[data-filter]")) applyFilter(control.dataset.filter);
+  const control = event.target.closest("a[href^='#'], button, .exchange > summary");
+  if (!control || event.ctrlKey || event.metaKey || event.shiftKey) return;
   if (control.matches("[data-zoom]")) zoom(control.closest(".timeline"), Number(control.dataset.zoom));
-  if (control.matches("summary")) markExchange(control.parentElement);
-  // After the browser's own jump, and also when the address stays the same.
-  if (control.matches("a")) setTimeout(() => reveal(control.getAttribute("href").slice(1)));
+  if (control.matches("[data-copy]")) copy(control);
+  if (control.matches("[data-filter]")) {
+    showOnly(control.dataset.filter, search.value);
+    saveView();
+  } else if (control.matches("summary")) {
+    markExchange(control.parentElement);
+    // It opens only after this handler.
+    setTimeout(() => saveView(control.nextElementSibling.id));
+  } else if (control.matches("a")) {
+    event.preventDefault();
+    follow(control);
+  }
 });
-search?.addEventListener("input", () => applyFilter(document.querySelector("[aria-pressed=true]").dataset.filter));
-addEventListener("hashchange", () => reveal(location.hash.slice(1)));
-addEventListener("load", () => reveal(location.hash.slice(1)));
+search?.addEventListener("input", () => {
+  showOnly(chosenFilter(), search.value);
+  saveView();
+});
+document.addEventListener("toggle", (event) => folds.has(event.target) && saveView(), true);
+document.querySelectorAll("[data-roving]").forEach(rove);
+addEventListener("hashchange", openAddress);
+openAddress();

@@ -126,9 +126,10 @@ def test_a_baseline_that_cannot_be_read(suite, text, said):
 
 @pytest.mark.parametrize("command", [["true"], ["no-such-program"], ["sh", "-c", "curl -s $UPSTREAM_URL; kill -9 $$"]])
 def test_a_result_that_shows_too_little_is_no_baseline(brownout, command):
-    earlier = brownout.write("base.json", "earlier")
+    brownout.run("", CURL, "--save-baseline", "base.json")
+    earlier = (brownout.folder / "base.json").read_text()
     done = brownout.run("", command, "--save-baseline", "base.json")
-    assert done.code != 0 and "Baseline not saved" in done.text and earlier.read_text() == "earlier"
+    assert done.code != 0 and "Baseline not saved" in done.text and (brownout.folder / "base.json").read_text() == earlier
 
 
 def test_shards_merge_to_one_run(suite):

@@ -5,20 +5,33 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <utility>
+#include <vector>
 
 namespace brownout {
+
+inline constexpr std::string_view redacted = "[redacted]";
 
 /// The credentials that were seen, so that they can be kept out of every output.
 class Secrets {
  public:
   void learn(std::string_view value);
   void learn(const Secrets& others);
+  /// Learns those that the text gives away by itself, as `api_key=...` or a URL with a password does.
+  void learn_in(std::string_view text);
 
-  /// Hides the values that were learnt, and whatever follows a credential's name, as in `api_key=...`.
+  /// Hides those, and the values that were learnt: also where they are encoded, or the text was cut within
+  /// one.
   std::string scrub(std::string_view text) const;
 
  private:
+  /// From the first byte to the one after the last.
+  using Stretches = std::vector<std::pair<std::size_t, std::size_t>>;
+
+  void add(std::string_view value);
   std::size_t secret_at(std::string_view text) const;
+  Stretches stretches_in(std::string_view text) const;
+  void add_remainders(std::string_view text, Stretches& stretches) const;
 
   /// By their first bytes, so that scrubbing does not slow down as they grow in number.
   std::unordered_map<std::uint64_t, std::set<std::string, std::less<>>> values_;

@@ -1,10 +1,11 @@
-#include "core/model/redaction.hpp"
+#include "core/secrets/redaction.hpp"
 
 namespace brownout {
 namespace {
 
 void scrub(Run& run, const Secrets& secrets) {
   for (auto& exchange : run.exchanges) scrub(exchange, secrets);
+  for (auto& effect : run.effects) effect.id = secrets.scrub(effect.id);
   for (auto& call : run.calls) {
     call.output = secrets.scrub(call.output);
     call.detail = secrets.scrub(call.detail);
@@ -26,19 +27,29 @@ void scrub(Exchange& exchange, const Secrets& secrets) {
   }
 }
 
+void learn_from_texts(Secrets& secrets, const History& history) {
+  for (const auto& run : history.runs) {
+    for (const auto& call : run.calls) secrets.learn_in(call.output);
+    for (const auto& exchange : run.exchanges) {
+      if (exchange.transcript) secrets.learn_in(exchange.transcript->reply);
+    }
+  }
+}
+
 void scrub(ScenarioResult& result, const Secrets& secrets) {
   for (auto& run : result.history.runs) scrub(run, secrets);
-  for (auto* list : {&result.warnings, &result.reasons}) {
+  for (auto* list : {&result.warnings, &result.caveats, &result.reasons}) {
     for (auto& text : *list) text = secrets.scrub(text);
   }
   if (result.volatile_fields) {
     for (auto& name : *result.volatile_fields) name = secrets.scrub(name);
   }
-  for (auto* text : {&result.reproduce, &result.expect_json, &result.clock_note})
+  for (auto* text : {&result.description, &result.reproduce, &result.expect_json, &result.clock_note})
     *text = secrets.scrub(*text);
   for (auto& check : result.checks) {
     if (check.status != Status::pass)
       for (auto* text : {&check.message, &check.seen}) *text = secrets.scrub(*text);
+    for (auto& failure : check.failures) failure.message = secrets.scrub(failure.message);
   }
 }
 

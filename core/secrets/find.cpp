@@ -1,0 +1,151 @@
+#include "core/secrets/find.hpp"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "core/base/strings.hpp"
+#include "core/secrets/names.hpp"
+
+namespace brownout {
+namespace {
+
+using MaybeSecret = std::optional<FoundSecret>;
+
+/// Bounded, so that a text of nothing but names is still read in linear time.
+std::string_view up_to(std::string_view text, std::string_view stops) {
+  constexpr std::size_t longest = 8192;
+  text = text.substr(0, longest);
+  return text.substr(0, text.find_first_of(stops));
+}
+
+std::string_view after_any(std::string_view text, std::string_view skipped) {
+  return text.substr(std::min(text.find_first_not_of(skipped), text.size()));
+}
+
+/// `text` begins with the quote, which has a backslash in JSON that is itself within a string.
+std::string_view quoted_value(std::string_view text) {
+  const auto quote = text.substr(0, text.find_first_not_of('\\') + 1);
+  const auto line = up_to(text.substr(quote.size()), "\r\n");
+  auto end = line.find(quote);
+  while (end != std::string_view::npos && end > 0 && line[end - 1] == '\\' &&
+         !line.substr(0, end).ends_with("\\\\"))
+    end = line.find(quote, end + 1);
+  return line.substr(0, end);
+}
+
+bool begins_with_quote(std::string_view text) {
+  const auto rest = after_any(text.substr(0, 8), "\\");
+  return rest.starts_with('"') || rest.starts_with('\'');
+}
+
+/// The value that `rest` assigns to the name before it.
+std::string_view assigned_value(std::string_view name, std::string_view rest) {
+  const bool name_is_quoted = begins_with_quote(rest);
+  if (name_is_quoted) rest = after_any(rest, "\\").substr(1);
+  const bool spaced = rest.starts_with(' ');
+  rest = after_any(rest, " ");
+  if (!rest.starts_with('=') && !rest.starts_with(':')) return {};
+  const bool colon = rest.front() == ':';
+  rest.remove_prefix(rest.starts_with("=>") ? 2 : 1);
+  // A query's values are lists to Python, and its headers to Go.
+  const auto value = after_any(rest, colon || spaced ? " [" : "");
+  if (begins_with_quote(value)) return quoted_value(value);
+  // A number, an object or null in JSON.
+  if (name_is_quoted) return {};
+  const auto plain_name = lower(name);
+  if (colon && (plain_name.ends_with("authorization") || plain_name.ends_with("cookie")))
+    return up_to(after_any(rest, " "), "\"'\\\r\n");
+  const auto word = up_to(after_any(rest, colon || spaced ? " " : ""), "\"'\\\r\n\t &,;}<");
+  // "Unexpected token: ]" and "invalid password: try again" are prose.
+  const bool may_be_prose = spaced || (colon && name.find_first_of("-_") == std::string_view::npos);
+  return may_be_prose && !looks_generated(word) ? std::string_view() : word;
+}
+
+MaybeSecret named_value(char before, std::string_view name, std::string_view rest) {
+  if (rest.empty() || std::string_view(" =:\"'\\>").find(rest.front()) == std::string_view::npos) return {};
+  const bool is_element = rest.front() == '>' && (before == '<' || before == ':');
+  const auto value = is_element ? up_to(rest.substr(1), "<\r\n") : assigned_value(name, rest);
+  // What stands for a secret is none.
+  if (value.empty() || value.starts_with('$') || value.starts_with("{{") || value.starts_with("[redacted]") ||
+      name == "PWD" || !is_credential(name, value))
+    return {};
+  const bool is_word = std::ranges::all_of(value, [](unsigned char c) { return std::isalpha(c) != 0; });
+  return FoundSecret{value, is_word && !looks_generated(value)};
+}
+
+/// `rest` follows the "://".
+MaybeSecret url_password(std::string_view scheme, std::string_view rest) {
+  const auto authority = up_to(rest, "/?#\"<> \t\r\n");
+  const auto at = authority.rfind('@');
+  if (at == std::string_view::npos) return {};
+  const auto user_info = authority.substr(0, at);
+  const auto colon = user_info.find(':');
+  const auto user = user_info.substr(0, colon);
+  // A token often takes the user's place.
+  const auto password = colon == std::string_view::npos ? "" : user_info.substr(colon + 1);
+  if (password.empty() || password == "x-oauth-basic")
+    return looks_generated(user) ? MaybeSecret(FoundSecret{user}) : std::nullopt;
+  if (password.starts_with('$') || password == "[redacted]") return {};
+  return FoundSecret{password, password == user || scheme.starts_with(password)};
+}
+
+std::string_view token_at(std::string_view text) {
+  const auto is_part = [](char c) {
+    return is_name_character(c) || c == '.' || c == '+' || c == '/' || c == '=';
+  };
+  text = up_to(text, "");
+  text = text.substr(0, std::ranges::find_if_not(text, is_part) - text.begin());
+  return text.substr(0, text.find_last_not_of('.') + 1);
+}
+
+MaybeSecret well_known_token(std::string_view word, std::string_view text) {
+  static constexpr auto prefixes = std::to_array<std::string_view>(
+      {"sk-",   "sk_live_", "sk_test_", "rk_live_",    "rk_test_", "whsec_", "ghp_",
+       "gho_",  "ghs_",     "ghu_",     "github_pat_", "glpat-",   "xoxb-",  "xoxp-",
+       "xapp-", "AKIA",     "ASIA",     "AIza",        "npm_",     "hf_"});
+  constexpr std::size_t shortest = 16;
+  if (word.size() < shortest) return {};
+  if (std::ranges::any_of(prefixes, [&](auto prefix) { return word.starts_with(prefix); }))
+    return looks_generated(word) ? MaybeSecret(FoundSecret{word}) : std::nullopt;
+  // A JWT. A cursor may begin like one, but has no dots.
+  if (!word.starts_with("eyJ") || !text.substr(word.size()).starts_with(".eyJ")) return {};
+  return FoundSecret{up_to(token_at(text), "/")};
+}
+
+/// `rest` follows the words PRIVATE KEY and their dashes.
+MaybeSecret private_key(std::string_view rest) {
+  const auto body = up_to(after_any(rest, "\r\n"), "-\"'");
+  return looks_generated(body.substr(0, 80)) ? MaybeSecret(FoundSecret{trimmed(body)}) : std::nullopt;
+}
+
+/// The secret that `word`, with which `text` begins, is or announces.
+MaybeSecret secret_from(char before, std::string_view word, std::string_view text) {
+  const auto rest = text.substr(word.size());
+  if (rest.starts_with("://")) return url_password(word, rest.substr(3));
+  if (word.starts_with("KEY-----")) return private_key(text.substr(8));
+  if (word == "Bearer" && rest.starts_with(' ')) {
+    const auto token = token_at(rest.substr(1));
+    return looks_generated(token) ? MaybeSecret(FoundSecret{token}) : std::nullopt;
+  }
+  const auto token = well_known_token(word, text);
+  return token ? token : named_value(before, word, rest);
+}
+
+}  // namespace
+
+std::vector<FoundSecret> find_secrets(std::string_view text) {
+  std::vector<FoundSecret> found;
+  char before = 0;
+  while (!text.empty()) {
+    const auto word = text.substr(0, std::ranges::find_if_not(text, is_name_character) - text.begin());
+    const auto secret = word.empty() ? std::nullopt : secret_from(before, word, text);
+    const bool is_there = secret && !secret->value.empty();
+    if (is_there) found.push_back(*secret);
+    before = text.front();
+    text.remove_prefix(is_there ? secret->value.end() - text.begin() : std::max<std::size_t>(word.size(), 1));
+  }
+  return found;
+}
+
+}  // namespace brownout

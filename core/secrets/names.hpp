@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cctype>
+#include <string_view>
+
+namespace brownout {
+
+/// What the name of a header, field, option or variable says of its value.
+enum class Secrecy {
+  none,      ///< `sort_key`, `token_url`, `author`
+  possible,  ///< `key`, `session`, `stripe_key`: it may be an ordinary word
+  certain,   ///< `DB_PASS`, `API_KEY_PROD`, `clientSecret`
+};
+
+Secrecy secrecy_of(std::string_view name);
+
+/// For headers, options and variables, where a name that may be a credential's nearly always is.
+inline bool is_credential_name(std::string_view name) { return secrecy_of(name) != Secrecy::none; }
+
+/// For the fields of a query or a body, where a name that leaves it open needs a value that looks the part.
+bool is_credential(std::string_view name, std::string_view value);
+
+/// Whether it has a stretch that no person would write as a word or a number.
+bool looks_generated(std::string_view value);
+
+inline bool is_name_character(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) || c == '_' || c == '-';
+}
+
+}  // namespace brownout

@@ -21,6 +21,8 @@ constexpr int fewest_for_jitter = 5;
 
 bool is_often_a_wait(const Spread& place) { return place.sorted[place.sorted.size() * 3 / 4] > 8ms; }
 
+bool is_often_long(const Spread& place) { return place.sorted[place.sorted.size() * 3 / 4] >= 2 * at_once; }
+
 /// The places before the waits level off.
 Spreads below_the_cap(Spreads places, Duration allowance) {
   const auto top = std::ranges::max(places, {}, &Spread::greatest).greatest;
@@ -154,9 +156,8 @@ bool describe_waits(Spreads places, Duration allowance, bool sleeps_at_first, Ob
   const Duration first_wait = all == 0 ? Duration::zero() : places.front().least;
   // Full jitter from 25 ms is a schedule, although most of its first waits are shorter than our own noise.
   const bool starts_short =
-      all > 0 &&
-      (sleeps_at_first || (is_often_a_wait(places.front()) && places.back().median >= at_once * 3 / 2 &&
-                           kind_of_jitter(places, allowance) == Jitter::full));
+      all > 0 && (sleeps_at_first || (is_often_a_wait(places.front()) && is_often_long(places.back()) &&
+                                      kind_of_jitter(places, allowance) == Jitter::full));
   // Few such waits can look like none at all.
   constexpr int enough_short_waits = 36;
   const auto may_be_short = [](const Spread& place) {

@@ -9,8 +9,7 @@ void find_moved_findings(Results& results, const std::filesystem::path& folder) 
   for (Finding& finding : results.exploration->findings) {
     const auto beside = folder / "found" / std::filesystem::path(finding.file).filename();
     std::error_code ignored;
-    if (is_regular_file(beside, ignored) && !equivalent(beside, finding.file, ignored))
-      finding.file = beside.string();
+    finding.link = is_regular_file(beside, ignored) ? beside.string() : "";
   }
 }
 
@@ -19,8 +18,8 @@ void link_findings(Results& results, const std::filesystem::path& out) {
   if (!results.exploration) return;
   for (Finding& finding : results.exploration->findings) {
     std::error_code ignored;
-    finding.link =
-        fs::is_regular_file(finding.file, ignored) ? fs::relative(finding.file, out, ignored).string() : "";
+    const fs::path file = finding.link.empty() ? finding.file : finding.link;
+    finding.link = fs::is_regular_file(file, ignored) ? fs::relative(file, out, ignored).string() : "";
   }
 }
 

@@ -6,10 +6,10 @@
 
 namespace brownout {
 
-/// Points the findings of stored results at the files that lie beside those results, in `folder`.
+/// Links the findings of stored results to the files that lie beside those results, in `folder`.
 void find_moved_findings(Results& results, const std::filesystem::path& folder);
 
-/// Sets the way from a report in `out` to each finding's file.
+/// Makes each link lead from a report in `out`, and not from the current folder.
 void link_findings(Results& results, const std::filesystem::path& out);
 
 }  // namespace brownout

@@ -88,10 +88,31 @@ std::string suite_with(std::string_view from, std::string_view to) {
   return text.replace(text.find(from), from.size(), to);
 }
 
+/// Each list has one item, and the reader refuses a number that points beyond that.
+void point_at_the_first(Results& results) {
+  ScenarioResult& scenario = results.scenarios[0];
+  Exchange& exchange = scenario.history.runs[0].exchanges[0];
+  Effect& effect = scenario.history.runs[0].effects[0];
+  CheckResult& check = scenario.checks[0];
+  GridCell& cell = results.exploration->grid[0];
+  for (int* number :
+       {&exchange.id, &exchange.call, &exchange.chain, &exchange.effect, &exchange.undoes, &exchange.replaces,
+        &effect.exchange, &effect.undone_by, &check.run, &check.call, check.exchanges.data(),
+        &check.failures[0].run, check.failures[0].exchanges.data(), &scenario.gaps[0].run,
+        &scenario.gaps[0].exchange, &scenario.marks[0].run, &scenario.marks[0].effect, &cell.finding})
+    *number = 1;
+  // These count from 0, which is also what a member that was lost would be. So they get a second item to
+  // point at.
+  results.exploration->requests.resize(2);
+  results.exploration->faults.resize(2);
+  cell.row = cell.column = results.exploration->findings[0].scenario = results.problems[0].places[0] = 1;
+  results.scenarios.emplace_back();
+}
+
 TEST(Json, EveryMemberComesBack) {
   Results results;
   EveryMember{true}.visit(results);
-  results.scenarios[0].history.runs[0].exchanges[0].id = 1;
+  point_at_the_first(results);
   ASSERT_GT(members_of(results).size(), 150);
   EXPECT_EQ(members_of(read_results(render_json(results))), members_of(results));
   EXPECT_EQ(members_of(read_results(render_json(samples::everything()))), members_of(samples::everything()));
@@ -109,7 +130,7 @@ TEST(Json, IsSpelledAsTheContractSays) {
       HasSubstr(
           R"({"id":1,"call":1,"chain":1,"connection":1,"route":"api.item","method":"GET","path":"/item",)"
           R"("query":"","body_bytes":0,"body_digest":"0000000000000000","key":null,"ref":null,)"
-          R"("start_ms":41.2,"end_ms":41.3,"status":429,"fault":"status","retry_at_ms":2041.3,)"));
+          R"("start_ms":41.2,"end_ms":41.3,"skipped_ms":0,"status":429,"fault":"status","retry_at_ms":2041.3,)"));
   EXPECT_THAT(text, HasSubstr(R"("allowance_ms":100,)"));
   EXPECT_FALSE(boost::json::parse(text).as_object().contains("policy"));
 
@@ -122,7 +143,7 @@ TEST(Json, IsSpelledAsTheContractSays) {
   EXPECT_TRUE(whole.at_pointer("/scenarios/2/runs/0/exchanges/1/status").is_null());
   EXPECT_TRUE(whole.at_pointer("/scenarios/2/runs/0/effects/1/undone_by").is_null());
   EXPECT_EQ(whole.at_pointer("/scenarios/2/runs/0/calls/0/log/0/event"), "undo");
-  EXPECT_EQ(boost::json::parse(render_history_json(samples::orphaned_booking())),
+  EXPECT_EQ(boost::json::parse(render_history_json(samples::everything().scenarios[2])),
             whole.at_pointer("/scenarios/2"));
 }
 

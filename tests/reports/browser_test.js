@@ -1,32 +1,7 @@
-// Opens reports in headless Chromium. run_browser_test writes them under reports/ first.
+// Opens reports in real browsers. run_browser_test writes them under reports/ first.
 import assert from "node:assert/strict";
-import test from "node:test";
-import { pathToFileURL } from "node:url";
-import { chromium } from "playwright-core";
-
-const browser = await chromium.launch({
-  executablePath: process.env.CHROMIUM,
-  chromiumSandbox: process.getuid?.() !== 0, // Chromium cannot start its sandbox as root
-  args: ["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-         "--disable-component-update", "--disable-sync"],
-});
-
-/** Runs `steps` on a report, and fails on any console message, error, dialog or request. */
-function withReport(title, report, options, steps) {
-  return test(title, async () => {
-    const address = pathToFileURL(`reports/${report}/index.html`).href;
-    const page = await browser.newPage({ viewport: { width: 1200, height: 800 }, ...options });
-    const trouble = [];
-    page.on("console", (message) => trouble.push(message.text()));
-    page.on("pageerror", (error) => trouble.push(error.message));
-    page.on("request", (request) => request.url() === address || trouble.push(request.url()));
-    page.on("dialog", (dialog) => trouble.push("a dialog") && dialog.dismiss());
-    await page.goto(address);
-    await steps(page);
-    assert.deepEqual(trouble, []);
-    await page.close();
-  });
-}
+import { closeBrowsers, unfoldAll, withReport } from "./browsers.js";
+import { tryAsNewcomer } from "./newcomer.js";
 
 const verdictsShown = (page) =>
   page.locator(".scenario:visible").evaluateAll((all) => all.map((scenario) => scenario.dataset.verdict));
@@ -36,8 +11,6 @@ const inSight = (locator) =>
     const box = element.getBoundingClientRect();
     return box.height > 0 && box.top >= 0 && box.top < innerHeight;
   });
-
-const unfoldAll = (page) => page.locator("details").evaluateAll((all) => all.forEach((fold) => (fold.open = true)));
 
 await withReport("filters and searches", "real", {}, async (page) => {
   assert.equal(await page.locator("h1").innerText(), "Gate failed");
@@ -83,11 +56,11 @@ await withReport("the ledger leads to the write that was left behind", "real", {
 await withReport("a finding leads to its scenario, even if that is filtered out", "everything", {}, async (page) => {
   await page.getByRole("button", { name: /^pass/ }).click();
   await page.locator(".grid .fail a").click();
-  await page.locator(".findings :target a").click();
-  await page.locator(".scenario:target .ledger").getByText("orphaned").waitFor();
+  await page.locator(".findings .target a[href]").click();
+  await page.locator(".scenario.target .ledger").getByText("orphaned").waitFor();
 });
 
-await withReport("reads without JavaScript", "real", { javaScriptEnabled: false }, async (page) => {
+await withReport("reads without JavaScript", "real", { only: "Chromium", javaScriptEnabled: false }, async (page) => {
   assert.equal(await page.locator("button:visible, input:visible").count(), 0);
   const scenario = page.locator(".scenario[data-search*=retry_after]");
   assert.ok(await scenario.locator(".timeline").isVisible());
@@ -95,7 +68,7 @@ await withReport("reads without JavaScript", "real", { javaScriptEnabled: false 
   await scenario.getByText("429 Too Many Requests").waitFor();
 });
 
-const phone = { viewport: { width: 360, height: 740 }, colorScheme: "dark" };
+const phone = { only: "Chromium", viewport: { width: 360, height: 740 }, colorScheme: "dark" };
 
 await withReport("is dark on request, and fits a narrow screen", "everything", phone, async (page) => {
   await unfoldAll(page);
@@ -107,8 +80,10 @@ await withReport("is dark on request, and fits a narrow screen", "everything", p
 await withReport("hostile text stays text", "hostile", {}, async (page) => {
   await unfoldAll(page);
   assert.equal(await page.locator("script").count(), 1);
-  assert.equal(await page.locator("img, [onfocus], [onerror], a[href]:not([href^='#'])").count(), 0);
+  assert.equal(await page.locator("img, [onfocus], [onerror], a[href]:not([href^='#'], .file)").count(), 0);
+  assert.equal(await page.locator("a.file").evaluate((link) => link.protocol), "file:");
   assert.match(await page.locator(".name").first().innerText(), /<script>alert\(1\)<\/script>/);
 });
 
-await browser.close();
+await tryAsNewcomer();
+await closeBrowsers();

@@ -28,7 +28,7 @@ std::vector<Duration> typical_waits(const WaitsByChain& chains) {
   std::vector<Duration> typical;
   for (auto& waits : places) {
     std::ranges::sort(waits);
-    typical.push_back(waits[(waits.size() - 1) / 2]);
+    typical.push_back((waits[(waits.size() - 1) / 2] + waits[waits.size() / 2]) / 2);
   }
   return typical;
 }

@@ -72,6 +72,28 @@ void erase_key(Node& table, std::string_view key) {
   }
 }
 
+/// Where `paths_from` leads. A file that was moved away from what it includes looks for that from the current
+/// folder, and then from each folder above itself.
+fs::path find_folder(const fs::path& file, const fs::path& paths_from,
+                     const std::vector<std::string>& includes) {
+  std::error_code ignored;
+  const fs::path own = fs::weakly_canonical(fs::absolute(file), ignored).parent_path();
+  fs::path way_down;
+  for (const auto& step : paths_from) {
+    if (step != "..") way_down /= step;
+  }
+  std::vector<fs::path> candidates{own / paths_from, fs::current_path() / way_down};
+  for (fs::path above = own; above.has_relative_path(); above = above.parent_path())
+    candidates.push_back(above / way_down);
+  for (const auto& candidate : candidates) {
+    const fs::path folder = fs::proximate(candidate, ignored);
+    const auto is_there = [&](const std::string& include) { return fs::exists(folder / include, ignored); };
+    if (fs::is_directory(folder, ignored) && std::ranges::all_of(includes, is_there))
+      return folder == "." ? "" : folder;
+  }
+  return "";
+}
+
 class Includes {
  public:
   Includes(const std::vector<Document>& substitutes, ScenarioErrors& errors)
@@ -129,16 +151,10 @@ class Includes {
     }
   }
 
-  /// A file that was moved away from what it includes looks for that in the current folder.
   std::shared_ptr<const SourceFile> with_own_folder(const Node& root) {
     Table top(root, "the file", errors_);
     auto source = std::make_shared<SourceFile>(*root.span.file);
-    std::error_code ignored;
-    source->folder = fs::proximate(root.resolve(top.text("paths_from").value_or("")), ignored);
-    const auto is_there = [&](const Node* include) {
-      return fs::exists(source->folder / include->text, ignored);
-    };
-    if (source->folder == "." || !std::ranges::all_of(top.items("include"), is_there)) source->folder.clear();
+    source->folder = find_folder(source->path, top.text("paths_from").value_or(""), top.texts("include"));
     return source;
   }
 

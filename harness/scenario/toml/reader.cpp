@@ -19,7 +19,9 @@ Span span_at(const Source& source, std::size_t line, std::size_t column, std::si
   return {source, std::min(start + std::max<std::size_t>(column, 1) - 1, source->text.size() - 1), length};
 }
 
-struct KeyUnderEmptyList : std::exception {};
+struct KeyUnderEmptyList : std::runtime_error {
+  KeyUnderEmptyList() : std::runtime_error("it adds a key to something that is already a list") {}
+};
 
 #if defined(TOML11_VERSION_MAJOR) && TOML11_VERSION_MAJOR >= 4
 using TomlValue = toml::value;
@@ -100,20 +102,6 @@ Node convert(const TomlValue& value, const Source& source) {
   return node;
 }
 
-/// The parser does not say where, so this finds the shortest beginning of the file that has the mistake.
-Span line_under_empty_list(const Source& source) {
-  const auto is_sound_before = [&](std::size_t offset) {
-    try {
-      parse_text(source->text.substr(0, offset));
-    } catch (const std::exception& error) {
-      return dynamic_cast<const KeyUnderEmptyList*>(&error) == nullptr;
-    }
-    return true;
-  };
-  const auto next_line = std::ranges::partition_point(source->line_starts, is_sound_before);
-  return span_at(source, next_line - source->line_starts.begin(), 1, 1);
-}
-
 /// The first line of toml11's message, without the name of its function.
 std::string cause_of(std::string_view message) {
   message = message.substr(0, message.find('\n'));
@@ -122,6 +110,21 @@ std::string cause_of(std::string_view message) {
     message = trimmed(message.substr(std::min(message.find(' '), message.size())));
   while (message.ends_with('.') || message.ends_with(':')) message.remove_suffix(1);
   return message.empty() ? "this is not TOML" : fmt::format("this is not TOML: {}", message);
+}
+
+/// For a mistake that the parser does not place: the last line of the shortest beginning of the file that has
+/// it.
+Span line_with(const std::string& cause, const Source& source) {
+  const auto is_sound_before = [&](std::size_t offset) {
+    try {
+      parse_text(source->text.substr(0, offset));
+    } catch (const std::exception& error) {
+      return cause_of(error.what()) != cause;
+    }
+    return true;
+  };
+  const auto next_line = std::ranges::partition_point(source->line_starts, is_sound_before);
+  return span_at(source, next_line - source->line_starts.begin(), 1, 1);
 }
 
 /// The slips that people make most, told from the line itself.
@@ -158,14 +161,17 @@ std::optional<Node> parse_toml(const Source& source, ScenarioErrors& errors) {
     root.span = {source};
     return root;
   } catch (const toml::syntax_error& error) {
-    const Span span = span_of(error, source);
-    const auto rest = std::string_view(source->text).substr(source->line_starts[span.line() - 1]);
     const auto cause = cause_of(error.what());
-    errors.add(span, cause, advice_for(trimmed(rest.substr(0, rest.find('\n'))), cause));
-  } catch (const KeyUnderEmptyList&) {
-    errors.add(line_under_empty_list(source),
-               "this is not TOML: it adds a key to something that is already a list",
-               "take out the line that makes it an empty list");
+    // toml11 3 places a wrong date or time within that value, and not within the file.
+    const bool is_date = cause.find("RFC3339") != std::string::npos;
+    const Span span = is_date ? line_with(cause, source) : span_of(error, source);
+    const auto rest = std::string_view(source->text).substr(source->line_starts[span.line() - 1]);
+    errors.add(span, cause,
+               is_date ? "write a day that exists, as in 2030-12-31"
+                       : advice_for(trimmed(rest.substr(0, rest.find('\n'))), cause));
+  } catch (const KeyUnderEmptyList& error) {
+    const auto cause = cause_of(error.what());
+    errors.add(line_with(cause, source), cause, "take out the line that makes it an empty list");
   } catch (const std::exception& error) {
     errors.add(source->path, cause_of(error.what()), "");
   }

@@ -36,7 +36,8 @@ def test_the_card_of_curl_and_the_command_that_shows_a_failure_again(brownout):
     done = brownout("audit", "--filter", "503", "--filter", "hang_headers", "--", *RETRYING_CURL)
     policy = done.results["policy"]
     assert [policy[key] for key in ("attempts", "curve", "base_ms", "factor", "jitter", "timeout_ms")] == [4, "exponential", 1000, 2, "none", None]
-    assert brownout(*shlex.split(done.scenario["reproduce"])[1:]).failed == {"jitter"}
+    again = brownout.finish(brownout.start(*shlex.split(done.scenario["reproduce"])[1:]), "brownout-report/again")
+    assert again.failed == {"jitter"}
 
 
 def test_a_timeout_that_grows_has_no_figure(brownout):

@@ -3,6 +3,8 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <memory>
 
 #include <fmt/format.h>
 
@@ -121,6 +123,13 @@ std::vector<std::string_view> lines_of(std::string_view text) {
   }
   while (!lines.empty() && lines.back().empty()) lines.pop_back();
   return lines;
+}
+
+std::string folded(std::string_view text) {
+  const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> bytes(
+      utf8proc_NFKC_Casefold(reinterpret_cast<const utf8proc_uint8_t*>(valid_utf8(text).c_str())), std::free);
+  if (!bytes) throw std::bad_alloc();
+  return reinterpret_cast<const char*>(bytes.get());
 }
 
 std::size_t columns_of(std::string_view text) {

@@ -30,6 +30,9 @@ std::string clip_middle(std::string_view text, std::size_t bytes);
 /// The lines of `text`, without their ends, and without empty ones at the end.
 std::vector<std::string_view> lines_of(std::string_view text);
 
+/// Equal for texts that differ only in letter case, or in such things as a no-break space for a space.
+std::string folded(std::string_view text);
+
 /// How many columns of a terminal `text` fills, near enough to line up a table.
 std::size_t columns_of(std::string_view text);
 

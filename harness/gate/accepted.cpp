@@ -7,18 +7,19 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/base/strings.hpp"
 #include "core/base/text.hpp"
 
 namespace brownout {
 namespace {
 
-/// The places of the scenarios, by their names as a file can hold them.
+/// The places of the scenarios, by their names however a person has typed them.
 using Namesakes = std::map<std::string, std::vector<std::size_t>>;
 
 Namesakes namesakes_in(const Results& results) {
   Namesakes namesakes;
   for (std::size_t place = 0; place < results.scenarios.size(); ++place)
-    namesakes[valid_utf8(results.scenarios[place].name)].push_back(place);
+    namesakes[folded(trimmed(results.scenarios[place].name))].push_back(place);
   return namesakes;
 }
 
@@ -29,7 +30,7 @@ std::string plain_path(const std::string& file) {
 
 std::vector<std::size_t> places_of(const AcceptedEntry& entry, const Namesakes& namesakes,
                                    const Results& results) {
-  const auto found = namesakes.find(entry.scenario);
+  const auto found = namesakes.find(folded(trimmed(entry.scenario)));
   if (found == namesakes.end()) return {};
   auto places = found->second;
   std::erase_if(places, [&](std::size_t place) {
@@ -48,6 +49,7 @@ bool covers(const AcceptedEntry& entry, const CheckResult& check, const std::str
 /// What these results say of an entry.
 struct Standing {
   bool judged = false;  ///< its scenarios were run, and nothing kept its check from failing
+  bool names_a_check = false;
   bool fails = false;
   std::vector<std::string> sound_routes;  ///< those of its own on which it no longer does
 };
@@ -60,6 +62,7 @@ Standing standing_of(const AcceptedEntry& entry, const std::vector<std::size_t>&
     const ScenarioResult& scenario = results.scenarios[place];
     standing.judged = standing.judged && scenario.reasons.empty();
     for (const CheckResult& check : scenario.checks) {
+      standing.names_a_check = standing.names_a_check || check.id == entry.check;
       if (check.id == entry.check && check.status == Status::inconclusive) standing.judged = false;
       for (const RouteFailure& failure : check.failures) {
         if (!covers(entry, check, failure.route)) continue;
@@ -121,7 +124,7 @@ void mark_accepted(const AcceptedList& list, std::chrono::year_month_day today, 
     const bool is_over = entry.until && *entry.until < today;
     if (places.empty() && is_whole) warn("is accepted, but no such scenario was run");
     if (standing.judged && !standing.fails) {
-      warn("no longer fails. Take this entry out");
+      warn(standing.names_a_check ? "no longer fails. Take this entry out" : "is not the id of a check");
     } else if (!standing.sound_routes.empty()) {
       warn(fmt::format("no longer fails on {}", fmt::join(standing.sound_routes, ", ")));
     }
@@ -148,7 +151,7 @@ AcceptedList updated_list(AcceptedList list, const Results& results) {
   }
   for (std::size_t place = 0; place < results.scenarios.size(); ++place) {
     const ScenarioResult& scenario = results.scenarios[place];
-    const bool has_namesake = namesakes.at(valid_utf8(scenario.name)).size() > 1;
+    const bool has_namesake = namesakes.at(folded(trimmed(scenario.name))).size() > 1;
     add_entries(scenario, has_namesake, entries_of[place], kept);
   }
   list.entries = std::move(kept);

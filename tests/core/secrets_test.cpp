@@ -1,33 +1,38 @@
 #include <gtest/gtest.h>
 
+#include "core/base/text.hpp"
 #include "core/secrets/names.hpp"
 #include "harness/run/scenario_secrets.hpp"
-#include "core/base/text.hpp"
 
 namespace brownout {
 namespace {
 
 TEST(Secrets, AreKnownByTheWordsOfTheirName) {
-  for (const char* name : {"DD-APPLICATION-KEY", "x-functions-key", "consumer_key", "appKey", "X-JWT", "auth[token]", "DB_PASS",
-        "SECRET_KEY_BASE", "API_KEY_PROD", "PGPASSWORD", "clientSecret", "AWSSecretKey", "JSESSIONID", "STRIPE_KEY_LIVE", "TOKEN_2"}) {
+  for (const char* name : {"DD-APPLICATION-KEY", "x-functions-key", "consumer_key", "appKey", "X-JWT",
+                           "auth[token]", "DB_PASS", "SECRET_KEY_BASE", "API_KEY_PROD", "PGPASSWORD",
+                           "clientSecret", "AWSSecretKey", "JSESSIONID", "STRIPE_KEY_LIVE", "TOKEN_2"}) {
     EXPECT_TRUE(is_credential_name(name)) << name;
   }
-  for (const char* name : {"Idempotency-Key", "pageToken", "max_tokens", "author", "monkey", "sort_key", "partitionKey", "TOKEN_URL",
-        "PASSWORD_FILE", "token_type", "SSH_AUTH_SOCK", "XDG_SESSION_CLASS", "boarding_pass", "keyword", "passenger"}) {
+  for (const char* name : {"Idempotency-Key", "pageToken", "max_tokens", "author", "monkey", "sort_key",
+                           "partitionKey", "TOKEN_URL", "PASSWORD_FILE", "token_type", "SSH_AUTH_SOCK",
+                           "XDG_SESSION_CLASS", "boarding_pass", "keyword", "passenger"}) {
     EXPECT_FALSE(is_credential_name(name)) << name;
   }
 }
 
 TEST(Secrets, UnderAnUnclearNameNeedAValueThatLooksThePart) {
-  for (const char* value : {"orders", "created_at", "reports/2024/summary.csv", "20240131"}) EXPECT_FALSE(is_credential("key", value)) << value;
+  for (const char* value : {"orders", "created_at", "reports/2024/summary.csv", "20240131"})
+    EXPECT_FALSE(is_credential("key", value)) << value;
   for (const char* value : {"b6907d289e10", "xKfPqWzLmN"}) EXPECT_TRUE(is_credential("key", value)) << value;
 }
 
 TEST(Secrets, AreFoundInTextOfAnyUsualKind) {
   const std::string secret = "Madeup0123456789xyz";
-  for (const std::string_view form : {"redis://:@@@host/0", "https://@@@host/1", "Server=db;Password=@@;Pooling=true",
-        "{'api_key': '@@'}", R"("{\"password\":\"@@\"}")", "<wsse:Password>@@</wsse:Password>", "db:\n  password: @@\n",
-        "token = \"@@\"", "sent Bearer @@.", "map[X-Api-Key:[\"@@\"]]", "-----BEGIN PRIVATE KEY-----\n@@\n-----END"}) {
+  for (const std::string_view form :
+       {"redis://:@@@host/0", "https://@@@host/1", "Server=db;Password=@@;Pooling=true", "{'api_key': '@@'}",
+        R"("{\"password\":\"@@\"}")", "<wsse:Password>@@</wsse:Password>", "db:\n  password: @@\n",
+        "token = \"@@\"", "sent Bearer @@.", "map[X-Api-Key:[\"@@\"]]",
+        "-----BEGIN PRIVATE KEY-----\n@@\n-----END"}) {
     std::string text(form);
     text.replace(text.find("@@"), 2, secret);
     Secrets secrets;
@@ -39,7 +44,8 @@ TEST(Secrets, AreFoundInTextOfAnyUsualKind) {
 TEST(Secrets, AreHiddenHoweverTheyAreEncoded) {
   Secrets secrets;
   secrets.learn("p@ss w/ä\"+d&");
-  for (const char* text : {"p%40ss%20w%2F%C3%A4%22%2Bd%26", "p@ss+w/%c3%a4%22%2bd%26", R"(p@ss w\/\u00e4\"+d\u0026)", "p@ss w/ä&quot;+d&amp;"})
+  for (const char* text : {"p%40ss%20w%2F%C3%A4%22%2Bd%26", "p@ss+w/%c3%a4%22%2bd%26",
+                           R"(p@ss w\/\u00e4\"+d\u0026)", "p@ss w/ä&quot;+d&amp;"})
     EXPECT_EQ(secrets.scrub(std::string("<") + text + ">"), "<[redacted]>") << text;
 }
 

@@ -8,10 +8,14 @@
 
 #include "core/base/duration_text.hpp"
 #include "core/base/json_path.hpp"
+#include "core/base/percent.hpp"
 #include "core/base/text.hpp"
 #include "core/model/json/results_json.hpp"
+#include "harness/gate/accepted.hpp"
+#include "harness/gate/baseline.hpp"
 #include "harness/gate/gate.hpp"
 #include "harness/gate/merge.hpp"
+#include "harness/run/scenario_secrets.hpp"
 #include "harness/scenario/load.hpp"
 #include "mocks/http/hints.hpp"
 #include "mocks/routing/replies.hpp"
@@ -21,10 +25,6 @@
 #include "reports/markdown.hpp"
 #include "reports/terminal.hpp"
 #include "tests/support/wire.hpp"
-#include "harness/gate/accepted.hpp"
-#include "harness/gate/baseline.hpp"
-#include "harness/run/scenario_secrets.hpp"
-#include "core/base/percent.hpp"
 
 namespace brownout {
 namespace {
@@ -91,10 +91,10 @@ void scenarios(const std::string& text) {
 
 void render_all(const Results& results) {
   require(render_html(results).size() <= most_html_bytes, "the page is within its bound");
-  std::string text = render_junit(results) + render_markdown(results) + render_annotations(results, std::identity{}) +
-                     render_summary(results, "", {});
+  std::string text = render_junit(results) + render_markdown(results) +
+                     render_annotations(results, std::identity{}) + render_summary(results, "", {});
   ToldNotes told;
-for (const auto& scenario : results.scenarios) text += render_scenario(scenario, {}, told);
+  for (const auto& scenario : results.scenarios) text += render_scenario(scenario, {}, told);
   require(text.find('\x1b') == std::string::npos && valid_utf8(text) == text, "all output is plain text");
 }
 
@@ -106,31 +106,38 @@ void results(const std::string& text) {
   auto merged = unless_refused<BadInput>([&] { return merge({{"results.json", *read}}); });
   if (!merged) return;
   apply_gate(*merged, {.baseline = read, .accepted = updated_list({}, *merged)});
-render_all(*merged);
-read_results(render_json(updated_baseline(*read, *merged)));
-// With another part, an audit's cards are worked out again from the histories, and explorations are joined.
-Results other = *read;
-for (auto& scenario : other.scenarios) scenario.name += " again";
-if (other.shard) other.shard->index = other.shard->count;
-auto joined = unless_refused<BadInput>([&] { return merge({{"a.json", *read}, {"b.json", other}}); });
-if (!joined) return;
-apply_gate(*joined, {});
-render_all(*joined); }
+  render_all(*merged);
+  read_results(render_json(updated_baseline(*read, *merged)));
+  // With another part, an audit's cards are worked out again from the histories, and explorations are joined.
+  Results other = *read;
+  for (auto& scenario : other.scenarios) scenario.name += " again";
+  if (other.shard) other.shard->index = other.shard->count;
+  auto joined = unless_refused<BadInput>([&] { return merge({{"a.json", *read}, {"b.json", other}}); });
+  if (!joined) return;
+  apply_gate(*joined, {});
+  render_all(*joined);
+}
 
 void accepted(const std::string& text) {
-const auto list = unless_refused<BadInput>([&] { return parse_accepted("accepted.toml", text); });
-if (!list) return;
-const auto saved = parse_accepted("accepted.toml", render_accepted(*list));
-require(std::ranges::equal(saved.entries, list->entries, {}, &AcceptedEntry::reason, &AcceptedEntry::reason), "saving keeps the reasons and their order"); }
+  const auto list = unless_refused<BadInput>([&] { return parse_accepted("accepted.toml", text); });
+  if (!list) return;
+  const auto saved = parse_accepted("accepted.toml", render_accepted(*list));
+  require(
+      std::ranges::equal(saved.entries, list->entries, {}, &AcceptedEntry::reason, &AcceptedEntry::reason),
+      "saving keeps the reasons and their order");
+}
 
 void secrets(const std::string& text) {
-const std::string secret = "Zq7 made/up&0123456789";
-Secrets known;
-known.learn(secret);
-known.learn_in(text);
-learn_from_command(known, {"sh", "-c", text});
-for (const auto& spelling : {secret, url_encoded(secret)})
-require(known.scrub(text + " " + spelling + text).find(spelling) == std::string::npos || text.find("Zq7") != std::string::npos, "a secret is hidden wherever it stands"); }
+  const std::string secret = "Zq7 made/up&0123456789";
+  Secrets known;
+  known.learn(secret);
+  known.learn_in(text);
+  learn_from_command(known, {"sh", "-c", text});
+  for (const auto& spelling : {secret, url_encoded(secret)})
+    require(known.scrub(text + " " + spelling + text).find(spelling) == std::string::npos ||
+                text.find("Zq7") != std::string::npos,
+            "a secret is hidden wherever it stands");
+}
 
 /// Any bytes from a client, to upstreams in memory, and on through the checks.
 void requests(const std::string& bytes) {
@@ -149,8 +156,9 @@ using Target = void (*)(const std::string&);
 
 Target chosen_target() {
   const std::map<std::string, Target> targets{
-      {"durations", durations}, {"templates", templates}, {"routes", routes},    {"retry_after", retry_after},
-      {"scenarios", scenarios}, {"results", results},     {"requests", requests}, {"accepted", accepted}, {"secrets", secrets}};
+      {"durations", durations},     {"templates", templates}, {"routes", routes},
+      {"retry_after", retry_after}, {"scenarios", scenarios}, {"results", results},
+      {"requests", requests},       {"accepted", accepted},   {"secrets", secrets}};
   const char* name = std::getenv("FUZZ_TARGET");
   require(name && targets.contains(name), "FUZZ_TARGET names a target");
   return targets.at(name);

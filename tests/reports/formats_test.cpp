@@ -11,9 +11,9 @@
 #include "reports/html/page.hpp"
 #include "reports/junit.hpp"
 #include "reports/markdown.hpp"
+#include "reports/problems.hpp"
 #include "reports/terminal.hpp"
 #include "tests/reports/samples.hpp"
-#include "reports/problems.hpp"
 
 namespace brownout {
 namespace {
@@ -23,7 +23,9 @@ using testing::Not;
 using testing::StartsWith;
 
 std::string whole_terminal(const Results& results) {
-  std::string text; ToldNotes told; for (const ScenarioResult& scenario : results.scenarios) text += render_scenario(scenario, {}, told);
+  std::string text;
+  ToldNotes told;
+  for (const ScenarioResult& scenario : results.scenarios) text += render_scenario(scenario, {}, told);
   return text + render_summary(results, "index.html", {});
 }
 
@@ -80,13 +82,13 @@ TEST(Annotations, SitOnTheFileAndAreWarningsIfTheGateHolds) {
   Results results = samples::suite();
   EXPECT_THAT(annotations_of(results),
               StartsWith("::error title=Gate failed::1 of 2 scenarios failed\n"
-"::error file=scenarios/rate_limit.toml,line=1,title=rate limit with Retry-After::"
+                         "::error file=scenarios/rate_limit.toml,line=1,title=rate limit with Retry-After::"
                          "retry_after: retried after 0.2 s; the reply asked for 2 s%0A"));
   results.gate.passed = true;
   EXPECT_THAT(annotations_of(results), StartsWith("::warning file="));
   results.scenarios.resize(200, samples::too_eager());
   EXPECT_THAT(annotations_of(results), HasSubstr("%0A190 more scenarios did not pass"));
-EXPECT_EQ(lines_of(annotations_of(results)).size(), 10);
+  EXPECT_EQ(lines_of(annotations_of(results)).size(), 10);
   EXPECT_EQ(annotations_of({.scenarios = {samples::recovered()}}), "");
 }
 
@@ -94,8 +96,9 @@ TEST(Markdown, PutsTheGateFirstThenTheWorstAndFoldsPasses) {
   const std::string text = render_markdown(samples::everything());
   std::size_t at = 0;
   for (const char* part :
-       {"Gate failed", "| 100 | - | 75 | **87** |", "1. **retry_after**: retried", "- Fix: wait", "| **regressed** |", "| attempts | 4 |",
-        "1. the car was booked", "### fail (new): rate limit", "Fix: wait", "### error: ", "### fail (known): the car's",
+       {"Gate failed", "| 100 | - | 75 | **87** |", "1. **retry_after**: retried", "- Fix: wait",
+        "| **regressed** |", "| attempts | 4 |", "1. the car was booked", "### fail (new): rate limit",
+        "Fix: wait", "### error: ", "### fail (known): the car's",
         "### inconclusive: ", "<summary>2 scenarios passed"}) {
     at = text.find(part, at);
     ASSERT_NE(at, std::string::npos) << part << " in\n" << text;
@@ -108,7 +111,7 @@ TEST(Markdown, StaysWithinTheLimitOfGitHubAndSaysSo) {
   results.scenarios.resize(600, results.scenarios[0]);
   results.changes->resize(300, results.changes->front());
   results.problems.resize(300, results.problems.front());
-results.gate.reasons.resize(300, results.gate.reasons.front());
+  results.gate.reasons.resize(300, results.gate.reasons.front());
   results.exploration->findings.resize(300, results.exploration->findings.front());
   const std::string text = render_markdown(results);
   EXPECT_LT(text.size(), most_markdown_bytes);
@@ -193,8 +196,8 @@ TEST(DamagedResults, AreRefusedOrElseRenderInEveryFormat) {
     const std::string again = render_json(results);
     ASSERT_EQ(render_json(read_results(again)), again) << "round " << round;
     // As the gate does before anything is rendered.
-results.problems = problems_of(results);
-const std::string all = whole_terminal(results) + render_junit(results) + render_markdown(results) +
+    results.problems = problems_of(results);
+    const std::string all = whole_terminal(results) + render_junit(results) + render_markdown(results) +
                             annotations_of(results) + render_html(results);
     ASSERT_TRUE(escape_controls_keeping_lines(all) == all) << "round " << round;
   }

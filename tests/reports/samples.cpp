@@ -154,14 +154,16 @@ ScenarioResult under_load(int calls) {
   return scenario;
 }
 
-Results suite() { Results results{.verdict = Verdict::fail,
-          .gate = {false, {"1 of 2 scenarios failed"}},
-          .score = {87, {100, std::nullopt, 75}},
-          .wall = 200ms,
-          .scenarios = {recovered(), too_eager()}};
-migrate(results);
-results.problems = problems_of(results);
-return results; }
+Results suite() {
+  Results results{.verdict = Verdict::fail,
+                  .gate = {false, {"1 of 2 scenarios failed"}},
+                  .score = {87, {100, std::nullopt, 75}},
+                  .wall = 200ms,
+                  .scenarios = {recovered(), too_eager()}};
+  migrate(results);
+  results.problems = problems_of(results);
+  return results;
+}
 
 ObservedPolicy policy() {
   return {.attempts = 4,
@@ -196,11 +198,12 @@ Results everything() {
   results.verdict = Verdict::error;
   results.shard = Shard{1, 2, "digest", {0, 2, 4, 6, 8, 10}};
   results.changes = {{"two 503s, then fine", ChangeKind::time, "2 s to 3 s", "scenarios/blip.toml"},
-                     {"rate limit with Retry-After", ChangeKind::regressed, "retry_after fails", "scenarios/rate_limit.toml"}};
-migrate(results);
-results.scenarios[1].checks.back().failures.front().state = FailureState::fresh;
-results.scenarios[2].checks.back().failures.front().state = FailureState::known;
-results.problems = problems_of(results);
+                     {"rate limit with Retry-After", ChangeKind::regressed, "retry_after fails",
+                      "scenarios/rate_limit.toml"}};
+  migrate(results);
+  results.scenarios[1].checks.back().failures.front().state = FailureState::fresh;
+  results.scenarios[2].checks.back().failures.front().state = FailureState::known;
+  results.problems = problems_of(results);
   results.policy = policy();
   results.exploration =
       Exploration{.depth = 2,
@@ -224,9 +227,9 @@ Results everything_saying(const std::string& text) {
   Results results = everything();
   json_fields::Document<Results> document{1, results};
   overwrite_strings(document, text);
-results.gate.warnings = {text};
-results.problems = problems_of(results);
-return results;
+  results.gate.warnings = {text};
+  results.problems = problems_of(results);
+  return results;
 }
 
 std::string hostile_text() {

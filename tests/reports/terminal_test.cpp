@@ -10,11 +10,13 @@ namespace {
 
 constexpr TerminalStyle plain_style{.colour = false, .name_width = 28};
 
-std::string row_of(const ScenarioResult& scenario, const TerminalStyle& style) { ToldNotes told; return render_scenario(scenario, style, told); }
+std::string row_of(const ScenarioResult& scenario, const TerminalStyle& style) {
+  ToldNotes told;
+  return render_scenario(scenario, style, told);
+}
 
 TEST(Terminal, ShowsTheVerdictsAndThenTheProblems) {
-  EXPECT_EQ(row_of(samples::recovered(), plain_style) +
-                row_of(samples::too_eager(), plain_style) +
+  EXPECT_EQ(row_of(samples::recovered(), plain_style) + row_of(samples::too_eager(), plain_style) +
                 render_summary(samples::suite(), "brownout-report/index.html", plain_style),
             R"(PASS  two 503s, then fine           100   3 requests    3.0 s in 0.1 s
 FAIL  rate limit with Retry-After    75   2 requests    0.3 s in 0.1 s  retry_after
@@ -53,7 +55,8 @@ TEST(Terminal, ANoteThatHoldsForManyScenariosIsPrintedOnce) {
   const ScenarioResult scenario = samples::everything().scenarios[5];
   ToldNotes told;
   EXPECT_THAT(render_scenario(scenario, plain_style, told), testing::HasSubstr("Clock: "));
-  EXPECT_THAT(render_scenario(scenario, plain_style, told), testing::Not(testing::ContainsRegex("Clock: |Warning: ")));
+  EXPECT_THAT(render_scenario(scenario, plain_style, told),
+              testing::Not(testing::ContainsRegex("Clock: |Warning: ")));
 }
 
 TEST(Terminal, SummaryHasThePolicyTheFindingsAndTheChanges) {

@@ -102,8 +102,10 @@ void require_consistent(const Results& results) {
   require_scores_in_range(results.score, "score");
   each_in(results.scenarios, "", "scenarios", require_consistent_scenario);
   each_in(results.problems, "", "problems", [&](const Problem& problem, const std::string& place) {
-for (const int index : problem.places) require_within(index, 0, std::ssize(results.scenarios) - 1, place, "places"); });
-if (results.shard) require_within(results.shard->index, 1, results.shard->count, "shard", "index");
+    for (const int index : problem.places)
+      require_within(index, 0, std::ssize(results.scenarios) - 1, place, "places");
+  });
+  if (results.shard) require_within(results.shard->index, 1, results.shard->count, "shard", "index");
   if (results.exploration) require_consistent_exploration(*results.exploration, results.scenarios.size());
 }
 

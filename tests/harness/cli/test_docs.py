@@ -20,7 +20,11 @@ BLOCKS = [
 @pytest.mark.parametrize("block", BLOCKS)
 def test_a_scenario(brownout, block):
     runs = re.search(r'^(command = .."?curl|\[\[step)', block, re.MULTILINE)
-    done = brownout("run" if runs else "validate", brownout.write("s.toml", block))
+    file = brownout.write("s.toml", block)
+    if block.startswith("[[accepted]]"):
+        done = brownout("run", PROJECT / "scenarios/examples/library_blip.toml", "--accepted", file)
+    else:
+        done = brownout("run" if runs else "validate", file)
     assert done.code == 0, done.text
 
 

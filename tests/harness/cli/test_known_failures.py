@@ -99,6 +99,8 @@ def test_an_entry_loses_only_the_route_that_was_fixed(brownout):
         (ENTRY + "until = 2020-12-31", 1, "accepted only until 2020-12-31"),
         (ENTRY + ENTRY.replace("no_orphans", "honest"), 0, 'known.toml:6: `honest` in "s" no longer fails'),
         (ENTRY + ENTRY.replace('"s"', '"gone"'), 0, "no such scenario"),
+        (ENTRY.replace('"s"', '"Ｓ "'), 0, "refunds are made by hand"),
+        (ENTRY.replace("no_orphans", "no_orphan"), 1, "is not the id of a check"),
         (ENTRY + "until = '31/12/2030'", 2, "known.toml:6:9"),
         (ENTRY + "until = 2030-02-31", 2, "known.toml:6"),
         (ENTRY.replace("routes", "rotues"), 2, 'did you mean "routes"'),

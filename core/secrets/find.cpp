@@ -51,27 +51,51 @@ std::string_view assigned_value(std::string_view name, std::string_view rest) {
   // A query's values are lists to Python, and its headers to Go.
   const auto value = after_any(rest, colon || spaced ? " [" : "");
   if (begins_with_quote(value)) return quoted_value(value);
-  // A number, an object or null in JSON.
-  if (name_is_quoted) return {};
+  // A number in JSON counts only as a password. Otherwise it is an object or null.
+  if (name_is_quoted)
+    return lower(name).find("pass") == std::string::npos
+               ? ""
+               : value.substr(0, value.find_first_not_of("0123456789"));
   const auto plain_name = lower(name);
   if (colon && (plain_name.ends_with("authorization") || plain_name.ends_with("cookie")))
     return up_to(after_any(rest, " "), "\"'\\\r\n");
   const auto word = up_to(after_any(rest, colon || spaced ? " " : ""), "\"'\\\r\n\t &,;}<");
   // "Unexpected token: ]" and "invalid password: try again" are prose.
   const bool may_be_prose = spaced || (colon && name.find_first_of("-_") == std::string_view::npos);
-  return may_be_prose && !looks_generated(word) ? std::string_view() : word;
+  const auto after = rest.substr(word.end() - rest.begin());
+  const bool is_line_of_yaml =
+      !spaced && plain_name.find("pass") != std::string::npos && (after.empty() || after.starts_with('\n'));
+  return may_be_prose && !is_line_of_yaml && !looks_generated(word) ? std::string_view() : word;
+}
+
+/// `rest` follows the name of an XML element.
+std::string_view element_text(std::string_view rest) {
+  const auto attributes = up_to(rest, "<>\n");
+  if (!rest.substr(attributes.size()).starts_with('>') || attributes.ends_with('/')) return {};
+  constexpr std::string_view cdata = "<![CDATA[";
+  const auto text = after_any(rest.substr(attributes.size() + 1), " \t\r\n");
+  return trimmed(text.starts_with(cdata) ? up_to(text.substr(cdata.size()), "]") : up_to(text, "<\r\n"));
+}
+
+/// Not a plain word, which would take one out of "pass --token to log in".
+std::string_view option_value(std::string_view rest) {
+  const auto word = begins_with_quote(rest) ? quoted_value(rest) : up_to(rest, " \t\r\n;\"'");
+  return word.starts_with('-') || word.find_first_of("0123456789") == std::string_view::npos ? "" : word;
 }
 
 MaybeSecret named_value(char before, std::string_view name, std::string_view rest) {
   if (rest.empty() || std::string_view(" =:\"'\\>").find(rest.front()) == std::string_view::npos) return {};
-  const bool is_element = rest.front() == '>' && (before == '<' || before == ':');
-  const auto value = is_element ? up_to(rest.substr(1), "<\r\n") : assigned_value(name, rest);
+  auto value = before == '<' || before == ':' ? element_text(rest) : "";
+  if (value.empty())
+    value = rest.starts_with("\" value=") ? quoted_value(rest.substr(8)) : assigned_value(name, rest);
+  if (value.empty() && name.starts_with("--") && rest.starts_with(' ') &&
+      secrecy_of(name) == Secrecy::certain)
+    value = option_value(rest.substr(1));
   // What stands for a secret is none.
   if (value.empty() || value.starts_with('$') || value.starts_with("{{") || value.starts_with("[redacted]") ||
-      name == "PWD" || !is_credential(name, value))
+      (name == "PWD" && value.starts_with('/')) || !is_credential(name, value))
     return {};
-  const bool is_word = std::ranges::all_of(value, [](unsigned char c) { return std::isalpha(c) != 0; });
-  return FoundSecret{value, is_word && !looks_generated(value)};
+  return FoundSecret{value, is_one_word(value)};
 }
 
 /// `rest` follows the "://".
@@ -124,7 +148,7 @@ MaybeSecret secret_from(char before, std::string_view word, std::string_view tex
   const auto rest = text.substr(word.size());
   if (rest.starts_with("://")) return url_password(word, rest.substr(3));
   if (word.starts_with("KEY-----")) return private_key(text.substr(8));
-  if (word == "Bearer" && rest.starts_with(' ')) {
+  if ((word == "Bearer" || word == "Basic") && rest.starts_with(' ')) {
     const auto token = token_at(rest.substr(1));
     return looks_generated(token) ? MaybeSecret(FoundSecret{token}) : std::nullopt;
   }

@@ -55,7 +55,8 @@ bool describes_a_secret(std::string_view word) {
              "timeout", "count",     "limit",    "size",    "rate",   "usage",   "enabled",    "required",
              "method",  "mode",      "header",   "prefix",  "host",   "port",    "user",       "username",
              "version", "algorithm", "provider", "backend", "store",  "region",  "scheme",     "format",
-             "domain",  "issuer",    "audience", "scope",   "policy", "status",  "through",    "at"});
+             "domain",  "issuer",    "audience", "scope",   "class",  "sock",    "address",    "desktop",
+             "policy",  "status",    "through",  "at"});
 }
 
 bool names_a_deployment(std::string_view word) {
@@ -79,6 +80,7 @@ Secrecy secrecy_of_key(std::string_view before) {
 
 Secrecy secrecy_of_word(std::string_view before, std::string_view word) {
   if (word == "key" || (word == "keys" && before == "api")) return secrecy_of_key(before);
+  if (word == "tokens") return is_among(before, {"api", "access", "auth"}) ? Secrecy::certain : Secrecy::none;
   if (word.ends_with("token")) {
     const auto qualifier = word == "token" ? before : word.substr(0, word.size() - 5);
     const bool ordinary = is_among(qualifier, {"page", "nextpage", "next", "continuation", "pagination",
@@ -94,11 +96,11 @@ Secrecy secrecy_of_word(std::string_view before, std::string_view word) {
         "authkey", "appkey", "subscriptionkey", "sessionid", "sessid"}) {
     if (word.ends_with(ending)) return Secrecy::certain;
   }
-  if (is_among(word, {"pwd", "pw", "secrets", "credential", "credentials", "creds", "authorization", "cookie",
-                      "jwt", "bearer", "passcode"}))
+  if (is_among(word, {"pwd", "pw", "dbpass", "passwords", "verifier", "secrets", "credential", "credentials",
+                      "creds", "authorization", "cookie", "jwt", "bearer", "passcode"}))
     return Secrecy::certain;
-  return is_among(word,
-                  {"auth", "authentication", "signature", "sig", "session", "appid", "pat", "assertion"})
+  return is_among(word, {"auth", "authentication", "signature", "sig", "session", "sid", "appid", "pat",
+                         "assertion"})
              ? Secrecy::possible
              : Secrecy::none;
 }
@@ -107,17 +109,19 @@ Secrecy secrecy_of_word(std::string_view before, std::string_view word) {
 
 Secrecy secrecy_of(std::string_view name) {
   const NameWords words(name);
+  // As in `key_vault`, `session_count` and `pass_holder`.
+  const bool begins_loosely =
+      words.size() > 0 && is_among(words[0], {"key", "session", "auth", "pass", "sig"});
+  if (words.size() > 0 && words[0] == "no") return Secrecy::none;
   Secrecy secrecy = Secrecy::none;
   for (std::size_t at = 0; at < words.size(); ++at) {
     const Secrecy own = secrecy_of_word(at == 0 ? "" : words[at - 1], words[at]);
     if (own != Secrecy::none) {
       secrecy = std::max(secrecy, own);
-    } else if (words[at] == "id" && at > 0 && words[at - 1] == "session") {
+    } else if (words[at] == "id" && at > 0 && is_among(words[at - 1], {"session", "secret"})) {
       secrecy = Secrecy::certain;
-    } else if (secrecy != Secrecy::none && describes_a_secret(words[at])) {
-      secrecy = Secrecy::none;
-    } else if (secrecy == Secrecy::possible && !names_a_deployment(words[at])) {
-      // As in `key_vault` or `session_store`.
+    } else if (secrecy != Secrecy::none &&
+               (describes_a_secret(words[at]) || (begins_loosely && !names_a_deployment(words[at])))) {
       secrecy = Secrecy::none;
     }
   }
@@ -125,8 +129,15 @@ Secrecy secrecy_of(std::string_view name) {
 }
 
 bool is_credential(std::string_view name, std::string_view value) {
+  // What `fetch` takes for `credentials`.
+  if (is_among(value, {"include", "same-origin"})) return false;
   const Secrecy secrecy = secrecy_of(name);
   return secrecy == Secrecy::certain || (secrecy == Secrecy::possible && looks_generated(value));
+}
+
+bool is_one_word(std::string_view value) {
+  return std::ranges::all_of(value, [](char c) { return is_upper(c) || is_lower(c); }) &&
+         !looks_generated(value);
 }
 
 bool looks_generated(std::string_view value) {

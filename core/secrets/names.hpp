@@ -23,6 +23,9 @@ bool is_credential(std::string_view name, std::string_view value);
 /// Whether it has a stretch that no person would write as a word or a number.
 bool looks_generated(std::string_view value);
 
+/// Letters only, and none that look generated.
+bool is_one_word(std::string_view value);
+
 inline bool is_name_character(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) || c == '_' || c == '-';
 }

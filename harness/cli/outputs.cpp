@@ -125,6 +125,10 @@ void check_outputs(const Arguments& arguments, const std::vector<std::string>& r
     for (const OutputFile& other : std::span(outputs.begin(), output))
       refuse_to_replace(*output, other.path, "another output");
     require_own(*output);
+    // An empty file is a scenario too.
+    if (!results_read.empty()) continue;
+    for (const auto& path : arguments.paths) refuse_to_replace(*output, path, "an input");
+    refuse_to_replace(*output, arguments.audit.scenario, "an input");
   }
   for (const OutputFile& output : outputs) require_writable(output.path);
 }

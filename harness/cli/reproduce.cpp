@@ -12,6 +12,7 @@
 #include "core/base/duration_text.hpp"
 #include "core/base/placeholders.hpp"
 #include "core/base/random.hpp"
+#include "core/secrets/names.hpp"
 #include "harness/run/scenario_secrets.hpp"
 
 namespace brownout {
@@ -49,7 +50,7 @@ std::string command_digest(const Arguments& arguments) {
   for (const auto& check : arguments.overrides.skip) sum += digest(check);
   for (auto& word : words) {
     if (here != "/") boost::algorithm::erase_all(word, here);
-    sum = mix(sum, digest(secrets.scrub(word)));
+    sum = mix(sum, digest(looks_generated(word) ? secrets.scrub(word) : word));
   }
   return token(sum);
 }

@@ -60,8 +60,8 @@ void gate_on_new_failures(const Results& results, const GateOptions& options, Re
     fresh += unexplained ? 1 : own;
   }
   const auto* unless = !options.accepted  ? "did not fail in the baseline"
-                       : options.baseline ? "neither the baseline nor the accepted list has"
-                                          : "the accepted list does not have";
+                       : options.baseline ? "neither the baseline nor the accepted list covers"
+                                          : "the accepted list does not cover";
   if (fresh > 0) reasons.push_back(fmt::format("{} failed that {}", counted(fresh, "check"), unless));
   const auto vanished =
       results.changes ? std::ranges::count(*results.changes, ChangeKind::vanished, &Change::kind) : 0;

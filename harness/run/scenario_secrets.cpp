@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "core/base/strings.hpp"
 #include "core/secrets/names.hpp"
@@ -14,18 +15,20 @@ namespace {
 /// The words of a command for the shell, well enough to find its options' values.
 std::vector<std::string> shell_words(std::string_view script) {
   std::vector<std::string> words(1);
+  std::set<std::size_t> expanded;
   char quote = 0;
   for (const char c : script) {
     if (c == quote || (quote == 0 && (c == '"' || c == '\''))) {
       quote = quote == 0 ? c : '\0';
     } else if (quote != 0 || std::string_view(" \t\n;|()").find(c) == std::string_view::npos) {
       words.back() += c;
+      // A variable's name is no secret, and its value is learnt from the environment.
+      if (c == '$' && quote != '\'') expanded.insert(words.size() - 1);
     } else if (!words.back().empty()) {
       words.emplace_back();
     }
   }
-  // A variable's name is no secret, and its value is learnt from the environment.
-  std::ranges::replace_if(words, [](const auto& word) { return word.find('$') != std::string::npos; }, "");
+  for (const auto index : expanded) words[index].clear();
   return words;
 }
 
@@ -33,15 +36,30 @@ bool is_plain_name(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, is_name_character);
 }
 
+/// Database drivers take passwords that a URL could not hold, and forms such as user:password@tcp(host).
+void learn_from_connection_string(Secrets& secrets, std::string_view value) {
+  if (value.find('@') == std::string_view::npos || value.find_first_of(" ?") != std::string_view::npos)
+    return;
+  auto user_info = value.substr(0, value.rfind('@'));
+  const auto scheme = user_info.find("://");
+  if (scheme != std::string_view::npos) user_info.remove_prefix(scheme + 3);
+  const auto mark = user_info.find(value.starts_with("jdbc:oracle") ? '/' : ':');
+  if (mark != std::string_view::npos && looks_generated(user_info.substr(mark + 1)))
+    secrets.learn(user_info.substr(mark + 1));
+}
+
 void learn_variable(Secrets& secrets, std::string_view name, std::string_view value) {
   secrets.learn_in(value);
+  learn_from_connection_string(secrets, value);
   // The path of a webhook is all that guards it.
   const auto last_segment = value.substr(value.rfind('/') + 1);
   if (lower(name).find("webhook") != std::string::npos && looks_generated(last_segment))
     secrets.learn(last_segment);
   std::error_code ignored;
   const bool names_a_file = value.starts_with('/') && std::filesystem::exists(value, ignored);
-  if (names_a_file || name == "PWD" || value.starts_with("{{") || !is_credential_name(name)) return;
+  const bool is_ordinary = secrecy_of(name) == Secrecy::possible && is_one_word(value) && value.size() < 10;
+  if (names_a_file || is_ordinary || name == "PWD" || value.starts_with("{{") || !is_credential_name(name))
+    return;
   secrets.learn(value);
   // As in "Bearer abc" or "user:abc".
   for (const auto part : split(value, value.find(' ') == std::string_view::npos ? ':' : ' ')) {

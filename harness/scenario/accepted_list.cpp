@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -65,12 +66,19 @@ void keep_layout(const SourceFile& source, const std::vector<const Node*>& nodes
   for (std::size_t index = nodes.size(); index-- > 0;) {
     const std::size_t header = nodes[index]->span.line() - 1;
     if (!trimmed(lines(header, header + 1)).starts_with("[[")) break;
+    // A line within a long string above may look like a comment.
+    const Span above = index == 0 ? Span{} : nodes[index - 1]->items.back().span;
+    const std::size_t top = above.file ? Span{above.file, above.offset + above.length - 1}.line() : 0;
     std::size_t first = header;
-    while (first > 0 && is_comment(lines(first - 1, first)) &&
+    while (first > top && is_comment(lines(first - 1, first)) &&
            !lines(first - 1, first).starts_with(list_help))
       --first;
     list.entries[index].comments = lines(first, header);
     list.entries[index].written = lines(header, end);
+    if (const Node* routes = nodes[index]->find("routes")) {
+      list.entries[index].routes_at = routes->span.offset - source.line_starts[header];
+      list.entries[index].routes_length = routes->span.length;
+    }
     end = first;
   }
   // Entries that were written inline are saved as tables, so only comments stay of what is left.
@@ -80,20 +88,29 @@ void keep_layout(const SourceFile& source, const std::vector<const Node*>& nodes
   }
 }
 
+std::string routes_text(const std::vector<std::string>& routes) {
+  std::vector<std::string> quoted(routes.size());
+  std::ranges::transform(routes, quoted.begin(), toml_string);
+  return fmt::format("[{}]", fmt::join(quoted, ", "));
+}
+
 std::string entry_text(const AcceptedEntry& entry) {
   std::string text = fmt::format("[[accepted]]\nscenario = {}\n", toml_string(entry.scenario));
   if (!entry.file.empty()) text += fmt::format("file = {}\n", toml_string(entry.file));
   text += fmt::format("check = {}\n", toml_string(entry.check));
-  if (entry.routes) {
-    std::vector<std::string> quoted(entry.routes->size());
-    std::ranges::transform(*entry.routes, quoted.begin(), toml_string);
-    text += fmt::format("routes = [{}]\n", fmt::join(quoted, ", "));
-  }
+  if (entry.routes) text += fmt::format("routes = {}\n", routes_text(*entry.routes));
   text += fmt::format("reason = {}\n", toml_string(entry.reason));
   return entry.until ? text + fmt::format("until = {}\n", day_text(*entry.until)) : text;
 }
 
 }  // namespace
+
+void AcceptedEntry::erase_routes(const std::vector<std::string>& sound) {
+  if (sound.empty()) return;
+  for (const auto& route : sound) std::erase(*routes, route);
+  const std::string text = routes_text(*routes);
+  if (!written.empty()) written.replace(routes_at, std::exchange(routes_length, text.size()), text);
+}
 
 AcceptedList parse_accepted(const std::filesystem::path& file, std::string bytes) {
   ScenarioErrors errors("the accepted list");

@@ -19,9 +19,14 @@ struct AcceptedEntry {
   std::string reason;
   std::optional<std::chrono::year_month_day> until;  ///< its last day
 
-  std::string place;     ///< "file:line"
-  std::string comments;  ///< the lines above it
-  std::string written;   ///< its own lines, to be saved as they are; empty once it has changed
+  std::string place;          ///< "file:line"
+  std::string comments;       ///< the lines above it
+  std::string written;        ///< its own lines, to be saved as they are
+  std::size_t routes_at = 0;  ///< where the list of its routes stands in those
+  std::size_t routes_length = 0;
+
+  /// Also from its lines, which otherwise stay as they are.
+  void erase_routes(const std::vector<std::string>& sound);
 };
 
 struct AcceptedList {

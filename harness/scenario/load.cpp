@@ -170,6 +170,7 @@ std::vector<Scenario> load_scenarios(const std::vector<std::string>& paths, cons
     if (auto scenario = load_scenario({file}, options, errors)) scenarios.push_back(std::move(*scenario));
   }
   errors.raise();
+  if (scenarios.empty()) throw BadInput("there is no scenario among these files, only accepted failures");
   options.overrides.check_against(scenarios);
   return scenarios;
 }

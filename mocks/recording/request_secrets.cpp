@@ -24,8 +24,8 @@ std::string from_base64(std::string_view text) {
 void learn_cookie(Secrets& secrets, std::string_view cookie) {
   const auto equals = cookie.find('=');
   const auto value = trimmed(cookie.substr(equals + 1));
-  const bool is_word = std::ranges::all_of(value, [](char c) { return c >= 'a' && c <= 'z'; });
-  if (!is_word || looks_generated(value) || is_credential_name(cookie.substr(0, equals)))
+  const bool is_number = value.size() < 10 && value.find_first_not_of("0123456789") == std::string_view::npos;
+  if ((!is_one_word(value) && !is_number) || is_credential_name(cookie.substr(0, equals)))
     secrets.learn(value);
 }
 
@@ -49,24 +49,36 @@ class CredentialFinder {
 
   void json(std::string_view name, const boost::json::value& value, bool identifies) {
     if (value.is_string()) field(name, value.get_string(), identifies && name != "key");
-    if (value.is_array()) {
-      for (const auto& item : value.get_array()) json(name, item, false);
-    } else if (value.is_object()) {
-      // As in {"name": "DB_PASSWORD", "value": "..."} and {"password": {"value": "..."}}.
-      const auto* label = value.get_object().if_contains("name");
-      if (!label) label = value.get_object().if_contains("key");
-      for (const auto& member : value.get_object()) {
-        json(member.key(), member.value(), identifies);
-        if (member.key() == "value" && member.value().is_string())
-          field(label && label->is_string() ? std::string_view(label->get_string()) : name,
-                member.value().get_string(), false);
+    if (const auto* list = value.if_array()) {
+      for (const auto& item : *list) json(name, item, false);
+      if (list->size() == 2) labelled(list->front(), list->back());
+    } else if (const auto* object = value.if_object()) {
+      const bool holds_secrets = secrecy_of(name) == Secrecy::certain;
+      for (const auto& [key, member] : *object) {
+        json(key, member, identifies);
+        if (holds_secrets && member.is_string() && looks_generated(member.get_string()))
+          secrets_.learn(member.get_string());
+        if (!iequals(key, "value")) continue;
+        for (const auto* label : {"name", "Name", "key", "Key"}) {
+          if (object->contains(label)) labelled(object->at(label), member);
+        }
       }
     }
   }
 
+  /// As in {"name": "DB_PASSWORD", "value": "..."} and ["X-Api-Key", "..."].
+  void labelled(const boost::json::value& label, const boost::json::value& value) {
+    const bool is_pair =
+        label.is_string() && value.is_string() && std::ranges::all_of(label.get_string(), is_name_character);
+    // A list of two words, such as ["password", "username"], is no pair.
+    if (is_pair && !is_one_word(value.get_string())) field(label.get_string(), value.get_string(), false);
+  }
+
   void body(const ParsedRequest& parsed) {
     if (parsed.json()) return json("", *parsed.json(), true);
-    for (const auto& [name, value] : parsed.form_fields()) field(name, value);
+    const bool is_grant = !parsed.field("form.grant_type")->empty();
+    for (const auto& [name, value] : parsed.form_fields())
+      field(is_grant && name == "code" ? "secret" : name, value);
     const auto type = find_header(parsed.request().head.headers, "Content-Type").value_or("");
     for (const Part& part : parts_of(parsed.body(), type)) field(part.name, part.content, false);
     secrets_.learn_in(parsed.body().substr(0, most_searched));

@@ -89,6 +89,8 @@ TEST(Secrets, AreHiddenByTheirValueAndByTheirName) {
             "> Authorization: [redacted]\n?page=2&api_key=[redacted]&q=1");
   EXPECT_EQ(secrets.scrub(R"({"password": "a b", "max_tokens": 5, "key": "k"})"),
             R"({"password": "[redacted]", "max_tokens": 5, "key": "k"})");
+  EXPECT_EQ(secrets.scrub("app --password pw123\npassword: horse\n{\"password\":8473}"),
+            "app --password [redacted]\npassword: [redacted]\n{\"password\":[redacted]}");
   EXPECT_EQ(secrets.scrub("Unexpected token: <, Idempotency-Key: 7"),
             "Unexpected token: <, Idempotency-Key: 7");
 }

@@ -86,10 +86,10 @@ def test_saving_keeps_reasons_comments_order_and_what_was_not_run(brownout):
 
 
 def test_an_entry_loses_only_the_route_that_was_fixed(brownout):
-    brownout.write("known.toml", "# Why\n" + ENTRY.replace('"s.charge"', '"s.charge", "s.stock"') + "until = 2999-01-31\n")
+    brownout.write("known.toml", "# Why\n" + ENTRY.replace('"s.charge"', '"s.charge", "s.stock"') + "until = 2999-01-31  # agreed\n")
     done = brownout.run(SHOP, leaks("charge"), "--accepted", "known.toml", "--save-accepted", "known.toml")
     assert done.code == 0 and "no longer fails on s.stock" in done.text
-    assert "# Why\n" + ENTRY + "until = 2999-01-31\n" in (brownout.folder / "known.toml").read_text()
+    assert "# Why\n" + ENTRY + "until = 2999-01-31  # agreed\n" in (brownout.folder / "known.toml").read_text()
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_an_entry_loses_only_the_route_that_was_fixed(brownout):
         (ENTRY + "until = 2030-02-31", 2, "known.toml:6"),
         (ENTRY.replace("routes", "rotues"), 2, 'did you mean "routes"'),
         (ENTRY.replace("reason =", "# "), 2, "has no `reason`"),
-        ("", 1, "the accepted list does not have"),
+        ("", 1, "the accepted list does not cover"),
     ],
 )
 def test_entries_that_are_out_of_date_or_wrong(brownout, entry, code, said):
@@ -144,6 +144,22 @@ def test_namesakes_are_accepted_by_their_files(brownout):
     assert [entry["file"] for entry in entries(brownout)] == ["a/blip.toml"]
     brownout.write("b/blip.toml", BLIP)
     assert brownout("run", "a", "b", "--accepted", "known.toml", "--", *CURL).code == 1
+
+
+def test_an_entry_does_not_cover_a_namesake_that_came_later(brownout):
+    for folder in "ab":
+        brownout.write(f"{folder}/blip.toml", BLIP)
+    brownout("run", "a", "--save-accepted", "known.toml", "--", *CURL)
+    done = brownout("run", "a", "b", "--accepted", "known.toml", "--", *CURL)
+    assert done.code == 1 and "Add its `file`" in done.text
+
+
+def test_saving_loses_no_reason_that_was_not_put_to_the_test(brownout):
+    long_reason = ENTRY.replace('"refunds are made by hand"', "'''see\n#12'''")
+    misspelt = ENTRY.replace("no_orphans", "no_orphan")
+    file = brownout.write("known.toml", "# Ours\n" + ENTRY.replace("no_orphans", "honest") + long_reason + ENTRY.replace("no_orphans", "finishes") + misspelt)
+    brownout.run(SHOP, leaks("charge"), "--skip", "no_orphans", "--save-accepted", "known.toml")
+    assert file.read_text() == f"# Ours\n\n{long_reason}\n{misspelt}"
 
 
 def test_an_audit_leads_with_few_problems_and_its_list_is_stable(brownout):

@@ -26,13 +26,14 @@ def files_in(folder):
         ("run t.toml --baseline link.json", "the baseline"),
         ("run t.toml --save-baseline t.toml", "did not write"),
         ("run t.toml --save-baseline package.json", "did not write"),
-        ("run t.toml --save-accepted t.toml", "did not write"),
+        ("run other.toml --save-accepted t.toml", "did not write"),
         ("run t.toml --save-accepted base.json", "did not write"),
         ("run t.toml --save-accepted broken.toml", "broken.toml:2"),
         ("run t.toml --save-baseline new/./results.json --out new", "another output"),
         ("run t.toml --save-baseline x --save-accepted x", "another output"),
         ("run t.toml --save-baseline t.toml/base.json", "cannot write"),
         ("run t.toml --save-baseline site", "cannot write"),
+        ("run empty.toml --save-baseline empty.toml -- touch ran", "an input"),
         ("run t.toml --out site", "site/index.html"),
         ("explore t.toml --out tested", "tested/junit.xml"),
         ("audit --out notes -- touch ran", "notes/summary.md"),
@@ -46,7 +47,7 @@ def test_no_output_replaces_what_it_should_not(brownout, words, said):
     brownout("run", "other.toml", "--save-baseline", "base.json")
     brownout.run(WORKFLOW)
     (brownout.folder / "link.json").symlink_to("brownout-report/results.json")
-    mine = {"t.toml": "subject.command = 'touch ran'", "tls.toml": "upstream.a.tls = true", "broken.toml": "[[accepted]]\nreason = mine", "package.json": "{}"}
+    mine = {"t.toml": "subject.command = 'touch ran'", "tls.toml": "upstream.a.tls = true", "broken.toml": "[[accepted]]\nreason = mine", "package.json": "{}", "empty.toml": ""}
     for name, text in {**mine, **dict.fromkeys(["site/index.html", "tested/junit.xml", "notes/summary.md", "keys/ca.pem"], "mine")}.items():
         brownout.write(name, text)
     before = files_in(brownout.folder)
@@ -148,7 +149,18 @@ CALL = "curl -fs $UPSTREAM_URL"
         (f"echo $V; echo ${{V#*app:}}; {CALL}", {"V": "postgres://app:@@@db.invalid/app"}),
         (f"echo $V | cut -d= -f3; {CALL}", {"V": "Server=db;Password=@@"}),
         (f"echo $V | jq -r .db.pass; {CALL}", {"V": '{"db": {"pass": "@@"}}'}),
-        *[(f"echo ${name}; {CALL}", {name: "@@"}) for name in ("DB_PASS", "SECRET_KEY_BASE", "API_KEY_PROD", "PGPASSWORD")],
+        *[(f"echo ${name}; {CALL}", {name: "@@"}) for name in ("DB_PASS", "SECRET_KEY_BASE", "API_KEY_PROD", "PGPASSWORD", "STRIPE_KEY_EU", "API_TOKENS")],
+        *[(f"echo $V; {CALL}", {"V": form}) for form in ("UID=a;PWD=@@;", "app:@@@tcp(db)/a", "jdbc:oracle:thin:app/@@@db", "pg://a:@@/x@db/a")],
+        *[
+            (f"{CALL} -H 'Content-Type: {kind}' --data-binary @body", {"body": body})
+            for kind, body in [
+                ("text/xml", '<a:Password Type="text">\n  <![CDATA[@@]]></a:Password>'),
+                ("text/xml", '<add key="password" value="@@"/>'),
+                ("application/json", '{"credentials": {"github": "@@"}}'),
+                ("application/json", '{"headers": [["X-Api-Key", "@@"]]}'),
+                ("application/x-www-form-urlencoded", "grant_type=authorization_code&code=@@"),
+            ]
+        ],
         (f"{CALL}/${{SLACK_WEBHOOK_URL##*/}}", {"SLACK_WEBHOOK_URL": "https://hooks.invalid/T1/@@"}),
         (f"{CALL}/api/v1/organisations/acme-co/teams/hooks/of/the/bot/$BOT_TOKEN/send", {"BOT_TOKEN": "@@"}),
         (f"{CALL}/$(printf %2030s | tr ' ' a)/$BOT_TOKEN", {"BOT_TOKEN": "@@"}),
@@ -180,8 +192,8 @@ def test_a_credential_reaches_no_output(brownout, script, given):
 
 
 def test_ordinary_words_are_not_hidden(brownout):
-    body = json.dumps({"partitionKey": "orders", "key": "orders", "session": "orders", "token_type": "orders"})
-    done = brownout.run("", ["curl", "-fs", "--json", body, "-b", "tab=orders", "{{upstream.url}}/orders?sort_key=orders"], env={"CACHE_KEY": "orders"})
+    body = json.dumps({"partitionKey": "orders", "key": "orders", "session": "orders", "token_type": "orders", "pass_holder": "orders"})
+    done = brownout.run("", ["curl", "-fs", "--json", body, "-b", "tab=orders", "{{upstream.url}}/orders?sort_key=orders"], env={"CACHE_KEY": "orders", "DESKTOP_SESSION": "orders"})
     assert done.run["exchanges"][0]["path"] == "/orders" and body in done.run["exchanges"][0]["transcript"]["request"]
 
 

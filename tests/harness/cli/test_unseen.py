@@ -96,7 +96,7 @@ def test_shards_are_made_from_the_same_files_and_command(brownout, change):
         brownout.write(here / "b.toml", "include = '_base.toml'")
         brownout.write(here / "_base.toml", "route.api.a = { request = 'GET /item', file = 'reply' }\n" + BLIP * changed("include"))
         brownout.write(here / "reply", "ab"[changed("reply")])
-        words = ["--skip", "backoff"] * changed("skip") + ["--", *CURL, "-o", here / "got", "-H", f"X-Api-Key: made-up-{shard}"]
+        words = ["--skip", "backoff"] * changed("skip") + ["--", *CURL, "-o", here / "got", "-H", f"X-Api-Key: madeup0123456789{shard}"]
         brownout("run", ".", "--shard", f"{shard}/2", *words, *["-L"] * changed("command"), cwd=here)
     done = brownout("report", "checkout1/brownout-report", "checkout2/brownout-report")
     assert done.code == (0 if change == "none" else 2), done.text

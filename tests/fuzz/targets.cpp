@@ -134,7 +134,7 @@ void secrets(const std::string& text) {
   known.learn_in(text);
   learn_from_command(known, {"sh", "-c", text});
   for (const auto& spelling : {secret, url_encoded(secret)})
-    require(known.scrub(text + " " + spelling + text).find(spelling) == std::string::npos ||
+    require(known.scrub(fmt::format("{0} {1}{0}", text, spelling)).find(spelling) == std::string::npos ||
                 text.find("Zq7") != std::string::npos,
             "a secret is hidden wherever it stands");
 }

@@ -9,7 +9,7 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-RUNNING = "core mocks harness/checks harness/clocks harness/process harness/subjects"
+RUNNING = "core mocks harness/checks harness/clocks harness/process harness/intercept harness/subjects"
 COMMAND = f"{RUNNING} harness/scenario harness/run reports"
 MAY_INCLUDE = {
     "core/base": "",
@@ -22,11 +22,15 @@ MAY_INCLUDE = {
     "harness/checks": "core",
     "harness/clocks": "core",
     "harness/process": "core harness/clocks",
-    "harness/subjects": "core mocks harness/clocks harness/process",
+    "harness/intercept": "core mocks harness/clocks harness/process",
+    "harness/subjects": "core mocks harness/clocks harness/process harness/intercept",
     "harness/scenario": RUNNING,
     "harness/run": COMMAND,
     "harness/audit": COMMAND,
     "harness/explore": COMMAND,
+    "harness/draft": COMMAND,
+    "harness/record": f"{COMMAND} harness/draft",
+    "harness/import": f"{COMMAND} harness/draft",
     "harness/gate": f"{COMMAND} harness/audit",
     "harness/serve": f"{COMMAND} harness/gate",
     "harness/cli": "core mocks reports harness",

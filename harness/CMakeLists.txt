@@ -11,8 +11,8 @@ add_dependencies(brownout_clocks brownout_shim)
 brownout_folders(brownout_checks checks)
 target_link_libraries(brownout_checks PUBLIC brownout_core)
 
-brownout_folders(brownout_subjects subjects)
-target_link_libraries(brownout_subjects PUBLIC brownout_clocks brownout_mocks PRIVATE brownout::resilience)
+brownout_folders(brownout_subjects subjects intercept)
+target_link_libraries(brownout_subjects PUBLIC brownout_clocks brownout_mocks PRIVATE brownout::resilience resolv)
 
 brownout_folders(brownout_scenario scenario)
 target_link_libraries(brownout_scenario PUBLIC brownout_checks brownout_subjects PRIVATE toml11::toml11)

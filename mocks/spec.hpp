@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -89,6 +90,9 @@ struct UpstreamSpec {
   bool tls = false;
   std::optional<Origin> proxy;
   const Api* api = nullptr;
+  std::vector<std::string> hosts;  ///< patterns of the names whose connections reach it
+
+  bool may_use_tls() const { return tls || !hosts.empty(); }
 };
 
 /// Within what a fault counts requests.
@@ -128,6 +132,13 @@ struct MockSpec {
   std::vector<UpstreamSpec> upstreams;
   std::vector<RouteSpec> routes;
   std::vector<FaultRule> faults;
+  std::vector<std::string> allow_hosts;
+
+  /// Then the subject reaches only the upstreams, loopback and `allow_hosts`.
+  bool intercepts() const {
+    return std::ranges::any_of(upstreams,
+                               [](const UpstreamSpec& upstream) { return !upstream.hosts.empty(); });
+  }
 };
 
 }  // namespace brownout

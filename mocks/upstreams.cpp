@@ -138,8 +138,9 @@ class Upstreams::Servers {
       info.bad_certificate = rule;
       faults.mark_fired(*rule);
     }
-    if (spec.upstreams[info.upstream].tls) {
-      stream = tls_server(std::move(stream), options.authority->server_context(connect_fault));
+    if (const UpstreamSpec& upstream = spec.upstreams[info.upstream]; upstream.may_use_tls()) {
+      stream = tls_server(std::move(stream), options.authority->server_context(connect_fault),
+                          !upstream.hosts.empty());
     }
     const auto place = connections.emplace(connections.end());
     place->emplace(std::move(stream), info, dispatcher, clock, [this, place] { connections.erase(place); });
@@ -232,6 +233,8 @@ std::size_t Upstreams::requests_in(int call) const { return servers_->dispatcher
 void Upstreams::mark_call(int call, std::string ref) { servers_->call_by_mark[std::move(ref)] = call; }
 
 bool Upstreams::settled() const { return servers_->dispatcher.settled(); }
+
+void Upstreams::warn(std::string text) { servers_->recorder.warn(std::move(text)); }
 
 bool Upstreams::wrote_for_real() const { return servers_->dispatcher.wrote_for_real(); }
 

@@ -67,6 +67,7 @@ class Upstreams {
 
   /// No late commit is still on its way.
   bool settled() const;
+  void warn(std::string text);
   /// A write has been passed on to a real server.
   bool wrote_for_real() const;
   /// A client has connected where `ConnectFault::witness` was in force.

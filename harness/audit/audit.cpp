@@ -5,10 +5,10 @@
 #include <fmt/format.h>
 
 #include "harness/audit/aimed_scenarios.hpp"
+#include "harness/audit/audited_upstreams.hpp"
 #include "harness/run/healthy.hpp"
 #include "harness/run/scenario_secrets.hpp"
 #include "harness/scenario/load.hpp"
-#include "harness/scenario/toml/writer.hpp"
 #include "mocks/faults/fault.hpp"
 
 namespace brownout {
@@ -24,20 +24,13 @@ constexpr std::string_view pointing_advice =
     "the arguments,\n"
     "and goes into any variable that --env NAME names. The mock answers every request with "
     "{\"ok\":true,\"value\":\"Hello world\"};\n"
-    "for an LLM client add --api openai or --api anthropic, and for other replies --scenario FILE.";
+    "for an LLM client add --api openai or --api anthropic, and for other replies --scenario FILE.\n"
+    "If its hosts are written into it, add --intercept '*'.";
 
-std::string upstreams_text(const AuditTarget& target) {
-  if (!target.scenario.empty()) {
-    return fmt::format(R"(include = [{}]
-without = ["fault", "expect", "check", "load", "repeat", "time_limit", "description", "tags"]
-)",
-                       toml_string(fs::absolute(target.scenario).string()));
-  }
-  std::string text = "[upstream.upstream]\n";
-  if (!target.api.empty()) text += fmt::format("api = {}\n", toml_string(target.api));
-  if (!target.proxy.empty()) text += fmt::format("proxy = {}\n", toml_string(target.proxy));
-  return text;
-}
+constexpr std::string_view recording_advice =
+    "If it needs its real hosts' replies, `brownout record FILE -- COMMAND` writes them down, and `brownout "
+    "import` takes\n"
+    "them from OpenAPI or HAR. Then audit it with --scenario FILE.";
 
 /// Of a file's own expectations, an audit keeps what says how to judge.
 Overrides overrides_for(const AuditTarget& target) {
@@ -83,29 +76,51 @@ void set_time_limit(Scenario& scenario, bool in_real_time) {
   if (scenario.time_limit && has_tag(scenario, "hint")) *scenario.time_limit += longest_hint;
 }
 
+/// Loads files of the catalogue with the audited upstreams in the place of their own.
+class Loader {
+ public:
+  Loader(const AuditTarget& target, const std::vector<std::string>& hosts)
+      : target_(target),
+        options_{.command = target.command, .needs_subject = true, .overrides = overrides_for(target)} {
+    const std::string upstreams = upstreams_text(target, hosts);
+    options_.substitutes = {{"audit/_upstreams.toml", upstreams}, {"audit/_llm.toml", upstreams}};
+  }
+
+  Scenario load(std::string_view name, std::string_view text) const {
+    Scenario scenario = load_scenario({fs::path("audit") / name, std::string(text)}, options_);
+    auto& variables = scenario.mocks.upstreams.front().variables;
+    variables.insert(variables.end(), target_.variables.begin(), target_.variables.end());
+    scenario.reference = ReferenceUse::always;
+    scenario.expect.author = target_.scenario.empty() ? Author::audit : Author::audit_of_file;
+    scenario.expect.policy.declared = false;
+    return scenario;
+  }
+
+  Scenario healthy() const {
+    return load("healthy.toml",
+                "include = [\"_upstreams.toml\"]\nexpect.outcome = [\"success\", \"degraded\"]\n");
+  }
+
+ private:
+  const AuditTarget& target_;
+  LoadOptions options_;
+};
+
+std::vector<std::string> hosts_of(const AuditTarget& target, const RunOptions& options) {
+  if (std::ranges::count(target.hosts, "*") == 0) return target.hosts;
+  const Scenario trial = Loader(target, hosts_to_try(target.hosts)).healthy();
+  return hosts_to_audit(target, run_once(trial, options.clock.value_or(trial.clock), 0, 0).hosts_reached);
+}
+
 }  // namespace
 
 AuditPlan plan_audit(const AuditTarget& target, const RunOptions& options) {
-  const std::string upstreams = upstreams_text(target);
-  const LoadOptions loading{
-      .command = target.command,
-      .substitutes = {{"audit/_upstreams.toml", upstreams}, {"audit/_llm.toml", upstreams}},
-      .needs_subject = true,
-      .overrides = overrides_for(target)};
-  const auto load = [&](std::string_view name, std::string_view text) {
-    Scenario scenario = load_scenario({fs::path("audit") / name, std::string(text)}, loading);
-    auto& variables = scenario.mocks.upstreams.front().variables;
-    variables.insert(variables.end(), target.variables.begin(), target.variables.end());
-    scenario.reference = ReferenceUse::always;
-    scenario.expect.author = target.scenario.empty() ? Author::audit : Author::audit_of_file;
-    scenario.expect.policy.declared = false;
-    return scenario;
-  };
-  const Scenario healthy =
-      load("healthy.toml", "include = [\"_upstreams.toml\"]\nexpect.outcome = [\"success\", \"degraded\"]\n");
+  const Loader loader(target, hosts_of(target, options));
+  const Scenario healthy = loader.healthy();
   AuditPlan plan{.references = std::make_shared<ReferenceRuns>(healthy, options.clock.value_or(healthy.clock),
                                                                options.seed.value_or(healthy.seed))};
-  run_healthy(healthy, *plan.references, options, pointing_advice);
+  run_healthy(healthy, *plan.references, options,
+              healthy.mocks.intercepts() ? recording_advice : pointing_advice);
   const RunRecord& record = plan.references->records().front();
   Secrets secrets = secrets_of(healthy);
   secrets.learn(record.seen.secrets);
@@ -115,7 +130,7 @@ AuditPlan plan_audit(const AuditTarget& target, const RunOptions& options) {
   const bool uses_llm = std::ranges::all_of(healthy.mocks.upstreams, &UpstreamSpec::api);
   for (const auto& [name, text] : audit_catalogue()) {
     if (name.starts_with('_') || (text.find("_llm.toml") != std::string_view::npos && !uses_llm)) continue;
-    Scenario scenario = load(name, text);
+    Scenario scenario = loader.load(name, text);
     if (fit(scenario, targets, only_request)) plan.scenarios.push_back(std::move(scenario));
   }
   std::ranges::move(aimed_scenarios(healthy, targets, only_request), std::back_inserter(plan.scenarios));

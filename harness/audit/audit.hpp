@@ -16,6 +16,8 @@ struct AuditTarget {
   std::string proxy;
   std::string scenario;  ///< a file to take the upstreams from
   std::vector<std::string> variables;
+  std::vector<std::string> hosts;  ///< patterns to intercept
+  std::vector<std::string> allow_hosts;
   Overrides overrides;
 };
 

@@ -14,6 +14,7 @@
 #include "core/base/strings.hpp"
 #include "harness/cli/console.hpp"
 #include "harness/scenario/toml/table.hpp"
+#include "mocks/routing/hosts.hpp"
 
 namespace brownout {
 namespace {
@@ -100,6 +101,12 @@ class Options {
   Options& texts(const std::string& name, const char* kind, const char* help,
                  std::vector<std::string>& into) {
     return value(name, kind, help, [&into](const auto& text) { into.push_back(text); });
+  }
+
+  Options& hosts(const std::string& name, const char* help, std::vector<std::string>& into) {
+    return value(name, "HOST", help, [&into](const auto& text) {
+      if (std::ranges::count(into, parse_host_pattern(text)) == 0) into.push_back(parse_host_pattern(text));
+    });
   }
 
   Options& flag(const std::string& name, const char* help, bool& into) {
@@ -205,6 +212,8 @@ void describe_testing(CLI::App& app, Arguments& a) {
           audit_command)
       .value("--api", "NAME", "The program is a client of openai or anthropic",
              [&a](const auto& text) { a.audit.api = one_of({"openai", "anthropic"}, text); })
+      .hosts("--intercept", "A host whose connections reach a mock; '*' for every host", a.audit.hosts)
+      .hosts("--allow-host", "A real host that the program may still reach", a.audit.allow_hosts)
       .texts("--env", "NAME", "A variable that gets the URL, besides UPSTREAM_URL", a.audit.variables)
       .text("--scenario", "FILE", "Take the upstreams from this file", a.audit.scenario)
       .text("--proxy", "URL", "A real server that answers in place of the mock", a.audit.proxy)
@@ -215,6 +224,7 @@ void describe_testing(CLI::App& app, Arguments& a) {
       .gating()
       .examples(
           "  brownout audit -- curl -fsS --retry 3 '{{upstream.url}}/item'\n"
+          "  brownout audit --intercept '*' -- python3 client.py\n"
           "  brownout audit --api openai -- python3 agent.py\n"
           "  brownout audit --env PAYMENTS_URL -- node client.mjs");
   Options(app, a, "explore", "Search for faults that break the subject", explore_command)

@@ -11,6 +11,7 @@
 
 #include "core/base/clock.hpp"
 #include "core/model/history.hpp"
+#include "harness/clocks/peer.hpp"
 
 namespace boost::asio {
 class io_context;
@@ -30,7 +31,8 @@ class RunClock : public Clock {
   /// Why time cannot be skipped for this subject.
   struct Doubt {
     std::string reason;
-    bool invalidates_run = false;  ///< time was skipped already, so the run must be made again in real time
+    bool invalidates_run = false;   ///< time was skipped already, so the run must be made again in real time
+    bool needs_supervisor = false;  ///< a clock that expects a Go program would not have it
   };
 
   /// Runs a ready handler or a due alarm, or lets time pass. It returns within about 50 ms of real time.
@@ -43,6 +45,12 @@ class RunClock : public Clock {
   /// The descendants of this process are the subject's.
   virtual void watch(pid_t /*keeper*/) {}
   virtual void forget(pid_t /*keeper*/) {}
+  /// Whether it needs to be told of the next three, which takes a supervisor over the subject's system calls.
+  virtual bool wants_supervisor() const { return false; }
+  virtual void supervise(bool /*is_possible*/) {}
+  /// These are called while that process, or that thread, is held.
+  virtual void program_starts(pid_t /*pid*/) {}
+  virtual void connects(pid_t /*thread*/, const Peer& /*peer*/) {}
   /// A loopback port that belongs to this run.
   virtual void allow(std::uint16_t /*port*/) {}
   virtual std::optional<Doubt> doubt() const { return std::nullopt; }

@@ -16,7 +16,8 @@ using std::chrono::steady_clock;
 
 class WarpClock final : public RunClock {
  public:
-  explicit WarpClock(boost::asio::io_context& io) : io_(io), obstacle_(warp::obstacle()) {
+  WarpClock(boost::asio::io_context& io, bool expects_go)
+      : io_(io), expects_go_(expects_go), obstacle_(warp::obstacle()) {
     try {
       if (!obstacle_) controller_ = std::make_unique<warp::Controller>();
     } catch (const std::system_error& error) {
@@ -61,6 +62,16 @@ class WarpClock final : public RunClock {
   void forget(pid_t keeper) override {
     if (controller_) controller_->forget(keeper);
   }
+  bool wants_supervisor() const override { return expects_go_ && controller_; }
+  void supervise(bool is_possible) override {
+    if (controller_) controller_->supervise(is_possible);
+  }
+  void program_starts(pid_t pid) override {
+    if (controller_) controller_->program_starts(pid);
+  }
+  void connects(pid_t thread, const Peer& peer) override {
+    if (controller_) controller_->connects(thread, peer);
+  }
   void allow(std::uint16_t port) override {
     if (controller_) controller_->allow(port);
   }
@@ -78,7 +89,7 @@ class WarpClock final : public RunClock {
     if (!controller_) return Doubt{*obstacle_};
     const auto& stop_reason = controller_->stop_reason();
     if (!stop_reason) return std::nullopt;
-    return Doubt{stop_reason->reason, stop_reason->repeat};
+    return Doubt{stop_reason->reason, stop_reason->repeat, stop_reason->needs_supervisor && !expects_go_};
   }
 
  private:
@@ -94,6 +105,7 @@ class WarpClock final : public RunClock {
   }
 
   boost::asio::io_context& io_;
+  bool expects_go_;
   steady_clock::time_point origin_ = steady_clock::now();
   std::optional<std::string> obstacle_;
   std::unique_ptr<warp::Controller> controller_;  ///< none if there is an obstacle
@@ -102,6 +114,8 @@ class WarpClock final : public RunClock {
 
 }  // namespace
 
-std::unique_ptr<RunClock> warp_clock(boost::asio::io_context& io) { return std::make_unique<WarpClock>(io); }
+std::unique_ptr<RunClock> warp_clock(boost::asio::io_context& io, bool expects_go) {
+  return std::make_unique<WarpClock>(io, expects_go);
+}
 
 }  // namespace brownout

@@ -5,7 +5,8 @@
 namespace brownout {
 
 /// Skips the time in which the subject's processes and the upstreams are all asleep. Where that cannot be
-/// done it keeps real time, and its `doubt` says why.
-std::unique_ptr<RunClock> warp_clock(boost::asio::io_context& io);
+/// done it keeps real time, and its `doubt` says why. Following a Go program takes a supervisor, under which
+/// no program can gain privileges, so only a clock that `expects_go` asks for one.
+std::unique_ptr<RunClock> warp_clock(boost::asio::io_context& io, bool expects_go = false);
 
 }  // namespace brownout

@@ -46,7 +46,7 @@ fs::path relative_within(const fs::path& path, const fs::path& folder) {
 std::string subject_for(const ExploreTarget& target, const Scenario& scenario, const Secrets& secrets) {
   if (!target.command) return "";
   const auto* service = std::get_if<ServiceSpec>(&scenario.subject);
-  const ProgramSpec& program = service ? service->program : std::get<CommandSpec>(scenario.subject).program;
+  const ProgramSpec& program = *program_of(scenario.subject);
   const fs::path cwd = relative_within(program.cwd.empty() ? "." : program.cwd, fs::current_path());
   std::vector<std::string> words;
   for (const auto& word : target.command->words) {

@@ -2,10 +2,12 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,7 +16,10 @@
 #include <cerrno>
 #include <charconv>
 #include <csignal>
+#include <cstring>
 #include <string_view>
+
+#include "harness/process/call_filter.hpp"
 
 namespace brownout {
 namespace {
@@ -35,6 +40,33 @@ void keep_only_own_descriptors(const KeeperOrders& orders) {
   dup2(errors, STDERR_FILENO);
   dup3(control, control_descriptor, O_CLOEXEC);
   closefrom(control_descriptor + 1);
+}
+
+int install_filter(const sock_fprog& filter) {
+  // From Linux 5.19 a signal cannot take a thread out of a call that is being answered.
+  constexpr unsigned long wait_killable = 1UL << 5;
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) return -1;
+  const long listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+                                SECCOMP_FILTER_FLAG_NEW_LISTENER | wait_killable, &filter);
+  if (listener >= 0 || errno != EINVAL) return static_cast<int>(listener);
+  return static_cast<int>(
+      syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER, &filter));
+}
+
+/// Whether the filter is in place. The subject inherits it.
+bool hand_over_listener(const sock_fprog& filter) {
+  const int listener = install_filter(filter);
+  int error = listener < 0 ? errno : 0;
+  iovec data{&error, sizeof error};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof listener)> attached{};
+  msghdr message{
+      .msg_iov = &data, .msg_iovlen = 1, .msg_control = attached.data(), .msg_controllen = attached.size()};
+  *CMSG_FIRSTHDR(&message) = {CMSG_LEN(sizeof listener), SOL_SOCKET, SCM_RIGHTS};
+  std::memcpy(CMSG_DATA(CMSG_FIRSTHDR(&message)), &listener, sizeof listener);
+  if (listener < 0) message.msg_controllen = 0;
+  sendmsg(control_descriptor, &message, unheld_flags);
+  close(listener);
+  return listener >= 0;
 }
 
 int start_subject(const KeeperOrders& orders, pid_t& subject) {
@@ -139,6 +171,7 @@ void keep(const KeeperOrders& orders) {
 
   KeeperReport report;
   pid_t subject = 0;
+  if (orders.filter && !hand_over_listener(*orders.filter) && orders.needs_filter) _exit(0);
   if (chdir(orders.directory) != 0) {
     report.directory_error = errno;
   } else {

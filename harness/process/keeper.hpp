@@ -1,5 +1,7 @@
 #pragma once
 
+#include <linux/filter.h>
+
 // The keeper is a small process between brownout and a subject. Orphans of the subject become its children,
 // so it can end them all, even those that left their process group, and even after brownout was killed.
 namespace brownout {
@@ -12,6 +14,9 @@ struct KeeperOrders {
   int output;
   int errors;
   int control;  ///< the end of this stream means "stop"; the report is written to it
+  /// If there is one, the first message on `control` is an errno, and with 0 the filter's listener.
+  const sock_fprog* filter = nullptr;
+  bool needs_filter = false;  ///< without it, the subject must not start
 };
 
 struct KeeperReport {

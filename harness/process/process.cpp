@@ -12,6 +12,7 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <fmt/format.h>
 
+#include "harness/process/call_filter.hpp"
 #include "harness/process/descriptor.hpp"
 #include "harness/process/keeper.hpp"
 
@@ -43,6 +44,7 @@ class Process::Child : public std::enable_shared_from_this<Child> {
  public:
   Child(asio::io_context& io, RunClock* clock, Launch launch, std::function<void(const Exit&)> on_exit)
       : output(launch.search_texts),
+        io_(io),
         clock_(clock),
         launch_(std::move(launch)),
         on_exit_(std::move(on_exit)),
@@ -65,13 +67,22 @@ class Process::Child : public std::enable_shared_from_this<Child> {
         open_pair([](int* ends) { return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends); });
     control_.assign(ours.release());
     const char* directory = launch_.directory.empty() ? "." : launch_.directory.c_str();
+    const bool seals = launch_.redirect != nullptr;
+    const bool supervised = seals || (clock_ && clock_->wants_supervisor());
+    auto steps = supervised ? call_filter(seals) : std::vector<sock_filter>();
+    const sock_fprog filter{static_cast<unsigned short>(steps.size()), steps.data()};
+    if (supervised && clock_) clock_->supervise(true);
     keeper_ = fork();
     if (keeper_ < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
     if (keeper_ == 0) {
       keep({arguments.data(), environment.data(), directory, input.number(), subject_output.number(),
-            subject_errors.number(), keepers.number()});
+            subject_errors.number(), keepers.number(), supervised ? &filter : nullptr, seals});
     }
     if (clock_) clock_->watch(keeper_);
+    if (supervised) {
+      std::ignore = Descriptor(std::move(keepers));
+      begin_supervising();
+    }
     for (Pipe& pipe : pipes_) read_output(pipe);
     control_.async_read_some(asio::buffer(&report_, sizeof report_),
                              [self = shared_from_this()](auto error, std::size_t) { self->ended(!error); });
@@ -87,6 +98,7 @@ class Process::Child : public std::enable_shared_from_this<Child> {
     while (waitpid(keeper_, nullptr, 0) < 0 && errno == EINTR) {
     }
     keeper_ = 0;
+    supervisor_.reset();
     boost::system::error_code ignored;
     for (Pipe& pipe : pipes_) {
       while (take_output(pipe)) {
@@ -113,6 +125,27 @@ class Process::Child : public std::enable_shared_from_this<Child> {
     bool at_end = false;
   };
 
+  void begin_supervising() {
+    int error = EPIPE;
+    iovec data{&error, sizeof error};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> attached{};
+    msghdr message{
+        .msg_iov = &data, .msg_iovlen = 1, .msg_control = attached.data(), .msg_controllen = attached.size()};
+    recvmsg(control_.native_handle(), &message, MSG_CMSG_CLOEXEC);
+    if (error == 0) {
+      int listener = -1;
+      if (const cmsghdr* header = CMSG_FIRSTHDR(&message))
+        std::memcpy(&listener, CMSG_DATA(header), sizeof listener);
+      supervisor_.emplace(io_, Descriptor(listener, "a seccomp listener"), clock_, launch_.redirect);
+    } else if (launch_.redirect) {
+      refusal_ =
+          fmt::format("its connections cannot be intercepted here, so it was not started (seccomp: {})",
+                      system_message(error));
+    } else {
+      clock_->supervise(false);
+    }
+  }
+
   /// Whether there may be more at once.
   bool take_output(Pipe& pipe) {
     std::array<char, 65536> bytes;
@@ -133,6 +166,7 @@ class Process::Child : public std::enable_shared_from_this<Child> {
   }
 
   Exit exit_of(bool reported) const {
+    if (!refusal_.empty()) return {.not_started = fmt::format("{}: {}", launch_.arguments.front(), refusal_)};
     if (!reported) return {.signal = SIGKILL};
     if (report_.directory_error != 0) {
       return {.not_started = fmt::format("cannot enter {}: {}", launch_.directory.string(),
@@ -153,11 +187,14 @@ class Process::Child : public std::enable_shared_from_this<Child> {
     on_exit(exit_of(reported));
   }
 
+  asio::io_context& io_;
   RunClock* clock_;
   Launch launch_;
   std::function<void(const Exit&)> on_exit_;
   std::array<Pipe, 2> pipes_;
   asio::posix::stream_descriptor control_;
+  std::optional<Supervisor> supervisor_;
+  std::string refusal_;
   KeeperReport report_;
   pid_t keeper_ = 0;
 };

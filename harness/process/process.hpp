@@ -9,6 +9,7 @@
 
 #include "harness/clocks/run_clock.hpp"
 #include "harness/process/output.hpp"
+#include "harness/process/supervisor.hpp"
 
 namespace brownout {
 
@@ -18,6 +19,7 @@ struct Launch {
   std::filesystem::path directory;
   std::string input;
   std::vector<std::string> search_texts;
+  Redirect redirect;  ///< if it is set, it decides on every connection, or the program does not start
 };
 
 struct Exit {

@@ -25,7 +25,9 @@ std::vector<std::string> inconclusive_reasons(const Scenario& scenario, const st
         R"(the "{}" fault at {} never fired, in {}. Change its triggers, or mark it optional = true)",
         rule.kind, rule.place, counted(requests, "request")));
   }
-  if (requests == 0 && !turned_away) {
+  if (requests == 0 && !turned_away && scenario.mocks.intercepts()) {
+    reasons = {"the subject never came to an upstream. Each `host` must be the name in its URL"};
+  } else if (requests == 0 && !turned_away) {
     reasons = {fmt::format(
         "the subject never came to an upstream. It finds the URL in {0}, or as {{{{{1}.url}}}} in its "
         "arguments",

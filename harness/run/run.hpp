@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 
 #include "harness/scenario/scenario.hpp"
@@ -17,8 +18,9 @@ struct RunRecord {
   bool witnessed = false;       ///< a probe's witness saw a client connect, which ended the run
   Duration allowance{};
   Duration wall{};
-  std::string error;         ///< why the subject could not start
-  bool own_failure = false;  ///< that error is brownout's or the machine's, and not the scenario's
+  std::set<std::string> hosts_reached;  ///< the names whose connections were intercepted
+  std::string error;                    ///< why the subject could not start
+  bool own_failure = false;             ///< that error is brownout's or the machine's, and not the scenario's
 };
 
 /// Fresh upstreams, the subject, and its calls. A run in which brownout itself was held up is made again,

@@ -132,10 +132,8 @@ Secrets secrets_of(const Scenario& scenario) {
     return found;
   }();
   Secrets secrets = inherited;
-  if (const auto* command = std::get_if<CommandSpec>(&scenario.subject))
-    learn_program(secrets, command->program);
+  if (const ProgramSpec* program = program_of(scenario.subject)) learn_program(secrets, *program);
   if (const auto* service = std::get_if<ServiceSpec>(&scenario.subject)) {
-    learn_program(secrets, service->program);
     learn_variables(secrets, service->headers);
     secrets.learn_in(service->call.target + "\n" + service->json.value_or(""));
   }

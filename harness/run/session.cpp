@@ -12,6 +12,7 @@
 #include "harness/process/interrupt.hpp"
 #include "harness/process/run_tool.hpp"
 #include "harness/run/calls.hpp"
+#include "harness/run/go_subjects.hpp"
 #include "harness/subjects/launcher.hpp"
 
 namespace brownout {
@@ -22,9 +23,12 @@ using namespace std::chrono_literals;
 /// Waited at the end of a run, so that all that is on its way through the memory network arrives.
 constexpr Duration last_tick{1};
 
-std::unique_ptr<RunClock> make_clock(ClockKind kind, boost::asio::io_context& io) {
+/// Warp can follow it only in a run that expects one from its start.
+struct GoChildStarted : std::exception {};
+
+std::unique_ptr<RunClock> make_clock(ClockKind kind, boost::asio::io_context& io, const Scenario& scenario) {
   if (kind == ClockKind::virtual_time) return virtual_clock(io);
-  return kind == ClockKind::warp ? warp_clock(io) : real_clock(io);
+  return kind == ClockKind::warp ? warp_clock(io, involves_go(scenario)) : real_clock(io);
 }
 
 std::unique_ptr<Subject> make_subject(const SubjectSpec& spec, SubjectContext& context) {
@@ -65,7 +69,7 @@ class RunSession {
         insists_(insists),
         is_real_(kind == ClockKind::real),
         is_virtual_(kind == ClockKind::virtual_time),
-        clock_(make_clock(kind, io_)),
+        clock_(make_clock(kind, io_, scenario)),
         network_(is_virtual_ ? memory_network(*clock_) : tcp_network(io_)),
         options_(upstream_options(scenario, seed, reference)),
         upstreams_(scenario.mocks, *clock_, *network_, options_),
@@ -77,6 +81,7 @@ class RunSession {
                  mix(seed, 4),
                  options_.authority,
                  scenario.expect.output_contains} {
+    if (scenario.mocks.intercepts() && (program_of(scenario.subject) || scenario.setup)) begin_intercepting();
     const auto& unwanted = scenario.expect.output_lacks;
     context_.search_texts.insert(context_.search_texts.end(), unwanted.begin(), unwanted.end());
     for (std::size_t lane = 0; lane < options_.lanes; ++lane) {
@@ -109,6 +114,7 @@ class RunSession {
     record.seen.run.stalled = stalls_.stalled();
     record.seen.run.concurrency = std::min(scenario_.load.concurrency, scenario_.load.calls);
     if (!std::holds_alternative<ServiceSpec>(scenario_.subject)) mark_still_held(record.seen.run);
+    if (interceptor_) record.hosts_reached = interceptor_->reached();
     subject.reset();
     check_clock();
     if (const auto doubt = clock_->doubt()) {
@@ -119,6 +125,13 @@ class RunSession {
   }
 
  private:
+  void begin_intercepting() {
+    Interceptor::Rules rules{.allowed = scenario_.mocks.allow_hosts,
+                             .warn = [this](std::string text) { upstreams_.warn(std::move(text)); }};
+    for (const auto& upstream : scenario_.mocks.upstreams) rules.taken.push_back(upstream.hosts);
+    context_.interceptor = &interceptor_.emplace(io_, std::move(rules));
+  }
+
   template <class Done>
   void step_until(Done done) {
     stalls_.restart();
@@ -139,6 +152,7 @@ class RunSession {
 
   void check_clock() const {
     const auto doubt = clock_->doubt();
+    if (doubt && doubt->needs_supervisor && !upstreams_.wrote_for_real()) throw GoChildStarted();
     // The run would be made again in real time, and its real writes with it.
     if (doubt && (insists_ || (doubt->invalidates_run && !upstreams_.wrote_for_real())))
       throw WarpRefused(doubt->reason);
@@ -181,6 +195,7 @@ class RunSession {
   std::unique_ptr<Network> network_;
   Upstreams::Options options_;
   Upstreams upstreams_;
+  std::optional<Interceptor> interceptor_;
   SubjectContext context_;
 };
 
@@ -188,14 +203,24 @@ class RunSession {
 
 RunRecord run_on_clock(const Scenario& scenario, ClockKind kind, bool insists, std::uint64_t seed,
                        const Reference* reference) {
-  RunRecord record = RunSession(scenario, kind, insists, seed, reference).play();
+  RunRecord record;
+  try {
+    record = RunSession(scenario, kind, insists, seed, reference).play();
+  } catch (const GoChildStarted&) {
+    note_go_child(scenario);
+    record = RunSession(scenario, kind, insists, seed, reference).play();
+  }
   record.clock = record.clock_note.empty() ? kind : ClockKind::real;
   return record;
 }
 
 std::shared_ptr<Authority> authority_for(const MockSpec& mocks, const std::string& host) {
-  return std::ranges::any_of(mocks.upstreams, &UpstreamSpec::tls) ? std::make_shared<Authority>(host)
-                                                                  : nullptr;
+  if (std::ranges::none_of(mocks.upstreams, &UpstreamSpec::may_use_tls)) return nullptr;
+  auto authority = std::make_shared<Authority>(host);
+  for (const auto& upstream : mocks.upstreams) {
+    if (!upstream.hosts.empty()) authority->vouch_for_any_name(upstream.hosts);
+  }
+  return authority;
 }
 
 }  // namespace brownout

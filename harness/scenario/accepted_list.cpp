@@ -88,17 +88,11 @@ void keep_layout(const SourceFile& source, const std::vector<const Node*>& nodes
   }
 }
 
-std::string routes_text(const std::vector<std::string>& routes) {
-  std::vector<std::string> quoted(routes.size());
-  std::ranges::transform(routes, quoted.begin(), toml_string);
-  return fmt::format("[{}]", fmt::join(quoted, ", "));
-}
-
 std::string entry_text(const AcceptedEntry& entry) {
   std::string text = fmt::format("[[accepted]]\nscenario = {}\n", toml_string(entry.scenario));
   if (!entry.file.empty()) text += fmt::format("file = {}\n", toml_string(entry.file));
   text += fmt::format("check = {}\n", toml_string(entry.check));
-  if (entry.routes) text += fmt::format("routes = {}\n", routes_text(*entry.routes));
+  if (entry.routes) text += fmt::format("routes = {}\n", toml_strings(*entry.routes));
   text += fmt::format("reason = {}\n", toml_string(entry.reason));
   return entry.until ? text + fmt::format("until = {}\n", day_text(*entry.until)) : text;
 }
@@ -108,7 +102,7 @@ std::string entry_text(const AcceptedEntry& entry) {
 void AcceptedEntry::erase_routes(const std::vector<std::string>& sound) {
   if (sound.empty()) return;
   for (const auto& route : sound) std::erase(*routes, route);
-  const std::string text = routes_text(*routes);
+  const std::string text = toml_strings(*routes);
   if (!written.empty()) written.replace(routes_at, std::exchange(routes_length, text.size()), text);
 }
 

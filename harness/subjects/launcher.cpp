@@ -2,23 +2,16 @@
 
 #include <algorithm>
 
-#include "core/base/bad_input.hpp"
 #include "core/base/placeholders.hpp"
-#include "core/base/read_file.hpp"
 #include "core/base/strings.hpp"
 #include "mocks/apis/api.hpp"
 
 namespace brownout {
 namespace {
 
-/// A client passes over a file of roots that it cannot read, and so do we.
-std::string roots_in(const std::string& path) {
-  constexpr std::size_t most_bytes = 64 << 20;
-  try {
-    return read_file(path, most_bytes);
-  } catch (const BadInput&) {
-    return "";
-  }
+Reach reach_of(const MockSpec& mocks) {
+  if (!mocks.intercepts()) return Reach::anything;
+  return mocks.allow_hosts.empty() ? Reach::only_loopback : Reach::allowed_hosts;
 }
 
 void point_sdk(Environment& environment, const Api& api, const std::string& url) {
@@ -37,39 +30,9 @@ std::string url_variable(std::string_view upstream) {
   return name + "_URL";
 }
 
-Launcher::Launcher(SubjectContext& context) : context_(context) {
-  if (context.authority) trust_authority();
-  bypass_proxies();
-}
-
-void Launcher::trust_authority() {
-  const auto inherited = [&](const char* name, const std::string& otherwise) {
-    return environment_.contains(name) ? environment_[name] : otherwise;
-  };
-  const std::string roots = inherited("SSL_CERT_FILE", system_roots_file());
-  // Each of these replaces a client's roots, so its file has those too. Node's is in addition to its own.
-  const Pairs variables{{"SSL_CERT_FILE", roots},
-                        {"CURL_CA_BUNDLE", inherited("CURL_CA_BUNDLE", roots)},
-                        {"REQUESTS_CA_BUNDLE", inherited("REQUESTS_CA_BUNDLE", roots)},
-                        {"NODE_EXTRA_CA_CERTS", inherited("NODE_EXTRA_CA_CERTS", "")}};
-  for (const auto& [name, file] : variables) {
-    if (!bundles_.contains(file))
-      bundles_.emplace(file, memory_file(context_.authority->certificate_pem() + roots_in(file)));
-    environment_[name] = bundles_.at(file).path();
-  }
-}
-
-/// A company's proxy cannot reach a mock on this machine's loopback.
-void Launcher::bypass_proxies() {
-  const auto names_proxy = [](const auto& variable) {
-    const auto name = lower(variable.first);
-    return name == "http_proxy" || name == "https_proxy" || name == "all_proxy";
-  };
-  if (std::ranges::none_of(environment_, names_proxy)) return;
-  std::string hosts = environment_["no_proxy"].empty() ? environment_["NO_PROXY"] : environment_["no_proxy"];
-  if (hosts != "*") hosts += hosts.empty() ? "127.0.0.1" : ",127.0.0.1";
-  environment_["no_proxy"] = environment_["NO_PROXY"] = hosts;
-}
+Launcher::Launcher(SubjectContext& context)
+    : context_(context),
+      environment_(context.authority ? context.authority->certificate_pem() : "", reach_of(context.mocks)) {}
 
 void Launcher::point_at_upstreams(Environment& environment, std::size_t lane) const {
   const auto& upstreams = context_.mocks.upstreams;
@@ -84,11 +47,16 @@ void Launcher::point_at_upstreams(Environment& environment, std::size_t lane) co
 
 Launch Launcher::launch(const ProgramSpec& program, std::size_t lane, int call) const {
   const Lookup lookup = [&](std::string_view name) { return context_.upstreams.value_of(lane, call, name); };
-  Launch launch{.environment = environment_,
+  Launch launch{.environment = environment_.variables(),
                 .directory = program.cwd,
                 .input = expand(program.input.value_or(""), lookup),
                 .search_texts = context_.search_texts};
   point_at_upstreams(launch.environment, lane);
+  if (context_.interceptor) {
+    std::vector<std::uint16_t> ports(context_.mocks.upstreams.size());
+    for (std::size_t i = 0; i < ports.size(); ++i) ports[i] = context_.upstreams.port(lane, i);
+    launch.redirect = context_.interceptor->redirect_to(std::move(ports));
+  }
   if (!program.cwd.empty())
     launch.environment["PWD"] = std::filesystem::absolute(program.cwd).lexically_normal();
   for (const auto& [name, value] : program.env) launch.environment[name] = expand(value, lookup);

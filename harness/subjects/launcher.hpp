@@ -1,9 +1,8 @@
 #pragma once
 
-#include <map>
 #include <string>
 
-#include "harness/process/descriptor.hpp"
+#include "harness/intercept/subject_environment.hpp"
 #include "harness/process/process.hpp"
 #include "harness/subjects/subject.hpp"
 
@@ -20,13 +19,10 @@ class Launcher {
   Launch launch(const ProgramSpec& program, std::size_t lane, int call) const;
 
  private:
-  void trust_authority();
-  void bypass_proxies();
   void point_at_upstreams(Environment& environment, std::size_t lane) const;
 
   SubjectContext& context_;
-  Environment environment_ = inherited_environment();
-  std::map<std::string, Descriptor> bundles_;  ///< by the file of roots that each extends
+  SubjectEnvironment environment_;
 };
 
 }  // namespace brownout

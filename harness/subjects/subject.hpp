@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harness/clocks/run_clock.hpp"
+#include "harness/intercept/interceptor.hpp"
 #include "harness/subjects/subject_spec.hpp"
 #include "mocks/upstreams.hpp"
 
@@ -34,6 +35,7 @@ struct SubjectContext {
   std::uint64_t seed = 0;
   std::shared_ptr<Authority> authority;   ///< if an upstream has `tls`
   std::vector<std::string> search_texts;  ///< the texts that Call::found reports on
+  Interceptor* interceptor = nullptr;     ///< if an upstream has a `host`
 };
 
 /// What is tested. It may be destroyed at any moment, and then leaves nothing running.

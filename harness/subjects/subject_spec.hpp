@@ -48,4 +48,11 @@ struct ServiceSpec {
 /// A file may describe only upstreams, and get its command from the command line.
 using SubjectSpec = std::variant<std::monostate, CommandSpec, ServiceSpec, WorkflowSpec>;
 
+/// Null unless it is a command or a service.
+inline const ProgramSpec* program_of(const SubjectSpec& subject) {
+  if (const auto* command = std::get_if<CommandSpec>(&subject)) return &command->program;
+  const auto* service = std::get_if<ServiceSpec>(&subject);
+  return service ? &service->program : nullptr;
+}
+
 }  // namespace brownout

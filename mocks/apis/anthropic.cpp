@@ -82,6 +82,8 @@ Reply anthropic_error(int status, std::string_view text, const object& details =
 class Anthropic final : public Api {
  public:
   std::string_view name() const override { return "anthropic"; }
+  std::string_view host() const override { return "api.anthropic.com"; }
+
   std::vector<Endpoint> endpoints() const override { return {{"messages", "POST /v1/messages"}}; }
   Variables variables() const override {
     return {"ANTHROPIC_BASE_URL", "", "ANTHROPIC_API_KEY", {"ANTHROPIC_AUTH_TOKEN"}};

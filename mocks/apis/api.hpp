@@ -37,6 +37,8 @@ class Api {
   virtual ~Api() = default;
 
   virtual std::string_view name() const = 0;
+  /// Where its SDKs go by default.
+  virtual std::string_view host() const = 0;
   virtual std::vector<Endpoint> endpoints() const = 0;
   virtual Variables variables() const = 0;
 

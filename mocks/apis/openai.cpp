@@ -185,6 +185,8 @@ Reply openai_error(int status, std::string_view message, std::string_view type, 
 class OpenAi final : public Api {
  public:
   std::string_view name() const override { return "openai"; }
+  std::string_view host() const override { return "api.openai.com"; }
+
   std::vector<Endpoint> endpoints() const override {
     return {{"chat", "POST /v1/chat/completions"},
             {"responses", "POST /v1/responses"},

@@ -15,6 +15,7 @@ struct ConnectionInfo {
   std::size_t lane = 0;
   int connection = 0;
   bool reused = false;
+  bool encrypted = false;
   const FaultRule* bad_certificate = nullptr;  ///< the fault that showed the client one
 };
 

@@ -40,6 +40,7 @@ class Stream {
   virtual void pause(bool paused) = 0;
   /// Ends it at once with an RST.
   virtual void reset() = 0;
+  virtual bool is_encrypted() const { return false; }
 };
 
 /// What a client meets when it connects. `witness` takes the place of a refusal, to show whether anyone

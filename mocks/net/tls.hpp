@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "mocks/net/network.hpp"
 
@@ -21,6 +22,11 @@ class Authority {
   explicit Authority(const std::string& host);
   ~Authority();
 
+  /// From now on a client that asks for a name gets a certificate for that name. One that connects to an IP
+  /// address
+  /// asks for none, so those among `hosts` go into the usual certificate.
+  void vouch_for_any_name(const std::vector<std::string>& hosts);
+
   std::string certificate_pem() const;
   /// What a server shows under this fault: a good certificate, or one of the bad ones.
   TlsContext server_context(ConnectFault connect_fault);
@@ -32,6 +38,9 @@ class Authority {
   std::unique_ptr<Keys> keys_;
 };
 
+/// These certificates as a PKCS#12 file without a password, marked so that Java trusts them.
+std::string java_trust_store(std::string_view pem);
+
 /// Whether this is the certificate of such an authority, and nothing else.
 bool is_own_authority(std::string_view pem);
 
@@ -40,7 +49,8 @@ TlsContext system_client_context();
 /// Where the system keeps its roots.
 std::string system_roots_file();
 
-std::unique_ptr<Stream> tls_server(std::unique_ptr<Stream> transport, const TlsContext& context);
+std::unique_ptr<Stream> tls_server(std::unique_ptr<Stream> transport, const TlsContext& context,
+                                   bool or_plain = false);
 /// A certificate that is not good for `host` ends the stream as `unreachable`, with nothing sent.
 std::unique_ptr<Stream> tls_client(std::unique_ptr<Stream> transport, const TlsContext& context,
                                    const std::string& host);

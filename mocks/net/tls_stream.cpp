@@ -27,6 +27,9 @@ class TlsStream final : public Stream, private StreamReader {
   }
 
   SSL* session() { return session_.get(); }
+  /// The first byte decides: no request begins as a handshake does.
+  void allow_plain() { mode_ = Mode::undecided; }
+  bool is_encrypted() const override { return mode_ == Mode::tls; }
 
   void start(StreamReader& reader) override {
     reader_ = &reader;
@@ -36,6 +39,7 @@ class TlsStream final : public Stream, private StreamReader {
   }
 
   void write(std::string_view bytes) override {
+    if (mode_ == Mode::plain) return transport_->write(bytes);
     if (broken_ || bytes.empty()) return;
     if (!handshake_done()) {
       early_ += bytes;
@@ -54,6 +58,8 @@ class TlsStream final : public Stream, private StreamReader {
   }
 
  private:
+  enum class Mode { tls, plain, undecided };
+
   bool handshake_done() const { return SSL_is_init_finished(session_.get()) == 1; }
 
   void send_records() {
@@ -76,6 +82,8 @@ class TlsStream final : public Stream, private StreamReader {
 
   void on_bytes(std::string_view bytes) override {
     if (!reader_) return;
+    if (mode_ == Mode::undecided) mode_ = bytes.starts_with(SSL3_RT_HANDSHAKE) ? Mode::tls : Mode::plain;
+    if (mode_ == Mode::plain) return reader_->on_bytes(bytes);
     BIO_write(SSL_get_rbio(session_.get()), bytes.data(), static_cast<int>(bytes.size()));
     std::string plain;
     const int stop = decrypt(plain);
@@ -114,12 +122,15 @@ class TlsStream final : public Stream, private StreamReader {
   StreamReader* reader_ = nullptr;
   std::string early_;  ///< written before the handshake was over
   bool broken_ = false;
+  Mode mode_ = Mode::tls;
 };
 
 }  // namespace
 
-std::unique_ptr<Stream> tls_server(std::unique_ptr<Stream> transport, const TlsContext& context) {
+std::unique_ptr<Stream> tls_server(std::unique_ptr<Stream> transport, const TlsContext& context,
+                                   bool or_plain) {
   auto stream = std::make_unique<TlsStream>(std::move(transport), context);
+  if (or_plain) stream->allow_plain();
   SSL_set_accept_state(stream->session());
   return stream;
 }

@@ -19,6 +19,10 @@ void check_target(const AuditTarget& target) {
   if (!target.scenario.empty() && (!target.api.empty() || !target.proxy.empty())) {
     throw BadInput("with --scenario the upstreams come from the file, so set `api` or `proxy` there");
   }
+  if (!target.scenario.empty() && (!target.hosts.empty() || !target.allow_hosts.empty()))
+    throw BadInput("with --scenario the upstreams come from the file, so set `host` or `allow_hosts` there");
+  if (target.hosts.empty() && !target.allow_hosts.empty())
+    throw BadInput("--allow-host is for a program that --intercept has sealed in");
   if (!target.proxy.empty() && !parse_origin(target.proxy)) {
     throw BadInput(
         "--proxy needs the URL of a server, such as https://api.example.com, with no user name or query");
@@ -35,6 +39,8 @@ std::vector<std::string> words_for(const AuditTarget& target, const Scenario& sc
   add("--proxy", target.proxy);
   add("--scenario", target.scenario);
   for (const auto& variable : target.variables) add("--env", variable);
+  for (const auto& host : target.hosts) add("--intercept", host);
+  for (const auto& host : target.allow_hosts) add("--allow-host", host);
   return words;
 }
 

@@ -50,7 +50,7 @@ ExitCode serve_command(const Arguments& arguments) {
   Scenario scenario = load_scenario({arguments.paths.front()});
   const auto seed = arguments.run.seed.value_or(scenario.seed);
   GateOptions gate = prepare_gate(arguments);
-  if (std::ranges::any_of(scenario.mocks.upstreams, &UpstreamSpec::tls))
+  if (std::ranges::any_of(scenario.mocks.upstreams, &UpstreamSpec::may_use_tls))
     check_authority_file(std::filesystem::path(arguments.out) / "ca.pem");
   ServeOptions options{
       .host = arguments.host,

@@ -2,6 +2,8 @@
 
 #include <system_error>
 
+#include <fmt/format.h>
+
 #include "harness/clocks/warp/deadlines.hpp"
 #include "harness/clocks/warp/guards.hpp"
 
@@ -18,7 +20,8 @@ class Controller::State {
   SharedPage page;
   const Moment start = page.now();
   ProcessTree tree;
-  Guards guards{page};
+  GoPrograms go{page};
+  Guards guards{page, go};
   int holds = 0;
   std::optional<StopReason> stop_reason;
 
@@ -44,7 +47,8 @@ void Controller::State::give_up(std::string reason) {
   // The names in it are the subject's to choose.
   std::replace_if(
       reason.begin(), reason.end(), [](unsigned char byte) { return byte < ' ' || byte > '~'; }, '?');
-  stop_reason = StopReason{std::move(reason), page.skipped() > Duration{}};
+  stop_reason = StopReason{std::move(reason), page.skipped() > Duration{},
+                           WARP_LOAD(page->met_go) && !page->supervised};
 }
 
 void Controller::State::heed_veto() {
@@ -73,6 +77,7 @@ void Controller::State::jump(Moment target, Timerfds& timerfds) {
     timerfds.park();
     page.jump_to(target);
     timerfds.resume(page);
+    if (!go.move_on(tree)) stop_reason = StopReason{"the clock of a Go program could not be moved", true};
   } catch (const std::system_error& error) {
     stop_reason = StopReason{error.what(), true};  // a timer may be left stopped
   }
@@ -106,7 +111,8 @@ bool Controller::State::try_jump(Moment deadline, const std::function<bool()>& r
     doubt(std::move(idle_state.doubt));
     return false;
   }
-  if (stop_reason || idle_state.in_flight || target >= never || target <= page.now()) return false;
+  if (stop_reason || idle_state.in_flight || target >= never) return false;
+  if (target <= page.now()) return go.refresh(tree);
   jump(target, timerfds);
   fire();
   return true;
@@ -148,8 +154,33 @@ void Controller::forget(pid_t keeper) {
   sweep(state_->page, state_->tree);
   // One that never slept has passed no guard.
   if (!warp_has(&state_->page->starters, keeper)) {
-    state_->give_up("the subject ignores LD_PRELOAD, as Go and static programs do");
+    state_->give_up("the subject ignores LD_PRELOAD, as static programs do");
   }
+}
+
+void Controller::supervise(bool is_possible) {
+  if (!is_possible)
+    state_->give_up("this system allows no seccomp listener, which warp needs for a Go program");
+  WARP_STORE(state_->page->supervised, is_possible);
+}
+
+void Controller::program_starts(pid_t pid) {
+  const std::string stat = read_proc(fmt::format("/proc/{}/stat", pid));
+  try {
+    if (!stat.empty() && state_->go.adopt(pid)) warp_add(&state_->page->starters, parent_in(stat));
+  } catch (const std::runtime_error& error) {
+    state_->give_up(
+        fmt::format("{} is a Go program, whose clock cannot be moved: {}", name_in_stat(stat), error.what()));
+  }
+}
+
+void Controller::connects(pid_t thread, const Peer& peer) {
+  __atomic_fetch_add(&state_->page->connects, 1, __ATOMIC_SEQ_CST);
+  if (!peer.is_tcp || (peer.address.is_loopback() && warp_has(&state_->page->ports, peer.port))) return;
+  const std::string stat = read_proc(fmt::format("/proc/{}/stat", thread));
+  state_->give_up(fmt::format("{} talks to another server ({} port {}), which lives in real time",
+                              stat.empty() ? "the subject" : name_in_stat(stat), peer.address.text(),
+                              peer.port));
 }
 
 void Controller::allow(std::uint16_t port) { warp_add(&state_->page->ports, port); }

@@ -11,14 +11,16 @@
 #include <string>
 
 #include "core/base/duration.hpp"
+#include "harness/clocks/peer.hpp"
 
 namespace brownout::warp {
 
 /// Why a run's time is no longer skipped.
 struct StopReason {
-  std::string reason;  ///< one line, such as "client is a Go program, which reads the real clock"
+  std::string reason;  ///< one line, such as "client is a static program, which reads the real clock"
   bool repeat =
       false;  ///< time had been skipped already, so the run is void; otherwise it is a real-time run
+  bool needs_supervisor = false;  ///< with one, a Go program that the subject starts could be followed
 };
 
 /// What this system lacks for warp, if anything.
@@ -48,6 +50,11 @@ class Controller {
   /// A keeper is the parent of a subject, and the subreaper of all that it starts. It has no timeouts.
   void watch(pid_t keeper);
   void forget(pid_t keeper);
+
+  /// A supervisor is about to hold the subject's processes in some system calls, and to tell of them below.
+  void supervise(bool is_possible);
+  void program_starts(pid_t pid);
+  void connects(pid_t thread, const Peer& peer);
 
   /// A loopback port that the run itself serves, or refuses.
   void allow(std::uint16_t port);

@@ -78,6 +78,10 @@ void Guards::inspect_threads(pid_t pid, const Process& process, const Facts& fac
     if (!thread.call || thread.call->timeout() == Timeout::none) continue;
     if (const auto deadline = registered_deadline(page_, tid, *thread.call)) {
       if (!is_housekeeping(thread)) idle_state.wakes_at(*deadline);
+    } else if (const auto soonest = go_.deadline_of(pid, *thread.call); soonest && go_.follows(pid)) {
+      idle_state.wakes_at(*soonest);
+      if (go_.missed_signal(pid, tid, thread))
+        idle_state.doubt_because(process.name + " is a Go program that ignores SIGURG, which warp needs");
     } else if (thread.call->timeout() != Timeout::of_descriptor || may_time_out(pid, facts, *thread.call)) {
       idle_state.doubt_because(fmt::format("{} waits in a way that warp cannot follow (system call {})",
                                            process.name, thread.call->number));
@@ -146,8 +150,8 @@ IdleState Guards::inspect(const ProcessTree& tree, Timerfds& timerfds) {
   for (const auto& [pid, process] : tree.processes()) {
     if (tree.is_keeper(pid)) continue;
     const Facts& facts = facts_of(pid, process);
-    if (facts.shim_image != process.image) {
-      idle_state.doubt_because(process.name + " ignores LD_PRELOAD, as Go and static programs do");
+    if (facts.shim_image != process.image && !go_.follows(pid)) {
+      idle_state.doubt_because(process.name + " ignores LD_PRELOAD, as static programs do");
     }
     if (facts.kernel_timers > registered_timers(page_, pid)) {
       idle_state.doubt_because(process.name + " has a POSIX timer that warp cannot move");

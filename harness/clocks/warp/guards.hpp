@@ -4,6 +4,7 @@
 
 #include "harness/clocks/warp/connections.hpp"
 #include "harness/clocks/warp/descriptors.hpp"
+#include "harness/clocks/warp/go/go_programs.hpp"
 #include "harness/clocks/warp/process_tree.hpp"
 #include "harness/clocks/warp/timerfds.hpp"
 
@@ -12,7 +13,7 @@ namespace brownout::warp {
 /// Accounts for everything that could wake a sleeping subject.
 class Guards {
  public:
-  explicit Guards(const SharedPage& page) : page_{page}, connections_{page, diag_} {}
+  Guards(const SharedPage& page, const GoPrograms& go) : page_{page}, go_{go}, connections_{page, diag_} {}
 
   /// Holds only if the tree is confirmed afterwards. Throws std::system_error if it cannot look.
   IdleState inspect(const ProcessTree& tree, Timerfds& timerfds);
@@ -50,6 +51,7 @@ class Guards {
   void inspect_channels(const OpenDescriptors& open_descriptors, IdleState& idle_state);
 
   const SharedPage& page_;
+  const GoPrograms& go_;
   SocketDiag diag_;
   Connections connections_;
   std::map<pid_t, Facts> facts_;

@@ -73,6 +73,8 @@ struct warp_page {
   uint32_t veto_state;  ///< warp_free, warp_claimed, or warp_waiting once `veto` can be read
   char veto[256];
 
+  bool supervised;           ///< the controller is told of each connect, and of each Go program as it starts
+  bool met_go;               ///< the subject has started a Go program
   uint32_t connects;         ///< how often the subject has called connect
   bool socket_timeouts;      ///< it has set SO_RCVTIMEO or SO_SNDTIMEO
   bool kernel_timeouts;      ///< it has changed when the kernel gives up on a connection

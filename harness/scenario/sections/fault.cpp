@@ -63,7 +63,7 @@ void check_upstreams(Table& table, const MockSpec& mocks, const FaultRule& rule)
           fmt::format(R"(add api = "openai" or "anthropic" to [upstream.{}], or narrow `on`)",
                       upstream.name));
     }
-    if (needs_tls && !upstream.tls) {
+    if (needs_tls && !upstream.may_use_tls()) {
       return table.report_error(
           "kind", fmt::format("{} has no certificate", upstream.name),
           fmt::format("add tls = true to [upstream.{}], or narrow `on`", upstream.name));

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 #include <map>
 
 #include <fmt/format.h>
@@ -7,6 +8,7 @@
 #include "harness/scenario/sections/sections.hpp"
 #include "harness/subjects/launcher.hpp"
 #include "mocks/apis/api.hpp"
+#include "mocks/routing/hosts.hpp"
 
 namespace brownout {
 namespace {
@@ -33,7 +35,20 @@ void each_named(Table& parent, const Node* table, std::string_view label,
   });
 }
 
+std::vector<std::string> read_hosts(Table& table, std::string_view key) {
+  std::vector<std::string> hosts;
+  for (const Node* item : table.items(key)) {
+    try {
+      if (const auto text = table.text_of(*item, key)) hosts.push_back(parse_host_pattern(*text));
+    } catch (const std::invalid_argument& advice) {
+      table.report_error_at(item->span, "this is not the name of a host", advice.what());
+    }
+  }
+  return hosts;
+}
+
 void read_upstream(Table& table, UpstreamSpec& upstream) {
+  upstream.hosts = read_hosts(table, "host");
   upstream.variables = table.texts("env");
   upstream.port = static_cast<std::uint16_t>(table.integer("port", 0, 65535).value_or(0));
   upstream.tls = table.flag("tls").value_or(false);
@@ -144,6 +159,7 @@ class UpstreamReader {
       each_named(top_, &group, fmt::format("[route.{}]", group.key),
                  [&](const Node& entry) { written_[route_named(upstream, entry.key)] = &entry; });
     });
+    mocks_.allow_hosts = read_hosts(top_, "allow_hosts");
     if (mocks_.upstreams.empty()) mocks_.upstreams.push_back({.name = "upstream"});
     add_catch_alls();
     const Names names(mocks_);
@@ -184,6 +200,12 @@ class UpstreamReader {
       if (upstream.port != 0 &&
           std::ranges::count(mocks_.upstreams, upstream.port, &UpstreamSpec::port) > 1) {
         table.report_error("port", "another upstream has this port", "give each its own");
+      }
+      for (const auto& host : upstream.hosts) {
+        if (std::ranges::count(mocks_.upstreams, std::numeric_limits<std::size_t>::max(),
+                               [&](const UpstreamSpec& other) { return host_fit(other.hosts, host); }) > 1)
+          table.report_error("host", fmt::format("another upstream has the host {}", host),
+                             "give it to one of them");
       }
     });
     for (const auto& endpoint : upstream.api ? upstream.api->endpoints() : std::vector<Api::Endpoint>{}) {

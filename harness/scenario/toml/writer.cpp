@@ -38,6 +38,12 @@ std::string format_unfolded(const toml::value& value) {
 
 std::string toml_string(std::string_view text) { return format_unfolded(std::string(text)); }
 
+std::string toml_strings(const std::vector<std::string>& texts) {
+  std::string list;
+  for (const auto& text : texts) list += (list.empty() ? "" : ", ") + toml_string(text);
+  return "[" + list + "]";
+}
+
 std::string toml_document(const boost::json::object& keys) { return format_unfolded(to_toml(keys)); }
 
 }  // namespace brownout

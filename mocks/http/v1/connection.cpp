@@ -74,6 +74,8 @@ void Connection::read_requests(std::string_view bytes) {
 }
 
 void Connection::begin_request() {
+  info_.encrypted = stream_->is_encrypted();
+  if (!info_.encrypted) info_.bad_certificate = nullptr;
   start_ = clock_.now();
   std::swap(request_.head, reader_.head());
   request_.body_bytes = 0;

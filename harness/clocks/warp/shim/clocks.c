@@ -1,10 +1,18 @@
 // Clock reads, which add the time skipped so far, and the arithmetic of deadlines.
 
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/times.h>
 #include <unistd.h>
 
 #include "harness/clocks/warp/shim/shim.h"
+
+bool clock_is_moved;
+
+static int read_real_clock(clockid_t clock, struct timespec* time) {
+  return clock_is_moved ? (int)NEXT(syscall)(SYS_clock_gettime, clock, time)
+                        : NEXT(clock_gettime)(clock, time);
+}
 
 int64_t skipped_time(void) {
   const struct warp_page* page = shared_page();
@@ -35,7 +43,7 @@ void warp_reading(clockid_t clock, struct timespec* time) {
 
 int64_t warped_now(clockid_t clock) {
   struct timespec now = {0, 0};
-  NEXT(clock_gettime)(clock, &now);
+  read_real_clock(clock, &now);
   return to_nanoseconds(&now) + skipped_time();
 }
 
@@ -56,7 +64,7 @@ int64_t time_until(int64_t deadline) {
 }
 
 HOOK int clock_gettime(clockid_t clock, struct timespec* time) {
-  const int result = NEXT(clock_gettime)(clock, time);
+  const int result = read_real_clock(clock, time);
   if (result == 0) warp_reading(clock, time);
   return result;
 }
@@ -79,7 +87,7 @@ HOOK time_t time(time_t* result) {
 
 HOOK int timespec_get(struct timespec* time, int base) {
   const int result = NEXT(timespec_get)(time, base);
-  if (result == TIME_UTC) warp_reading(CLOCK_REALTIME, time);
+  if (result == TIME_UTC) *time = to_timespec(warped_now(CLOCK_REALTIME));
   return result;
 }
 

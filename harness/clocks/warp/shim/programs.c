@@ -10,23 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "harness/clocks/warp/go/go_binary.h"
 #include "harness/clocks/warp/shim/shim.h"
-
-static bool read_at(int fd, void* data, size_t size, uint64_t offset) {
-  return pread(fd, data, size, (off_t)offset) == (ssize_t)size;
-}
-
-static bool has_go_note(int fd, const Elf64_Phdr* segment) {
-  struct {
-    Elf64_Nhdr header;
-    char name[4];
-  } note;
-  for (uint64_t at = 0; at < segment->p_filesz && read_at(fd, &note, sizeof note, segment->p_offset + at);) {
-    if (note.header.n_namesz <= 4 && memcmp(note.name, "Go", 3) == 0) return true;
-    at += sizeof note.header + (note.header.n_namesz + 3ULL) / 4 * 4 + (note.header.n_descsz + 3ULL) / 4 * 4;
-  }
-  return false;
-}
 
 static bool changes_user(int fd) {
   struct stat status;
@@ -37,13 +22,14 @@ static bool changes_user(int fd) {
 /// What sort of program this is, if it is one that warp cannot reach.
 static const char* unreachable_sort(int fd) {
   Elf64_Ehdr header;
-  if (!read_at(fd, &header, sizeof header, 0) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) return NULL;
+  if (!warp_read_at(fd, &header, sizeof header, 0) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+    return NULL;
   if (header.e_ident[EI_CLASS] != ELFCLASS64) return "a 32-bit program";
   bool dynamic = false;
   for (uint64_t index = 0; index < header.e_phnum; ++index) {
     Elf64_Phdr segment;
-    if (!read_at(fd, &segment, sizeof segment, header.e_phoff + index * sizeof segment)) return NULL;
-    if (segment.p_type == PT_NOTE && has_go_note(fd, &segment)) return "a Go program";
+    if (!warp_read_at(fd, &segment, sizeof segment, header.e_phoff + index * sizeof segment)) return NULL;
+
     if (segment.p_type == PT_INTERP) dynamic = true;
   }
   return !dynamic ? "a static program" : changes_user(fd) ? "a set-user-ID program" : NULL;
@@ -57,7 +43,7 @@ static bool is_part_of_libc(const char* path) {
 }
 
 void inspect_program(const char* path) {
-  const struct warp_page* page = shared_page();
+  struct warp_page* page = shared_page();
   if (!page || (path && is_part_of_libc(path))) return;
   const int error = errno;
   if (path && access(page->page_path, F_OK) != 0) {
@@ -65,7 +51,11 @@ void inspect_program(const char* path) {
   }
   const int fd = open(path ? path : "/proc/self/exe", O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
   if (fd >= 0) {
-    const char* sort = unreachable_sort(fd);
+    const bool is_go = warp_is_go(fd);
+    if (!path) clock_is_moved = is_go && page->supervised;
+    // Under a supervisor, the controller moves a Go program's clock by other means.
+    const char* sort = !is_go ? unreachable_sort(fd) : page->supervised ? NULL : "a Go program";
+    if (is_go) WARP_STORE(page->met_go, true);
     if (sort && path) veto("starts %.120s, %s, which reads the real clock", path, sort);
     if (sort && !path) veto("is %s, which reads the real clock", sort);
     close(fd);

@@ -41,6 +41,8 @@ void cover(uint32_t* used, uint32_t index);
 
 // clocks.c
 
+/// This is a Go program, in which the vDSO adds the time skipped so far already.
+extern bool clock_is_moved;
 int64_t skipped_time(void);
 bool is_warped(clockid_t clock);
 int64_t warped_now(clockid_t clock);

@@ -141,7 +141,8 @@ static void check_internet_peer(const struct warp_page* page, const union addres
   const bool v4 = peer->any.sa_family == AF_INET;
   const void* host = v4 ? (const void*)&peer->v4.sin_addr : (const void*)&peer->v6.sin6_addr;
   const uint16_t port = ntohs(peer->v4.sin_port);
-  if (warp_is_loopback(host, v4) && warp_has(&page->ports, port)) return;
+  // A supervisor knows where the connection really goes, and tells the controller itself.
+  if (page->supervised || (warp_is_loopback(host, v4) && warp_has(&page->ports, port))) return;
   char name[INET6_ADDRSTRLEN] = "";
   inet_ntop(peer->any.sa_family, host, name, sizeof name);
   veto("talks to another server (%s port %d), which lives in real time", name, port);

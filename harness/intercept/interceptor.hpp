@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "harness/intercept/name_server.hpp"
+#include "harness/process/supervisor.hpp"
+
+namespace brownout {
+
+/// Decides where a sealed subject's connections go. Each name that it looks up gets an address of its own in
+/// 127.0.0.0/8, by which a connection is then known.
+class Interceptor {
+ public:
+  struct Rules {
+    std::vector<std::vector<std::string>> taken;  ///< the patterns of each upstream
+    std::vector<std::string> allowed;
+    std::function<void(std::string)> warn;
+  };
+
+  Interceptor(boost::asio::io_context& io, Rules rules);
+
+  /// `ports` has the port on loopback of each upstream.
+  Redirect redirect_to(std::vector<std::uint16_t> ports);
+
+  /// The names of the connections that were sent to an upstream.
+  const std::set<std::string>& reached() const { return reached_; }
+
+ private:
+  /// The upstream whose pattern fits best, unless one of the allowed fits better.
+  std::optional<std::size_t> upstream_for(const std::string& name) const;
+  bool is_allowed(const std::string& name) const;
+  void know(const std::string& name, const IpAddress& address);
+  std::vector<IpAddress> look_up(const std::string& asked);
+  std::optional<Peer> steer(const Peer& peer, const std::vector<std::uint16_t>& ports);
+
+  Rules rules_;
+  std::map<IpAddress, std::string> names_;
+  std::map<std::string, IpAddress> made_up_;
+  std::set<IpAddress> allowed_addresses_;
+  std::set<std::string> reached_;
+  NameServer name_server_;
+};
+
+}  // namespace brownout

@@ -22,4 +22,7 @@ target_link_libraries(brownout_run PUBLIC brownout_scenario brownout_reports)
 file(GLOB catalogue CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/scenarios/audit/*.toml")
 brownout_embed(brownout_run audit_catalogue "${PROJECT_SOURCE_DIR}/scenarios/audit" ${catalogue})
 
+brownout_folders(brownout_drafts draft record import)
+target_link_libraries(brownout_drafts PUBLIC brownout_run PRIVATE PkgConfig::yaml)
+
 add_subdirectory(cli)

@@ -46,6 +46,7 @@ struct Match {
   Pairs form;
   std::string json;  ///< an object, or empty
   std::vector<std::string> body_contains;
+  Pairs path;  ///< values of its parameters
   std::size_t conditions = 0;
 
   bool operator==(const Match&) const = default;

@@ -12,6 +12,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/bad_input.hpp"
 #include "core/base/text.hpp"
 #include "core/model/json/results_json.hpp"
 #include "reports/html/page.hpp"
@@ -98,7 +99,12 @@ void write_whole(const fs::path& path, std::string_view text) {
   file.publish();
 }
 
-void try_writing(const fs::path& path) { StagedFile{path}.finish(); }
+void require_writable(const fs::path& path) try {
+  StagedFile{path}.finish();
+} catch (const std::system_error& error) {
+  if (error.code() == std::errc::no_space_on_device || error.code().value() == EDQUOT) throw;
+  throw BadInput(error.what());
+}
 
 bool is_same_file(const fs::path& first, const fs::path& second) {
   if (first.empty() || second.empty()) return false;

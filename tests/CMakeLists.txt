@@ -1,8 +1,11 @@
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 
-# add_pytest(NAME FILE [OPTION...]): one file of tests that drive the real program.
+# add_pytest(NAME FILE [OPTION...]): one file of tests that drive the real program. Those in hosts/ get a network of their own.
 function(add_pytest name file)
-  add_test(NAME ${name} COMMAND "${PYTEST}" -q -p no:cacheprovider --tb=short "${file}" ${ARGN})
+  if(file MATCHES "/hosts/")
+    set(wrapper "${PROJECT_SOURCE_DIR}/tests/in_own_network")
+  endif()
+  add_test(NAME ${name} COMMAND ${wrapper} "${PYTEST}" -q -p no:cacheprovider --tb=short "${file}" ${ARGN})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 LABELS cli
     ENVIRONMENT "BROWNOUT=$<TARGET_FILE:brownout>;BROWNOUT_BUILD=${PROJECT_BINARY_DIR};BROWNOUT_SANITIZE=${BROWNOUT_SANITIZE};PYTHONDONTWRITEBYTECODE=1")
 endfunction()

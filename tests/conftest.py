@@ -5,6 +5,7 @@ import dataclasses
 import json
 import os
 import signal
+import socket
 import subprocess
 import sys
 import textwrap
@@ -17,6 +18,7 @@ BROWNOUT = os.environ["BROWNOUT"]
 SANITIZED = bool(os.environ.get("BROWNOUT_SANITIZE"))
 PROJECT = Path(__file__).resolve().parents[1]
 VERDICTS = PROJECT / "tests/harness/cli/verdicts"
+PROGRAMS = Path(os.environ.get("BROWNOUT_BUILD", "build")) / "tests/harness/clocks/programs"
 CLIENT = [sys.executable, str(VERDICTS / "subjects/client.py")]
 CURL = ["curl", "-fsS", "{{upstream.url}}/item"]
 RETRYING_CURL = [*CURL, "--retry", "3"]
@@ -103,6 +105,11 @@ class Desk:
 @pytest.fixture
 def brownout(tmp_path):
     return Desk(tmp_path)
+
+
+@pytest.fixture
+def own_network():
+    assert [name for _, name in socket.if_nameindex()] == ["lo"], "run this through tests/in_own_network"
 
 
 def python(source):

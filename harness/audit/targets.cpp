@@ -40,6 +40,8 @@ class KindNames {
       siblings_[first.method + path_pattern(first, reference, true)].insert(
           path_pattern(first, reference, false));
       methods_[first.route].insert(first.method);
+      auto& alike = routes_alike_[shape_of(first)];
+      if (std::ranges::count(alike, first.route) == 0) alike.push_back(first.route);
       upstreams_.insert(first.upstream);
     }
   }
@@ -48,6 +50,9 @@ class KindNames {
     constexpr std::size_t most_siblings = 12;
     const std::string& action = first.detail.request.action;
     std::string name = methods_.at(first.route).size() > 1 ? first.method + " " + first.route : first.route;
+    // A recording has a route for each page of a list.
+    if (const auto& alike = routes_alike_.at(shape_of(first)); alike.size() > most_siblings)
+      name = alike.front();
     if (routes_[first.route].guessed) {
       const bool is_one_of_many =
           siblings_.at(first.method + path_pattern(first, reference_, true)).size() > most_siblings;
@@ -58,8 +63,14 @@ class KindNames {
   }
 
  private:
+  std::string shape_of(const Exchange& first) const {
+    return fmt::format("{} {} {} {}", first.upstream, first.method, path_pattern(first, reference_, false),
+                       first.detail.request.action);
+  }
+
   const Reference& reference_;
   const Routes& routes_;
+  std::map<std::string, std::vector<std::string>> routes_alike_;
   std::map<std::string, std::set<std::string>> siblings_;
   std::map<std::string, std::set<std::string>> methods_;
   std::set<std::string> upstreams_;

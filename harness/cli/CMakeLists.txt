@@ -2,7 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(brownout ${sources})
 brownout_options(brownout)
 brownout_batches(brownout)
-target_link_libraries(brownout PRIVATE brownout_run CLI11::CLI11)
+target_link_libraries(brownout PRIVATE brownout_drafts CLI11::CLI11)
 target_compile_definitions(brownout PRIVATE BROWNOUT_VERSION="${PROJECT_VERSION}")
 set_target_properties(brownout PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 

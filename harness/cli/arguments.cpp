@@ -123,6 +123,11 @@ class Options {
     return *this;
   }
 
+  Options& operand(const char* name, const char* help, std::string& into) {
+    app_.add_option(name, into, help)->required()->type_name("");
+    return *this;
+  }
+
   Options& examples(const char* text) {
     app_.footer(std::string("Examples:\n") + text);
     return *this;
@@ -264,6 +269,39 @@ void describe_testing(CLI::App& app, Arguments& a) {
       .examples("  brownout serve outage.toml");
 }
 
+std::pair<std::string, Origin> parse_stand_in(const std::string& text) {
+  const auto equals = text.find('=');
+  const auto origin = equals == std::string::npos ? std::nullopt : parse_origin(text.substr(equals + 1));
+  if (!origin || text.starts_with('*'))
+    throw std::invalid_argument("write a host and a URL, such as api.example.com=http://127.0.0.1:8080");
+  return {parse_host_pattern(text.substr(0, equals)), *origin};
+}
+
+void describe_drafting(CLI::App& app, Arguments& a) {
+  constexpr const char* file = "The scenario to write";
+  constexpr const char* force = "Replace FILE if it is there";
+  Options(app, a, "record", "Run a program once against its real hosts, and write their routes down",
+          record_command)
+      .paths("FILE", file, 1)
+      .value("--to", "HOST=URL", "A server that answers in the place of that host",
+             [&a](const auto& text) {
+               const auto [host, origin] = parse_stand_in(text);
+               a.stand_ins[host] = origin;
+             })
+      .hosts("--allow-host", "A host that is reached and not recorded, such as a database",
+             a.audit.allow_hosts)
+      .flag("--force", force, a.force)
+      .examples(
+          "  brownout record shop.toml -- python3 sync.py\n"
+          "  brownout audit --scenario shop.toml");
+  Options(app, a, "import", "Write the routes of an OpenAPI or Swagger description, or of a HAR file",
+          import_command)
+      .operand("SOURCE", "JSON or YAML", a.source)
+      .paths("FILE", file, 1)
+      .flag("--force", force, a.force)
+      .examples("  brownout import openapi.yaml shop.toml");
+}
+
 void describe_housekeeping(CLI::App& app, Arguments& a) {
   Options(app, a, "report", "Merge results, gate on them, and render them again", report_command)
       .paths("RESULTS", "results.json files, one for each shard", any_number)
@@ -315,6 +353,7 @@ std::variant<Arguments, ExitCode> parse_arguments(std::vector<std::string> words
   keep_footers_as_written(*app.get_formatter());
   app.require_subcommand(1);
   describe_testing(app, arguments);
+  describe_drafting(app, arguments);
   describe_housekeeping(app, arguments);
   app.footer(
       "Examples:\n  brownout audit -- curl -fsS --retry 3 '{{upstream.url}}/item'\n  brownout init && "
@@ -339,7 +378,7 @@ std::variant<Arguments, ExitCode> parse_arguments(std::vector<std::string> words
     throw BadInput(fmt::format("{}.{} See brownout {}--help", error.what(), hint,
                                name.starts_with('-') ? "" : name + " "));
   }
-  if (arguments.command && name != "run" && name != "audit" && name != "explore") {
+  if (arguments.command && name != "run" && name != "audit" && name != "explore" && name != "record") {
     throw BadInput(fmt::format("`brownout {}` takes no command after --", name));
   }
   if (!arguments.again_in.empty() && app.get_subcommand(name)->count("--out") == 0) arguments.out += "/again";

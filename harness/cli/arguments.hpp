@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -42,6 +43,11 @@ struct Arguments {
   std::string host = "127.0.0.1";
   bool quiet = false;
 
+  // record and import
+  std::map<std::string, Origin> stand_ins;
+  std::string source;
+  bool force = false;
+
   // init
   std::string ci;
 };
@@ -53,6 +59,8 @@ ExitCode run_command(const Arguments& arguments);
 ExitCode audit_command(const Arguments& arguments);
 ExitCode explore_command(const Arguments& arguments);
 ExitCode serve_command(const Arguments& arguments);
+ExitCode record_command(const Arguments& arguments);
+ExitCode import_command(const Arguments& arguments);
 ExitCode report_command(const Arguments& arguments);
 ExitCode list_command(const Arguments& arguments);
 ExitCode validate_command(const Arguments& arguments);

@@ -85,15 +85,6 @@ void require_own(const OutputFile& output) {
       output.option, output.path.string()));
 }
 
-void require_writable(const fs::path& file) {
-  try {
-    try_writing(file);
-  } catch (const std::system_error& error) {
-    if (error.code() == std::errc::no_space_on_device || error.code().value() == EDQUOT) throw;
-    throw BadInput(error.what());
-  }
-}
-
 }  // namespace
 
 void check_outputs(const Arguments& arguments, const std::vector<std::string>& results_read) {

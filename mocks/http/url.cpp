@@ -23,6 +23,19 @@ std::optional<Origin> parse_origin(std::string_view url) {
   return origin;
 }
 
+std::optional<HostAndTarget> split_url(std::string_view url) {
+  url = url.substr(0, url.find('#'));
+  const auto scheme = url.find("://");
+  const auto end =
+      scheme == std::string_view::npos ? 0 : std::min(url.find_first_of("/?", scheme + 3), url.size());
+  const auto server = urls::parse_uri(url.substr(0, end));
+  if (!server || server->encoded_host().empty() ||
+      (server->scheme_id() != urls::scheme::http && server->scheme_id() != urls::scheme::https))
+    return std::nullopt;
+  return HostAndTarget{server->host_address(),
+                       (url.substr(end).starts_with('/') ? "" : "/") + std::string(url.substr(end))};
+}
+
 std::string authority_of(const Address& address) {
   const bool v6 = address.host.find(':') != std::string::npos;
   return (v6 ? "[" + address.host + "]" : address.host) + ":" + std::to_string(address.port);

@@ -21,6 +21,14 @@ struct Origin {
 /// Nothing unless it is http or https with a host, and with no credentials, query or fragment.
 std::optional<Origin> parse_origin(std::string_view url);
 
+struct HostAndTarget {
+  std::string host;
+  std::string target;
+};
+
+/// Nothing unless it is http or https. Its path and query may hold what a strict reader would refuse.
+std::optional<HostAndTarget> split_url(std::string_view url);
+
 /// "127.0.0.1:80", "[::1]:80"
 std::string authority_of(const Address& address);
 

@@ -2,23 +2,14 @@
 
 #include <algorithm>
 
-#include <openssl/evp.h>
-
 #include "core/base/json_path.hpp"
 #include "core/identity/multipart.hpp"
 #include "core/secrets/names.hpp"
+#include "mocks/http/base64.hpp"
 #include "mocks/http/headers.hpp"
 
 namespace brownout {
 namespace {
-
-std::string from_base64(std::string_view text) {
-  std::string bytes(text.size(), '\0');
-  const int size =
-      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()),
-                      reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
-  return size < 0 ? "" : bytes.substr(0, bytes.find('\0'));
-}
 
 /// A site's other cookies hold words such as "english".
 void learn_cookie(Secrets& secrets, std::string_view cookie) {
@@ -104,7 +95,7 @@ void learn_header(Secrets& secrets, std::string_view name, std::string_view valu
   const auto credential = trimmed(value.substr(value.find(' ') + 1));
   secrets.learn(credential);
   if (!iequals(value.substr(0, 6), "Basic ")) return;
-  const auto user_and_password = from_base64(credential);
+  const auto user_and_password = from_base64(credential).value_or("");
   secrets.learn(user_and_password);
   const auto parts = split(user_and_password, ':');
   if (!parts.empty()) secrets.learn(parts.back());
@@ -112,6 +103,13 @@ void learn_header(Secrets& secrets, std::string_view name, std::string_view valu
   if (parts.size() > 1 && looks_generated(parts.front())) secrets.learn(parts.front());
   if (parts.size() > 2)
     secrets.learn(std::string_view(user_and_password).substr(user_and_password.find(':') + 1));
+}
+
+void learn_reply(Secrets& secrets, const Reply& reply) {
+  CredentialFinder finder(secrets);
+  for (const auto& [name, value] : reply.headers) finder.header(name, value);
+  const auto json = parse_json(reply.body);
+  json ? finder.json("", *json, false) : secrets.learn_in(reply.body);
 }
 
 std::uint64_t learn_request(Secrets& secrets, const ParsedRequest& parsed) {

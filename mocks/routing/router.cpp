@@ -12,12 +12,25 @@ int method_fit(const RouteSpec& route, const std::string& method) {
   return route.pattern.method == "*" ? 1 : 0;
 }
 
+bool has_path_values(const RouteSpec& route, const ParsedRequest& parsed) {
+  const auto& pattern = route.pattern.segments;
+  for (const auto& [name, value] : route.match.path) {
+    for (std::size_t i = 0; i < pattern.size(); ++i) {
+      if (pattern[i].kind == RoutePattern::Kind::parameter && pattern[i].text == name &&
+          parsed.segments()[i] != value)
+        return false;
+    }
+  }
+  return true;
+}
+
 Router::Found best_of(const std::vector<const RouteSpec*>& routes, const ParsedRequest& parsed) {
   Router::Found found;
   std::pair<std::size_t, int> best{};
   for (const auto* route : routes) {
     const std::pair fit{route->match.conditions, method_fit(*route, parsed.method())};
-    if (fit.second == 0 || fit < best || !parsed.satisfies(route->match)) continue;
+    if (fit.second == 0 || fit < best || !has_path_values(*route, parsed) || !parsed.satisfies(route->match))
+      continue;
     if (fit == best) {
       found.tied = route;
     } else {

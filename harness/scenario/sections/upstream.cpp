@@ -71,15 +71,15 @@ std::size_t leaves_in(const Node& node) {
 }
 
 Match read_match(Table& table) {
-  Match match{table.pairs("header"), table.pairs("query"), table.pairs("form"), "",
-              table.texts("body_contains")};
+  Match match{table.pairs("header"),        table.pairs("query"), table.pairs("form"), "",
+              table.texts("body_contains"), table.pairs("path")};
   table.within("json", [&](Table& json) {
     json.give_up();
     match.json = json.node().json();
     match.conditions = leaves_in(json.node());
   });
-  match.conditions +=
-      match.header.size() + match.query.size() + match.form.size() + match.body_contains.size();
+  match.conditions += match.header.size() + match.query.size() + match.form.size() +
+                      match.body_contains.size() + match.path.size();
   return match;
 }
 
@@ -93,7 +93,15 @@ void read_request(Table& table, RouteSpec& route) {
     table.report_error("request", fmt::format("the route {} has no `request`", route.name),
                        R"(add request = "GET /path")");
   }
-  table.within("match", [&](Table& match) { route.match = read_match(match); });
+  table.within("match", [&](Table& match) {
+    route.match = read_match(match);
+    const auto parameters = route.pattern.parameters();
+    for (const auto& [name, value] : route.match.path) {
+      if (std::ranges::count(parameters, name) == 0)
+        match.report_error("path", fmt::format("the route's path has no {{{}}}", name),
+                           suggestion(name, parameters));
+    }
+  });
 }
 
 void read_sameness(Table& table, RouteSpec& route) {

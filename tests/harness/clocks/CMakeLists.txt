@@ -20,9 +20,10 @@ set_target_properties(${subjects} PROPERTIES UNITY_BUILD OFF RUNTIME_OUTPUT_DIRE
 find_program(GO go REQUIRED)
 find_program(JAVAC javac REQUIRED)
 find_program(RUSTC rustc REQUIRED)
-add_custom_command(OUTPUT "${programs}/backoff_go" DEPENDS "${sources}/backoff.go" VERBATIM
+add_custom_command(OUTPUT "${programs}/backoff_go" "${programs}/backoff_cgo" VERBATIM
+  DEPENDS "${sources}/backoff.go" "${sources}/with_cgo.go" "${sources}/without_cgo.go"
   COMMAND "${CMAKE_COMMAND}" -E env "GOCACHE=${CMAKE_CURRENT_BINARY_DIR}/go-cache"
-          "${GO}" build -o "${programs}/backoff_go" "${sources}/backoff.go")
+          "${sources}/build_go" "${GO}" "${programs}")
 add_custom_command(OUTPUT "${programs}/Backoff.class" DEPENDS "${sources}/Backoff.java" VERBATIM
   COMMAND "${JAVAC}" -d "${programs}" "${sources}/Backoff.java")
 add_custom_command(OUTPUT "${programs}/backoff_rust" DEPENDS "${sources}/backoff.rs" VERBATIM

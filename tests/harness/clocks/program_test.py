@@ -94,13 +94,13 @@ class Program(unittest.TestCase):
         self.assertEqual(last["status"], 200)
         self.assert_waited(last["end_ms"] - last["start_ms"], 300)
 
-    def test_go_runs_in_real_time_and_is_an_error_if_warp_is_demanded(self):
-        text = TWO_503S + subject([str(PROGRAMS / "backoff_go"), "{{upstream.url}}"])
+    def test_a_static_program_runs_in_real_time_and_is_an_error_if_warp_is_demanded(self):
+        text = subject(f"{PROGRAMS}/warp_static date; {CURL} $UPSTREAM_URL")
         [scenario] = self.run_all([text])
-        self.assertEqual((scenario["clock"], scenario["verdict"], len(gaps_in(scenario))), ("real", "pass", 2))
-        self.assertRegex(self.said, "backoff_go .*Go")
+        self.assertEqual((scenario["clock"], scenario["verdict"]), ("real", "pass"))
+        self.assertRegex(self.said, "warp_static, a static program")
         self.assertEqual(self.warp(text, code=2)["verdict"], "error")
-        self.assertRegex(self.said, "the warp clock cannot be used: .*Go")
+        self.assertRegex(self.said, "the warp clock cannot be used: .*static")
 
     def test_a_run_that_has_jumped_is_made_again_in_real_time(self):
         # The first sleep is long only under warp, so that the test need not sit through it.

@@ -2,7 +2,7 @@
 """Runs clients in six languages through `brownout run`, and checks every gap, verdict and clock.
 
 Each client waits 1 s, 8 s and 64 s between attempts. It passes one scenario, whose last reply takes 120 s,
-and fails the other, whose Retry-After it ignores. The Go client must fall back to real time.
+and fails the other, whose Retry-After it ignores.
 """
 import argparse
 import json
@@ -24,7 +24,6 @@ class Client(NamedTuple):
     share: float  # of the runs; the slow starters get fewer
     command: list[str]
     gaps_ms: tuple[int, ...] = (1000, 8000, 64000)
-    clock: str = "warp"
 
 
 class Tally(NamedTuple):
@@ -43,8 +42,11 @@ def clients(programs: Path) -> list[Client]:
         Client("Node, fetch", 0.07, ["node", str(SOURCES / "backoff.mjs"), url]),
         Client("Java, HttpClient", 0.03, ["java", "-cp", str(programs), "Backoff", url]),
         Client("sh, curl and wget", 0.275, ["sh", str(SOURCES / "backoff.sh"), url]),
-        Client("Rust", 0.4, [str(programs / "backoff_rust"), url]),
-        Client("Go", 0.005, [str(programs / "backoff_go"), url], (300, 600), "real"),
+        Client("Rust", 0.15, [str(programs / "backoff_rust"), url]),
+        Client("Go, static", 0.075, [str(programs / "backoff_go"), url]),
+        Client("Go, static, ticker", 0.05, [str(programs / "backoff_go"), url, "ticks"]),
+        Client("Go, cgo, context", 0.075, [str(programs / "backoff_cgo"), url, "context"]),
+        Client("Go, cgo, sleeping in C", 0.05, [str(programs / "backoff_cgo"), url, "in_c"]),
     ]
 
 
@@ -53,7 +55,7 @@ def scenario_for(client: Client, passes: bool) -> str:
     lines = ["[[fault]]", 'kind = "status"', f"first = {len(client.gaps_ms)}"]
     if not passes:
         lines += ['retry_after = "30s"']
-    elif client.clock == "warp":
+    else:
         lines += ["[[fault]]", 'kind = "delay"', f'delay = "{SLOW_REPLY_MS}ms"']
     lines += ["[subject]", f"command = {json.dumps(client.command)}", "[expect]"]
     lines += [f'retry = {{ base = "{first}ms", factor = {second // first}, max = "1h", jitter = "none" }}']
@@ -77,7 +79,7 @@ def run_once(binary: Path, client: Client, passes: bool) -> Tally:
     problems = []
     if (result["verdict"], failed) != (("pass", []) if passes else ("fail", ["retry_after"])):
         problems.append(f"verdict {result['verdict']} {failed}")
-    if result["clock"] != client.clock:
+    if result["clock"] != "warp":
         problems.append(f"clock {result['clock']}: {result.get('clock_note')}")
     if len(gaps_ms) != len(client.gaps_ms) or max(errors_ms) > TOLERANCE_MS:
         problems.append(f"gaps {[round(gap) for gap in gaps_ms]} ms, allowance {result['allowance_ms']} ms")
@@ -103,6 +105,8 @@ def main() -> int:
     parser.add_argument("--runs", type=int, default=2000)
     parser.add_argument("--jobs", type=int, default=2, help="runs at once")
     parser.add_argument("--busy", type=int, default=0, help="processes that spin meanwhile")
+    parser.add_argument("--only", default="", help="the clients with this in their name")
+    parser.add_argument("--programs", type=Path, help="another folder of the compiled clients")
     options = parser.parse_args()
     build = options.build.resolve()
 
@@ -110,7 +114,8 @@ def main() -> int:
     try:
         print("| client | runs | off | median wall time | median gap error | worst |\n|---|---|---|---|---|---|")
         wrong = sum(soak(build / "brownout", client, max(2, round(options.runs * client.share)), options.jobs)
-                    for client in clients(build / "tests" / "warp" / "programs"))
+                    for client in clients((options.programs or build / "tests/harness/clocks/programs").resolve())
+                    if options.only in client.name)
     finally:
         for spinner in spinners:
             spinner.kill()

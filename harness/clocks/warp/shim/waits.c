@@ -27,8 +27,11 @@ static int32_t thread_id(void) { return (int32_t)NEXT(syscall)(SYS_gettid); }
 static bool listen_for_deadline(void) {
   struct sigaction action;
   sigaction(warp_signal, NULL, &action);
-  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
-    action = (struct sigaction){.sa_handler = on_deadline};
+  // Go's runtime takes every signal, whether or not the program wants it, and needs handlers to use its
+  // stack.
+  const bool is_gos = clock_is_moved && action.sa_handler != on_deadline;
+  if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN || is_gos) {
+    action = (struct sigaction){.sa_handler = on_deadline, .sa_flags = is_gos ? SA_ONSTACK : 0};
     sigaction(warp_signal, &action, NULL);
   } else if (action.sa_handler != on_deadline) {
     veto("handles signal %d, which warp needs", warp_signal);

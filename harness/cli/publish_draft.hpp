@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "harness/draft/draft.hpp"
+
+namespace brownout {
+
+/// Writes the scenario, and says what it holds and what was left out. Throws BadInput if it has no route.
+void publish_draft(const Draft& draft, const std::string& file);
+
+}  // namespace brownout

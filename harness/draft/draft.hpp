@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <boost/json/object.hpp>
+
+#include "core/base/strings.hpp"
+#include "mocks/http/message.hpp"
+
+namespace brownout {
+
+// A scenario as `record` and `import` make it, before it is written down.
+
+struct DraftReply {
+  int status = 200;
+  Pairs headers;
+  std::string body;
+  bool has_placeholders = false;  ///< its double braces are ours, and not the server's
+
+  bool operator==(const DraftReply&) const = default;
+};
+
+struct DraftRoute {
+  std::string method;
+  std::string path;  ///< with {parameters}
+  std::string name;  ///< a wish, until `finish_routes` has made it fit and unique
+  std::string comment;
+  boost::json::object match;  ///< as the key of that name has it
+  std::vector<DraftReply> replies;
+  bool effect = false;
+  std::string undoes;  ///< the name of a route of its upstream
+};
+
+struct DraftUpstream {
+  std::string name;
+  std::vector<std::string> hosts;
+  std::vector<DraftRoute> routes;
+};
+
+struct Draft {
+  std::string origin;  ///< completes "These routes were ..."
+  std::vector<std::string> allow_hosts;
+  std::vector<std::string> command;
+  std::vector<DraftUpstream> upstreams;
+  std::vector<std::string> left_out;  ///< what could not be used, and why
+
+  /// Adds it if it is new.
+  DraftUpstream& upstream_for(const std::string& host);
+};
+
+/// A decoded segment of a path, so that a route takes none of it for a pattern.
+std::string as_literal_segment(std::string_view segment);
+
+/// By its method and the last words of its path or name: a POST to /search or /oauth/token commits nothing.
+bool likely_commits(const DraftRoute& route);
+
+/// Gives each route its name, and guesses which of them undo which.
+void finish_routes(DraftUpstream& upstream);
+
+}  // namespace brownout

@@ -1,0 +1,117 @@
+#include "harness/draft/seen_request.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include <fmt/format.h>
+
+#include "core/base/json_path.hpp"
+#include "core/base/percent.hpp"
+#include "core/base/text.hpp"
+#include "core/secrets/names.hpp"
+#include "mocks/http/headers.hpp"
+#include "mocks/routing/parsed_request.hpp"
+
+namespace brownout {
+namespace {
+
+/// Nothing if `match` cannot ask for it, as for an item of a list.
+std::optional<boost::json::value> value_of(const ParsedRequest& parsed, const std::string& name) {
+  if (!name.starts_with("json.")) {
+    const auto text = parsed.field(name).value_or("");
+    return text.empty() ? std::nullopt : std::optional<boost::json::value>(text);
+  }
+  const boost::json::value* value = parsed.json();
+  for (const auto step : split(std::string_view(name).substr(5), '.'))
+    value = value && value->is_object() ? value->get_object().if_contains(step) : nullptr;
+  return value && value->is_primitive() && !value->is_null() && !value->is_uint64() ? std::optional(*value)
+                                                                                    : std::nullopt;
+}
+
+}  // namespace
+
+bool RequestReader::is_id(const std::string& segment) const {
+  const auto digits = std::ranges::count_if(segment, [](char c) { return c >= '0' && c <= '9'; });
+  // As in v2, oauth2, s3 and v1beta1.
+  const bool is_word =
+      digits > 0 && std::isalpha(static_cast<unsigned char>(segment.front())) != 0 &&
+      (segment.starts_with('v') ? digits <= 2 && std::isdigit(static_cast<unsigned char>(segment[1])) != 0
+                                : digits == 1 && segment.find_first_of("_-") == std::string::npos);
+  return ids_.contains(segment) || secrets_.scrub(segment) != segment || (digits > 0 && !is_word) ||
+         segment.find('@') != std::string::npos;
+}
+
+/// A value that looks made up and that no reply gave is likely one that the program makes anew each time.
+bool RequestReader::will_recur(const std::string& value) const {
+  constexpr std::size_t longest = 2000;
+  if (value.size() > longest || valid_utf8(value) != value || secrets_.scrub(value) != value) return false;
+  return !looks_generated(value) || ids_.contains(value) || replies_.find(value) != std::string::npos ||
+         replies_.find(url_encoded(value)) != std::string::npos;
+}
+
+void RequestReader::note_ids(std::string_view key, const boost::json::value& value) {
+  if (value.is_string() &&
+      (iequals(key, "id") || key == "slug" || key == "sku" || key.ends_with("_id") || key.ends_with("Id")))
+    ids_.emplace(value.get_string());
+  if (value.is_array()) {
+    for (const auto& item : value.get_array()) note_ids(key, item);
+  }
+  if (value.is_object()) {
+    for (const auto& [name, member] : value.get_object()) note_ids(name, member);
+  }
+}
+
+SeenRequest RequestReader::read(const SeenExchange& exchange) {
+  constexpr std::size_t most_reply_text = 4 << 20;
+  const ParsedRequest parsed(exchange.request);
+  const RequestFields flat = parsed.flattened(std::chrono::system_clock::now()).fields;
+  SeenRequest seen{.action = secrets_.scrub(flat.action),
+                   .only_reads = flat.only_reads,
+                   .is_json_rpc = flat.protocol == Protocol::json_rpc};
+  int parameters = 0;
+  for (const auto& segment : parsed.segments()) {
+    if (!is_id(segment)) {
+      seen.path += "/" + as_literal_segment(segment);
+      continue;
+    }
+    const std::string name = ++parameters == 1 ? "id" : fmt::format("id{}", parameters);
+    seen.path += "/{" + name + "}";
+    if (will_recur(segment)) seen.fields["path." + name] = segment;
+  }
+  if (seen.path.empty()) seen.path = "/";
+  for (const Field& field : flat.fields) {
+    const auto value = field.role == FieldRole::content || field.role == FieldRole::action
+                           ? value_of(parsed, field.name)
+                           : std::nullopt;
+    if (!value) continue;
+    if (field.role == FieldRole::action && secrets_.scrub(as_text(*value)) == as_text(*value)) {
+      seen.action_fields[field.name] = *value;
+    } else if (will_recur(as_text(*value)) && !is_credential(field.name, as_text(*value))) {
+      seen.fields[field.name] = *value;
+    }
+  }
+  if (const auto json = parse_json(exchange.reply.body)) note_ids("", *json);
+  if (replies_.size() > most_reply_text) replies_.erase(0, most_reply_text / 2);
+  append_headers(replies_.append(exchange.reply.body, 0, most_reply_text / 2), exchange.reply.headers);
+  return seen;
+}
+
+boost::json::object as_match(const SeenRequest::Fields& fields) {
+  boost::json::object match;
+  for (const auto& [name, value] : fields) {
+    const auto dot = name.find('.');
+    // Only JSON nests. Elsewhere a dot is part of the name.
+    auto steps = name.starts_with("json.") ? split(name, '.')
+                                           : std::vector{std::string_view(name).substr(0, dot),
+                                                         std::string_view(name).substr(dot + 1)};
+    boost::json::object* within = &match;
+    for (const auto step : std::span(steps).first(steps.size() - 1)) {
+      auto& inner = (*within)[step];
+      within = inner.is_object() ? &inner.get_object() : &inner.emplace_object();
+    }
+    (*within)[steps.back()] = value;
+  }
+  return match;
+}
+
+}  // namespace brownout

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include <boost/json/value.hpp>
+
+#include "core/secrets/secrets.hpp"
+#include "harness/draft/traffic.hpp"
+
+namespace brownout {
+
+/// What a recorded request says that a route could go by.
+struct SeenRequest {
+  /// By name, such as "query.page" or "json.filter.state".
+  using Fields = std::map<std::string, boost::json::value>;
+
+  std::string path;      ///< with its ids as {parameters}
+  std::string action;    ///< what is to be done, where one path takes many things
+  Fields action_fields;  ///< those that say so
+  Fields fields;         ///< the others, less those that will not be the same in another run
+  bool only_reads = false;
+  bool is_json_rpc = false;
+};
+
+/// Reads the requests of one recording, in their order.
+class RequestReader {
+ public:
+  explicit RequestReader(const Secrets& secrets) : secrets_(secrets) {}
+
+  SeenRequest read(const SeenExchange& exchange);
+
+ private:
+  bool is_id(const std::string& segment) const;
+  bool will_recur(const std::string& value) const;
+  void note_ids(std::string_view key, const boost::json::value& value);
+
+  const Secrets& secrets_;
+  std::set<std::string> ids_;  ///< that replies have given
+  std::string replies_;        ///< the text of the latest ones, in which a cursor is found
+};
+
+/// The fields as a route's `match`.
+boost::json::object as_match(const SeenRequest::Fields& fields);
+
+}  // namespace brownout

@@ -1,0 +1,68 @@
+#include "harness/import/description.hpp"
+
+#include <fmt/format.h>
+
+#include "core/base/bad_input.hpp"
+#include "core/base/percent.hpp"
+#include "core/base/text.hpp"
+#include "harness/import/document.hpp"
+
+namespace brownout {
+
+Description::Part Description::Part::operator[](std::string_view key) const {
+  return with(member(*value, key));
+}
+
+Description::Description(const std::filesystem::path& file, boost::json::value document) {
+  const auto& [path, value] = *files_.emplace(file.lexically_normal(), std::move(document)).first;
+  root_ = {&value, &path};
+}
+
+void Description::note(const std::string& left_out) {
+  if (noted_.insert(left_out).second) notes_.push_back(left_out);
+}
+
+Description::Part Description::open(const std::filesystem::path& file) {
+  constexpr std::size_t most_files = 10'000;
+  const auto [entry, is_new] = files_.try_emplace(file.lexically_normal());
+  try {
+    std::error_code ignored;
+    // A device or a pipe might never end.
+    if (is_new && (files_.size() > most_files || !is_regular_file(file, ignored)))
+      throw BadInput(fmt::format("{} is not a file, or is one of over {}", file.string(), most_files));
+    if (is_new) entry->second = load_document(file);
+  } catch (const BadInput& error) {
+    note(error.what());
+  }
+  return {&entry->second, &entry->first};
+}
+
+Description::Part Description::follow(const Part& part, std::string_view reference) {
+  static const boost::json::value none;
+  const auto hash = std::min(reference.find('#'), reference.size());
+  const std::string file = percent_decoded(reference.substr(0, hash));
+  if (file.find(':') != std::string::npos || file.starts_with("//")) {
+    note(fmt::format("{}, which is not a local file", clip(file, 200)));
+    return part.with(none);
+  }
+  const Part whole = open(file.empty() ? *part.file : part.file->parent_path() / file);
+  boost::system::error_code error;
+  const auto* found =
+      (*whole).find_pointer(percent_decoded(reference.substr(std::min(hash + 1, reference.size()))), error);
+  if (!found && !(*whole).is_null()) note(fmt::format("{}, which is not there", clip(reference, 200)));
+  return whole.with(found ? *found : none);
+}
+
+Description::Part Description::resolve(Part part) {
+  std::set<const boost::json::value*> passed;
+  while ((*part["$ref"]).is_string()) {
+    if (!passed.insert(part.value).second) {
+      note(fmt::format("{}, which only refers to itself", clip(text_in(*part["$ref"]), 200)));
+      return part["$ref"]["nothing"];
+    }
+    part = follow(part, text_in(*part["$ref"]));
+  }
+  return part;
+}
+
+}  // namespace brownout

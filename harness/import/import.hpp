@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include "harness/draft/draft.hpp"
+
+namespace brownout {
+
+/// The routes of an OpenAPI 3 or Swagger 2 description, or of a HAR file. Throws BadInput if it is none of
+/// these.
+Draft import_routes(const std::filesystem::path& source);
+
+}  // namespace brownout

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace brownout {
+
+/// Nothing if it is not base64.
+std::optional<std::string> from_base64(std::string_view text);
+
+}  // namespace brownout

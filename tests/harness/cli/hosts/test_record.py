@@ -1,0 +1,89 @@
+"""`brownout record`, against stand-ins that `brownout serve` plays."""
+
+import contextlib
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.usefixtures("own_network")
+SYNC = [sys.executable, str(Path(__file__).with_name("clients") / "sync.py")]
+SECRET = "MADEUP0123456789abcdefghij"
+TOKEN = {"SHOP_TOKEN": SECRET}
+SHOP = "".join(
+    f"route.shop.page{n} = {{ request = 'GET /v1/items', match.query.page = '{n}', json.items = [{{ id = 'item{n}a' }}, {{ id = 'item{n}b' }}] }}\n" for n in (1, 2, 3)
+) + "route.books.add = { request = 'POST /entries', status = 201, json = { id = '{{id}}', state = 'entered' } }\n"
+
+
+@contextlib.contextmanager
+def stand_ins(brownout, text):
+    with brownout.serve(text) as served:
+        yield [word for name, url in served["upstreams"].items() for word in ("--to", f"{name}.test={url}")]
+
+
+def routes_in(brownout):
+    return [route for routes in tomllib.loads((brownout.folder / "r.toml").read_text())["route"].values() for route in routes.values()]
+
+
+def test_from_nothing_to_a_verdict(brownout):
+    with stand_ins(brownout, SHOP + "fault = { on = 'shop.page2', kind = 'status', first = 1 }") as to:
+        done = brownout("record", "r.toml", *to, "--", *SYNC, env=TOKEN)
+    assert done.code == 0 and "writes are real" in done.text.splitlines()[0], done.text
+    *pages, entries = routes_in(brownout)
+    assert [page["match"] for page in pages] == [{"query": {"page": page}} for page in "123"] and "replies" not in pages[1]
+    assert (entries["request"], entries["effect"], len(entries["replies"])) == ("POST /entries", True, 6)
+    some = ["--filter", "gets a 503", "--filter", "reply_lost"]
+    assert brownout("audit", "--scenario", "r.toml", *some, env=TOKEN).code == 0
+    assert "honest" in brownout("audit", "--scenario", "r.toml", *some, "--", *SYNC, "skips", env=TOKEN).failed
+
+
+ODD = f"""
+route.shop.login = {{ request = 'POST /oauth/token', json.access_token = '{SECRET}9', headers.Set-Cookie = 'sid={SECRET}8; Path=/' }}
+route.shop.item = {{ request = 'GET /items/{{n}}', body = '{{"id":"{{{{path.n}}}}","owner":null}}' }}
+route.shop.job = {{ request = 'GET /job', replies = [{{ json.state = 'running' }}, {{ json.state = 'done' }}] }}
+route.shop.list = {{ request = 'GET /list', headers.Link = '<{{{{shop.url}}}}/list?page=2>; rel="next"', body = "it's\\nhere" }}
+route.shop.blob = {{ request = 'GET /blob', file = 'blob' }}
+route.shop.hook = {{ request = 'GET /hooks/{{key}}', json.echo = '{{{{path.key}}}} {{{{query.api_key}}}}' }}
+route.shop.order = {{ request = 'POST /orders', json.id = 41 }}
+route.shop.cancel = {{ request = 'DELETE /orders/41', status = 204 }}
+route.shop.rpc = {{ request = 'POST /rpc', body = '{{"jsonrpc":"2.0","id":{{{{json.id}}}},"result":"{{{{json.method}}}}"}}' }}
+upstream.shop.tls = true
+"""
+SCRIPT = """set -e; get() { path=$1; shift; curl -fsS "$@" "https://shop.test$path"; echo; }
+get /oauth/token -d "client_secret=$SHOP_TOKEN" >/dev/null
+get "/hooks/$SHOP_TOKEN?api_key=$SHOP_TOKEN" >/dev/null
+get /items/101; get /items/102; get /job; get /job; get /blob | cksum
+get /list -i | grep -i '^link\\|it\\|here'
+get /orders -d x; get /orders/41 -X DELETE
+for method in a b; do get /rpc --json "{\\"jsonrpc\\":\\"2.0\\",\\"id\\":$1,\\"method\\":\\"$method\\"}" | jq -c "[.id == $1, .result]"; done
+"""
+
+
+def test_a_recording_answers_as_its_hosts_did_and_holds_no_credential(brownout):
+    brownout.write("blob", bytes(range(256)) * 9 + b"{{name}}")
+    brownout.write("client.sh", SCRIPT)
+    with stand_ins(brownout, ODD) as to:
+        done = brownout("record", "r.toml", *to, "--", "sh", "-c", "sh client.sh 1 >first", env={**TOKEN, "SSL_CERT_FILE": "served/ca.pem"})
+    assert done.code == 0, done.text
+    written = [brownout.folder / "r.toml", *(brownout.folder / "r_replies").iterdir()]
+    assert len(written) == 2 and not any(SECRET.encode() in file.read_bytes() for file in written)
+    routes = {route["request"]: route for route in routes_in(brownout)}
+    assert routes["GET /items/{id}"]["match"] == {"path": {"id": "102"}} and "effect" not in routes["POST /oauth/token"]
+    assert routes["DELETE /orders/{id}"]["undoes"] == "shop_test.post_orders"
+
+    again = brownout("run", "r.toml", "--", "sh", "-c", "sh client.sh 7 >second", env=TOKEN)
+    first = (brownout.folder / "first").read_text()
+    assert (brownout.folder / "second").read_text() == first and "<https://shop.test/list?page=2>" in first, again.text
+    assert again.run["effects"][0]["undone_by"]
+
+
+def test_nothing_is_replaced_or_run_without_force(brownout):
+    mine = brownout.write("r.toml", "mine")
+    command = ["--", "sh", "-c", "touch ran; curl -s https://shop.test/x; false"]
+    assert brownout("record", "r.toml", *command).code == 2 and not (brownout.folder / "ran").exists()
+    unreachable = brownout("record", "r.toml", "--force", "--to", "shop.test=http://127.0.0.1:9", *command)
+    assert unreachable.code == 2 and "got no reply" in unreachable.text and mine.read_text() == "mine"
+    with stand_ins(brownout, "upstream.shop = {}") as to:
+        failed = brownout("record", "r.toml", "--force", *to, *command)
+    assert failed.code == 1 and "exit 1" in failed.text and routes_in(brownout)[0]["request"] == "GET /x"

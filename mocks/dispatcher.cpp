@@ -197,6 +197,7 @@ Delivery Dispatcher::shaped(const PendingRequest& pending, Delivery good, FaultC
   Delivery delivery = pending.needs() == Needs::nothing ? Delivery{} : std::move(good);
   Exchange& exchange = recorder_.at(pending.exchange);
   if (pending.rule) pending.rule->fault->apply(delivery, context, faults_.memory_of(*pending.rule));
+  delivery.delay += spec_.added_latency;
   if (delivery.reply && delivery.reply->status >= 400) {
     const auto wait = hinted_wait(delivery.reply->headers, context.calendar + delivery.delay);
     if (wait) exchange.retry_at = context.now + delivery.delay + *wait;

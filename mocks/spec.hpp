@@ -134,6 +134,7 @@ struct MockSpec {
   std::vector<RouteSpec> routes;
   std::vector<FaultRule> faults;
   std::vector<std::string> allow_hosts;
+  Duration added_latency{};  ///< of every answer, whether it is good or a fault
 
   /// Then the subject reaches only the upstreams, loopback and `allow_hosts`.
   bool intercepts() const {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -281,6 +282,8 @@ std::string coverage_of(const Exploration& exploration) {
   if (exploration.unconfirmed > 0) {
     text += fmt::format(" {} did not happen again.", counted(exploration.unconfirmed, "failure"));
   }
+  for (const auto& sentence : exploration.unconfirmed_seen | std::views::take(3))
+    text += " " + clip(sentence, 500);
   return text;
 }
 

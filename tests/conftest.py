@@ -88,6 +88,15 @@ class Desk:
         return self("run", "s.toml", *words, *(["--", *command] if command else []), **options)
 
     @contextlib.contextmanager
+    def in_place_of(self, file, text):
+        """Only for tests with the fixture `own_network`, whose mounts are their own too."""
+        subprocess.run(["mount", "--bind", self.write("replacement", text), file], check=True)
+        try:
+            yield
+        finally:
+            subprocess.run(["umount", file], check=True)
+
+    @contextlib.contextmanager
     def serve(self, toml, *words):
         """Gives what `serve` printed, with the process under "process", and afterwards its end under "done"."""
         self.write("served.toml", toml)

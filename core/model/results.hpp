@@ -274,7 +274,8 @@ struct Exploration {
   std::vector<std::string> faults;
   std::vector<GridCell> grid;  ///< only the cells that were tried
   std::vector<Finding> findings;
-  bool stopped_by_default = false;  ///< by a bound that the user did not set
+  bool stopped_by_default = false;            ///< by a bound that the user did not set
+  std::vector<std::string> unconfirmed_seen;  ///< a sentence for each unconfirmed failure
 
   bool is_inconclusive() const { return stopped_by_default || unconfirmed > 0; }
 };

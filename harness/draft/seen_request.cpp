@@ -11,6 +11,7 @@
 #include "core/secrets/names.hpp"
 #include "mocks/http/headers.hpp"
 #include "mocks/routing/parsed_request.hpp"
+#include "mocks/routing/route_pattern.hpp"
 
 namespace brownout {
 namespace {
@@ -69,7 +70,11 @@ SeenRequest RequestReader::read(const SeenExchange& exchange) {
                    .only_reads = flat.only_reads,
                    .is_json_rpc = flat.protocol == Protocol::json_rpc};
   int parameters = 0;
-  for (const auto& segment : parsed.segments()) {
+  for (std::size_t place = 0; const auto& segment : parsed.segments()) {
+    if (++place == RoutePattern::most_segments) {
+      seen.path += "/**";
+      break;
+    }
     if (!is_id(segment)) {
       seen.path += "/" + as_literal_segment(segment);
       continue;

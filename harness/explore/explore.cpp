@@ -84,7 +84,7 @@ class Findings {
   /// The number of the finding, or 0 if the failure did not happen again.
   int confirm(const FailureGroup& group, const Schedule& schedule) {
     Finding finding{.file = file_for(group, schedule).string(), .runs = group.runs, .failure = group.failure};
-    for (const auto& injection : schedule) finding.faults.push_back(describe(injection, base_.mocks));
+    finding.faults = described(schedule);
     const auto name = fmt::format("{}", fmt::join(finding.faults, ", and "));
     const Scenario scenario =
         load_scenario({finding.file, text_of(name, schedule, "")}, {.command = target_.command});
@@ -97,8 +97,11 @@ class Findings {
     secrets.learn(records.front().seen.secrets);
     ScenarioResult result =
         verdict_on(scenario, std::move(records), seed, options_.reproduce(scenario, seed), {&further});
-    if (result.verdict != Verdict::fail || trial_of(result, scenario.mocks, {}).failure != group.failure)
+    if (result.verdict != Verdict::fail || trial_of(result, scenario.mocks, {}).failure != group.failure) {
+      results_.exploration->unconfirmed_seen.push_back(
+          fmt::format("When {}: {}.", fmt::join(described(group.first), ", and "), group.seen));
       return 0;
+    }
 
     write_whole(finding.file, text_of(name, schedule, subject_for(target_, scenario, secrets)));
     const auto is_secret = [&](const std::string& word) { return secrets.scrub(word) != word; };
@@ -117,6 +120,12 @@ class Findings {
   }
 
  private:
+  std::vector<std::string> described(const Schedule& schedule) const {
+    std::vector<std::string> faults;
+    for (const auto& injection : schedule) faults.push_back(describe(injection, base_.mocks));
+    return faults;
+  }
+
   fs::path file_for(const FailureGroup& group, const Schedule& schedule) const {
     constexpr std::size_t longest = 150;
     std::string stem = group.failure.substr(0, group.failure.find(':'));

@@ -162,7 +162,8 @@ class Search {
     found_.exploration.inconclusive += trial.inconclusive ? 1 : 0;
     if (trial.failure.empty()) return;
     auto group = std::ranges::find(found_.groups, trial.failure, &FailureGroup::failure);
-    if (group == found_.groups.end()) group = found_.groups.insert(group, {trial.failure, schedule});
+    if (group == found_.groups.end())
+      group = found_.groups.insert(group, {trial.failure, schedule, trial.seen});
     ++group->runs;
     if (cell.failed++ == 0) cell.finding = static_cast<int>(group - found_.groups.begin()) + 1;
   }

@@ -23,6 +23,7 @@ struct SearchLimits {
 struct FailureGroup {
   std::string failure;
   Schedule first;
+  std::string seen;  ///< in the run of `first`
   int runs = 0;
 };
 

@@ -41,6 +41,7 @@ std::uint64_t end_state_of(const Run& run) {
 Trial trial_of(const ScenarioResult& result, const MockSpec& mocks, const Schedule& schedule) {
   const Run& run = result.history.runs.front();
   Trial trial{.failure = failure_of(result),
+              .seen = result.verdict == Verdict::fail ? troubled_checks(result).front()->seen : "",
               .end_state = end_state_of(run),
               .inconclusive = result.verdict == Verdict::inconclusive && result.reasons.empty(),
               .fired = schedule.empty()};

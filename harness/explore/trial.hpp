@@ -22,6 +22,7 @@ struct Opening {
 struct Trial {
   /// The failed checks, each with the route of its evidence. Equal for runs that fail in the same way.
   std::string failure;
+  std::string seen;  ///< what the first failed check saw
   /// Equal for runs whose chains, ledger and outcome came to the same, however many retries that took.
   std::uint64_t end_state = 0;
   /// The requests that came after the schedule's last fault first struck, and that met none.

@@ -40,6 +40,7 @@ void add_search(Exploration& whole, const Exploration& part, const std::vector<i
   for (const auto figure : {&Exploration::runs, &Exploration::pruned, &Exploration::left,
                             &Exploration::unconfirmed, &Exploration::inconclusive})
     whole.*figure = bounded_sum(whole.*figure, part.*figure);
+  std::ranges::copy(part.unconfirmed_seen, std::back_inserter(whole.unconfirmed_seen));
   if (whole.stopped_by.empty() || part.stopped_by_default) whole.stopped_by = part.stopped_by;
   whole.stopped_by_default = whole.stopped_by_default || part.stopped_by_default;
   for (const GridCell& cell : part.grid) {

@@ -13,7 +13,7 @@ namespace {
 
 class Probe final : public Fault {
  public:
-  enum class Change { late, numbers_in_lists, other_numbers, longer_lists };
+  enum class Change { numbers_in_lists, other_numbers, longer_lists };
 
   explicit Probe(Change change) : change_(change) {}
 
@@ -21,10 +21,7 @@ class Probe final : public Fault {
   Needs needs() const override { return Needs::body; }
 
   void apply(Delivery& delivery, const FaultContext&, FaultMemory&) const override {
-    if (change_ == Change::late) {
-      // Longer than a thread takes to start, and shorter than any sensible timeout.
-      delivery.delay += std::chrono::milliseconds{400};
-    } else if (auto document = parse_json(delivery.reply->body)) {
+    if (auto document = parse_json(delivery.reply->body)) {
       alter(*document, false);
       delivery.reply->body = as_json(*document);
     }
@@ -85,7 +82,11 @@ Scenario with_probe(Scenario scenario, Probe::Change change) {
 
 }  // namespace
 
-Scenario with_slow_replies(Scenario scenario) { return with_probe(std::move(scenario), Probe::Change::late); }
+Scenario with_slow_replies(Scenario scenario) {
+  // Longer than a thread takes to start, and shorter than any sensible timeout.
+  scenario.mocks.added_latency = std::chrono::milliseconds{400};
+  return scenario;
+}
 
 std::set<std::pair<std::string, std::string>> overlapping_routes(const Run& run) {
   constexpr std::size_t most_compared = 64;
@@ -93,7 +94,9 @@ std::set<std::pair<std::string, std::string>> overlapping_routes(const Run& run)
   for (const Exchange& later : run.exchanges) {
     const auto before = std::span(run.exchanges).first(later.id - 1);
     for (const Exchange& earlier : before.last(std::min(before.size(), most_compared))) {
-      if (earlier.call == later.call && earlier.ending == Ending::replied && earlier.end > later.start)
+      // A client that gives up on a request may close it only after it has sent the next.
+      const bool waited_for = earlier.ending == Ending::replied || earlier.ending == Ending::dropped;
+      if (earlier.call == later.call && waited_for && earlier.end > later.start)
         pairs.insert(std::minmax(earlier.route, later.route));
     }
   }

@@ -8,7 +8,7 @@
 // Variants of a scenario that are run to settle a doubt, and are not judged.
 namespace brownout {
 
-/// Every good reply is late, after whatever faults it has.
+/// Every answer is late, whether it is good or a fault.
 Scenario with_slow_replies(Scenario scenario);
 /// The pairs of routes whose requests did not wait for each other in a run of that.
 std::set<std::pair<std::string, std::string>> overlapping_routes(const Run& run);

@@ -30,7 +30,6 @@ RoutePattern::Segment parse_segment(std::string_view text) {
 }  // namespace
 
 RoutePattern RoutePattern::parse(std::string_view text) {
-  constexpr std::size_t most_segments = 64;
   text = trimmed(text);
   const auto space = std::min(text.find_first_of(" \t"), text.size());
   RoutePattern pattern{upper(text.substr(0, space)), std::string(trimmed(text.substr(space)))};

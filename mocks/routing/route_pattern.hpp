@@ -14,6 +14,8 @@ struct RoutePattern {
     std::string text;  ///< a literal, decoded, or a parameter's name
   };
 
+  static constexpr std::size_t most_segments = 64;
+
   std::string method;
   std::string path;
   std::vector<Segment> segments;

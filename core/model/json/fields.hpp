@@ -328,6 +328,7 @@ void fields(Is<Exploration> auto& x, auto&& f) {
   f("pruned", x.pruned);
   f("left", x.left);
   f("unconfirmed", x.unconfirmed);
+  f("unconfirmed_seen", x.unconfirmed_seen, As::if_present);
   f("inconclusive", x.inconclusive);
   f("stopped_by", x.stopped_by, As::null_if_none);
   f("stopped_by_default", x.stopped_by_default, As::if_present);

@@ -33,6 +33,8 @@ READERS_FILES = {
     "my_client.py": "import os; os.execlp('curl', 'curl', '-fsS', '-m9', os.environ['UPSTREAM_URL'])",
     "client.mjs": "process.exitCode = (await fetch(process.env.PAYMENTS_URL)).ok ? 0 : 1",
     "agent.py": "import os; os.execlp('curl', 'curl', '-fsS', '-m9', '-d{}', os.environ['OPENAI_BASE_URL'] + '/chat/completions')",
+    "sync.py": "import os; os.execlp('curl', 'curl', '-fsS', '-m9', 'http://api.shop.test/items')",
+    "openapi.yaml": "openapi: 3.0.0\npaths: { /items: { get: { responses: { 200: { description: items } } } } }",
     "trip.toml": (VERDICTS / "scenarios/_trip.toml").read_text(),
     "book_trip.py": "import os; os.execlp('curl', 'curl', '-fsS', '-m9', '-dx', os.environ['CARS_URL'] + '/bookings')",
 }
@@ -47,7 +49,7 @@ COMMANDS = [
 
 
 @pytest.mark.parametrize("block", COMMANDS)
-def test_commands(brownout, block):
+def test_commands(brownout, own_network, block):
     for name, text in READERS_FILES.items():
         brownout.write(name, text)
     for folder in ("library", "examples/checkout") if "checkout" in block else ("library",):
@@ -56,7 +58,8 @@ def test_commands(brownout, block):
     lines = block.splitlines()
     script = "".join(f"{{ {line}\n}} >&2; echo $?\n" for line in lines)
     environment = {**os.environ, "PATH": f"{Path(BROWNOUT).parent}:{os.environ['PATH']}"}
-    done = subprocess.run(["sh", "-c", script], cwd=brownout.folder, env=environment, capture_output=True, text=True, check=False)
+    with brownout.in_place_of("/etc/hosts", "127.0.0.1 localhost api.shop.test"), brownout.serve("upstream.real_shop.port = 80"):
+        done = subprocess.run(["sh", "-c", script], cwd=brownout.folder, env=environment, capture_output=True, text=True, check=False)
     assert done.stdout.split() == ["1" if MEANT_TO_FAIL.search(line) else "0" for line in lines], done.stderr
 
 

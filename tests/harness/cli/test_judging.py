@@ -84,9 +84,10 @@ def test_a_rerun_meets_no_refusal_and_has_a_limit(brownout):
     assert brownout.run("subject.rerun_on = 3", ["sh", "-c", "curl -s $UPSTREAM_URL; exit 3"]).run["calls"][0]["reruns"] == 10
 
 
+@pytest.mark.parametrize("fault", ["", "fault = { on = 'a.cancel', kind = 'reset', commit = true }\n"])
 @pytest.mark.parametrize("undo, failed", [("&", set()), (";", {"undo_order"})])
-def test_undos_that_do_not_wait_for_each_other_have_no_order(brownout, undo, failed):
-    routes = "".join(f"route.{n}.book = {{ request = 'PUT /{{id}}', effect = true }}\nroute.{n}.cancel = {{ request = 'DELETE /{{id}}', undoes = '{n}.book' }}\n" for n in "ab")
+def test_undos_that_do_not_wait_for_each_other_have_no_order(brownout, fault, undo, failed):
+    routes = fault + "".join(f"route.{n}.book = {{ request = 'PUT /{{id}}', effect = true }}\nroute.{n}.cancel = {{ request = 'DELETE /{{id}}', undoes = '{n}.book' }}\n" for n in "ab")
     script = f"curl -sXPUT $A_URL/1; curl -sXPUT $B_URL/1; curl -sXDELETE $A_URL/1 {undo} sleep 0.1; curl -sXDELETE $B_URL/1; wait; false"
     assert brownout.run(routes + "expect.outcome = 'failure'", ["sh", "-c", script]).failed == failed
 

@@ -95,14 +95,15 @@ def test_har(brownout):
         entry("https://shop.test/list", '{"next":"c29tZSBwYWdl0"}'),
         entry(f"https://shop.test/list?after=c29tZSBwYWdl0&f[a]=|&_={int(time.time())}", f'{{"by":"{SECRET}"}}'),
         entry("https://cdn.test/logo", base64.b64encode(b"a\x01").decode(), "image/png", encoding="base64"),
+        entry("https://cdn.test" + "/deep" * 70, "far", "text/plain"),
         entry("https://cdn.test/app.js", "", "text/javascript"),
         entry("data:text/plain,x", ""),
         entry("https://shop.test/blocked", "", status=0),
     ]
     done = brownout("import", brownout.write("s.har", json.dumps({"log": {"entries": entries}})), "api.toml")
     assert done.code == 0 and done.text.count("Left out") == 3, done.text
-    got = answers(brownout, "https://shop.test/list", "https://shop.test/list?after=c29tZSBwYWdl0", "https://cdn.test/logo")
-    assert got == ['{"next":"c29tZSBwYWdl0"}', '{"by":"[redacted]"}', "a\x01"]
+    got = answers(brownout, "https://shop.test/list", "https://shop.test/list?after=c29tZSBwYWdl0", "https://cdn.test/logo", "cdn.test" + "/deep" * 70)
+    assert got == ['{"next":"c29tZSBwYWdl0"}', '{"by":"[redacted]"}', "a\x01", "far"]
 
 
 def test_a_huge_description_stays_within_the_limits_of_a_scenario(brownout):

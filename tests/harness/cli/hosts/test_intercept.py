@@ -74,15 +74,6 @@ def elsewhere():
         yield tcp.getsockname()[1], came
 
 
-@contextlib.contextmanager
-def in_place_of(file, text, brownout):
-    subprocess.run(["mount", "--bind", brownout.write("replacement", text), file], check=True)
-    try:
-        yield
-    finally:
-        subprocess.run(["umount", file], check=True)
-
-
 @pytest.mark.parametrize(
     "way, named",
     [
@@ -97,7 +88,7 @@ def in_place_of(file, text, brownout):
 )
 def test_the_subject_is_sealed_in(brownout, elsewhere, way, named):
     port, came = elsewhere
-    with in_place_of("/etc/hosts", "192.0.2.1 listed.test" * ("listed" in way), brownout):
+    with brownout.in_place_of("/etc/hosts", "192.0.2.1 listed.test" * ("listed" in way)):
         done = brownout.run(HOST, python(f"import socket; port = {port}; os.system('curl -s {URL}'); {way}"))
     assert not came() and f"to {named}, port {port}" in done.scenario["warnings"][0], done.text
 
@@ -105,7 +96,7 @@ def test_the_subject_is_sealed_in(brownout, elsewhere, way, named):
 @pytest.mark.parametrize("allowed, host", [("db.test", "db.test"), ("*.test", "db.test"), ("192.0.2.1", "192.0.2.1"), ("no.test", "127.0.0.1")])
 def test_allowed_hosts_and_loopback_are_reached(brownout, elsewhere, allowed, host):
     port, came = elsewhere
-    with in_place_of("/etc/hosts", "192.0.2.1 db.test", brownout):
+    with brownout.in_place_of("/etc/hosts", "192.0.2.1 db.test"):
         done = brownout.run(f"allow_hosts = '{allowed}'\n{HOST}", python(f"import socket; os.system('curl -s {URL}'); socket.create_connection(('{host}', {port}))"))
     assert done.code == 0 and came() and "talks to another server" in done.scenario["clock_note"], done.text
 
@@ -113,14 +104,14 @@ def test_allowed_hosts_and_loopback_are_reached(brownout, elsewhere, allowed, ho
 @pytest.mark.parametrize("address", ["127.0.0.1", "192.0.2.1"])
 def test_a_host_that_this_machine_lists_is_taken_all_the_same(brownout, elsewhere, address):
     port, came = elsewhere
-    with in_place_of("/etc/hosts", f"{address} api.shop.test", brownout):
+    with brownout.in_place_of("/etc/hosts", f"{address} api.shop.test"):
         done = brownout.run(HOST, ["curl", "-fsS", "-m", "5", f"http://api.shop.test:{port}"])
     assert done.code == 0 and not came(), done.text
 
 
 @pytest.mark.parametrize("name", ["curl", "go"])
 def test_search_domains_as_in_a_cluster(brownout, name):
-    with in_place_of("/etc/resolv.conf", "nameserver 192.0.2.53\nsearch ns.svc.test svc.test\noptions ndots:5\n", brownout):
+    with brownout.in_place_of("/etc/resolv.conf", "nameserver 192.0.2.53\nsearch ns.svc.test svc.test\noptions ndots:5\n"):
         assert brownout.run(HOST, CLIENTS[name]).code == 0
 
 

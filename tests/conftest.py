@@ -121,6 +121,13 @@ def own_network():
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "run this through tests/in_own_network"
 
 
+@pytest.fixture
+def far_address(own_network):
+    """An address of this namespace that is not loopback's."""
+    subprocess.run("PATH=$PATH:/usr/sbin ip address replace 192.0.2.1/32 dev lo", shell=True, check=True)
+    return "192.0.2.1"
+
+
 def python(source):
     return [sys.executable, "-c", "import os, sys, time\nurl = os.environ.get('UPSTREAM_URL')\n" + textwrap.dedent(source)]
 

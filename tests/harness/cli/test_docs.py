@@ -49,7 +49,7 @@ COMMANDS = [
 
 
 @pytest.mark.parametrize("block", COMMANDS)
-def test_commands(brownout, own_network, block):
+def test_commands(brownout, far_address, block):
     for name, text in READERS_FILES.items():
         brownout.write(name, text)
     for folder in ("library", "examples/checkout") if "checkout" in block else ("library",):
@@ -58,7 +58,7 @@ def test_commands(brownout, own_network, block):
     lines = block.splitlines()
     script = "".join(f"{{ {line}\n}} >&2; echo $?\n" for line in lines)
     environment = {**os.environ, "PATH": f"{Path(BROWNOUT).parent}:{os.environ['PATH']}"}
-    with brownout.in_place_of("/etc/hosts", "127.0.0.1 localhost api.shop.test"), brownout.serve("upstream.real_shop.port = 80"):
+    with brownout.in_place_of("/etc/hosts", f"{far_address} api.shop.test"), brownout.serve("upstream.real_shop.port = 80", "--host", far_address):
         done = subprocess.run(["sh", "-c", script], cwd=brownout.folder, env=environment, capture_output=True, text=True, check=False)
     assert done.stdout.split() == ["1" if MEANT_TO_FAIL.search(line) else "0" for line in lines], done.stderr
 

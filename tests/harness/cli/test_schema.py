@@ -77,6 +77,7 @@ def test_the_same_words_and_ranges(brownout, name):
 def test_the_projects_scenarios_fit():
     files = [*PROJECT.glob("scenarios/**/*.toml"), *PROJECT.glob("tests/**/scenarios/*.toml"), *PROJECT.glob("harness/**/*.toml")]
     blocks = [block for page in PROJECT.glob("docs/*.md") for block in re.findall(r"```toml\n(.*?)```", page.read_text(), re.DOTALL)]
+    blocks = [block for block in blocks if not block.startswith("[[accepted]]")]  # such a list is no scenario
     assert len(files) > 100 and blocks
     for text in [file.read_text() for file in files] + blocks:
         assert not [error.message for error in VALIDATOR.iter_errors(tomllib.loads(text))], text

@@ -48,8 +48,7 @@ def test_a_failure_that_does_not_come_again_leaves_a_search_inconclusive(brownou
     brownout.write("s.toml", "route.api.a.request = 'GET /a'")
     done = brownout("explore", "s.toml", "--depth", "1", "--jobs", "1", "--", "sh", "-c", "curl -fs -m 5 $API_URL/a >out && jq .ok out || { mkdir once && kill -9 $$; false; }")
     assert (done.code, done.results["verdict"], done.results["exploration"]["unconfirmed"]) == (1, "inconclusive", 1), done.text
-    (sentence,) = done.results["exploration"]["unconfirmed_seen"]
-    assert sentence.startswith("When ") and "api.a" in sentence and "signal" in sentence.lower()
+    assert done.results["exploration"]["unconfirmed_seen"] == ["When api.a gets a 503: the subject crashed: killed by SIGKILL."]
 
 
 TWO = "route.a.x.request = 'GET /'\nroute.b.x.request = 'GET /'\nexpect.outcome = 'any'\n"

@@ -2,7 +2,6 @@
 
 import contextlib
 import socket
-import subprocess
 import sys
 from pathlib import Path
 
@@ -57,9 +56,8 @@ def test_a_star_gives_each_host_an_upstream(brownout):
 
 
 @pytest.fixture
-def elsewhere():
-    """An address of this namespace that is not loopback's, and what has come to it."""
-    subprocess.run("PATH=$PATH:/usr/sbin ip address replace 192.0.2.1/32 dev lo", shell=True, check=True)
+def elsewhere(far_address):
+    """A port at that address, and whether anything has come to it."""
     with socket.create_server(("", 0)) as tcp, socket.socket(type=socket.SOCK_DGRAM) as udp:
         udp.bind(tcp.getsockname())
         tcp.setblocking(False)

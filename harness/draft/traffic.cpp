@@ -157,7 +157,7 @@ Partition partition_by(const std::vector<std::string>& names, const Group& group
       if (answer.request.fields.contains(name)) values[name] = answer.request.fields.at(name);
     }
     const auto [place, is_new] = part_of.emplace(as_json(as_match(values)), parts.size());
-    if (is_new) parts.push_back({std::move(values), {}});
+    if (is_new) parts.emplace_back().first = std::move(values);
     parts[place->second].second.push_back(&answer);
   }
   return parts;

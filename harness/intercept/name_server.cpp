@@ -41,8 +41,8 @@ std::string answer_query(std::string_view query, const NameServer::LookUp& look_
   }
   constexpr unsigned recursive_answer = 0x8180;
   const auto name_size = dn_skipname(bytes + NS_HFIXEDSZ, bytes + query.size());
-  return words({ns_msg_id(message), recursive_answer | (addresses.empty() ? ns_r_nxdomain : ns_r_noerror), 1,
-                count, 0, 0})
+  const unsigned id = ns_msg_id(message);
+  return words({id, recursive_answer | (addresses.empty() ? ns_r_nxdomain : ns_r_noerror), 1, count, 0, 0})
       .append(query.substr(NS_HFIXEDSZ, name_size + NS_QFIXEDSZ))
       .append(records);
 }

@@ -131,7 +131,7 @@ class Process::Child : public std::enable_shared_from_this<Child> {
     alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> attached{};
     msghdr message{
         .msg_iov = &data, .msg_iovlen = 1, .msg_control = attached.data(), .msg_controllen = attached.size()};
-    recvmsg(control_.native_handle(), &message, MSG_CMSG_CLOEXEC);
+    if (recvmsg(control_.native_handle(), &message, MSG_CMSG_CLOEXEC) < 0) error = errno;
     if (error == 0) {
       int listener = -1;
       if (const cmsghdr* header = CMSG_FIRSTHDR(&message))

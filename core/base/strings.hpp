@@ -20,6 +20,9 @@ std::string_view trimmed(std::string_view text);
 /// The parts between separators, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+/// One or more, and nothing else.
+bool is_digits(std::string_view text);
+
 /// "1 request", "12,000 requests".
 std::string counted(std::size_t number, std::string_view noun);
 

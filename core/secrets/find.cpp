@@ -137,6 +137,34 @@ MaybeSecret well_known_token(std::string_view word, std::string_view text) {
   return FoundSecret{up_to(token_at(text), "/")};
 }
 
+/// Telegram's bots, and the webhooks of Slack and Discord, have their credential in the path.
+MaybeSecret token_in_path(std::string_view word, std::string_view rest) {
+  const auto token = [](std::string_view text) {
+    text = text.substr(0, std::ranges::find_if_not(text, is_name_character) - text.begin());
+    return text.size() >= 20 ? MaybeSecret(FoundSecret{text}) : std::nullopt;
+  };
+  if (word.starts_with("bot") && is_digits(word.substr(3))) {
+    if (rest.starts_with(':')) return token(up_to(rest.substr(1), "/"));
+    return iequals(rest.substr(0, 3), "%3A") ? token(up_to(rest.substr(3), "/")) : std::nullopt;
+  }
+  if ((word != "services" && word != "webhooks") || !rest.starts_with('/')) return {};
+  const auto segments = split(up_to(rest.substr(0, 300), "?\"' \r\n"), '/');
+  const auto is_slack_id = [](std::string_view id, char kind) {
+    return id.size() > 3 && id.starts_with(kind) && upper(id) == id;
+  };
+  if (segments.size() >= 3 && is_slack_id(segments[0], 'T') && is_slack_id(segments[1], 'B'))
+    return token(segments[2]);
+  return word == "webhooks" && segments.size() >= 2 && is_digits(segments[0]) && looks_generated(segments[1])
+             ? token(segments[1])
+             : std::nullopt;
+}
+
+/// OAuth sends its one-time code in a query. A product's code is shorter.
+MaybeSecret authorization_code(std::string_view rest) {
+  const auto code = up_to(rest, "&#\"'\\<> \t\r\n");
+  return code.size() >= 16 && looks_generated(code) ? MaybeSecret(FoundSecret{code}) : std::nullopt;
+}
+
 /// `rest` follows the words PRIVATE KEY and their dashes.
 MaybeSecret private_key(std::string_view rest) {
   const auto body = up_to(after_any(rest, "\r\n"), "-\"'");
@@ -152,7 +180,10 @@ MaybeSecret secret_from(char before, std::string_view word, std::string_view tex
     const auto token = token_at(rest.substr(1));
     return looks_generated(token) ? MaybeSecret(FoundSecret{token}) : std::nullopt;
   }
-  const auto token = well_known_token(word, text);
+  if (word == "code" && rest.starts_with('=') && (before == '?' || before == '&' || before == 0))
+    return authorization_code(rest.substr(1));
+  auto token = before == '/' ? token_in_path(word, rest) : std::nullopt;
+  if (!token) token = well_known_token(word, text);
   return token ? token : named_value(before, word, rest);
 }
 

@@ -83,6 +83,8 @@ void add_headings(std::vector<ObservedPolicy>& policies) {
 }  // namespace
 
 void add_policy_cards(Results& results) {
+  // An audit that was interrupted at once has seen no policy.
+  if (results.scenarios.empty()) return;
   std::vector<InferredPolicy> cards;
   for (auto& [order, scenarios] : by_kind(results.scenarios)) {
     InferredPolicy card = infer_policy(scenarios);

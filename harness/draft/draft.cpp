@@ -27,11 +27,24 @@ std::string snake_case(std::string_view text) {
   return name;
 }
 
+/// The path with "{}" for each parameter, a verb after a colon as a segment of its own, and no format at its
+/// end.
+std::string without_names(std::string_view path) {
+  std::string shape;
+  for (auto segment : split(without_format(path), '/')) {
+    const auto colon = std::min(segment.find(':'), segment.size());
+    shape.append("/").append(segment.starts_with('{') ? "{}" : segment.substr(0, colon));
+    if (colon < segment.size()) shape.append("/").append(segment.substr(colon + 1));
+  }
+  return shape;
+}
+
 /// Its own, or else its method and the last two words of its path, as in get_orders_by_id.
 std::string name_for(const DraftRoute& route) {
   constexpr std::size_t longest = 60;
   if (const auto own = snake_case(route.name); !own.empty()) return own.substr(0, longest);
-  auto words = split(route.path, '/');
+  const std::string shape = without_names(route.path);
+  auto words = split(shape, '/');
   const bool names_one = !words.empty() && words.back().starts_with('{');
   std::erase_if(words, [](std::string_view word) {
     return word.starts_with('{') || word == "api" || (word.size() == 2 && word.starts_with('v'));
@@ -40,13 +53,6 @@ std::string name_for(const DraftRoute& route) {
   for (const auto word : std::span(words).last(std::min<std::size_t>(words.size(), 2)))
     name.append("/").append(word);
   return snake_case(name + (names_one ? "/by/id" : "")).substr(0, longest);
-}
-
-std::string without_names(std::string_view path) {
-  std::string shape;
-  for (const auto segment : split(path, '/'))
-    shape.append("/").append(segment.starts_with('{') ? "{}" : segment);
-  return shape;
 }
 
 /// "/orders" for DELETE /orders/{id} and for POST /orders/{id}/cancel. Otherwise nothing that a path could
@@ -75,6 +81,13 @@ DraftUpstream& Draft::upstream_for(const std::string& host) {
       DraftUpstream{name, host.empty() ? std::vector<std::string>() : std::vector{host}});
 }
 
+std::string_view without_format(std::string_view path) {
+  for (const std::string_view format : {".json", ".xml", ".csv"}) {
+    if (path.ends_with(format)) return path.substr(0, path.size() - format.size());
+  }
+  return path;
+}
+
 std::string as_literal_segment(std::string_view segment) {
   if (escape_controls(segment) != segment || segment.starts_with(':')) return url_encoded(segment);
   return percent_encoded(segment, "%{}*?#/ ");
@@ -82,9 +95,10 @@ std::string as_literal_segment(std::string_view segment) {
 
 bool likely_commits(const DraftRoute& route) {
   if (route.method != "POST" && route.method != "PATCH") return false;
-  const auto segments = split(route.path, '/');
-  const std::string last = snake_case(segments.empty() ? "" : segments.back());
-  const std::string name = snake_case(route.name);
+  const std::string shape = without_names(route.path);
+  const std::string last = snake_case(shape.substr(shape.rfind('/') + 1));
+  // As in "users.get" and "tools/list".
+  const std::string name = snake_case(route.name.substr(route.name.find_last_of("./") + 1));
   const auto path_words = split(last, '_');
   static const std::set<std::string_view> verbs{"get",      "list",  "search", "query",    "lookup", "find",
                                                 "describe", "count", "scan",   "validate", "preview"};

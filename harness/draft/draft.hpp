@@ -50,6 +50,9 @@ struct Draft {
   DraftUpstream& upstream_for(const std::string& host);
 };
 
+/// Less an ending such as ".json".
+std::string_view without_format(std::string_view path);
+
 /// A decoded segment of a path, so that a route takes none of it for a pattern.
 std::string as_literal_segment(std::string_view segment);
 

@@ -109,8 +109,10 @@ std::string reply_lines(const DraftReply& reply, const std::string& stem, BodyFi
       (body.starts_with("file") || parse_json(reply.body).value_or(nullptr).is_structured());
   boost::json::object headers;
   for (const auto& [name, value] : reply.headers) {
-    if (!(is_usual_type && iequals(name, "Content-Type")) && placeholders(value).empty())
-      headers[name] = valid_utf8(value);
+    if ((is_usual_type && iequals(name, "Content-Type")) || !placeholders(value).empty()) continue;
+    auto& written = headers[name];
+    if (written.is_string()) written = boost::json::array(1, written);
+    (written.is_array() ? written.get_array().emplace_back(nullptr) : written) = valid_utf8(value);
   }
   return (reply.status == 200 ? "" : fmt::format("status = {}\n", reply.status)) +
          (headers.empty() ? "" : fmt::format("headers = {}\n", *inline_toml(headers))) + body;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -29,6 +30,45 @@ std::optional<boost::json::value> value_of(const ParsedRequest& parsed, const st
                                                                                     : std::nullopt;
 }
 
+/// A GraphQL document up to the end of its first field's name, and that name.
+std::pair<std::string_view, std::string_view> graphql_opening(std::string_view document) {
+  const auto brace = std::min(document.find('{'), document.size());
+  const auto start = std::min(document.find_first_not_of("{ \t\r\n", brace), document.size());
+  const auto end = std::min(document.find_first_of("({}: \t\r\n", start), document.size());
+  return {document.substr(0, end + 1), document.substr(start, end - start)};
+}
+
+/// Where one path takes many things, notes which of them this is.
+void read_action(const ParsedRequest& parsed, Protocol protocol, SeenRequest& seen) {
+  const auto take = [&](const std::string& name) {
+    const auto value = value_of(parsed, name);
+    if (!value) return false;
+    seen.action = as_text(seen.action_fields[name] = *value);
+    return true;
+  };
+  for (const auto* name : {"header.X-Amz-Target", "header.SOAPAction", "form.Action", "query.Action"})
+    take(name);
+  if (value_of(parsed, "json.jsonrpc")) take("json.method");
+  if (protocol != Protocol::graphql || take("json.operationName")) return;
+  // The rest of the document may hold values that differ from run to run.
+  const std::string document = parsed.field("json.query").value_or("");
+  const auto [opening, field] = graphql_opening(document);
+  std::string written = as_json(boost::json::value(opening));
+  written.pop_back();
+  seen.action = field;
+  const bool is_so_written = parsed.body().find(written) != std::string::npos;
+  seen.action_fields[is_so_written ? "body_contains" : "json.query"] = is_so_written ? written : document;
+}
+
+/// Less the verb or the format that may follow an id, as in "7:cancel" and "7.json".
+std::string_view stem_of(std::string_view segment) {
+  const auto colon = segment.rfind(':');
+  const auto verb = segment.substr(colon + 1);
+  const bool has_verb = colon != std::string_view::npos && colon > 0 && !verb.empty() && is_one_word(verb);
+  const auto stem = has_verb ? segment.substr(0, colon) : without_format(segment);
+  return stem.empty() ? segment : stem;
+}
+
 }  // namespace
 
 bool RequestReader::is_id(const std::string& segment) const {
@@ -38,8 +78,11 @@ bool RequestReader::is_id(const std::string& segment) const {
       digits > 0 && std::isalpha(static_cast<unsigned char>(segment.front())) != 0 &&
       (segment.starts_with('v') ? digits <= 2 && std::isdigit(static_cast<unsigned char>(segment[1])) != 0
                                 : digits == 1 && segment.find_first_of("_-") == std::string::npos);
+  // A token may happen to have no digit, but it has far more capitals than a name in camel case.
+  const auto capitals = std::ranges::count_if(segment, [](char c) { return c >= 'A' && c <= 'Z'; });
+  const bool is_token = looks_generated(segment) && std::cmp_greater(capitals * 4, segment.size());
   return ids_.contains(segment) || secrets_.scrub(segment) != segment || (digits > 0 && !is_word) ||
-         segment.find('@') != std::string::npos;
+         is_token || segment.find('@') != std::string::npos;
 }
 
 /// A value that looks made up and that no reply gave is likely one that the program makes anew each time.
@@ -66,34 +109,35 @@ SeenRequest RequestReader::read(const SeenExchange& exchange) {
   constexpr std::size_t most_reply_text = 4 << 20;
   const ParsedRequest parsed(exchange.request);
   const RequestFields flat = parsed.flattened(std::chrono::system_clock::now()).fields;
-  SeenRequest seen{.action = secrets_.scrub(flat.action),
-                   .only_reads = flat.only_reads,
+  SeenRequest seen{.only_reads = flat.only_reads,
+                   .is_mutation = flat.protocol == Protocol::graphql && !flat.only_reads,
                    .is_json_rpc = flat.protocol == Protocol::json_rpc};
+  read_action(parsed, flat.protocol, seen);
+  seen.action = secrets_.scrub(seen.action);
+  std::erase_if(seen.action_fields, [&](const auto& field) {
+    const std::string text = as_text(field.second);
+    return valid_utf8(text) != text || secrets_.scrub(text) != text;
+  });
   int parameters = 0;
   for (std::size_t place = 0; const auto& segment : parsed.segments()) {
     if (++place == RoutePattern::most_segments) {
       seen.path += "/**";
       break;
     }
-    if (!is_id(segment)) {
+    const std::string stem(ids_.contains(segment) ? segment : stem_of(segment));
+    if (!is_id(stem)) {
       seen.path += "/" + as_literal_segment(segment);
       continue;
     }
     const std::string name = ++parameters == 1 ? "id" : fmt::format("id{}", parameters);
-    seen.path += "/{" + name + "}";
-    if (will_recur(segment)) seen.fields["path." + name] = segment;
+    seen.path += fmt::format("/{{{}}}{}", name, segment.substr(stem.size()));
+    if (will_recur(stem)) seen.fields["path." + name] = stem;
   }
   if (seen.path.empty()) seen.path = "/";
   for (const Field& field : flat.fields) {
-    const auto value = field.role == FieldRole::content || field.role == FieldRole::action
-                           ? value_of(parsed, field.name)
-                           : std::nullopt;
-    if (!value) continue;
-    if (field.role == FieldRole::action && secrets_.scrub(as_text(*value)) == as_text(*value)) {
-      seen.action_fields[field.name] = *value;
-    } else if (will_recur(as_text(*value)) && !is_credential(field.name, as_text(*value))) {
+    const auto value = field.role == FieldRole::content ? value_of(parsed, field.name) : std::nullopt;
+    if (value && will_recur(as_text(*value)) && !is_credential(field.name, as_text(*value)))
       seen.fields[field.name] = *value;
-    }
   }
   if (const auto json = parse_json(exchange.reply.body)) note_ids("", *json);
   if (replies_.size() > most_reply_text) replies_.erase(0, most_reply_text / 2);
@@ -105,6 +149,10 @@ boost::json::object as_match(const SeenRequest::Fields& fields) {
   boost::json::object match;
   for (const auto& [name, value] : fields) {
     const auto dot = name.find('.');
+    if (dot == std::string::npos) {
+      match[name] = value;
+      continue;
+    }
     // Only JSON nests. Elsewhere a dot is part of the name.
     auto steps = name.starts_with("json.") ? split(name, '.')
                                            : std::vector{std::string_view(name).substr(0, dot),

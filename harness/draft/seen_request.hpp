@@ -21,6 +21,7 @@ struct SeenRequest {
   Fields action_fields;  ///< those that say so
   Fields fields;         ///< the others, less those that will not be the same in another run
   bool only_reads = false;
+  bool is_mutation = false;  ///< of GraphQL, which says so itself
   bool is_json_rpc = false;
 };
 

@@ -1,7 +1,6 @@
 #include "harness/draft/traffic.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <set>
 #include <utility>
@@ -9,10 +8,9 @@
 #include <fmt/format.h>
 
 #include "core/base/json_path.hpp"
-#include "core/base/placeholders.hpp"
 #include "core/identity/decompress.hpp"
 #include "core/model/http_rules.hpp"
-#include "core/secrets/names.hpp"
+#include "harness/draft/kept_reply.hpp"
 #include "harness/draft/seen_request.hpp"
 #include "mocks/http/headers.hpp"
 #include "mocks/limits.hpp"
@@ -42,107 +40,13 @@ void unpack(Reply& reply) {
   erase_header(reply.headers, "Content-Encoding");
 }
 
-/// Whether a client may act on it. The rest would be stale, or are only about the way that the reply came.
-bool is_worth_keeping(std::string_view header) {
-  const std::string name = lower(header);
-  constexpr auto noise = std::to_array<std::string_view>({"date",
-                                                          "server",
-                                                          "age",
-                                                          "via",
-                                                          "vary",
-                                                          "expires",
-                                                          "pragma",
-                                                          "nel",
-                                                          "cf-",
-                                                          "alt-svc",
-                                                          "cache-",
-                                                          "x-cache",
-                                                          "content-length",
-                                                          "connection",
-                                                          "keep-alive",
-                                                          "transfer-encoding",
-                                                          "access-control",
-                                                          "policy",
-                                                          "security",
-                                                          "x-frame",
-                                                          "x-xss",
-                                                          "-options",
-                                                          "report-to",
-                                                          "powered-by",
-                                                          "ratelimit",
-                                                          "rate-limit",
-                                                          "request-id",
-                                                          "requestid",
-                                                          "trace",
-                                                          "timing",
-                                                          "runtime",
-                                                          "x-amz-id",
-                                                          "x-amz-cf",
-                                                          "x-served",
-                                                          "x-envoy"});
-  const auto is_in_name = [&](std::string_view part) {
-    return part.size() <= 4 && !part.ends_with('-') ? name == part : name.find(part) != std::string::npos;
-  };
-  return !name.starts_with(':') && std::ranges::none_of(noise, is_in_name);
-}
-
-/// A client takes only the reply that has its request's id.
-void echo_id(DraftReply& reply) {
-  auto json = parse_json(reply.body);
-  auto* id = json && json->is_object() ? json->get_object().if_contains("id") : nullptr;
-  if (!id || id->is_null()) return;
-  const bool is_text = id->is_string();
-  *id = "{{json.id}}";
-  reply.body = as_json(*json);
-  constexpr std::string_view quoted = R"("{{json.id}}")";
-  if (!is_text) reply.body.replace(reply.body.find(quoted), quoted.size(), "{{json.id}}");
-  reply.has_placeholders = placeholders(reply.body).size() == 1;
-}
-
-void scrub_strings(boost::json::value& value, const Secrets& secrets) {
-  if (value.is_string()) value = secrets.scrub(value.get_string());
-  if (value.is_array()) {
-    for (auto& item : value.get_array()) scrub_strings(item, secrets);
-  }
-  if (!value.is_object()) return;
-  for (auto& member : value.get_object()) {
-    const bool is_secret = member.value().is_primitive() && !member.value().is_bool() &&
-                           !member.value().is_null() && is_credential(member.key(), as_text(member.value()));
-    if (is_secret)
-      member.value() = member.value().is_string() ? boost::json::value(redacted) : boost::json::value(0);
-    scrub_strings(member.value(), secrets);
-  }
-}
-
-/// JSON stays JSON, and keeps its very bytes unless there is something to hide.
-std::string scrub_body(const std::string& body, const Secrets& secrets) {
-  std::string scrubbed = secrets.scrub(body);
-  auto json = scrubbed == body || parse_json(scrubbed) ? std::nullopt : parse_json(body);
-  if (!json) return scrubbed;
-  scrub_strings(*json, secrets);
-  return as_json(*json);
-}
-
-DraftReply kept_of(const SeenExchange& exchange, const SeenRequest& request, const Secrets& secrets) {
-  DraftReply reply{.status = exchange.reply.status, .body = scrub_body(exchange.reply.body, secrets)};
-  for (const auto& [name, value] : exchange.reply.headers) {
-    if (!is_worth_keeping(name)) continue;
-    const auto kept = iequals(name, "Set-Cookie") ? value.substr(0, value.find('=')) + "=redacted; Path=/"
-                      : is_credential_name(name)  ? std::string(redacted)
-                                                  : secrets.scrub(value);
-    const auto earlier = iequals(name, "Link") ? find_header(reply.headers, name) : std::nullopt;
-    set_header(reply.headers, name, earlier ? fmt::format("{}, {}", *earlier, kept) : kept);
-  }
-  if (request.is_json_rpc) echo_id(reply);
-  return reply;
-}
-
 /// Headers such as ETag may differ between replies that say the same.
 bool say_the_same(const DraftReply& first, const DraftReply& second) {
   const auto same = [&](const char* header) {
     return find_header(first.headers, header) == find_header(second.headers, header);
   };
-  return first.status == second.status && first.body == second.body && same("Location") && same("Link");
+  return first.status == second.status && first.body == second.body && same("Location") && same("Link") &&
+         same("Content-Length");
 }
 
 /// The answers by the values that they have for some fields, in the order in which those first came.
@@ -211,7 +115,7 @@ void add_routes(Draft& draft, Group group) {
   drop_passing_errors(group);
   const SeenRequest& first = group.answers.front().request;
   DraftRoute usual{.method = group.method, .path = first.path, .name = first.action};
-  usual.effect = !first.only_reads && likely_commits(usual);
+  usual.effect = first.is_mutation || (!first.only_reads && likely_commits(usual));
   // One route for a write, so that another can undo it, and whatever is written gets an answer.
   for (const auto& [values, answers] :
        usual.effect || group.method == "DELETE" ? partition_by({}, group) : partition_of_reads(group)) {
@@ -247,7 +151,7 @@ void add_traffic(Draft& draft, std::vector<SeenExchange> seen, Secrets& secrets)
                                  as_json(as_match(request.action_fields)));
     if (group_of.emplace(key, groups.size()).second)
       groups.push_back({exchange.host, exchange.request.head.method});
-    DraftReply reply = kept_of(exchange, request, secrets);
+    DraftReply reply = kept_reply(exchange, request, secrets);
     groups[group_of[key]].answers.push_back({std::move(request), std::move(reply)});
   }
   for (Group& group : groups) add_routes(draft, std::move(group));

@@ -54,6 +54,12 @@ Description::Part Description::follow(const Part& part, std::string_view referen
 }
 
 Description::Part Description::resolve(Part part) {
+  if (!(*part["$ref"]).is_string()) return part;
+  const auto known = resolved_.find(part.value);
+  return known != resolved_.end() ? known->second : resolved_[part.value] = follow_to_the_end(part);
+}
+
+Description::Part Description::follow_to_the_end(Part part) {
   std::set<const boost::json::value*> passed;
   while ((*part["$ref"]).is_string()) {
     if (!passed.insert(part.value).second) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include <boost/json/value.hpp>
@@ -34,9 +35,11 @@ class Description {
 
  private:
   Part follow(const Part& part, std::string_view reference);
+  Part follow_to_the_end(Part part);
   Part open(const std::filesystem::path& file);
 
   std::map<std::filesystem::path, boost::json::value> files_;
+  std::unordered_map<const boost::json::value*, Part> resolved_;
   Part root_{};
   std::set<std::string> noted_;
   std::vector<std::string> notes_;

@@ -85,7 +85,10 @@ json::value load_document(const std::filesystem::path& file) {
   try {
     const std::string text = valid_utf8(as_plain_utf8(read_file(file, most_bytes)));
     if (trimmed(text).empty()) throw BadInput("it is empty");
-    return trimmed(text).starts_with('{') ? from_json_text(text) : YamlReader().convert(YAML::Load(text), 0);
+    const auto start = trimmed(text);
+    return start.starts_with('{') || start.starts_with("//") || start.starts_with("/*")
+               ? from_json_text(text)
+               : YamlReader().convert(YAML::Load(text), 0);
   } catch (const YAML::Exception& error) {
     throw BadInput(fmt::format("cannot read {}: it is not YAML at line {}: {}", file.string(),
                                error.mark.line + 1, error.msg));

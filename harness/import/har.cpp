@@ -75,8 +75,15 @@ SeenExchange exchange_of(const boost::json::value& entry) {
                   har_body(member(request, "postData"))},
       .reply = {static_cast<int>(status.get_int64()), har_headers(response, member(response, "content")),
                 har_body(member(response, "content"))}};
+  // The browser wrote down what it had in its cache, which a program would be sent.
+  if (exchange.reply.status == 304 && !exchange.reply.body.empty()) exchange.reply.status = 200;
   if (!is_method(exchange.request.head.method)) throw std::invalid_argument("it has no method");
   return exchange;
+}
+
+bool lacks_its_body(const boost::json::value& entry, const SeenExchange& exchange) {
+  const auto* size = member(member(member(entry, "response"), "content"), "size").if_int64();
+  return size && *size > 0 && exchange.reply.body.empty() && exchange.request.head.method != "HEAD";
 }
 
 bool is_asset(const Reply& reply) {
@@ -95,7 +102,14 @@ Draft import_har(const boost::json::value& har) {
     ++number;
     try {
       SeenExchange exchange = exchange_of(entry);
-      is_asset(exchange.reply) ? void(++assets) : seen.push_back(std::move(exchange));
+      if (is_asset(exchange.reply)) {
+        ++assets;
+        continue;
+      }
+      if (lacks_its_body(entry, exchange))
+        draft.left_out.push_back(
+            fmt::format("the body of entry {}, which the file was saved without", number));
+      seen.push_back(std::move(exchange));
     } catch (const std::invalid_argument& why) {
       draft.left_out.push_back(fmt::format("entry {}: {}", number, why.what()));
     }

@@ -10,6 +10,7 @@
 #include "core/base/placeholders.hpp"
 #include "core/base/text.hpp"
 #include "core/model/http_rules.hpp"
+#include "core/secrets/names.hpp"
 #include "core/secrets/secrets.hpp"
 #include "harness/import/document.hpp"
 #include "harness/import/sample.hpp"
@@ -21,7 +22,7 @@ namespace {
 
 using Part = Description::Part;
 
-/// A route's parameter is a whole segment, so `{name}.json` becomes `{name}`.
+/// A route has one parameter in a segment, so `{name}.{format}` becomes `{name}`.
 std::string route_path(std::string_view path) {
   std::string pattern;
   std::set<std::string> names;
@@ -35,7 +36,9 @@ std::string route_path(std::string_view path) {
     if (name.ends_with('+') && path.ends_with(segment)) return pattern + "/**";
     std::erase_if(name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; });
     while (name.empty() || !names.insert(name).second) name += "id";
-    pattern += "/{" + name + "}";
+    const auto close = std::min(segment.rfind('}'), segment.size() - 1);
+    pattern += fmt::format("/{}{{{}}}{}", as_literal_segment(percent_decoded(segment.substr(0, open))), name,
+                           percent_encoded(percent_decoded(segment.substr(close + 1)), "%{}*?#/ "));
   }
   return pattern.empty() ? "/" : pattern;
 }
@@ -140,10 +143,29 @@ class OperationReader {
     return {chosen->key(), sample_of(description_, media["schema"])};
   }
 
+  /// Those that a client cannot go on without. An example of `Link` would have it page for ever.
+  Pairs headers_of(Part response) {
+    Pairs headers;
+    for (const auto& [name, written] : object_in(*response["headers"])) {
+      const Part header = description_.resolve(response.with(written));
+      const std::string plain = lower(name);
+      const bool is_needed = plain.ends_with("location") || plain == "etag" ||
+                             (*header["required"] == true && !plain.starts_with("content-") &&
+                              plain != "link" && plain != "transfer-encoding");
+      if (!is_needed || plain.empty() || !std::ranges::all_of(plain, is_name_character)) continue;
+      const auto value = sample_of(
+          description_,
+          (*header["example"]).is_null() && !(*header["schema"]).is_null() ? header["schema"] : header);
+      if (value.is_primitive()) headers.emplace_back(name, Secrets().scrub(escape_controls(as_text(value))));
+    }
+    return headers;
+  }
+
   DraftReply reply_of(Part operation, bool commits) {
     const auto [status, written] = good_response(operation["responses"]);
-    auto [type, value] = content_of(description_.resolve(written), operation);
-    DraftReply reply{.status = status};
+    const Part response = description_.resolve(written);
+    auto [type, value] = content_of(response, operation);
+    DraftReply reply{.status = status, .headers = headers_of(response)};
     if (type.empty() || !allows_body(status)) return reply;
     const bool is_json = is_json_type(type);
     if (!is_json && !value.is_string())

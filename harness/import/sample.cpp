@@ -38,8 +38,9 @@ json::value plain_number(const json::value& schema) {
   const double least =
       std::max(bound("minimum", -1e15) + (member(schema, "exclusiveMinimum") == true ? 1 : 0),
                bound("exclusiveMinimum", -1e15) + 1);
-  return static_cast<std::int64_t>(
-      std::ceil(std::max(least, std::min(1.0, std::floor(bound("maximum", 1))))));
+  const double number = std::ceil(std::max(least, std::min(1.0, std::floor(bound("maximum", 1)))));
+  const double step = std::max(bound("multipleOf", 1), 1.0);
+  return static_cast<std::int64_t>(std::ceil(number / step) * step);
 }
 
 json::value plain_text(const json::value& schema, std::string_view name) {
@@ -102,16 +103,29 @@ class Sampler {
 
   std::optional<json::value> built(Part schema, std::string_view name, int depth) {
     if (const auto combined = of_its_parts(schema, name, depth)) return combined;
-    if (has_type(*schema, "array") || !(*schema["items"]).is_null()) {
-      json::array items;
-      if (auto item = sample(schema["items"], name, depth + 1)) items.push_back(std::move(*item));
-      return items;
-    }
+    if (has_type(*schema, "array") || !(*schema["items"]).is_null() || !(*schema["prefixItems"]).is_null())
+      return items_of(schema, name, depth);
     if (has_type(*schema, "string")) return plain_text(*schema, name);
     if (has_type(*schema, "integer") || has_type(*schema, "number")) return plain_number(*schema);
     if (has_type(*schema, "boolean")) return name == "ok" || name == "success";
     return has_type(*schema, "null") && !has_type(*schema, "object") ? json::value()
                                                                      : properties_of(schema, depth);
+  }
+
+  json::array items_of(Part schema, std::string_view name, int depth) {
+    constexpr std::int64_t most_items = 20;
+    json::array items;
+    for (const auto& leading : array_in(*schema["prefixItems"]))
+      items.push_back(sample(schema.with(leading), name, depth + 1).value_or(nullptr));
+    const auto* stated = (*schema["minItems"]).if_int64();
+    const auto least =
+        static_cast<std::size_t>(std::clamp<std::int64_t>(stated ? *stated : 1, 1, most_items));
+    while (items.size() < least) {
+      auto item = sample(schema["items"], name, depth + 1);
+      if (!item) break;
+      items.push_back(std::move(*item));
+    }
+    return items;
   }
 
   /// All of `allOf`, and the first of `oneOf` or `anyOf` that is not null, with the schema's own properties.

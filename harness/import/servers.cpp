@@ -16,12 +16,29 @@
 namespace brownout {
 namespace {
 
-std::string url_of(const boost::json::value& server) {
+/// With each variable at its default, but for the one that is `chosen`.
+std::string url_of(const boost::json::value& server, std::string_view chosen = "",
+                   const boost::json::value& value = {}) {
   std::string url(text_in(member(server, "url")));
   for (const auto& [name, variable] : object_in(member(server, "variables")))
     boost::algorithm::replace_all(url, fmt::format("{{{}}}", std::string_view(name)),
-                                  as_text(member(variable, "default")));
+                                  as_text(name == chosen ? value : member(variable, "default")));
   return url.starts_with("//") ? "https:" + url : url;
+}
+
+/// Those of each server, and then with each listed value of each of its variables, such as a region.
+std::vector<std::string> urls_of(const boost::json::array& servers) {
+  constexpr std::size_t most_variants = 50;
+  std::vector<std::string> urls;
+  for (const auto& server : servers) {
+    urls.push_back(url_of(server));
+    for (const auto& [name, variable] : object_in(member(server, "variables"))) {
+      for (const auto& value : array_in(member(variable, "enum"))) {
+        if (urls.size() < most_variants) urls.push_back(url_of(server, name, value));
+      }
+    }
+  }
+  return urls;
 }
 
 Server at_url(const std::string& url) {
@@ -55,8 +72,8 @@ Server server_of(const boost::json::value& root, const boost::json::value& path,
     const auto& servers = array_in(member(*owner, "servers"));
     if (servers.empty()) continue;
     Server first = at_url(url_of(servers.front()));
-    for (const auto& written : servers) {
-      const Server other = at_url(url_of(written));
+    for (const auto& url : urls_of(servers)) {
+      const Server other = at_url(url);
       if (other.hosts.empty() || split(other.base_path, '/') != split(first.base_path, '/')) continue;
       if (std::ranges::count(first.hosts, other.hosts.front()) == 0)
         first.hosts.push_back(other.hosts.front());

@@ -136,7 +136,7 @@ void Overrides::check_against(std::span<const Scenario> scenarios) const {
 std::optional<Scenario> load_scenario(const Document& document, const LoadOptions& options,
                                       ScenarioErrors& errors) {
   const auto before = errors.count();
-  const auto root = read_with_includes(document, options.substitutes, errors);
+  const auto root = read_with_includes(document, options, errors);
   if (!root) return std::nullopt;
   Table top(*root, "the scenario", errors);
   Scenario scenario{.file = document.path.string()};

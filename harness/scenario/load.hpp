@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -27,12 +29,18 @@ struct Overrides {
   void check_against(std::span<const Scenario> scenarios) const;
 };
 
+struct Node;
+
+/// Included files by their paths, for a command that loads many scenarios around the same ones.
+using ParsedFiles = std::map<std::filesystem::path, std::shared_ptr<const Node>>;
+
 struct LoadOptions {
   std::optional<CommandLine> command;  ///< replaces the subject's
   std::vector<Document> substitutes;   ///< read in place of the files that they name
   bool needs_subject = false;
   Overrides overrides;
   std::filesystem::path passed_over;  ///< a file that is no scenario, whatever is left in it
+  std::shared_ptr<ParsedFiles> parsed = std::make_shared<ParsedFiles>();
 };
 
 /// Nothing if it has problems.

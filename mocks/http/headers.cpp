@@ -13,6 +13,11 @@ void erase_header(Pairs& headers, std::string_view name) {
   std::erase_if(headers, [&](const auto& header) { return iequals(header.first, name); });
 }
 
+void set_headers(Pairs& headers, const Pairs& others) {
+  for (const auto& [name, value] : others) erase_header(headers, name);
+  headers.insert(headers.end(), others.begin(), others.end());
+}
+
 void set_header(Pairs& headers, std::string_view name, std::string value) {
   erase_header(headers, name);
   headers.emplace_back(name, std::move(value));

@@ -11,6 +11,8 @@ namespace brownout {
 /// The first value of a header, whatever the case of its name.
 std::optional<std::string_view> find_header(const Pairs& headers, std::string_view name);
 void set_header(Pairs& headers, std::string_view name, std::string value);
+/// `others` may have several of one name.
+void set_headers(Pairs& headers, const Pairs& others);
 void erase_header(Pairs& headers, std::string_view name);
 
 void append_headers(std::string& out, const Pairs& headers);

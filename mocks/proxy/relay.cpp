@@ -48,6 +48,7 @@ void Relay::detach() {
 void Relay::on_head(Head& head) {
   erase_hop_headers(head.headers);
   length_ = head.length;
+  if (head_only_ && length_) head.headers.emplace_back("Content-Length", std::to_string(*length_));
   const bool events =
       lower(find_header(head.headers, "Content-Type").value_or("")).starts_with("text/event-stream");
   reply_ = Reply{.status = head.status, .headers = std::move(head.headers), .streamed = events};
@@ -59,7 +60,7 @@ void Relay::stream_from_here() {
   streaming_ = true;
   const bool has_body = !head_only_ && allows_body(reply_->status) && length_ != 0;
   Delivery delivery = handlers_.shape(*reply_, has_body);
-  const bool same_body = needs_ == Needs::head;
+  const bool same_body = needs_ == Needs::head || head_only_;
   same_body ? sender_->begin(std::move(delivery), length_) : sender_->send(std::move(delivery));
 }
 

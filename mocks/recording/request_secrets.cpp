@@ -15,7 +15,7 @@ namespace {
 void learn_cookie(Secrets& secrets, std::string_view cookie) {
   const auto equals = cookie.find('=');
   const auto value = trimmed(cookie.substr(equals + 1));
-  const bool is_number = value.size() < 10 && value.find_first_not_of("0123456789") == std::string_view::npos;
+  const bool is_number = value.size() < 10 && is_digits(value);
   if ((!is_one_word(value) && !is_number) || is_credential_name(cookie.substr(0, equals)))
     secrets.learn(value);
 }

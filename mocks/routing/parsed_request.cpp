@@ -84,7 +84,8 @@ bool ParsedRequest::satisfies(const Match& match) const {
 std::string ParsedRequest::path_parameter(std::string_view name) const {
   for (std::size_t i = 0; route_ && i < std::min(route_->pattern.segments.size(), segments_.size()); ++i) {
     const auto& segment = route_->pattern.segments[i];
-    if (segment.kind == RoutePattern::Kind::parameter && segment.text == name) return segments_[i];
+    if (segment.kind == RoutePattern::Kind::parameter && segment.text == name)
+      return std::string(segment.frame.value_in(segments_[i]).value_or(""));
   }
   return "";
 }

@@ -45,7 +45,7 @@ Reply render_reply(const ReplySpec& spec, const Api* api, const ParsedRequest& p
     reply = api->answer(parsed.route()->endpoint, turn, parsed, lookup("id").value());
   }
   if (reply.status == 200) reply.status = own.status;
-  for (auto& [name, value] : own.headers) set_header(reply.headers, name, std::move(value));
+  set_headers(reply.headers, own.headers);
   return reply;
 }
 

@@ -19,15 +19,24 @@ RoutePattern::Segment parse_segment(std::string_view text) {
     throw std::invalid_argument(fmt::format("write a path parameter as {{{}}}", text.substr(1)));
   }
   if (text.find_first_of("{}") == std::string_view::npos) return {Kind::literal, percent_decoded(text)};
-  const auto name = text.substr(1, text.size() < 2 ? 0 : text.size() - 2);
-  if (!text.starts_with('{') || !text.ends_with('}') || name.empty() ||
-      name.find_first_of("{}") != std::string_view::npos) {
-    throw std::invalid_argument("a path parameter is a whole segment, as in /items/{id}");
+  const auto open = text.find('{');
+  const auto close = text.find('}');
+  if (open != text.rfind('{') || close != text.rfind('}') || close == std::string_view::npos ||
+      open >= close || close == open + 1) {
+    throw std::invalid_argument("a segment holds one path parameter, as in /items/{id} or /items/{id}.json");
   }
-  return {Kind::parameter, std::string(name)};
+  return {Kind::parameter,
+          std::string(text.substr(open + 1, close - open - 1)),
+          {percent_decoded(text.substr(0, open)), percent_decoded(text.substr(close + 1))}};
 }
 
 }  // namespace
+
+std::optional<std::string_view> RoutePattern::Frame::value_in(std::string_view segment) const {
+  if (segment.size() <= size() || !segment.starts_with(before) || !segment.ends_with(after))
+    return std::nullopt;
+  return segment.substr(before.size(), segment.size() - size());
+}
 
 RoutePattern RoutePattern::parse(std::string_view text) {
   text = trimmed(text);
@@ -69,8 +78,10 @@ std::vector<std::string> RoutePattern::parameters() const {
 
 std::string RoutePattern::shape() const {
   std::string shape = method + " ";
-  for (const auto& [kind, text] : segments) {
-    shape += kind == Kind::literal ? "/=" + text : kind == Kind::parameter ? "/{}" : "/**";
+  for (const auto& [kind, text, frame] : segments) {
+    shape += kind == Kind::literal     ? "/=" + text
+             : kind == Kind::parameter ? "/" + frame.before + "{}" + frame.after
+                                       : "/**";
   }
   return shape;
 }

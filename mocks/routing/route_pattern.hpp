@@ -1,17 +1,29 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace brownout {
 
-/// "METHOD /path", where `*` is any method, `{name}` one segment and `**` the rest.
+/// "METHOD /path", where `*` is any method, `{name}` one segment or a part of one, and `**` the rest.
 struct RoutePattern {
   enum class Kind { literal, parameter, rest };
+  /// What stands around a parameter in its segment, as in `{id}.json` and `{id}:cancel`. Decoded.
+  struct Frame {
+    std::string before;
+    std::string after;
+
+    /// Nothing if the segment has not this frame, or nothing within it.
+    std::optional<std::string_view> value_in(std::string_view segment) const;
+    std::size_t size() const { return before.size() + after.size(); }
+    bool operator==(const Frame&) const = default;
+  };
   struct Segment {
     Kind kind = Kind::literal;
     std::string text;  ///< a literal, decoded, or a parameter's name
+    Frame frame;
   };
 
   static constexpr std::size_t most_segments = 64;

@@ -1,5 +1,6 @@
 #include "mocks/routing/router.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace brownout {
@@ -17,7 +18,7 @@ bool has_path_values(const RouteSpec& route, const ParsedRequest& parsed) {
   for (const auto& [name, value] : route.match.path) {
     for (std::size_t i = 0; i < pattern.size(); ++i) {
       if (pattern[i].kind == RoutePattern::Kind::parameter && pattern[i].text == name &&
-          parsed.segments()[i] != value)
+          pattern[i].frame.value_in(parsed.segments()[i]) != value)
         return false;
     }
   }
@@ -47,11 +48,20 @@ Router::Router(const MockSpec& spec) : nodes_(spec.upstreams.size()) {
   for (const auto& route : spec.routes) add(route);
 }
 
+std::size_t& Router::child_of(Node& node, const RoutePattern::Segment& segment) {
+  if (segment.kind == RoutePattern::Kind::literal) return node.literals[segment.text];
+  const auto place = std::ranges::find_if(node.parameters, [&](const auto& known) {
+    return known.first == segment.frame || known.first.size() < segment.frame.size();
+  });
+  if (place != node.parameters.end() && place->first == segment.frame) return place->second;
+  return node.parameters.emplace(place, segment.frame, 0)->second;
+}
+
 void Router::add(const RouteSpec& route) {
   std::size_t node = route.upstream;
-  for (const auto& [kind, text] : route.pattern.segments) {
-    if (kind == RoutePattern::Kind::rest) return nodes_[node].taking_the_rest.push_back(&route);
-    auto& child = kind == RoutePattern::Kind::literal ? nodes_[node].literals[text] : nodes_[node].parameter;
+  for (const auto& segment : route.pattern.segments) {
+    if (segment.kind == RoutePattern::Kind::rest) return nodes_[node].taking_the_rest.push_back(&route);
+    auto& child = child_of(nodes_[node], segment);
     if (child == 0) child = nodes_.size();
     node = child;
     if (node == nodes_.size()) nodes_.emplace_back();
@@ -67,7 +77,9 @@ Router::Found Router::search(std::size_t node, std::size_t depth, const ParsedRe
   } else {
     const auto literal = here.literals.find(parsed.segments()[depth]);
     if (literal != here.literals.end()) found = search(literal->second, depth + 1, parsed);
-    if (!found.route && here.parameter != 0) found = search(here.parameter, depth + 1, parsed);
+    for (const auto& [frame, child] : here.parameters) {
+      if (!found.route && frame.value_in(parsed.segments()[depth])) found = search(child, depth + 1, parsed);
+    }
   }
   return found.route ? found : best_of(here.taking_the_rest, parsed);
 }

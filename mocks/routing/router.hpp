@@ -24,12 +24,13 @@ class Router {
   /// The patterns that share a beginning. A child of 0 is none: the first nodes are the upstreams' roots.
   struct Node {
     std::map<std::string, std::size_t, std::less<>> literals;
-    std::size_t parameter = 0;
+    std::vector<std::pair<RoutePattern::Frame, std::size_t>> parameters;  ///< the widest frame first
     std::vector<const RouteSpec*> ending_here;
     std::vector<const RouteSpec*> taking_the_rest;
   };
 
   void add(const RouteSpec& route);
+  static std::size_t& child_of(Node& node, const RoutePattern::Segment& segment);
   Found search(std::size_t node, std::size_t depth, const ParsedRequest& parsed) const;
 
   std::vector<Node> nodes_;

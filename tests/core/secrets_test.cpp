@@ -41,6 +41,18 @@ TEST(Secrets, AreFoundInTextOfAnyUsualKind) {
   }
 }
 
+TEST(Secrets, AreFoundInThePathsAndQueriesThatAreKnownToHoldThem) {
+  for (const std::string_view form :
+       {"/bot1234:@@/sendMessage", "/bot1234%3A@@/getMe", "/services/T0001/B0002/@@",
+        "/api/webhooks/1234/@@?wait=true", "/back?code=@@&state=1"}) {
+    const auto with = [&](const char* value) { return std::string(form).replace(form.find("@@"), 2, value); };
+    EXPECT_EQ(Secrets().scrub(with("MadeUpMadeUpMadeUpMadeUp")), with("[redacted]"));
+  }
+  for (const char* text : {"/services/billing/invoices/0123456789abcdefghijklmn", "/webhooks/12/deliveries",
+                           "/webhooks/12/delivery_attempts_by_day", "/items?code=AB12CD34"})
+    EXPECT_EQ(Secrets().scrub(text), text);
+}
+
 TEST(Secrets, AreHiddenHoweverTheyAreEncoded) {
   Secrets secrets;
   secrets.learn("p@ss w/ä\"+d&");

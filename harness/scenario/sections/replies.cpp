@@ -61,15 +61,14 @@ Turn read_turn(Table& table) {
 }
 
 /// What the table leaves out stays as in `spec`.
-ReplySpec read_reply(Table& table, ReplySpec spec, bool takes_turns) {
+ReplySpec read_reply(Table& table, ReplySpec spec, const RouteSpec& route, bool takes_turns) {
   for (const auto* key : {"json", "body", "file"}) table.at_most_one_of({key, "events"});
   for (const auto* key : {"json", "body"}) table.at_most_one_of({key, "file"});
   spec.reply.status = table.count("status", 200, 599).value_or(spec.reply.status);
   spec.latency = table.duration("latency").value_or(spec.latency);
-  Reply own = table.reply().value_or(Reply{});
+  Reply own = table.reply(route.pattern.method == "HEAD").value_or(Reply{});
   read_body_file(table, own);
-  for (auto& [name, value] : own.headers) erase_header(spec.reply.headers, name);
-  spec.reply.headers.insert(spec.reply.headers.end(), own.headers.begin(), own.headers.end());
+  set_headers(spec.reply.headers, own.headers);
   if (table.has("json") || table.has("body") || table.has("file")) {
     spec.reply.body = std::move(own.body);
   } else if (table.has("events")) {
@@ -90,11 +89,12 @@ ReplySpec read_reply(Table& table, ReplySpec spec, bool takes_turns) {
 void read_replies(Table& table, RouteSpec& route, const Api* api) {
   for (const auto* key : {"json", "body", "file", "events"}) table.at_most_one_of({key, "replies"});
   const bool takes_turns = api && !route.endpoint.empty();
-  const ReplySpec shared = read_reply(table, {}, takes_turns && !table.has("replies"));
+  const ReplySpec shared = read_reply(table, {}, route, takes_turns && !table.has("replies"));
   route.replies.clear();
   for (const Node* entry : table.items("replies")) {
-    table.within(*entry, "a reply",
-                 [&](Table& reply) { route.replies.push_back(read_reply(reply, shared, takes_turns)); });
+    table.within(*entry, "a reply", [&](Table& reply) {
+      route.replies.push_back(read_reply(reply, shared, route, takes_turns));
+    });
   }
   if (!route.replies.empty()) return;
   if (table.has("replies") && table.items("replies").empty()) {

@@ -96,8 +96,8 @@ fs::path find_folder(const fs::path& file, const fs::path& paths_from,
 
 class Includes {
  public:
-  Includes(const std::vector<Document>& substitutes, ScenarioErrors& errors)
-      : substitutes_(substitutes), errors_(errors) {}
+  Includes(const LoadOptions& options, ScenarioErrors& errors)
+      : substitutes_(options.substitutes), parsed_(*options.parsed), errors_(errors) {}
 
   /// `asked_at` is the include that names it.
   std::optional<Node> read(const Document& document, const Node* asked_at) {
@@ -106,7 +106,7 @@ class Includes {
     if (asked_at && !may_include(identity, *asked_at)) return std::nullopt;
     // A file that two others include comes in once.
     if (!seen_.insert(identity).second) return Node{};
-    auto root = parse(document, asked_at);
+    auto root = asked_at && !document.text ? parse_once(document, asked_at) : parse(document, asked_at);
     if (!root) return std::nullopt;
     open_.push_back(identity);
     const bool whole = take_in(*root);
@@ -151,6 +151,14 @@ class Includes {
     }
   }
 
+  std::optional<Node> parse_once(const Document& document, const Node* asked_at) {
+    auto& known = parsed_[document.path];
+    if (known) return *known;
+    auto root = parse(document, asked_at);
+    if (root) known = std::make_shared<const Node>(*root);
+    return root;
+  }
+
   std::shared_ptr<const SourceFile> with_own_folder(const Node& root) {
     Table top(root, "the file", errors_);
     auto source = std::make_shared<SourceFile>(*root.span.file);
@@ -191,6 +199,7 @@ class Includes {
   }
 
   const std::vector<Document>& substitutes_;
+  ParsedFiles& parsed_;
   ScenarioErrors& errors_;
   std::vector<fs::path> open_;
   std::set<fs::path> seen_;
@@ -198,9 +207,9 @@ class Includes {
 
 }  // namespace
 
-std::optional<Node> read_with_includes(const Document& top, const std::vector<Document>& substitutes,
+std::optional<Node> read_with_includes(const Document& top, const LoadOptions& options,
                                        ScenarioErrors& errors) {
-  return Includes(substitutes, errors).read(top, nullptr);
+  return Includes(options, errors).read(top, nullptr);
 }
 
 }  // namespace brownout

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "harness/scenario/load.hpp"
 #include "harness/scenario/toml/node.hpp"
@@ -9,7 +8,7 @@
 namespace brownout {
 
 /// One table made of a file and all that it includes.
-std::optional<Node> read_with_includes(const Document& top, const std::vector<Document>& substitutes,
+std::optional<Node> read_with_includes(const Document& top, const LoadOptions& options,
                                        ScenarioErrors& errors);
 
 }  // namespace brownout

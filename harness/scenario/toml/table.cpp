@@ -214,13 +214,16 @@ std::optional<std::array<Duration, 2>> Table::duration_range(std::string_view ke
   return std::nullopt;
 }
 
-Pairs Table::pairs(std::string_view key) {
+Pairs Table::pairs(std::string_view key, bool names_may_repeat) {
   Pairs found;
   within(key, [&](Table& inner) {
     inner.give_up();
     for (const auto& item : inner.node().items) {
       if (is_single(item)) {
         found.emplace_back(item.key, item.text);
+      } else if (names_may_repeat && item.is(Node::Kind::list) &&
+                 std::ranges::all_of(item.items, is_single)) {
+        for (const auto& value : item.items) found.emplace_back(item.key, value.text);
       } else {
         report_error_at(item.span, fmt::format("`{}` must be a single value", item.key),
                         "write text or a number; put a name with a dot in quotes");
@@ -264,13 +267,17 @@ Pairs Table::pattern_pairs(std::string_view key) {
   return pairs(key);
 }
 
-Pairs Table::headers() {
-  Pairs found = pattern_pairs("headers");
+Pairs Table::headers(bool answers_head) {
+  if (has("headers")) check_placeholders(*find("headers"));
+  Pairs found = pairs("headers", true);
   for (const auto& [name, value] : found) {
     const Node& node = *find("headers")->find(name);
     if (!is_header_name(name)) {
       report_error_at(node.key_span(), fmt::format(R"("{}" cannot be the name of a header)", name),
                       "use letters, digits and hyphens");
+    } else if (answers_head && iequals(name, "Content-Length")) {
+      if (!is_single(node) || !is_digits(value))
+        report_error_at(node.span, "Content-Length is a number of bytes", "write one such as 1024");
     } else if (iequals(name, "Content-Length") || iequals(name, "Transfer-Encoding")) {
       report_error_at(node.key_span(), fmt::format("{} is worked out from the body", name),
                       R"(leave it out; for a body that falls short, use a "truncate" fault)");
@@ -282,10 +289,11 @@ Pairs Table::headers() {
   return found;
 }
 
-std::optional<Reply> Table::reply() {
+std::optional<Reply> Table::reply(bool answers_head) {
   at_most_one_of({"json", "body"});
   if (!has("json") && !has("body") && !has("headers")) return std::nullopt;
-  Reply found{.headers = headers(), .body = has("json") ? *json("json") : pattern("body").value_or("")};
+  Reply found{.headers = headers(answers_head),
+              .body = has("json") ? *json("json") : pattern("body").value_or("")};
   if ((has("json") || has("body")) && !find_header(found.headers, "Content-Type")) {
     // TOML has no null, so JSON that needs one is written as a body.
     const bool is_json = has("json") || parse_json(found.body).value_or(nullptr).is_structured();

@@ -34,8 +34,8 @@ class Table final : public Settings {
   std::optional<std::size_t> choice(std::string_view key, std::span<const std::string_view> names) override;
   std::optional<Duration> duration(std::string_view key) override;
   std::optional<std::array<Duration, 2>> duration_range(std::string_view key) override;
-  Pairs pairs(std::string_view key) override;
-  std::optional<Reply> reply() override;
+  Pairs pairs(std::string_view key) override { return pairs(key, false); }
+  std::optional<Reply> reply() override { return reply(false); }
   void report_error(std::string_view key, std::string problem, std::string advice) override;
 
   const Node& node() const { return node_; }
@@ -50,7 +50,9 @@ class Table final : public Settings {
   std::optional<std::string> pattern(std::string_view key);
   std::optional<std::string> json(std::string_view key);
   Pairs pattern_pairs(std::string_view key);
-  Pairs headers();
+  /// A reply to HEAD has no body, so it may state a length.
+  Pairs headers(bool answers_head = false);
+  std::optional<Reply> reply(bool answers_head);
 
   /// Reads a table within this one, and then reports its unknown keys.
   void within(std::string_view key, const std::function<void(Table&)>& read);
@@ -77,6 +79,7 @@ class Table final : public Settings {
   }
 
  private:
+  Pairs pairs(std::string_view key, bool names_may_repeat);
   const Node& node_;
   std::string label_;
   ScenarioErrors& errors_;

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "core/base/json_path.hpp"
+#include "core/base/percent.hpp"
 #include "core/base/strings.hpp"
 
 namespace brownout {
@@ -28,12 +29,14 @@ std::string url_encoded(const Pairs& fields) {
 std::string target_for(const RouteSpec& route, const Pairs& params, const Pairs& query,
                        const std::string& otherwise = "") {
   std::string path;
-  for (const auto& [kind, text] : route.pattern.segments) {
+  for (const auto& [kind, text, frame] : route.pattern.segments) {
     if (kind == RoutePattern::Kind::rest) continue;
     const auto param = std::ranges::find(params, text, &Pairs::value_type::first);
     const std::string& value = param == params.end() ? otherwise : param->second;
-    const std::string segment = escape(kind == RoutePattern::Kind::literal ? text : value, Escaping::url);
-    path.append("/").append(segment);
+    const auto written = [](const std::string& part) { return percent_encoded(part, "%?#/ "); };
+    path.append("/").append(written(frame.before));
+    path.append(escape(kind == RoutePattern::Kind::literal ? text : value, Escaping::url))
+        .append(written(frame.after));
   }
   if (path.empty()) path = "/";
   return query.empty() ? path : path + "?" + url_encoded(query);

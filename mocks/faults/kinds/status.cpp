@@ -38,7 +38,7 @@ class StatusFault final : public Fault {
     if (own_) {
       Reply own = filled_in(*own_, context.lookup);
       if (has_own_body_) reply.body = std::move(own.body);
-      for (auto& [name, value] : own.headers) set_header(reply.headers, name, std::move(value));
+      set_headers(reply.headers, own.headers);
     }
     if (retry_after_) add_hint(reply.headers, context.calendar + delay_);
     const bool named_permanent = error_ && is_permanent(static_cast<NamedError>(*error_));

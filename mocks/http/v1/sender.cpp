@@ -94,7 +94,7 @@ void Sender::write_head(const Reply& reply, std::optional<std::uint64_t> length)
   unsent_.append(reason_phrase(status_)).append("\r\n");
   if (!find_header(reply.headers, "Date")) unsent_ += date_line(clock_.calendar());
   append_headers(unsent_, reply.headers);
-  if (!allows_body(status_)) {
+  if (!allows_body(status_) || (head_only_ && find_header(reply.headers, "Content-Length"))) {
     head_only_ = true;
   } else if (length) {
     unsent_.append("Content-Length: ").append(fmt::format_int(*length).c_str()).append("\r\n");

@@ -39,6 +39,15 @@ def test_a_signal_leaves_no_process_and_reports_what_finished(brownout, how):
         assert (done.code, done.verdicts, done.results["gate"]["passed"]) == (130, {"a": "pass"}, False)
 
 
+def test_an_audit_that_is_interrupted_before_any_scenario_has_ended(brownout):
+    script = 'curl -fs "$UPSTREAM_URL" || { touch faulted; sleep 600; }'
+    process = brownout.start("audit", "--clock", "real", "--jobs", "1", "--filter", "503", "--", "sh", "-c", script)
+    eventually((brownout.folder / "faulted").exists)
+    process.send_signal(signal.SIGINT)
+    done = brownout.finish(process)
+    assert (done.code, done.verdicts, done.results["interrupted"]) == (130, {}, True), done.text
+
+
 def test_environment_input_folder_and_setup(brownout):
     brownout.write("deep/s.toml", """
         repeat = 2

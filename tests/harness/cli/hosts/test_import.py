@@ -14,7 +14,7 @@ openapi: 3.1.0
 info: {title: Shop}
 servers:
   - url: https://{region}.shop.test/v1
-    variables: {region: {default: eu}}
+    variables: {region: {default: eu, enum: [eu, us]}}
 x-reply: &plain {description: fine}
 paths:
   /orders:
@@ -40,8 +40,16 @@ paths:
       responses:
         default:
           content: {application/json: {examples: {one: {$ref: '#/components/examples/one'}}}}
-  /orders/{other}.csv:
+  /orders/{other}:
     get: {responses: {}}
+  /orders/{id}.csv:
+    get: {responses: {'200': {content: {text/csv: {example: 'a,b'}}}}}
+  /orders/{id}:ship:
+    post:
+      responses:
+        '202':
+          headers: {Location: {schema: {example: /shipments/1}}, Link: {example: '</more>; rel=next'}}
+          content: {application/json: {schema: {prefixItems: [{type: boolean}], items: {type: integer, multipleOf: 5}, minItems: 3}}}
   /far:
     get: {responses: {'200': {$ref: 'https://elsewhere.test/api.yaml#/reply'}}}
   /round:
@@ -67,11 +75,13 @@ def test_openapi_in_yaml_with_a_file_of_its_own_and_cycles(brownout):
     brownout.write("parts/order.yaml", ORDER)
     done = brownout("import", brownout.write("api.yaml", OPENAPI), "api.toml")
     assert done.code == 0, done.text
-    assert all(said in done.text for said in ("{other}.csv", "elsewhere.test/api.yaml, which is not a local file", "only refers to itself"))
+    assert all(said in done.text for said in ("{other}", "elsewhere.test/api.yaml, which is not a local file", "only refers to itself"))
     orders = "https://eu.shop.test/v1/orders"
     listed, one, made = map(json.loads, answers(brownout, orders, f"{orders}/9", f"-d x {orders}"))
     assert listed == {"data": [{"id": "id", "state": "open", "at": "2024-01-02", "count": 5}], "has_more": False, "next_cursor": None}
     assert one == {"id": "007", "total": 1.5, "note": "Dear {{name}}"} and len(made["id"]) == 12
+    table, *head, shipped = answers(brownout, "https://us.shop.test/v1/orders/9.csv", f"-i -d x {orders}/9:ship")
+    assert (table, shipped) == ("a,b", "[false,5,5]") and "Location: /shipments/1" in head and "Link" not in "".join(head)
     undo = f"id=$(curl -s -d x {orders} | jq -r .id); curl -f -X DELETE {orders}/$id"
     assert brownout("run", "api.toml", "--", "sh", "-c", undo).run["effects"][0]["undone_by"] == 2
 
@@ -97,11 +107,14 @@ def test_har(brownout):
         entry("https://cdn.test/logo", base64.b64encode(b"a\x01").decode(), "image/png", encoding="base64"),
         entry("https://cdn.test" + "/deep" * 70, "far", "text/plain"),
         entry("https://cdn.test/app.js", "", "text/javascript"),
+        entry("https://cdn.test/cached", "kept", "text/plain", status=304),
+        entry("https://cdn.test/unsaved", "", size=9),
         entry("data:text/plain,x", ""),
         entry("https://shop.test/blocked", "", status=0),
     ]
     done = brownout("import", brownout.write("s.har", json.dumps({"log": {"entries": entries}})), "api.toml")
-    assert done.code == 0 and done.text.count("Left out") == 3, done.text
+    assert done.code == 0 and done.text.count("Left out") == 4, done.text
+    assert answers(brownout, "cdn.test/cached") == ["kept"]
     got = answers(brownout, "https://shop.test/list", "https://shop.test/list?after=c29tZSBwYWdl0", "https://cdn.test/logo", "cdn.test" + "/deep" * 70)
     assert got == ['{"next":"c29tZSBwYWdl0"}', '{"by":"[redacted]"}', "a\x01", "far"]
 
@@ -120,7 +133,7 @@ def test_a_huge_description_stays_within_the_limits_of_a_scenario(brownout):
 
 @pytest.mark.parametrize(
     "text, said",
-    [("", "empty"), ('{\n"openapi": }', "line 2"), ("openapi: 3\npaths: [", "not YAML at line"), ("name: x", "not OpenAPI"), ("openapi: 3\npaths: 7", "no route"), ("openapi: &a [*a]", "nested more than")],
+    [("", "empty"), ('// mine\n{"openapi": }', "not JSON at line 2"), ("openapi: 3\npaths: [", "not YAML at line"), ("name: x", "not OpenAPI"), ("openapi: 3\npaths: 7", "no route"), ("openapi: &a [*a]", "nested more than")],
 )
 def test_a_source_that_is_of_no_use(brownout, text, said):
     done = brownout("import", brownout.write("api.yaml", text), "api.toml")

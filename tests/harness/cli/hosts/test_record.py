@@ -1,7 +1,10 @@
 """`brownout record`, against stand-ins that `brownout serve` plays."""
 
+import base64
 import contextlib
+import json
 import sys
+import time
 import tomllib
 from pathlib import Path
 
@@ -76,6 +79,64 @@ def test_a_recording_answers_as_its_hosts_did_and_holds_no_credential(brownout):
     first = (brownout.folder / "first").read_text()
     assert (brownout.folder / "second").read_text() == first and "<https://shop.test/list?page=2>" in first, again.text
     assert again.run["effects"][0]["undone_by"]
+
+
+ONE_PATH = """
+route.shop.viewer = { request = 'POST /query', match.body_contains = 'viewer', json.data = 'viewer' }
+route.shop.viewers = { request = 'POST /query', match.body_contains = ['viewer', 'viewers'], json.data = 'viewers' }
+route.shop.star = { request = 'POST /query', json.data = 'starred' }
+route.shop.table = { request = 'POST /', json.did = '{{header.X-Amz-Target}}' }
+route.shop.rpc = { request = 'POST /rpc', json.result = '{{json.method}}' }
+route.shop.start = { request = 'POST /jobs', json.id = 7 }
+route.shop.verb = { request = 'POST /jobs/{what}', json.did = '{{path.what}}' }
+"""
+ASKS = [
+    """/query --json '{"query":"{ viewer { id } }"}'""",
+    """/query --json '{"query":"{ viewers { id } }"}'""",
+    """/query --json '{"query":"mutation { addStar(at: '$$') { id } }"}'""",
+    "/ -d x -H 'X-Amz-Target: Db_1.GetItem'",
+    "/ -d x -H 'X-Amz-Target: Db_1.PutItem'",
+    """/rpc --json '{"jsonrpc":"2.0","method":"users.get"}'""",
+    """/rpc --json '{"jsonrpc":"2.0","method":"users.add"}'""",
+    "/jobs -d x",
+    "/jobs/7:pause -d x",
+    "/jobs/7:cancel -d x",
+]
+
+
+def test_each_thing_that_one_path_takes_has_a_route_of_its_own(brownout):
+    def asking(asks, into):
+        return ["--", "sh", "-c", "".join(f"(curl -sS http://shop.test{ask}; echo) >>{into}; " for ask in asks)]
+
+    with stand_ins(brownout, ONE_PATH) as to:
+        done = brownout("record", "r.toml", *to, *asking(ASKS, "first"))
+    assert done.code == 0, done.text
+    routes = tomllib.loads((brownout.folder / "r.toml").read_text())["route"]["shop_test"]
+    assert {name for name, route in routes.items() if route.get("effect")} == {"add_star", "db_1_put_item", "users_add", "post_jobs", "post_jobs_pause"}
+    assert routes["post_jobs_cancel"]["undoes"] == "shop_test.post_jobs"
+    brownout("run", "r.toml", *asking(reversed(ASKS), "second"))
+    first, second = ((brownout.folder / name).read_text().splitlines() for name in ("first", "second"))
+    assert second == first[::-1] and len(set(first)) == len(ASKS)
+
+
+def test_a_client_finds_its_cookies_a_length_and_a_token_that_it_can_read(brownout):
+    jwt = f"eyJhbGciOiJIUzI1NiJ9.eyJleHAiOjF9.{SECRET}"
+    hook = "MadeUpMadeUpMadeUpMadeUp"
+    real = f"""
+        route.shop.login = {{ request = 'POST /login', json.access_token = '{jwt}', headers.Set-Cookie = ['a={SECRET}1', 'b={SECRET}2'] }}
+        route.shop.size = {{ request = 'HEAD /file', headers.Content-Length = 5000 }}
+        route.shop.hook = {{ request = 'POST /notify/{{key}}' }}
+    """
+    script = "curl -s -c jar -d x shop.test/login >token; curl -sI shop.test/file >head; curl -fs -d x shop.test/notify/$HOOK"
+    with stand_ins(brownout, real) as to:
+        assert brownout("record", "r.toml", *to, "--", "sh", "-c", script, env={"HOOK": hook}).code == 0
+    read = lambda name: (brownout.folder / name).read_text()
+    assert "Content-Length: 5000" in read("head") and SECRET not in read("r.toml") and hook not in read("r.toml")
+    (brownout.folder / "jar").unlink()
+    assert brownout("run", "r.toml", env={"HOOK": hook}).code == 0
+    claims = json.loads(base64.urlsafe_b64decode(json.loads(read("token"))["access_token"].split(".")[1] + "=="))
+    assert read("head").count("Content-Length") == read("head").count(": 5000") == 1
+    assert read("jar").count("redacted") == 2 and claims["exp"] > time.time()
 
 
 def test_nothing_is_replaced_or_run_without_force(brownout):

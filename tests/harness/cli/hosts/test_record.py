@@ -114,9 +114,10 @@ def test_each_thing_that_one_path_takes_has_a_route_of_its_own(brownout):
     routes = tomllib.loads((brownout.folder / "r.toml").read_text())["route"]["shop_test"]
     assert {name for name, route in routes.items() if route.get("effect")} == {"add_star", "db_1_put_item", "users_add", "post_jobs", "post_jobs_pause"}
     assert routes["post_jobs_cancel"]["undoes"] == "shop_test.post_jobs"
-    brownout("run", "r.toml", *asking(reversed(ASKS), "second"))
+    another_order = [6, 5, 4, 3, 2, 1, 0, 7, 9, 8]
+    brownout("run", "r.toml", *asking([ASKS[n] for n in another_order], "second"))
     first, second = ((brownout.folder / name).read_text().splitlines() for name in ("first", "second"))
-    assert second == first[::-1] and len(set(first)) == len(ASKS)
+    assert second == [first[n] for n in another_order] and len(set(first)) == len(ASKS)
 
 
 def test_a_client_finds_its_cookies_a_length_and_a_token_that_it_can_read(brownout):

@@ -25,8 +25,8 @@ def test_its_waits_are_skipped(brownout, program, how):
 
 
 def test_its_timeout_is_measured(brownout):
-    done = brownout.run("fault = { kind = 'hang', first = 1 }\nexpect.timeout = '2m'", [STATIC, URL])
-    assert (done.code, starts_s(done), done.check("attempt_timeout")["status"]) == (0, [121], "pass")
+    done = brownout.run("fault = { kind = 'hang', first = 1 }\nexpect.timeout = '10m'", [STATIC, URL])
+    assert (done.code, starts_s(done), done.check("attempt_timeout")["status"]) == (0, [601], "pass")
 
 
 @pytest.mark.parametrize("program", [STATIC, CGO])

@@ -1,4 +1,4 @@
-// `backoff URL [HOW]` asks four times, and waits 1 s, 8 s and 64 s in between. An attempt has two minutes.
+// `backoff URL [HOW]` asks four times, and waits 1 s, 8 s and 64 s in between. An attempt has ten minutes.
 package main
 
 import (
@@ -35,7 +35,7 @@ func wait(how string, span time.Duration) {
 }
 
 func main() {
-	client := http.Client{Timeout: 2 * time.Minute}
+	client := http.Client{Timeout: 10 * time.Minute}
 	for _, seconds := range []time.Duration{1, 8, 64, 0} {
 		if reply, err := client.Get(os.Args[1]); err == nil {
 			body, err := io.ReadAll(reply.Body)

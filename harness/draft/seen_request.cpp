@@ -124,7 +124,8 @@ SeenRequest RequestReader::read(const SeenExchange& exchange) {
       seen.path += "/**";
       break;
     }
-    const std::string stem(ids_.contains(segment) ? segment : stem_of(segment));
+    const bool is_one_piece = ids_.contains(segment) || secrets_.scrub(segment) != segment;
+    const std::string stem(is_one_piece ? segment : stem_of(segment));
     if (!is_id(stem)) {
       seen.path += "/" + as_literal_segment(segment);
       continue;

@@ -13,7 +13,7 @@ import pytest
 pytestmark = pytest.mark.usefixtures("own_network")
 SYNC = [sys.executable, str(Path(__file__).with_name("clients") / "sync.py")]
 SECRET = "MADEUP0123456789abcdefghij"
-TOKEN = {"SHOP_TOKEN": SECRET}
+TOKEN = {"SHOP_TOKEN": SECRET, "DB_PASSWORD": "madeupword"}
 SHOP = "".join(
     f"route.shop.page{n} = {{ request = 'GET /v1/items', match.query.page = '{n}', json.items = [{{ id = 'item{n}a' }}, {{ id = 'item{n}b' }}] }}\n" for n in (1, 2, 3)
 ) + "route.books.add = { request = 'POST /entries', status = 201, json = { id = '{{id}}', state = 'entered' } }\n"
@@ -56,6 +56,7 @@ upstream.shop.tls = true
 SCRIPT = """set -e; get() { path=$1; shift; curl -fsS "$@" "https://shop.test$path"; echo; }
 get /oauth/token -d "client_secret=$SHOP_TOKEN" >/dev/null
 get "/hooks/$SHOP_TOKEN?api_key=$SHOP_TOKEN" >/dev/null
+get "/hooks/bob:$DB_PASSWORD" >/dev/null
 get /items/101; get /items/102; get /job; get /job; get /blob | cksum
 get /list -i | grep -i '^link\\|it\\|here'
 get /orders -d x; get /orders/41 -X DELETE
@@ -70,7 +71,7 @@ def test_a_recording_answers_as_its_hosts_did_and_holds_no_credential(brownout):
         done = brownout("record", "r.toml", *to, "--", "sh", "-c", "sh client.sh 1 >first", env={**TOKEN, "SSL_CERT_FILE": "served/ca.pem"})
     assert done.code == 0, done.text
     written = [brownout.folder / "r.toml", *(brownout.folder / "r_replies").iterdir()]
-    assert len(written) == 2 and not any(SECRET.encode() in file.read_bytes() for file in written)
+    assert len(written) == 2 and not any(secret.encode() in file.read_bytes() for file in written for secret in TOKEN.values())
     routes = {route["request"]: route for route in routes_in(brownout)}
     assert routes["GET /items/{id}"]["match"] == {"path": {"id": "102"}} and "effect" not in routes["POST /oauth/token"]
     assert routes["DELETE /orders/{id}"]["undoes"] == "shop_test.post_orders"

@@ -13,8 +13,6 @@ function(brownout_options target)
   if(BROWNOUT_SANITIZE)
     target_compile_options(${target} PRIVATE -fsanitize=${BROWNOUT_SANITIZE} -fno-sanitize-recover=all
                            -fno-omit-frame-pointer $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
-    # The same checks as calls, which take a quarter less time to compile.
-    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
     target_link_options(${target} PUBLIC -fsanitize=${BROWNOUT_SANITIZE})
   endif()
 endfunction()

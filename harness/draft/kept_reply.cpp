@@ -83,7 +83,7 @@ std::string kept_body(const std::string& body, const Secrets& secrets) {
   std::string_view rest = body;
   for (const FoundSecret& secret : find_secrets(body)) {
     if (!secret.value.starts_with("eyJ") || std::ranges::count(secret.value, '.') != 2) continue;
-    marked.append(rest.data(), secret.value.data()).append(jwt_mark);
+    marked.append(rest.begin(), secret.value.begin()).append(jwt_mark);
     rest.remove_prefix(secret.value.end() - rest.begin());
   }
   return boost::algorithm::replace_all_copy(scrub_body(marked.append(rest), secrets), jwt_mark, blank_jwt);

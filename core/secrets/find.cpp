@@ -19,6 +19,10 @@ std::string_view up_to(std::string_view text, std::string_view stops) {
   return text.substr(0, text.find_first_of(stops));
 }
 
+std::string_view word_at(std::string_view text) {
+  return text.substr(0, std::ranges::find_if_not(text, is_name_character) - text.begin());
+}
+
 std::string_view after_any(std::string_view text, std::string_view skipped) {
   return text.substr(std::min(text.find_first_not_of(skipped), text.size()));
 }
@@ -140,7 +144,7 @@ MaybeSecret well_known_token(std::string_view word, std::string_view text) {
 /// Telegram's bots, and the webhooks of Slack and Discord, have their credential in the path.
 MaybeSecret token_in_path(std::string_view word, std::string_view rest) {
   const auto token = [](std::string_view text) {
-    text = text.substr(0, std::ranges::find_if_not(text, is_name_character) - text.begin());
+    text = word_at(text);
     return text.size() >= 20 ? MaybeSecret(FoundSecret{text}) : std::nullopt;
   };
   if (word.starts_with("bot") && is_digits(word.substr(3))) {
@@ -193,7 +197,7 @@ std::vector<FoundSecret> find_secrets(std::string_view text) {
   std::vector<FoundSecret> found;
   char before = 0;
   while (!text.empty()) {
-    const auto word = text.substr(0, std::ranges::find_if_not(text, is_name_character) - text.begin());
+    const auto word = word_at(text);
     const auto secret = word.empty() ? std::nullopt : secret_from(before, word, text);
     const bool is_there = secret && !secret->value.empty();
     if (is_there) found.push_back(*secret);

@@ -104,7 +104,7 @@ DraftReply kept_reply(const SeenExchange& exchange, const SeenRequest& request, 
       set_header(reply.headers, name, earlier ? fmt::format("{}, {}", *earlier, kept) : kept);
     }
   }
-  if (request.is_json_rpc) echo_id(reply);
+  if (request.protocol == Protocol::json_rpc) echo_id(reply);
   return reply;
 }
 

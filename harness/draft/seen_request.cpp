@@ -39,7 +39,7 @@ std::pair<std::string_view, std::string_view> graphql_opening(std::string_view d
 }
 
 /// Where one path takes many things, notes which of them this is.
-void read_action(const ParsedRequest& parsed, Protocol protocol, SeenRequest& seen) {
+void read_action(const ParsedRequest& parsed, SeenRequest& seen) {
   const auto take = [&](const std::string& name) {
     const auto value = value_of(parsed, name);
     if (!value) return false;
@@ -49,7 +49,7 @@ void read_action(const ParsedRequest& parsed, Protocol protocol, SeenRequest& se
   for (const auto* name : {"header.X-Amz-Target", "header.SOAPAction", "form.Action", "query.Action"})
     take(name);
   if (value_of(parsed, "json.jsonrpc")) take("json.method");
-  if (protocol != Protocol::graphql || take("json.operationName")) return;
+  if (seen.protocol != Protocol::graphql || take("json.operationName")) return;
   // The rest of the document may hold values that differ from run to run.
   const std::string document = parsed.field("json.query").value_or("");
   const auto [opening, field] = graphql_opening(document);
@@ -109,10 +109,8 @@ SeenRequest RequestReader::read(const SeenExchange& exchange) {
   constexpr std::size_t most_reply_text = 4 << 20;
   const ParsedRequest parsed(exchange.request);
   const RequestFields flat = parsed.flattened(std::chrono::system_clock::now()).fields;
-  SeenRequest seen{.only_reads = flat.only_reads,
-                   .is_mutation = flat.protocol == Protocol::graphql && !flat.only_reads,
-                   .is_json_rpc = flat.protocol == Protocol::json_rpc};
-  read_action(parsed, flat.protocol, seen);
+  SeenRequest seen{.only_reads = flat.only_reads, .protocol = flat.protocol};
+  read_action(parsed, seen);
   seen.action = secrets_.scrub(seen.action);
   std::erase_if(seen.action_fields, [&](const auto& field) {
     const std::string text = as_text(field.second);

@@ -6,6 +6,7 @@
 
 #include <boost/json/value.hpp>
 
+#include "core/model/exchange_detail.hpp"
 #include "core/secrets/secrets.hpp"
 #include "harness/draft/traffic.hpp"
 
@@ -21,8 +22,7 @@ struct SeenRequest {
   Fields action_fields;  ///< those that say so
   Fields fields;         ///< the others, less those that will not be the same in another run
   bool only_reads = false;
-  bool is_mutation = false;  ///< of GraphQL, which says so itself
-  bool is_json_rpc = false;
+  Protocol protocol{};
 };
 
 /// Reads the requests of one recording, in their order.

@@ -115,7 +115,7 @@ void add_routes(Draft& draft, Group group) {
   drop_passing_errors(group);
   const SeenRequest& first = group.answers.front().request;
   DraftRoute usual{.method = group.method, .path = first.path, .name = first.action};
-  usual.effect = first.is_mutation || (!first.only_reads && likely_commits(usual));
+  usual.effect = !first.only_reads && (first.protocol == Protocol::graphql || likely_commits(usual));
   // One route for a write, so that another can undo it, and whatever is written gets an answer.
   for (const auto& [values, answers] :
        usual.effect || group.method == "DELETE" ? partition_by({}, group) : partition_of_reads(group)) {

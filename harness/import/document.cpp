@@ -84,8 +84,8 @@ json::value load_document(const std::filesystem::path& file) {
   constexpr std::size_t most_bytes = 256 << 20;
   try {
     const std::string text = valid_utf8(as_plain_utf8(read_file(file, most_bytes)));
-    if (trimmed(text).empty()) throw BadInput("it is empty");
     const auto start = trimmed(text);
+    if (start.empty()) throw BadInput("it is empty");
     return start.starts_with('{') || start.starts_with("//") || start.starts_with("/*")
                ? from_json_text(text)
                : YamlReader().convert(YAML::Load(text), 0);

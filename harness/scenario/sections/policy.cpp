@@ -42,8 +42,7 @@ std::optional<std::vector<std::string>> read_retried_errors(Table& retry) {
   if (!retry.has("on")) return std::nullopt;
   std::vector<std::string> errors;
   for (const Node* item : retry.items("on")) {
-    const bool is_status =
-        !item->text.empty() && item->text.find_first_not_of("0123456789") == std::string::npos;
+    const bool is_status = is_digits(item->text);
     if (is_status) {
       errors.push_back(std::to_string(retry.integer_of(*item, "on", 300, 599).value_or(0)));
     } else if (const auto index = retry.choice_of(*item, "kind of error", classes)) {

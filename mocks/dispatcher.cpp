@@ -8,6 +8,7 @@
 #include "core/model/http_rules.hpp"
 #include "mocks/apis/api.hpp"
 #include "mocks/apis/completion.hpp"
+#include "mocks/faults/strike.hpp"
 #include "mocks/http/hints.hpp"
 #include "mocks/limits.hpp"
 #include "mocks/routing/replies.hpp"
@@ -16,11 +17,6 @@ namespace brownout {
 namespace {
 
 std::uint64_t turn_key(std::string_view route, int call) { return mix(digest(route), call); }
-
-void note_fault(Exchange& exchange, const FaultRule& rule) {
-  exchange.fault = rule.kind;
-  exchange.symptom = rule.fault->symptom();
-}
 
 std::string nearest_route(const MockSpec& spec, std::size_t upstream, const std::string& request) {
   std::vector<std::string> patterns;
@@ -46,12 +42,13 @@ Dispatcher::Forward::Forward(Request copy, const PendingRequest& original)
 }
 
 Dispatcher::Dispatcher(const MockSpec& spec, Clock& clock, Network& network, Recorder& recorder,
-                       FaultPlan& faults, std::uint64_t seed, RunLookups lookups)
+                       FaultPlan& faults, SubjectState& subject, std::uint64_t seed, RunLookups lookups)
     : spec_(spec),
       clock_(clock),
       network_(network),
       recorder_(recorder),
       faults_(faults),
+      subject_(subject),
       lookups_(std::move(lookups)),
       router_(spec),
       ledger_(spec, recorder, clock),
@@ -81,10 +78,9 @@ Exchange& Dispatcher::enter(const ConnectionInfo& info, ParsedRequest& parsed, D
   if (route && !route->ref.empty() && known.ref.empty() && says_something && recorder_.takes_warnings()) {
     recorder_.warn(fmt::format("a request to {} had no value for its ref, {}", route->name, route->ref));
   }
-  if (const auto rerun = reruns_.find(known.call); rerun != reruns_.end())
-    known.detail.restarts = rerun->second;
-  if (!route || !route->optional) ++requests_in_call_[known.call];
-  if (info.bad_certificate) note_fault(known, *info.bad_certificate);
+  known.detail.restarts = subject_.restarts_of(known.call);
+  if (!route || !route->optional) subject_.count_request(known.call);
+  if (info.bad_certificate) note_fault(known, *info.bad_certificate, subject_);
   return recorder_.open(std::move(known), parsed, clock_.calendar());
 }
 
@@ -101,9 +97,9 @@ void Dispatcher::dispatch(const ConnectionInfo& info, const Request& request, Du
   }
 
   FaultContext context = context_of(pending);
-  if (!info.bad_certificate && exchange.detail.restarts == 0)
+  if (!info.bad_certificate && subject_.meets_faults(exchange.call))
     pending.rule = faults_.choose(info.upstream, parsed.route(), exchange, context);
-  if (pending.rule) note_fault(exchange, *pending.rule);
+  if (pending.rule) note_fault(exchange, *pending.rule, subject_);
   recorder_.transcribe_request(id, parsed);
   if (proxied && pending.commit() == Duration::zero()) return pass_on(pending, &sender);
   if (proxied && pending.commit()) pass_on(pending, nullptr);
@@ -187,6 +183,7 @@ Delivery Dispatcher::good_delivery(const PendingRequest& pending, const FaultCon
   auto decision = ours ? ledger_.decide(pending.parsed, exchange) : Ledger::Decision{};
   exchange.effect = decision.effect;
   exchange.replayed = decision.effect != 0;
+  if (decision.shown != 0 && !pending.rule) recorder_.run().effects[decision.shown - 1].found = true;
   if (decision.reply) return {.reply = std::move(decision.reply), .delay = spec.latency};
   Reply reply = render_reply(spec, context.api, pending.parsed, context.lookup);
   if (commit && ours) ledger_.commit(pending.parsed, exchange, reply, token(pending.id), *commit);
@@ -196,7 +193,12 @@ Delivery Dispatcher::good_delivery(const PendingRequest& pending, const FaultCon
 Delivery Dispatcher::shaped(const PendingRequest& pending, Delivery good, FaultContext& context) {
   Delivery delivery = pending.needs() == Needs::nothing ? Delivery{} : std::move(good);
   Exchange& exchange = recorder_.at(pending.exchange);
-  if (pending.rule) pending.rule->fault->apply(delivery, context, faults_.memory_of(*pending.rule));
+  if (pending.rule) {
+    context.commits = pending.commit() == Duration::zero();
+    pending.rule->fault->apply(delivery, context, faults_.memory_of(*pending.rule));
+    reset_in_place_of_crash(delivery, subject_, recorder_);
+    if (delivery.crash) subject_.crash(exchange.call, *delivery.crash);
+  }
   delivery.delay += spec_.added_latency;
   if (delivery.reply && delivery.reply->status >= 400) {
     const auto wait = hinted_wait(delivery.reply->headers, context.calendar + delivery.delay);
@@ -228,7 +230,7 @@ void Dispatcher::pass_on(const PendingRequest& pending, Sender* sender) {
       pending.rule || (pending.parsed.route() && pending.parsed.route()->commits_on(pending.parsed.method()));
   real_waits_.asked();
   if (is_write(pending.parsed.method()) && !recorder_.at(pending.exchange).detail.request.only_reads)
-    wrote_for_real_ = true;
+    subject_.wrote_for_real = true;
   // Faults and the ledger cannot read a compressed body.
   if (reads_body) set_header(forward->request.head.headers, "Accept-Encoding", "identity");
   const auto shape = [this, forward](Reply reply, bool has_body) {

@@ -13,6 +13,7 @@
 #include "mocks/proxy/relay.hpp"
 #include "mocks/recording/recorder.hpp"
 #include "mocks/routing/router.hpp"
+#include "mocks/subject_state.hpp"
 
 namespace brownout {
 
@@ -28,7 +29,7 @@ class Dispatcher final : public RequestHandler {
   };
 
   Dispatcher(const MockSpec& spec, Clock& clock, Network& network, Recorder& recorder, FaultPlan& faults,
-             std::uint64_t seed, RunLookups lookups);
+             SubjectState& subject, std::uint64_t seed, RunLookups lookups);
 
   void dispatch(const ConnectionInfo& info, const Request& request, Duration start, Sender& sender,
                 int& id) override;
@@ -38,15 +39,8 @@ class Dispatcher final : public RequestHandler {
   bool buffered(std::size_t before, std::size_t now) override;
   bool passes_on(std::size_t upstream) const override { return spec_.upstreams[upstream].proxy.has_value(); }
 
-  /// The call's program starts again, and meets no more faults.
-  void rerun(int call) { ++reruns_[call]; }
-  /// Without those to optional routes.
-  std::size_t requests_in(int call) const {
-    return requests_in_call_.contains(call) ? requests_in_call_.at(call) : 0;
-  }
   /// No commit is still on its way, here or at a real server.
   bool settled() const { return ledger_.settled() && forwards_.empty(); }
-  bool wrote_for_real() const { return wrote_for_real_; }
   /// Mistakes in the scenario that only a request could bring out.
   const std::vector<std::string>& errors() const { return errors_; }
 
@@ -84,16 +78,14 @@ class Dispatcher final : public RequestHandler {
   Network& network_;
   Recorder& recorder_;
   FaultPlan& faults_;
+  SubjectState& subject_;
   RunLookups lookups_;
   Router router_;
   Ledger ledger_;
   Random ids_;
   std::unordered_map<std::uint64_t, std::size_t> turns_;  ///< by route and call, where a route has `replies`
-  std::unordered_map<int, int> reruns_;
-  std::unordered_map<int, std::size_t> requests_in_call_;
   std::list<Forward> forwards_;
   RealWaits real_waits_{clock_};
-  bool wrote_for_real_ = false;
   std::size_t buffered_ = 0;
   std::vector<std::string> errors_;
 };

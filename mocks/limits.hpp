@@ -27,6 +27,9 @@ inline constexpr std::size_t transcript_bytes = 16 << 20;
 /// Of the bodies of good replies, to compare with what the subject prints: of one, and of a run.
 inline constexpr std::size_t compared_reply_bytes = 1 << 20;
 inline constexpr std::size_t compared_bytes_in_run = 16 << 20;
+/// Of what a client sends to a tcp:// upstream: the part in which its purpose is looked for, and `when_sent`.
+inline constexpr std::size_t first_piece_bytes = 16 << 10;
+inline constexpr std::size_t when_sent_bytes = 1024;
 /// Unsent bytes at which the side that produces them is paused.
 inline constexpr std::size_t backlog_bytes = 256 << 10;
 

@@ -72,6 +72,7 @@ struct RouteSpec {
   bool tombstones = false;
   bool expires = false;
   std::optional<std::size_t> lists;
+  std::optional<std::size_t> finds;
   bool optional = false;
   std::vector<std::size_t> fallback_for;
 
@@ -93,7 +94,11 @@ struct UpstreamSpec {
   const Api* api = nullptr;
   std::vector<std::string> hosts;  ///< patterns of the names whose connections reach it
 
-  bool may_use_tls() const { return tls || !hosts.empty(); }
+  std::optional<Address> tcp_server;  ///< it speaks no HTTP, and relays bytes to this
+  bool optional = false;              ///< a call may succeed without that server
+
+  bool may_use_tls() const { return !tcp_server && (tls || !hosts.empty()); }
+  bool is_real() const { return proxy || tcp_server; }
 };
 
 /// Within what a fault counts requests.
@@ -115,6 +120,8 @@ struct Triggers {
   std::vector<std::int64_t> chains;  ///< which of the chains that the fault covers, from 1
   std::optional<Duration> from;
   std::optional<Duration> until;
+  std::optional<std::int64_t> from_call;  ///< once that call has begun
+  std::string when_sent;                  ///< bytes that lack this are not even counted
   std::optional<Aim> aim;
 };
 
@@ -136,6 +143,9 @@ struct MockSpec {
   std::vector<std::string> allow_hosts;
   Duration added_latency{};  ///< of every answer, whether it is good or a fault
 
+  bool relays_bytes(std::size_t route) const {
+    return upstreams[routes[route].upstream].tcp_server.has_value();
+  }
   /// Then the subject reaches only the upstreams, loopback and `allow_hosts`.
   bool intercepts() const {
     return std::ranges::any_of(upstreams,

@@ -6,8 +6,10 @@
 
 #include <fmt/format.h>
 
+#include "core/model/reference.hpp"
 #include "mocks/dispatcher.hpp"
 #include "mocks/http/v1/connection.hpp"
+#include "mocks/tcp/tunnel.hpp"
 
 namespace brownout {
 
@@ -20,13 +22,16 @@ class Upstreams::Servers {
         recorder(options.most_exchanges, options.calls_mixed, options.keeps_replies, options.reference),
         faults(spec, mix(options.seed, 1), options.draws),
         dispatcher(
-            spec, clock, network, recorder, faults, mix(options.seed, 2),
+            spec, clock, network, recorder, faults, subject, mix(options.seed, 2),
             {[this](auto lane, const auto& ref, const auto& request) { return call_of(lane, ref, request); },
              [this](auto lane, int call, auto name) { return value_of(lane, call, name); }}),
+        byte_exchanges(spec, clock, recorder, faults, subject,
+                       [this](auto lane, auto bytes) { return call_of(lane, bytes); }),
         call_in_lane(options.lanes),
         rerunning(options.lanes),
         connect_rule(spec.upstreams.size()),
-        connect_alarm(clock) {
+        connect_alarm(clock),
+        network_(network) {
     recorder.on_close = options.on_exchange;
     for (std::size_t lane = 0; lane < options.lanes; ++lane) {
       for (std::size_t upstream = 0; upstream < spec.upstreams.size(); ++upstream) {
@@ -43,7 +48,8 @@ class Upstreams::Servers {
 
   std::string url(std::size_t lane, std::size_t upstream) const {
     const Address address{options.host, listener(lane, upstream).port()};
-    return fmt::format("{}://{}", spec.upstreams[upstream].tls ? "https" : "http", authority_of(address));
+    const UpstreamSpec& own = spec.upstreams[upstream];
+    return fmt::format("{}://{}", own.tcp_server ? "tcp" : own.tls ? "https" : "http", authority_of(address));
   }
 
   std::string unique_of(int call) const {
@@ -53,11 +59,17 @@ class Upstreams::Servers {
   std::optional<std::string> value_of(std::size_t lane, int call, std::string_view name) const {
     if (name == "call") return std::to_string(call);
     if (name == "unique") return unique_of(call);
-    if (!name.ends_with(".url")) return std::nullopt;
-    name.remove_suffix(4);
-    const auto found = std::ranges::find(spec.upstreams, name, &UpstreamSpec::name);
-    if (found != spec.upstreams.end()) return url(lane, found - spec.upstreams.begin());
-    return name == "upstream" && spec.upstreams.size() == 1 ? std::optional(url(lane, 0)) : std::nullopt;
+    const auto dot = name.rfind('.');
+    const auto part = name.substr(dot + 1);
+    if (dot == std::string_view::npos || (part != "url" && part != "host" && part != "port"))
+      return std::nullopt;
+    name = name.substr(0, dot);
+    std::size_t upstream =
+        std::ranges::find(spec.upstreams, name, &UpstreamSpec::name) - spec.upstreams.begin();
+    if (name == "upstream" && spec.upstreams.size() == 1) upstream = 0;
+    if (upstream == spec.upstreams.size()) return std::nullopt;
+    if (part == "url") return url(lane, upstream);
+    return part == "host" ? options.host : std::to_string(listener(lane, upstream).port());
   }
 
   void apply_connect_fault(std::size_t lane, std::size_t upstream) {
@@ -83,6 +95,9 @@ class Upstreams::Servers {
       for (auto& connection : connections) {
         if (rule && connection->info().upstream == upstream) connection->retire();
       }
+      for (auto& tunnel : tunnels) {
+        if (rule && tunnel->upstream() == upstream) tunnel->retire();
+      }
     }
     if (const auto next = faults.next_connect_change(now))
       connect_alarm.set(*next, [this] { apply_connect_faults(); });
@@ -102,7 +117,9 @@ class Upstreams::Servers {
   Options options;
   Recorder recorder;
   FaultPlan faults;
+  SubjectState subject;
   Dispatcher dispatcher;
+  ByteExchanges byte_exchanges;
   std::vector<int> call_in_lane;
   std::vector<bool> rerunning;  ///< by lane
   std::map<std::string, int, std::less<>> call_by_mark;
@@ -111,6 +128,7 @@ class Upstreams::Servers {
   Alarm connect_alarm;
   std::vector<std::unique_ptr<Listener>> listeners;
   std::list<std::optional<Connection>> connections;
+  std::list<std::optional<Tunnel>> tunnels;
 
  private:
   static constexpr std::string_view unique_mark = "u";
@@ -122,7 +140,7 @@ class Upstreams::Servers {
 
   void accept(std::unique_ptr<Stream> stream, ConnectionInfo info) {
     Run& run = recorder.run();
-    if (connections.size() == limits::connections) {
+    if (connections.size() + tunnels.size() == limits::connections) {
       recorder.warn(fmt::format("connections beyond {} at once were reset", limits::connections));
       run.cut_short = true;
       return stream->reset();
@@ -138,13 +156,22 @@ class Upstreams::Servers {
       info.bad_certificate = rule;
       faults.mark_fired(*rule);
     }
-    if (const UpstreamSpec& upstream = spec.upstreams[info.upstream]; upstream.may_use_tls()) {
+    const UpstreamSpec& upstream = spec.upstreams[info.upstream];
+    if (upstream.may_use_tls()) {
       stream = tls_server(std::move(stream), options.authority->server_context(connect_fault),
                           !upstream.hosts.empty());
     }
-    const auto place = connections.emplace(connections.end());
-    place->emplace(std::move(stream), info, dispatcher, clock, [this, place] { connections.erase(place); });
-    run.peak_connections = std::max(run.peak_connections, static_cast<int>(connections.size()));
+    if (upstream.tcp_server) {
+      const auto place = tunnels.emplace(tunnels.end());
+      place->emplace(std::move(stream), network_.connect(*upstream.tcp_server), info, byte_exchanges, clock,
+                     [this, place] { tunnels.erase(place); });
+    } else {
+      const auto place = connections.emplace(connections.end());
+      place->emplace(std::move(stream), info, dispatcher, clock, [this, place] { connections.erase(place); });
+    }
+    if (subject.is_over || (upstream.tcp_server && !subject.has_started)) return;
+    run.peak_connections =
+        std::max(run.peak_connections, static_cast<int>(connections.size() + tunnels.size()));
   }
 
   int call_marked(std::string_view mark) const {
@@ -178,6 +205,11 @@ class Upstreams::Servers {
     return call != 0 ? call : call_in_lane[lane];
   }
 
+  int call_of(std::size_t lane, std::string_view bytes) const {
+    return options.calls_mixed ? call_named_in(bytes) : call_in_lane[lane];
+  }
+
+  Network& network_;
   const std::size_t unique_size_ = unique_of(0).size();
   int connections_made_ = 0;
 };
@@ -189,6 +221,8 @@ std::vector<RouteFacts> facts_of(const MockSpec& spec) {
     RouteFacts& facts = all.emplace_back(RouteFacts{route.name, route.effect, route.optional});
     facts.expires = route.expires;
     facts.guessed = route.catch_all;
+    facts.relays_bytes = spec.upstreams[route.upstream].tcp_server.has_value();
+    if (route.finds) facts.finds = spec.routes[*route.finds].name;
     if (route.undoes) facts.undoes = spec.routes[*route.undoes].name;
     for (const auto primary : route.fallback_for) facts.fallback_for.push_back(spec.routes[primary].name);
   }
@@ -213,30 +247,62 @@ std::optional<std::string> Upstreams::value_of(std::size_t lane, int call, std::
 }
 
 void Upstreams::start() {
+  servers_->subject.has_started = true;
   servers_->faults.start(servers_->clock.now());
   servers_->apply_connect_faults();
 }
 
 void Upstreams::begin_call(std::size_t lane, int call) {
   servers_->call_in_lane[lane] = call;
+  servers_->faults.begin_call();
   servers_->set_rerunning(lane, false);
   mark_call(call, servers_->unique_of(call));
 }
 
 void Upstreams::rerun_call(std::size_t lane) {
-  servers_->dispatcher.rerun(servers_->call_in_lane[lane]);
+  restart_call(servers_->call_in_lane[lane]);
+  servers_->subject.spare(servers_->call_in_lane[lane]);
   servers_->set_rerunning(lane, true);
 }
 
-std::size_t Upstreams::requests_in(int call) const { return servers_->dispatcher.requests_in(call); }
+void Upstreams::restart_call(int call) { servers_->subject.restart(call); }
+
+void Upstreams::on_crash(std::function<void(int, const Crash&)> crash) {
+  servers_->subject.crash = std::move(crash);
+}
+
+void Upstreams::stop_recording() {
+  servers_->subject.is_over = true;
+  servers_->recorder.stop();
+  for (std::size_t lane = 0; lane < servers_->options.lanes; ++lane) servers_->set_rerunning(lane, true);
+}
+
+std::size_t Upstreams::faults_met() const { return servers_->subject.faults_met; }
+
+bool Upstreams::had_usual_replies(int call) const {
+  const auto replies_in = [call](const Run& run) {
+    return std::ranges::count_if(run.exchanges, [call](const Exchange& exchange) {
+      return exchange.call == call && exchange.ending == Ending::replied && !exchange.failed &&
+             !exchange.replayed;
+    });
+  };
+  const Reference* reference = servers_->options.reference;
+  return reference && replies_in(servers_->recorder.run()) >=
+                          std::min(replies_in(reference->runs[0]), replies_in(reference->runs[1]));
+}
+
+std::size_t Upstreams::requests_in(int call) const { return servers_->subject.requests_in(call); }
 
 void Upstreams::mark_call(int call, std::string ref) { servers_->call_by_mark[std::move(ref)] = call; }
 
-bool Upstreams::settled() const { return servers_->dispatcher.settled(); }
+bool Upstreams::settled() const {
+  return servers_->dispatcher.settled() &&
+         std::ranges::all_of(servers_->tunnels, [](const auto& tunnel) { return tunnel->is_settled(); });
+}
 
 void Upstreams::warn(std::string text) { servers_->recorder.warn(std::move(text)); }
 
-bool Upstreams::wrote_for_real() const { return servers_->dispatcher.wrote_for_real(); }
+bool Upstreams::wrote_for_real() const { return servers_->subject.wrote_for_real; }
 
 bool Upstreams::witnessed() const { return servers_->witnessed; }
 
@@ -256,7 +322,9 @@ Observation Upstreams::snapshot() const {
 
 Observation Upstreams::finish(std::vector<Call> calls) {
   for (auto& connection : servers_->connections) connection->give_up();
+  for (auto& tunnel : servers_->tunnels) tunnel->give_up();
   servers_->connections.clear();
+  servers_->tunnels.clear();
   servers_->listeners.clear();
   Run& run = servers_->recorder.run();
   run.calls = std::move(calls);

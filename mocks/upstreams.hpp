@@ -52,7 +52,7 @@ class Upstreams {
 
   std::uint16_t port(std::size_t lane, std::size_t upstream) const;
   std::string url(std::size_t lane, std::size_t upstream) const;
-  /// The value of {{NAME.url}}, {{call}} or {{unique}}.
+  /// The value of {{NAME.url}}, {{NAME.host}}, {{NAME.port}}, {{call}} or {{unique}}.
   std::optional<std::string> value_of(std::size_t lane, int call, std::string_view name) const;
 
   /// The subject starts now.
@@ -60,7 +60,16 @@ class Upstreams {
   void begin_call(std::size_t lane, int call);
   /// The program of the call in this lane starts again, and meets no more faults.
   void rerun_call(std::size_t lane);
-  /// Without those to optional routes.
+  /// The program of this call starts again after a crash. With 0 it is that of all calls.
+  void restart_call(int call);
+  /// Who ends the program of a call, or with 0 every one, when a `crash` fault strikes.
+  void on_crash(std::function<void(int call, const Crash&)> crash);
+  /// The subject's work is over. What comes now is served, but meets no fault and is not kept.
+  void stop_recording();
+  std::size_t faults_met() const;
+  /// Whether the call has had as many good replies as with no fault. False without a reference.
+  bool had_usual_replies(int call) const;
+  /// Without those to optional routes, and without bytes that met no fault.
   std::size_t requests_in(int call) const;
   /// Where calls are mixed: a request whose `ref` is this, or whose path ends so, belongs to that call.
   void mark_call(int call, std::string ref);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <string>
 #include <utility>
 
 #include "core/base/duration.hpp"
@@ -32,6 +33,8 @@ class Clock {
   /// released.
   virtual void hold() {}
   virtual void release() {}
+  /// It has turned out that no time should have been skipped.
+  virtual void distrust(const std::string& /*reason*/) {}
   /// Whether connects to this port go unanswered, which leaves a client waiting on the kernel's timers.
   virtual void drop_connects(std::uint16_t /*port*/, bool /*dropped*/) {}
 

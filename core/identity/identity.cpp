@@ -134,6 +134,7 @@ Relation relate(const Exchange& earlier, const Exchange& later, const Reference*
   // A path that varies from run to run holds an id, and another id is another thing.
   if (before.content == now.content)
     return earlier.permanent && moved_to_another_path(earlier, later) ? Relation::corrected : Relation::same;
+  if (later.is_bytes()) return Relation::different;
   const bool is_usual = reference && reference->usual(later.call, now.content);
   if ((is_usual && later.ref.empty()) || (!named && earlier.method != later.method))
     return Relation::different;

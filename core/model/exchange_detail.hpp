@@ -45,15 +45,38 @@ struct RequestIdentity {
   std::uint64_t content = 0;  ///< those and all else that does not change from run to run
 };
 
+/// What bytes for a database or a cache are for, as far as their first words tell, from the least weighty.
+enum class Purpose {
+  housekeeping,  ///< nobody needs it to get through: PING, ROLLBACK
+  sign_in,
+  begin,
+  read,
+  unknown,
+  cached_write,  ///< its loss may or may not matter: SET, EXPIRE
+  statement,     ///< a write that may still wait for a COMMIT
+  commit,        ///< a write that stands once the server has it
+};
+
+struct SentBytes {
+  Purpose purpose = Purpose::unknown;
+  std::string keyword;                ///< the word that tells its purpose, if it is among `keywords`
+  std::vector<std::string> keywords;  ///< each that is anywhere in the bytes, in the case that it has there
+  bool reached_server = false;
+
+  bool must_last() const { return purpose >= Purpose::statement; }
+  bool may_write() const { return purpose >= Purpose::unknown; }
+};
+
 /// What judging needs of an exchange, and results do not store.
 struct ExchangeDetail {
   static constexpr bool stored = false;
 
   RequestFields request;
+  std::shared_ptr<SentBytes> sent;           ///< where it is no HTTP request
   RequestIdentity identity;                  ///< that of its chain's first attempt
   std::shared_ptr<const std::string> reply;  ///< the body of a 2xx as it was sent, within limits
   std::string location;                      ///< the path to which it was redirected
-  int restarts = 0;                          ///< how often its call's program had been run again
+  int restarts = 0;                          ///< how often its call's program had been started again
   int opened_by_its_end = 0;                 ///< how many exchanges had begun when it ended
   int chain_for_faults = 0;                  ///< its chain as it was worked out on arrival
   int may_continue = 0;          ///< a chain that it is a retry of, if the fields that differ are volatile

@@ -1,5 +1,7 @@
 #include "core/model/expectations.hpp"
 
+#include <algorithm>
+
 #include <boost/json/value.hpp>
 
 #include "core/base/json_path.hpp"
@@ -70,6 +72,11 @@ const ExpectedPolicy& Expectations::policy_for(const Exchange& exchange) const {
   return found == on.end() ? policy : found->second;
 }
 
+std::string status_name(const CountRange& statuses) {
+  return statuses.least == statuses.most ? std::to_string(statuses.least)
+                                         : std::to_string(statuses.least / 100) + "xx";
+}
+
 std::string to_json(const Expectations& expectations) {
   std::vector<std::string> outcomes;
   outcomes.reserve(expectations.outcomes.size());
@@ -77,6 +84,9 @@ std::string to_json(const Expectations& expectations) {
   json::object object = encoded(expectations.policy).as_object();
   put(object, "outcome", outcomes.empty() ? std::vector<std::string>{"any"} : outcomes);
   object["min_rate"] = number(expectations.min_rate);
+  std::vector<std::string> statuses;
+  std::ranges::transform(expectations.statuses, std::back_inserter(statuses), status_name);
+  put(object, "status", statuses);
   put(object, "within_ms", expectations.within);
   put(object, "output_contains", expectations.output_contains);
   put(object, "output_lacks", expectations.output_lacks);

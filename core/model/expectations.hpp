@@ -71,9 +71,13 @@ struct Expectations {
   ExpectedPolicy policy;
   std::map<std::string, ExpectedPolicy> on;  ///< by route or upstream, in place of `policy`
   Author author = Author::user;
+  std::vector<CountRange> statuses;  ///< that a service may answer a call with
 
   const ExpectedPolicy& policy_for(const Exchange& exchange) const;
 };
+
+/// "503", or "5xx" for a whole class.
+std::string status_name(const CountRange& statuses);
 
 /// As a JSON object, with times in milliseconds.
 std::string to_json(const Expectations& expectations);

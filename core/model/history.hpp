@@ -21,10 +21,12 @@ namespace brownout {
 enum class Outcome { success, degraded, failure };
 inline constexpr std::array<std::string_view, 3> outcome_names{"success", "degraded", "failure"};
 
-/// Why a call ended. `real_time_limit` is the guard that applies when a scenario sets no `time_limit`.
-enum class CallEnding { finished, crashed, time_limit, real_time_limit, request_limit };
-inline constexpr std::array<std::string_view, 5> call_ending_names{"finished", "crashed", "time_limit",
-                                                                   "real_time_limit", "request_limit"};
+/// Why a call ended. `real_time_limit` is the guard that applies when a scenario sets no `time_limit`. The
+/// last two follow a `crash` fault: `terminated` had a grace period in which to clean up, and `killed` had no
+/// such chance.
+enum class CallEnding { finished, crashed, time_limit, real_time_limit, request_limit, killed, terminated };
+inline constexpr std::array<std::string_view, 7> call_ending_names{
+    "finished", "crashed", "time_limit", "real_time_limit", "request_limit", "killed", "terminated"};
 
 /// The standard output of a call, or a service's reply, where it is within its limit.
 struct Printed {
@@ -41,13 +43,21 @@ struct Call {
   Duration end{};
   std::string output;              ///< its beginning and its end, if it was long
   std::vector<std::string> found;  ///< which of the texts that the scenario names were in the whole output
-  bool accepted = false;           ///< a service said that it would go on with the work after its reply
-  std::vector<std::string> log;    ///< a workflow's events, each one JSON object
-  int reruns = 0;                  ///< how often it exited in order to be run again
+  bool accepted =
+      false;  ///< a service said that it would go on with the work, and was not asked how that ended
+  std::vector<std::string> log;  ///< a workflow's events, each one JSON object
+  int reruns = 0;                ///< how often it exited in order to be run again
   Printed printed;
+  int status = 0;       ///< of a service's reply to the call's own request; 0 if none came
+  int crashes = 0;      ///< how often a `crash` fault struck its program
+  bool polled = false;  ///< a service was asked, after its reply, how the work had ended
 
-  /// We ended it.
-  bool stopped() const { return ending != CallEnding::finished && ending != CallEnding::crashed; }
+  /// We ended it, at one of its limits.
+  bool stopped() const {
+    return ending == CallEnding::time_limit || ending == CallEnding::real_time_limit ||
+           ending == CallEnding::request_limit;
+  }
+  bool ended_by_fault() const { return ending == CallEnding::killed || ending == CallEnding::terminated; }
 };
 
 /// `open`: still held when the run ended. `dropped`: the upstream closed or reset the connection.
@@ -69,10 +79,11 @@ enum class Symptom {
   no_answer,  ///< connecting never ends
   bad_certificate,
   soft_error,  ///< a 200 that holds an error
+  crash,       ///< its own process is ended
 };
-inline constexpr std::array<std::string_view, 13> symptom_names{
-    "none",       "error_status", "slow",    "hang",      "dropped",         "not_http",  "cut_body",
-    "bad_syntax", "wrong_shape",  "refused", "no_answer", "bad_certificate", "soft_error"};
+inline constexpr std::array<std::string_view, 14> symptom_names{
+    "none",       "error_status", "slow",    "hang",      "dropped",         "not_http",   "cut_body",
+    "bad_syntax", "wrong_shape",  "refused", "no_answer", "bad_certificate", "soft_error", "crash"};
 
 /// An exchange as text, cut to a few kilobytes. In a long run, only the first exchanges and the evidence have
 /// one.
@@ -122,6 +133,9 @@ struct Exchange {
   bool ambiguous = false;  ///< the program makes it several times, and it could be in another of those chains
   std::shared_ptr<Transcript> transcript;
   ExchangeDetail detail;
+
+  /// It is no HTTP request, but bytes on their way to a database. Then `method` says what they ask for.
+  bool is_bytes() const { return path.empty(); }
 };
 
 struct Effect {
@@ -129,7 +143,8 @@ struct Effect {
   std::string route;
   int exchange = 0;
   Duration commit{};
-  int undone_by = 0;  ///< an exchange, or 0 while it is live
+  int undone_by = 0;   ///< an exchange, or 0 while it is live
+  bool found = false;  ///< the client looked for it, and was shown it
 };
 
 /// The stretch of a run in which a fault with `from` or `until` was armed, or an upstream was unreachable.
@@ -153,6 +168,8 @@ struct Run {
   bool calls_mixed = false;  ///< calls overlapped on the same ports, so only a `ref` tells them apart
   bool cut_short = false;    ///< more happened than a history may hold
   bool stalled = false;      ///< brownout itself was held up, so the times are wrong
+  std::optional<std::string> observed;  ///< what `observe` printed afterwards
+  std::string observe_error;            ///< why that is missing, if there is an `observe`
 };
 
 /// What the checks need to know of a route.
@@ -164,6 +181,8 @@ struct RouteFacts {
   std::vector<std::string> fallback_for;
   bool expires = false;
   bool guessed = false;  ///< no file describes it, so its POST and PATCH are taken for writes
+  std::string finds;
+  bool relays_bytes = false;  ///< it stands for all that goes to a tcp:// upstream
 };
 
 struct Reference;

@@ -6,6 +6,8 @@ namespace {
 void scrub(Run& run, const Secrets& secrets) {
   for (auto& exchange : run.exchanges) scrub(exchange, secrets);
   for (auto& effect : run.effects) effect.id = secrets.scrub(effect.id);
+  if (run.observed) run.observed = secrets.scrub(*run.observed);
+  run.observe_error = secrets.scrub(run.observe_error);
   for (auto& call : run.calls) {
     call.output = secrets.scrub(call.output);
     call.detail = secrets.scrub(call.detail);

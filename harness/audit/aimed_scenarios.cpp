@@ -55,6 +55,8 @@ Scenario aimed_scenario(Scenario scenario, const Target& target, const std::stri
   scenario.description =
       reason.empty() ? "Getting through and giving up are both sound; hiding the failure is not." : reason;
   if (reason.empty()) scenario.expect.outcomes.clear();
+  if (fault.role == Role::crash) scenario.tags.emplace_back("crash");
+  if (target.traits.is_bytes) scenario.tags.emplace_back("tcp");
   if (fault.role == Role::hint) scenario.tags.emplace_back("hint");
   if (fault.role == Role::hang && every_time) {
     // Ten attempts of ten minutes are a policy, and no hang.
@@ -79,6 +81,7 @@ std::vector<Scenario> aimed_scenarios(const Scenario& healthy, const Targets& ta
     for (const RequestFault& fault : request_faults()) {
       if (!fault.fits(target.traits) || fault.role == Role::late_commit) continue;
       for (const bool every_time : {false, true}) {
+        if (every_time && fault.role == Role::crash) continue;
         if (!only_request || !is_in_files(fault, every_time))
           scenarios.push_back(aimed_scenario(healthy, target, stem, fault, every_time));
       }

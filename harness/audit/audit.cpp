@@ -46,6 +46,13 @@ bool has_tag(const Scenario& scenario, std::string_view tag) {
   return std::ranges::count(scenario.tags, tag) > 0;
 }
 
+/// The files of the catalogue are about HTTP.
+void leave_out_databases(MockSpec& mocks) {
+  FaultRule& rule = mocks.faults.front();
+  std::erase_if(rule.routes, [&](std::size_t route) { return mocks.relays_bytes(route); });
+  std::erase_if(rule.upstreams, [&](std::size_t upstream) { return mocks.upstreams[upstream].tcp_server; });
+}
+
 /// Aims a file's passing fault at the first request that it suits. False if it has nothing to show about this
 /// program.
 bool fit(Scenario& scenario, const Targets& targets, bool only_request) {
@@ -124,13 +131,18 @@ AuditPlan plan_audit(const AuditTarget& target, const RunOptions& options) {
   const RunRecord& record = plan.references->records().front();
   Secrets secrets = secrets_of(healthy);
   secrets.learn(record.seen.secrets);
-  const Targets targets = find_targets(*plan.references->reference(), facts_of(healthy.mocks), secrets);
+  const Targets targets =
+      find_targets(*plan.references->reference(), facts_of(healthy.mocks), secrets, healthy.restarts());
   const bool only_request =
-      targets.all.size() == 1 && !targets.all[0].optional && !targets.all[0].has_fallback;
+      targets.all.size() == 1 && targets.first() && !targets.all[0].optional && !targets.all[0].has_fallback;
+  const bool has_only_bytes = !targets.all.empty() && !targets.first();
   const bool uses_llm = std::ranges::all_of(healthy.mocks.upstreams, &UpstreamSpec::api);
   for (const auto& [name, text] : audit_catalogue()) {
-    if (name.starts_with('_') || (text.find("_llm.toml") != std::string_view::npos && !uses_llm)) continue;
+    if (name.starts_with('_') || has_only_bytes ||
+        (text.find("_llm.toml") != std::string_view::npos && !uses_llm))
+      continue;
     Scenario scenario = loader.load(name, text);
+    leave_out_databases(scenario.mocks);
     if (fit(scenario, targets, only_request)) plan.scenarios.push_back(std::move(scenario));
   }
   std::ranges::move(aimed_scenarios(healthy, targets, only_request), std::back_inserter(plan.scenarios));

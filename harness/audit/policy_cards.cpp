@@ -10,16 +10,22 @@
 namespace brownout {
 namespace {
 
+/// A restart is no retry, and a database's client repeats whole transactions and not requests.
+bool shows_policy(const ScenarioResult& scenario) {
+  return std::ranges::count(scenario.tags, "crash") + std::ranges::count(scenario.tags, "tcp") == 0;
+}
+
 /// The primary kind comes first. Where nothing is aimed, as in the first release's results, all are one kind.
 auto by_kind(const std::vector<ScenarioResult>& scenarios) {
   std::map<std::pair<bool, std::string>, std::vector<const ScenarioResult*>> kinds;
   for (const auto& scenario : scenarios) {
-    if (scenario.aimed_at)
+    if (scenario.aimed_at && shows_policy(scenario))
       kinds[{!scenario.aimed_at->is_primary, scenario.aimed_at->kind}].push_back(&scenario);
   }
   if (!kinds.empty()) return kinds;
-  auto& all = kinds[{}];
-  for (const auto& scenario : scenarios) all.push_back(&scenario);
+  for (const auto& scenario : scenarios) {
+    if (shows_policy(scenario)) kinds[{}].push_back(&scenario);
+  }
   return kinds;
 }
 
@@ -84,7 +90,7 @@ void add_headings(std::vector<ObservedPolicy>& policies) {
 
 void add_policy_cards(Results& results) {
   // An audit that was interrupted at once has seen no policy.
-  if (results.scenarios.empty()) return;
+  if (std::ranges::none_of(results.scenarios, shows_policy)) return;
   std::vector<InferredPolicy> cards;
   for (auto& [order, scenarios] : by_kind(results.scenarios)) {
     InferredPolicy card = infer_policy(scenarios);

@@ -49,6 +49,7 @@ class KindNames {
   std::string of(const Exchange& first) const {
     constexpr std::size_t most_siblings = 12;
     const std::string& action = first.detail.request.action;
+    if (first.is_bytes()) return describe(first);
     std::string name = methods_.at(first.route).size() > 1 ? first.method + " " + first.route : first.route;
     // A recording has a route for each page of a list.
     if (const auto& alike = routes_alike_.at(shape_of(first)); alike.size() > most_siblings)
@@ -77,23 +78,28 @@ class KindNames {
 };
 
 std::vector<Target> each_request(const RunEvidence& run, const Reference& reference, const Routes& routes,
-                                 const Secrets& secrets) {
+                                 const Secrets& secrets, bool restarts) {
   const KindNames kinds(run, reference, routes);
   std::map<std::uint64_t, int> made;
+  std::map<std::uint64_t, int> at_start;  ///< what a service sends its database before any call
   std::vector<Target> all;
   for (const Chain& chain : run.chains) {
     const Exchange& first = chain.first();
     const auto content = first.detail.identity.content;
+    if (first.is_bytes() && first.call == 0) {
+      ++at_start[content];
+      continue;
+    }
     const UsualCounts* usual = reference.usual(1, content);
     // One that only one of the two runs made may not come again.
     if (first.route.empty() || !chain.answered || !usual || made[content] == usual->done) continue;
     const RouteFacts& route = routes[first.route];
-    const RequestTraits traits = traits_of(chain.last(), route);
+    const RequestTraits traits = traits_of(chain.last(), route, restarts);
     all.push_back({.name = {.kind = secrets.scrub(kinds.of(first)), .route = first.route},
-                   .aim = {content, made[content]++},
+                   .aim = {content, at_start[content] + made[content]++},
                    .traits = traits,
-                   .only_reads = !traits.writes && first.method != "PUT" && first.method != "PATCH" &&
-                                 first.method != "DELETE",
+                   .only_reads = !traits.writes && !traits.is_bytes && first.method != "PUT" &&
+                                 first.method != "PATCH" && first.method != "DELETE",
                    .optional = route.optional,
                    .has_fallback = !routes.fallbacks_of(first.route).empty(),
                    .streams = first.transcript &&
@@ -116,21 +122,21 @@ std::set<std::size_t> sample_of(const std::vector<Target*>& alike) {
 const Target* Targets::first(bool RequestTraits::* needs) const {
   const Target* found = nullptr;
   for (const Target& target : all) {
-    if (needs && !(target.traits.*needs)) continue;
+    if (target.traits.is_bytes || (needs && !(target.traits.*needs))) continue;
     if (!target.optional) return &target;
     if (!found) found = &target;
   }
   return found;
 }
 
-Targets find_targets(const Reference& reference, const std::vector<RouteFacts>& facts,
-                     const Secrets& secrets) {
+Targets find_targets(const Reference& reference, const std::vector<RouteFacts>& facts, const Secrets& secrets,
+                     bool restarts) {
   constexpr std::size_t most_kinds = 60;
   // Every scenario runs the whole program, so a long one gets one target of each kind.
   constexpr std::size_t most_requests_run = 3000;
   const Routes routes(facts);
   const RunEvidence run(reference.runs[0], 1, {});
-  Targets targets{.all = each_request(run, reference, routes, secrets),
+  Targets targets{.all = each_request(run, reference, routes, secrets, restarts),
                   .coverage = {static_cast<int>(run.run.exchanges.size())}};
   const std::string primary = targets.first() ? targets.first()->name.kind : "";
   std::map<std::string, std::vector<Target*>> kinds;
@@ -142,7 +148,7 @@ Targets find_targets(const Reference& reference, const std::vector<RouteFacts>& 
   for (std::size_t number = 0; const auto& [kind, alike] : kinds) {
     for (std::size_t i = 0; i < alike.size(); ++i)
       alike[i]->name.request = alike.size() == 1 ? kind : fmt::format("{} #{}", kind, i + 1);
-    alike.back()->shows_schedule = true;
+    alike.back()->shows_schedule = !alike.back()->traits.is_bytes;
     const Target& one = *alike.front();
     if (routes[one.name.route].guessed && one.traits.writes) targets.coverage.guessed_writes.push_back(kind);
     if (++number > most_kinds) {

@@ -34,6 +34,6 @@ struct Targets {
 };
 
 Targets find_targets(const Reference& reference, const std::vector<RouteFacts>& routes,
-                     const Secrets& secrets);
+                     const Secrets& secrets, bool restarts);
 
 }  // namespace brownout

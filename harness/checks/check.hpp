@@ -17,6 +17,7 @@ struct Check {
   bool finds_omissions = false;  ///< it fails for what is missing, so it needs the history to its end
   bool needs_calls = false;      ///< it cannot judge a run that has none, as under `serve`
   bool trusts_chains = false;    ///< a reference could show that what it takes for a retry is none
+  bool trusts_success = false;   ///< it takes a success for a claim that the work is done, which a 202 is not
   bool measures_time = false;
   bool pools_runs =
       false;  ///< it may judge the runs as one, so a failure is not that of the run which shows it

@@ -92,7 +92,7 @@ CheckResult result_of(const Check& check, const Tally& tally, const Evidence& ev
 
 void run_check(const Check& check, const Evidence& evidence, ScenarioResult& result,
                std::set<Question>& questions) {
-  Tally tally(evidence.history);
+  Tally tally(evidence.history, check.trusts_success);
   const bool skipped = std::ranges::count(evidence.expect.skip, check.id) > 0;
   skipped ? tally.conclude("", "the scenario skips it") : check.judge(evidence, tally);
   if (check.trusts_chains && tally.status == Status::fail) tally.ask(Question::reference);

@@ -11,6 +11,9 @@
 namespace brownout {
 
 void Tally::fail(Violation violation) {
+  if (trusts_success_ && violation.call != 0 &&
+      history_.runs[violation.run - 1].calls[violation.call - 1].accepted)
+    return doubt(only_accepted(violation.run, violation.call), true);
   if (violation.routes.empty()) {
     violation.routes.insert(
         violation.exchanges.empty()
@@ -62,6 +65,14 @@ Violation calls_are_mixed(const RunEvidence& run, const Exchange& exchange) {
           run.number,
           0,
           {exchange.id}};
+}
+
+Violation only_accepted(int run, int call) {
+  return {{"the service answered 202 and the work then met trouble, but it is unknown whether the service "
+           "reports it as done "
+           "or as failed. Add `poll`, `succeeded_when` and `failed_when` to [subject]"},
+          run,
+          call};
 }
 
 Violation attempts_are_hidden(const RunEvidence& run, std::string_view check) {

@@ -50,7 +50,8 @@ enum class Question {
 /// What a check finds as it goes through a history. It judges as if no question will be answered.
 class Tally {
  public:
-  explicit Tally(const History& history) : history_(history) {}
+  explicit Tally(const History& history, bool trusts_success = false)
+      : history_(history), trusts_success_(trusts_success) {}
 
   /// Something was there to judge.
   void judged() { ++judged_; }
@@ -83,10 +84,14 @@ class Tally {
 
  private:
   const History& history_;
+  bool trusts_success_;
   int judged_ = 0;
 };
 
 inline constexpr std::string_view no_calls = "there were no calls";
+inline constexpr std::string_view keep_keys_across_restarts =
+    "store each idempotency key before its write is sent, or derive it from the job, so that the program "
+    "sends the same key when it is started again.";
 inline constexpr std::string_view no_retries = "nothing was retried";
 
 /// What a check of a whole call is about: the routes whose faults the call did not get over, or else all on
@@ -95,6 +100,7 @@ std::set<std::string> troubled_routes(const RunEvidence& run, int call);
 
 /// The doubts that several checks share.
 Violation calls_are_mixed(const RunEvidence& run, const Exchange& exchange);
+Violation only_accepted(int run, int call);
 Violation attempts_are_hidden(const RunEvidence& run, std::string_view check);
 Violation may_be_one_request(const RunEvidence& run, const Exchange& earlier, const Exchange& later);
 

@@ -78,6 +78,9 @@ class WarpClock final : public RunClock {
   void drop_connects(std::uint16_t port, bool dropped) override {
     if (controller_) controller_->drop_connects(port, dropped);
   }
+  void distrust(const std::string& reason) override {
+    if (controller_) controller_->distrust(reason);
+  }
   void hold() override {
     if (controller_) controller_->hold();
   }

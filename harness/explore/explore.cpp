@@ -31,7 +31,7 @@ std::string heading_for(const fs::path& explored) {
   return fmt::format(R"(reference = true
 include = [{}]
 without = ["fault", "repeat", "description", "expect.min_rate", "expect.within", "expect.output_contains",
-           "expect.requests", "expect.effects"]
+           "expect.requests", "expect.effects", "expect.status"]
 )",
                      toml_string(explored.string()));
 }
@@ -77,9 +77,9 @@ void remove_earlier_findings(const fs::path& folder) {
 
 class Findings {
  public:
-  Findings(const ExploreTarget& target, const Scenario& base, const RunOptions& options,
-           ReferenceRuns& references, Results& results)
-      : target_(target), base_(base), options_(options), references_(references), results_(results) {}
+  Findings(const ExploreTarget& target, const Scenario& base, const RunOptions& options, Trials& trials,
+           Results& results)
+      : target_(target), base_(base), options_(options), trials_(trials), results_(results) {}
 
   /// The number of the finding, or 0 if the failure did not happen again.
   int confirm(const FailureGroup& group, const Schedule& schedule) {
@@ -91,13 +91,14 @@ class Findings {
     const auto seed = options_.seed.value_or(base_.seed);
     std::vector<RunRecord> records;
     const ClockKind clock = options_.clock.value_or(base_.clock);
-    records.push_back(run_once(scenario, clock, seed, 0, references_.reference().get()));
-    FurtherRuns further(scenario, clock, seed, references_);
+    ReferenceRuns& references = trials_.references_for(schedule);
+    records.push_back(run_once(scenario, clock, seed, 0, references.reference().get()));
+    FurtherRuns further(scenario, clock, seed, references);
     Secrets secrets = secrets_of(scenario);
     secrets.learn(records.front().seen.secrets);
     ScenarioResult result =
         verdict_on(scenario, std::move(records), seed, options_.reproduce(scenario, seed), {&further});
-    if (result.verdict != Verdict::fail || trial_of(result, scenario.mocks, {}).failure != group.failure) {
+    if (result.verdict != Verdict::fail || trial_of(result, scenario, {}).failure != group.failure) {
       results_.exploration->unconfirmed_seen.push_back(
           fmt::format("When {}: {}.", fmt::join(described(group.first), ", and "), group.seen));
       return 0;
@@ -153,6 +154,7 @@ class Findings {
       text += "\n" + fault_text(injection, base_.mocks) +
               (&injection == schedule.data() ? "" : "optional = true\n");
     }
+    if (calls_for(schedule) != 0) text += fmt::format("\n[load]\ncalls = {}\n", calls_for(schedule));
     text += subject + "\n[expect]\noutcome = \"any\"\n";
     if (target_.overrides.skip.empty()) return text;
     return text +
@@ -162,7 +164,7 @@ class Findings {
   const ExploreTarget& target_;
   const Scenario& base_;
   const RunOptions& options_;
-  ReferenceRuns& references_;
+  Trials& trials_;
   Results& results_;
 };
 
@@ -205,13 +207,12 @@ Results explore(const ExploreTarget& target, const SearchLimits& limits, const R
   const ClockKind clock =
       healthy.clock_note.empty() ? options.clock.value_or(scenario.clock) : ClockKind::real;
   Trials trials(scenario, clock, results.seed, scenario.runs_alone() ? 1 : options.jobs, references);
-  SearchOutcome outcome =
-      search(trial_of(healthy, scenario.mocks, {}), scenario.mocks, limits, trials, progress);
+  SearchOutcome outcome = search(trial_of(healthy, scenario, {}), limits, trials, progress);
   results.exploration = std::move(outcome.exploration);
   // What is found from one finding includes that one.
   if (fs::weakly_canonical(target.file).parent_path() != fs::weakly_canonical(target.found))
     remove_earlier_findings(target.found);
-  Findings findings(target, scenario, options, references, results);
+  Findings findings(target, scenario, options, trials, results);
   confirm_all(outcome.groups, findings, trials, *results.exploration, progress);
   results.shard = limits.shard;
   if (results.shard) {

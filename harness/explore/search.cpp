@@ -20,8 +20,8 @@ struct Wave {
 
 class Search {
  public:
-  Search(const MockSpec& mocks, const SearchLimits& limits, Trials& trials, Progress& progress)
-      : mocks_(mocks), limits_(limits), trials_(trials), progress_(progress) {
+  Search(const SearchLimits& limits, Trials& trials, Progress& progress)
+      : mocks_(trials.scenario().mocks), limits_(limits), trials_(trials), progress_(progress) {
     found_.exploration.depth = limits.depth;
   }
 
@@ -33,6 +33,7 @@ class Search {
       Wave deeper;
       run(once, every_attempt, deeper);
       run(every_attempt, every_attempt, deeper);
+      if (depth_ == 1) run(long_outages(healthy), every_attempt, deeper);
       once = std::move(deeper);
     }
     fill_grid();
@@ -46,6 +47,8 @@ class Search {
 
  private:
   enum class Bound { runs, time };
+  /// For how long a fault lasts, as the grid says it.
+  static constexpr std::array<std::string_view, 3> spans{"once", "every time", "over many calls"};
 
   void stop_at(Bound bound) {
     found_.exploration.stopped_by = bound == Bound::runs ? "--max-runs" : "--max-time";
@@ -73,12 +76,12 @@ class Search {
   }
 
   void extend(const Schedule& schedule, const Trial& trial, std::uint64_t state_before, Wave& wave) {
-    for (auto [next, traits] : trial.later) {
+    for (Injection next : trial.later) {
       // A run that ends as the one before did has only its retries to offer that are new.
       const bool known = trial.end_state == state_before && next.attempt == 1;
       for (next.fault = 0; next.fault < request_faults().size(); ++next.fault) {
         const RequestFault& fault = request_faults()[next.fault];
-        if (!fault.fits(traits) ||
+        if (!fault.fits(next.traits) ||
             (fault.role == RequestFault::Role::late_commit && !may_commit_late(next.route)))
           continue;
         if (known || (fault.is_variant && next.attempt > 1)) {
@@ -93,6 +96,27 @@ class Search {
     }
   }
 
+  /// A service remembers failures, and its code for an open breaker runs only after many.
+  Wave long_outages(const Trial& healthy) {
+    Wave wave;
+    if (!std::holds_alternative<ServiceSpec>(trials_.scenario().subject)) return wave;
+    // Some libraries judge nothing before a hundred calls. In real time, each call may wait for seconds.
+    const int calls = std::max(trials_.clock() == ClockKind::real ? 25 : 120, trials_.scenario().load.calls);
+    std::set<std::size_t> routes;
+    for (const Injection& place : healthy.later) {
+      const auto simplest = std::ranges::find_if(request_faults(), [&](const RequestFault& fault) {
+        return fault.must_be_retried && fault.fits(place.traits);
+      });
+      const Injection outage{.route = place.route,
+                             .chain = 0,
+                             .fault = static_cast<std::size_t>(simplest - request_faults().begin()),
+                             .every_attempt = true,
+                             .calls = calls};
+      if (routes.insert(place.route).second && is_in_shard(outage)) plan(wave, {outage}, 0);
+    }
+    return wave;
+  }
+
   /// A shard takes its share of the first faults, with all that follows from them.
   bool is_in_shard(const Injection& first) const {
     const std::size_t number = (first.route + first.chain) * (request_faults().size() + 1) + first.fault;
@@ -104,8 +128,7 @@ class Search {
     const bool is_variant = request_faults()[schedule.back().fault].is_variant;
     schedule.back().fault = 0;
     std::uint64_t state = trial.end_state;
-    for (const auto& [place, traits] : trial.later)
-      state += mix(mix(place.route, place.chain), place.attempt);
+    for (const Injection& place : trial.later) state += mix(mix(place.route, place.chain), place.attempt);
     return !states_.emplace(std::move(schedule), state).second && is_variant;
   }
 
@@ -142,8 +165,12 @@ class Search {
   void follow_up(const Schedule& schedule, std::uint64_t state_before, const Trial& trial,
                  Wave& every_attempt, Wave& deeper) {
     record(schedule, trial);
-    if (!schedule.back().every_attempt && !trial.retried) ++found_.exploration.pruned;
-    if (!schedule.back().every_attempt && trial.retried) {
+    if (calls_for(schedule) != 0) return;
+    // No program gets past a crash that strikes every time.
+    const bool may_last = !schedule.back().every_attempt &&
+                          request_faults()[schedule.back().fault].role != RequestFault::Role::crash;
+    if (may_last && !trial.retried) ++found_.exploration.pruned;
+    if (may_last && trial.retried) {
       Schedule lasting = schedule;
       lasting.back().every_attempt = true;
       plan(every_attempt, std::move(lasting), state_before);
@@ -156,8 +183,13 @@ class Search {
   void record(const Schedule& schedule, const Trial& trial) {
     ++found_.exploration.runs;
     const Injection& last = schedule.back();
-    GridCell& cell = cells_[{Injection{last.route, last.chain, last.attempt},
-                             last.fault * 2 + (last.every_attempt ? 1 : 0)}];
+    GridCell& cell = cells_[{Injection{.route = last.route,
+                                       .chain = std::max(last.chain, 1),
+                                       .attempt = last.attempt,
+                                       .sent = last.sent},
+                             last.fault * spans.size() + (last.calls != 0      ? 2
+                                                          : last.every_attempt ? 1
+                                                                               : 0)}];
     ++cell.runs;
     found_.exploration.inconclusive += trial.inconclusive ? 1 : 0;
     if (trial.failure.empty()) return;
@@ -174,8 +206,8 @@ class Search {
     for (const auto& [place, cell] : cells_) columns[place.second] = 0;
     for (auto& [variant, column] : columns) {
       column = static_cast<int>(exploration.faults.size());
-      exploration.faults.push_back(fmt::format("{} {}", request_faults()[variant / 2].heading,
-                                               variant % 2 == 0 ? "once" : "every time"));
+      exploration.faults.push_back(fmt::format("{} {}", request_faults()[variant / spans.size()].heading,
+                                               spans.at(variant % spans.size())));
     }
     for (auto& [place, cell] : cells_) {
       const auto name = request_name(place.first, mocks_);
@@ -201,17 +233,29 @@ class Search {
 /// Each differs from the schedule by one step towards simplicity.
 std::vector<Schedule> simpler_than(const Schedule& schedule) {
   std::vector<Schedule> simpler;
+  if (const int calls = calls_for(schedule); calls != 0) {
+    // With room to spare, so that a breaker which goes by time or by chance opens each time.
+    for (const int fewer : {12, 30, 60}) {
+      if (fewer < calls) simpler.emplace_back(schedule).front().calls = fewer;
+    }
+    return simpler;
+  }
   const auto with = [&](std::size_t i) -> Injection& { return simpler.emplace_back(schedule)[i]; };
   for (std::size_t i = 0; schedule.size() > 1 && i < schedule.size(); ++i) {
     Schedule& shorter = simpler.emplace_back(schedule);
     shorter.erase(shorter.begin() + static_cast<std::ptrdiff_t>(i));
     for (auto& other : std::span(shorter).subspan(i)) {
-      if (other.route == schedule[i].route && other.chain == schedule[i].chain)
+      if (other.route == schedule[i].route && other.chain == schedule[i].chain &&
+          other.sent == schedule[i].sent)
         other.attempt = std::max(other.attempt - 1, 1);
     }
   }
   for (std::size_t i = 0; i < schedule.size(); ++i) {
-    for (std::size_t fault = 0; fault < schedule[i].fault; ++fault) with(i).fault = fault;
+    for (std::size_t fault = 0; fault < schedule[i].fault; ++fault) {
+      const RequestFault& other = request_faults()[fault];
+      if (other.fits(schedule[i].traits) && other.role != RequestFault::Role::late_commit)
+        with(i).fault = fault;
+    }
     if (schedule[i].every_attempt) with(i).every_attempt = false;
   }
   for (std::size_t i = 0; i < schedule.size(); ++i) {
@@ -222,9 +266,8 @@ std::vector<Schedule> simpler_than(const Schedule& schedule) {
 
 }  // namespace
 
-SearchOutcome search(const Trial& healthy, const MockSpec& mocks, const SearchLimits& limits, Trials& trials,
-                     Progress& progress) {
-  return Search(mocks, limits, trials, progress).from(healthy);
+SearchOutcome search(const Trial& healthy, const SearchLimits& limits, Trials& trials, Progress& progress) {
+  return Search(limits, trials, progress).from(healthy);
 }
 
 Schedule shrink(const FailureGroup& group, Trials& trials) {

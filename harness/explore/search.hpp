@@ -33,8 +33,7 @@ struct SearchOutcome {
 };
 
 /// Breadth first, so that a failure is first met with as few faults as it needs.
-SearchOutcome search(const Trial& healthy, const MockSpec& mocks, const SearchLimits& limits, Trials& trials,
-                     Progress& progress);
+SearchOutcome search(const Trial& healthy, const SearchLimits& limits, Trials& trials, Progress& progress);
 
 /// The fewest and simplest faults that still fail in the same way.
 Schedule shrink(const FailureGroup& group, Trials& trials);

@@ -33,57 +33,104 @@ std::uint64_t end_state_of(const Run& run) {
   for (const auto& effect : run.effects)
     end_state = mix(end_state + digest(effect.route), effect.undone_by == 0 ? 0 : 1);
   for (const auto& call : run.calls) end_state = mix(end_state, static_cast<std::uint64_t>(call.outcome));
-  return end_state;
+  // A program that was started again goes on by other code, however alike its requests are.
+  return mix(end_state, std::ranges::count(run.exchanges, Symptom::crash, &Exchange::symptom));
+}
+
+/// Counts requests as a fault does that names a route and perhaps a word.
+class FaultPlaces {
+ public:
+  void count(std::size_t route, const Exchange& exchange) {
+    count(route, "", exchange);
+    if (!exchange.detail.sent) return;
+    for (const auto& word : exchange.detail.sent->keywords) count(route, word, exchange);
+  }
+
+  /// Null unless that exchange, which was counted last, holds the word.
+  const Injection* of(const Exchange& exchange, const std::string& word) const {
+    const auto found = places_.find({exchange.detail.chain_for_faults, word});
+    const bool holds_it = word.empty() || (exchange.detail.sent &&
+                                           std::ranges::count(exchange.detail.sent->keywords, word) > 0);
+    return holds_it ? &found->second : nullptr;
+  }
+
+ private:
+  void count(std::size_t route, const std::string& word, const Exchange& exchange) {
+    Injection& place =
+        places_.try_emplace({exchange.detail.chain_for_faults, word}, Injection{route, 0, 0, 0, false, word})
+            .first->second;
+    if (++place.attempt == 1) place.chain = ++chains_[{route, word}];
+  }
+
+  std::map<std::pair<int, std::string>, Injection> places_;
+  std::map<std::pair<std::size_t, std::string>, int> chains_;
+};
+
+/// A service may rightly refuse to start without its database.
+bool is_part_of_start(const Exchange& exchange, const Run& run) {
+  return exchange.is_bytes() && !run.calls.empty() && exchange.start < run.calls.front().start;
 }
 
 }  // namespace
 
-Trial trial_of(const ScenarioResult& result, const MockSpec& mocks, const Schedule& schedule) {
+Trial trial_of(const ScenarioResult& result, const Scenario& scenario, const Schedule& schedule) {
+  const MockSpec& mocks = scenario.mocks;
   const Run& run = result.history.runs.front();
   Trial trial{.failure = failure_of(result),
               .seen = result.verdict == Verdict::fail ? troubled_checks(result).front()->seen : "",
               .end_state = end_state_of(run),
               .inconclusive = result.verdict == Verdict::inconclusive && result.reasons.empty(),
               .fired = schedule.empty()};
-  std::vector<int> chains_on_route(mocks.routes.size());
-  std::map<int, Injection> places;
+  FaultPlaces places;
   int faulted_chain = 0;
   for (const auto& exchange : run.exchanges) {
     const std::size_t route =
         std::ranges::find(mocks.routes, exchange.route, &RouteSpec::name) - mocks.routes.begin();
     if (route == mocks.routes.size()) continue;
     const int chain = exchange.detail.chain_for_faults;
-    Injection& place = places.try_emplace(chain, Injection{route, 0, 0}).first->second;
-    if (++place.attempt == 1) place.chain = ++chains_on_route[route];
+    places.count(route, exchange);
     if (trial.fired) {
       trial.retried = trial.retried || chain == faulted_chain;
-      if (exchange.fault.empty())
-        trial.later.push_back({place, traits_of(exchange, result.history.routes[route])});
-    } else if (const Injection& last = schedule.back();
-               last.route == route && last.chain == place.chain && last.attempt == place.attempt) {
-      trial.fired = true;
+      if (!exchange.fault.empty() || is_part_of_start(exchange, run)) continue;
+      Injection& opening = trial.later.emplace_back(
+          *places.of(exchange, exchange.detail.sent ? exchange.detail.sent->keyword : ""));
+      opening.traits = traits_of(exchange, result.history.routes[route], scenario.restarts());
+    } else if (const Injection& last = schedule.back(); last.route == route) {
+      const Injection* place = places.of(exchange, last.sent);
+      trial.fired = place && last.chain == place->chain && last.attempt == place->attempt;
       faulted_chain = chain;
     }
   }
   return trial;
 }
 
-Trial Trials::run_one(Scenario& scenario, const Schedule& schedule) const {
+ReferenceRuns& Trials::references_for(const Schedule& schedule) {
+  const int calls = calls_for(schedule);
+  if (calls == 0) return references_;
+  Scenario longer = base_;
+  longer.load.calls = calls;
+  return references_by_calls_.try_emplace(calls, std::move(longer), clock_, seed_).first->second;
+}
+
+Trial Trials::run_one(Scenario& scenario, const Schedule& schedule, ReferenceRuns& references) const {
+  scenario.load.calls = calls_for(schedule) == 0 ? base_.load.calls : calls_for(schedule);
   scenario.mocks.faults.clear();
   for (const auto& injection : schedule) scenario.mocks.faults.push_back(rules_.at(injection));
   std::vector<RunRecord> records;
-  records.push_back(run_once(scenario, clock_, seed_, 0, references_.reference().get()));
+  records.push_back(run_once(scenario, clock_, seed_, 0, references.reference().get()));
   if (records.front().own_failure) throw std::runtime_error(records.front().error);
-  FurtherRuns further(scenario, clock_, seed_, references_);
+  FurtherRuns further(scenario, clock_, seed_, references);
   const ScenarioResult result = verdict_on(scenario, std::move(records), seed_, "", {&further});
   if (result.verdict == Verdict::error) throw BadInput(result.reasons.front());
-  return trial_of(result, scenario.mocks, schedule);
+  return trial_of(result, scenario, schedule);
 }
 
 std::vector<Trial> Trials::run(std::span<const Schedule> schedules,
                                const std::function<bool(std::size_t)>& go_on) {
-  const MockSpec& mocks = scenarios_.front().mocks;
+  const MockSpec& mocks = base_.mocks;
+  std::vector<ReferenceRuns*> references;
   for (const auto& schedule : schedules) {
+    references.push_back(&references_for(schedule));
     for (const auto& injection : schedule) {
       // Through the same text that a finding is written as, so that the two cannot differ.
       if (!rules_.contains(injection))
@@ -96,7 +143,7 @@ std::vector<Trial> Trials::run(std::span<const Schedule> schedules,
   const auto work = [&](Scenario& scenario) {
     try {
       for (std::size_t i = next++; i < schedules.size(); i = next++, ++done)
-        trials[i] = run_one(scenario, schedules[i]);
+        trials[i] = run_one(scenario, schedules[i], *references[i]);
     } catch (const Interrupted&) {
       next = schedules.size();
     } catch (...) {

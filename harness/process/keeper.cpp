@@ -86,21 +86,42 @@ int start_subject(const KeeperOrders& orders, pid_t& subject) {
                       orders.environment);
 }
 
-/// Leaves the subject unreaped, so that its id still names its group and nobody else's.
-void wait_for_exit_or_order(pid_t subject) {
+enum class Order { none, terminate, stop };
+
+/// Returns when a child has ended, too.
+Order next_order() {
   sigset_t all_but_child;
   sigfillset(&all_but_child);
   sigdelset(&all_but_child, SIGCHLD);
+  pollfd control{control_descriptor, POLLIN, 0};
+  if (ppoll(&control, 1, nullptr, &all_but_child) <= 0) return Order::none;
+  char byte = 0;
+  return read(control_descriptor, &byte, 1) == 1 ? Order::terminate : Order::stop;
+}
+
+/// Leaves the subject unreaped, so that its id still names its group and nobody else's. True if it died of
+/// our SIGTERM.
+bool wait_for_exit_or_stop(pid_t subject) {
+  bool terminated = false;
   while (true) {
     siginfo_t ended{};
     waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT);
-    if (ended.si_pid == subject) return;
+    if (ended.si_pid == subject) return terminated && ended.si_code == CLD_KILLED;
     if (ended.si_pid != 0) {
       waitpid(ended.si_pid, nullptr, 0);
       continue;
     }
-    pollfd control{control_descriptor, POLLIN, 0};
-    if (ppoll(&control, 1, nullptr, &all_but_child) > 0) return;
+    const Order order = next_order();
+    if (order == Order::stop) return false;
+    if (order == Order::terminate) kill(-subject, SIGTERM);
+    terminated = terminated || order == Order::terminate;
+  }
+}
+
+/// A shell dies of SIGTERM at once, and the program that it started is still owed its grace period.
+void wait_for_orphans_or_stop() {
+  for (pid_t reaped = 0; (reaped = waitpid(-1, nullptr, WNOHANG)) >= 0;) {
+    if (reaped == 0 && next_order() == Order::stop) return;
   }
 }
 
@@ -141,11 +162,12 @@ int kill_children() {
   return killed;
 }
 
-int end_everything(pid_t subject) {
-  kill(-subject, SIGKILL);
+int end_everything(pid_t subject, bool orphans_have_grace) {
+  if (!orphans_have_grace) kill(-subject, SIGKILL);
   kill(subject, SIGKILL);
   int status = 0;
   waitpid(subject, &status, 0);
+  if (orphans_have_grace) wait_for_orphans_or_stop();
   while (true) {
     const pid_t reaped = waitpid(-1, nullptr, WNOHANG);
     if (reaped > 0) continue;
@@ -178,10 +200,8 @@ void keep(const KeeperOrders& orders) {
     report.start_error = start_subject(orders, subject);
   }
   for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(number);
-  if (report.directory_error == 0 && report.start_error == 0) {
-    wait_for_exit_or_order(subject);
-    report.wait_status = end_everything(subject);
-  }
+  if (report.directory_error == 0 && report.start_error == 0)
+    report.wait_status = end_everything(subject, wait_for_exit_or_stop(subject));
   send(control_descriptor, &report, sizeof report, MSG_NOSIGNAL);
   _exit(0);
 }

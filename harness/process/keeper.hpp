@@ -13,7 +13,8 @@ struct KeeperOrders {
   int input;
   int output;
   int errors;
-  int control;  ///< the end of this stream means "stop"; the report is written to it
+  int control;  ///< a byte on this stream means "send SIGTERM", and its end "stop"; the report is written to
+                ///< it
   /// If there is one, the first message on `control` is an errno, and with 0 the filter's listener.
   const sock_fprog* filter = nullptr;
   bool needs_filter = false;  ///< without it, the subject must not start

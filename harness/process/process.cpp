@@ -92,8 +92,15 @@ class Process::Child : public std::enable_shared_from_this<Child> {
     if (keeper_ > 0) ::shutdown(control_.native_handle(), SHUT_WR);
   }
 
+  void terminate(Duration grace) {
+    if (keeper_ <= 0 || grace_) return;
+    std::ignore = send(control_.native_handle(), "t", 1, MSG_NOSIGNAL);
+    grace_.emplace(*clock_).set(clock_->now() + grace, [this] { stop(); });
+  }
+
   void reap() {
     if (keeper_ <= 0) return;
+    grace_.reset();
     if (clock_) clock_->forget(keeper_);
     while (waitpid(keeper_, nullptr, 0) < 0 && errno == EINTR) {
     }
@@ -194,6 +201,7 @@ class Process::Child : public std::enable_shared_from_this<Child> {
   std::array<Pipe, 2> pipes_;
   asio::posix::stream_descriptor control_;
   std::optional<Supervisor> supervisor_;
+  std::optional<Alarm> grace_;
   std::string refusal_;
   KeeperReport report_;
   pid_t keeper_ = 0;
@@ -218,6 +226,8 @@ Process::~Process() {
 }
 
 void Process::stop() { child_->stop(); }
+
+void Process::terminate(Duration grace) { child_->terminate(grace); }
 
 const Output& Process::output() const { return child_->output; }
 

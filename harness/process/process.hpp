@@ -44,6 +44,8 @@ class Process {
 
   /// Kills it; `on_exit` follows.
   void stop();
+  /// Sends SIGTERM to its group, and kills it if it outlasts `grace`. It must have a clock.
+  void terminate(Duration grace);
   const Output& output() const;
 
  private:

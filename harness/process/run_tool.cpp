@@ -15,6 +15,7 @@ ToolResult run_tool(boost::asio::io_context& io, RunClock& clock, Launch launch,
   }
   clock.release();
   result.output = process.output().text();
+  result.printed = process.output().result();
   return result;
 }
 

@@ -11,6 +11,7 @@ namespace brownout {
 struct ToolResult {
   std::optional<Exit> exit;  ///< nothing if it ran out of time
   std::string output;
+  std::optional<std::string> printed;  ///< its standard output alone, within the limit of an Output
 };
 
 /// Runs a program that is not the subject, such as a `setup` or a user's check, to its end and in real time.

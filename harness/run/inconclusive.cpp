@@ -27,6 +27,11 @@ std::vector<std::string> inconclusive_reasons(const Scenario& scenario, const st
   }
   if (requests == 0 && !turned_away && scenario.mocks.intercepts()) {
     reasons = {"the subject never came to an upstream. Each `host` must be the name in its URL"};
+  } else if (requests == 0 && !turned_away && scenario.mocks.upstreams.front().tcp_server) {
+    reasons = {
+        fmt::format("the subject never came to an upstream. Point it at {{{{{0}.host}}}} and "
+                    "{{{{{0}.port}}}}, and not at the server itself",
+                    scenario.mocks.upstreams.front().name)};
   } else if (requests == 0 && !turned_away) {
     reasons = {fmt::format(
         "the subject never came to an upstream. It finds the URL in {0}, or as {{{{{1}.url}}}} in its "

@@ -76,6 +76,7 @@ Scenario with_probe(Scenario scenario, Probe::Change change) {
                  .commit = Duration::zero(),
                  .fault = std::make_shared<Probe>(change)};
   std::iota(rule.routes.begin(), rule.routes.end(), 0);
+  std::erase_if(rule.routes, [&](std::size_t route) { return scenario.mocks.relays_bytes(route); });
   scenario.mocks.faults.push_back(std::move(rule));
   return scenario;
 }

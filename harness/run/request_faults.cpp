@@ -4,7 +4,9 @@
 
 namespace brownout {
 
-RequestTraits traits_of(const Exchange& exchange, const RouteFacts& route) {
+RequestTraits traits_of(const Exchange& exchange, const RouteFacts& route, bool restarts) {
+  if (exchange.detail.sent)
+    return {.writes = exchange.detail.sent->may_write(), .is_bytes = true, .restarts = restarts};
   const auto& reply = exchange.detail.reply;
   // A body that is too long to keep is a body all the same.
   const bool has_body = exchange.status / 100 == 2 && exchange.status != 204 && exchange.method != "HEAD" &&
@@ -13,7 +15,8 @@ RequestTraits traits_of(const Exchange& exchange, const RouteFacts& route) {
           .has_credentials = exchange.credentials != 0,
           .has_reply_body = has_body,
           .has_json_reply = has_body && exchange.detail.reply_is_json,
-          .has_soft_errors = exchange.detail.request.protocol != Protocol::plain};
+          .has_soft_errors = exchange.detail.request.protocol != Protocol::plain,
+          .restarts = restarts};
 }
 
 std::span<const RequestFault> request_faults() {
@@ -22,13 +25,13 @@ std::span<const RequestFault> request_faults() {
       {"503", "503", "gets a 503", "kind = \"status\"\nstatus = 503\n", nullptr, Role::outage, true},
       {"rejected", "422", "is rejected with a 422", "kind = \"status\"\nstatus = 422\n"},
       {"request_lost", "request lost", "is lost on its way", "kind = \"reset\"\n", nullptr, Role::ordinary,
-       true},
+       true, false, true},
       {"reply_lost", "reply lost", "commits and loses its reply", "kind = \"reset\"\ncommit = true\n",
-       &RequestTraits::writes},
+       &RequestTraits::writes, Role::ordinary, false, false, true},
       {"malformed", "bad JSON", "gets broken JSON", "kind = \"malformed_json\"\n",
        &RequestTraits::has_json_reply},
       {"hang", "hang", "is carried out but never answered", "kind = \"hang\"\ncommit = true\n", nullptr,
-       Role::hang},
+       Role::hang, false, false, true},
       {"rate_limited", "429", "gets a 429 with a Retry-After",
        "kind = \"status\"\nstatus = 429\nretry_after = \"5s\"\n", nullptr, Role::hint, false, true},
       {"unauthorized", "401", "gets a 401",
@@ -43,6 +46,10 @@ std::span<const RequestFault> request_faults() {
        &RequestTraits::has_soft_errors, Role::ordinary, false, true},
       {"late_commit", "late commit", "loses its connection and commits five minutes later",
        "kind = \"reset\"\ncommit = \"5m\"\n", &RequestTraits::writes, Role::late_commit},
+      {"crash", "crash after it", "is carried out as the program crashes", "kind = \"crash\"\n", nullptr,
+       Role::crash, false, false, true},
+      {"crash_before", "crash before it", "is lost as the program crashes",
+       "kind = \"crash\"\ncommit = false\n", &RequestTraits::writes, Role::crash, false, false, true},
   });
   return all;
 }

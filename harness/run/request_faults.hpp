@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <span>
 #include <string_view>
 
@@ -15,13 +16,17 @@ struct RequestTraits {
   bool has_reply_body = false;
   bool has_json_reply = false;
   bool has_soft_errors = false;  ///< its protocol puts errors in a 200
+  bool is_bytes = false;         ///< it goes to a tcp:// upstream
+  bool restarts = false;         ///< its program is started again after a crash
+
+  auto operator<=>(const RequestTraits&) const = default;
 };
 
-RequestTraits traits_of(const Exchange& exchange, const RouteFacts& route);
+RequestTraits traits_of(const Exchange& exchange, const RouteFacts& route, bool restarts);
 
 struct RequestFault {
   /// What it is for, beyond being survived.
-  enum class Role { ordinary, outage, hang, hint, late_commit };
+  enum class Role { ordinary, outage, hang, hint, late_commit, crash };
 
   std::string_view name;     ///< for a file's name
   std::string_view heading;  ///< for a grid
@@ -32,7 +37,12 @@ struct RequestFault {
   bool must_be_retried = false;  ///< once, on a read
   bool is_variant = false;       ///< most clients take it as they take a simpler one
 
-  bool fits(const RequestTraits& traits) const { return !needs || traits.*needs; }
+  bool works_on_bytes = false;
+
+  bool fits(const RequestTraits& traits) const {
+    return (!needs || traits.*needs) && (works_on_bytes || !traits.is_bytes) &&
+           (traits.restarts || role != Role::crash);
+  }
 };
 
 /// From the simplest to the most involved.

@@ -136,8 +136,10 @@ Secrets secrets_of(const Scenario& scenario) {
   if (const auto* service = std::get_if<ServiceSpec>(&scenario.subject)) {
     learn_variables(secrets, service->headers);
     secrets.learn_in(service->call.target + "\n" + service->json.value_or(""));
+    if (service->poll) secrets.learn_in(service->poll->request.target);
   }
   if (scenario.setup) learn_program(secrets, *scenario.setup);
+  if (scenario.observe) learn_program(secrets, *scenario.observe);
   for (const auto& check : scenario.checks) {
     learn_from_command(secrets, check.command.words);
     if (check.fallback) learn_from_command(secrets, check.fallback->words);

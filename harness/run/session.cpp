@@ -4,16 +4,14 @@
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
-#include <fmt/format.h>
 
-#include "core/base/strings.hpp"
 #include "harness/clocks/stall_watch.hpp"
 #include "harness/clocks/warp_clock.hpp"
 #include "harness/process/interrupt.hpp"
-#include "harness/process/run_tool.hpp"
 #include "harness/run/calls.hpp"
 #include "harness/run/go_subjects.hpp"
-#include "harness/subjects/launcher.hpp"
+#include "harness/subjects/state_folder.hpp"
+#include "harness/subjects/tools.hpp"
 
 namespace brownout {
 namespace {
@@ -81,7 +79,7 @@ class RunSession {
                  mix(seed, 4),
                  options_.authority,
                  scenario.expect.output_contains} {
-    if (scenario.mocks.intercepts() && (program_of(scenario.subject) || scenario.setup)) begin_intercepting();
+    if (program_of(scenario.subject) || scenario.setup || scenario.observe) prepare_for_programs();
     const auto& unwanted = scenario.expect.output_lacks;
     context_.search_texts.insert(context_.search_texts.end(), unwanted.begin(), unwanted.end());
     for (std::size_t lane = 0; lane < options_.lanes; ++lane) {
@@ -95,9 +93,10 @@ class RunSession {
     // An hour changes a time of day at any precision. A real server would refuse a request from the future.
     if (scenario_.starts_later)
       wait_until(clock_->now() + (is_real_ || scenario_.has_proxy() ? 1s : 1h + 1min + 1s));
-    if (scenario_.setup) set_up();
+    if (scenario_.setup) run_setup(*scenario_.setup, context_, tools_clock());
     upstreams_.start();
     auto subject = make_subject(scenario_.subject, context_);
+    upstreams_.on_crash([&](int call, const Crash& crash) { subject->crash(call, crash); });
     bool ready = false;
     subject->start([&] { ready = true; });
     step_until([&] { return ready; });
@@ -106,11 +105,17 @@ class RunSession {
       calls.advance();
       return calls.finished() || upstreams_.witnessed();
     });
-    if (!upstreams_.witnessed()) settle();
+    if (!upstreams_.witnessed()) settle(*subject);
+    upstreams_.stop_recording();
+    const Observed observed = scenario_.observe && !upstreams_.witnessed()
+                                  ? run_observe(*scenario_.observe, *subject, context_, tools_clock())
+                                  : Observed{};
     RunRecord record{.seen = upstreams_.finish(calls.take()),
                      .witnessed = upstreams_.witnessed(),
                      .allowance = clock_->allowance()};
     record.seen.run.duration = std::chrono::floor<std::chrono::microseconds>(record.seen.run.duration);
+    record.seen.run.observed = observed.text;
+    record.seen.run.observe_error = observed.error;
     record.seen.run.stalled = stalls_.stalled();
     record.seen.run.concurrency = std::min(scenario_.load.concurrency, scenario_.load.calls);
     if (!std::holds_alternative<ServiceSpec>(scenario_.subject)) mark_still_held(record.seen.run);
@@ -125,6 +130,15 @@ class RunSession {
   }
 
  private:
+  void prepare_for_programs() {
+    context_.state = state_.emplace().path();
+    context_.relies_on_state = scenario_.restarts() || scenario_.observe || scenario_.is_parallel();
+    for (const auto& limit : {scenario_.expect.within, scenario_.time_limit}) {
+      if (limit) context_.call_limits.push_back(*limit);
+    }
+    if (scenario_.mocks.intercepts()) begin_intercepting();
+  }
+
   void begin_intercepting() {
     Interceptor::Rules rules{.allowed = scenario_.mocks.allow_hosts,
                              .warn = [this](std::string text) { upstreams_.warn(std::move(text)); }};
@@ -143,11 +157,11 @@ class RunSession {
     }
   }
 
-  void wait_until(Duration moment) {
+  void wait_until(Duration moment, const std::function<bool()>& ends_early = nullptr) {
     bool rung = false;
     Alarm alarm(*clock_);
     alarm.set(moment, [&] { rung = true; });
-    step_until([&] { return rung; });
+    step_until([&] { return rung || (ends_early && ends_early()); });
   }
 
   void check_clock() const {
@@ -158,28 +172,25 @@ class RunSession {
       throw WarpRefused(doubt->reason);
   }
 
-  void set_up() {
-    constexpr Duration limit = 2min;
-    // The virtual clock would rush past a process, and its upstreams are not on any socket.
-    const auto real = is_virtual_ ? real_clock(io_) : nullptr;
-    const auto [exit, output] =
-        run_tool(io_, real ? *real : *clock_, Launcher(context_).launch(*scenario_.setup, 0, 0), limit);
-    if (exit && exit->clean()) return;
-    const auto said = trimmed(output);
-    throw SubjectError(fmt::format("`setup` failed ({}){}{}",
-                                   exit ? exit->describe() : "it took more than two minutes",
-                                   said.empty() ? "" : ". Its output:\n", said));
+  /// The virtual clock would rush past a process, and its upstreams are not on any socket.
+  RunClock& tools_clock() {
+    if (is_virtual_ && !real_) real_ = real_clock(io_);
+    return real_ ? *real_ : *clock_;
   }
 
-  /// Waits for quiet, though not for ever on a service that polls, and then for late commits to land.
-  void settle() {
-    const Duration calls_over = clock_->now();
+  /// Waits for quiet, though not for ever on a service that polls, and then for late commits to land. A
+  /// service that is started again gets that time afresh.
+  void settle(const Subject& subject) {
+    Duration since = clock_->now();
     const Duration quiet = scenario_.load.settle;
     const auto quiet_at = [&] {
-      return std::min(std::max(calls_over, upstreams_.last_activity()), calls_over + 30 * quiet) + quiet;
+      return std::min(std::max(since, upstreams_.last_activity()), since + 30 * quiet) + quiet;
     };
     do {
-      wait_until(quiet_at() + last_tick);
+      wait_until(quiet_at() + last_tick, [&] { return subject.is_restarting(); });
+      if (!subject.is_restarting()) continue;
+      step_until([&] { return !subject.is_restarting(); });
+      since = clock_->now();
     } while (clock_->now() < quiet_at());
     step_until([&] { return upstreams_.settled(); });
   }
@@ -189,9 +200,11 @@ class RunSession {
   bool is_real_;
   bool is_virtual_;
   StallWatch stalls_;
+  std::optional<StateFolder> state_;
   boost::asio::io_context io_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
   boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work_ = make_work_guard(io_);
   std::unique_ptr<RunClock> clock_;
+  std::unique_ptr<RunClock> real_;
   std::unique_ptr<Network> network_;
   Upstreams::Options options_;
   Upstreams upstreams_;

@@ -10,6 +10,7 @@
 #include "harness/checks/score.hpp"
 #include "harness/process/interrupt.hpp"
 #include "harness/run/verdict.hpp"
+#include "mocks/faults/fault.hpp"
 
 namespace brownout {
 namespace {
@@ -23,6 +24,14 @@ void drop_unstored(History& history) {
     for (auto& exchange : run.exchanges) exchange.detail = {};
     for (auto& call : run.calls) call.printed = {};
   }
+}
+
+/// Only a reference tells whether a program that ends well after SIGTERM has done its job, or is to be
+/// restarted.
+bool needs_reference_first(const Scenario& scenario) {
+  const auto crashes = [](const FaultRule& rule) { return rule.fault->symptom() == Symptom::crash; };
+  return scenario.reference == ReferenceUse::always || (scenario.may_run_again() && scenario.restarts() &&
+                                                        std::ranges::any_of(scenario.mocks.faults, crashes));
 }
 
 /// Nothing unless its requests race each other for faults that come by chance.
@@ -128,8 +137,7 @@ class Pool {
           options_.references ? options_.references : std::make_shared<ReferenceRuns>(scenario, clock, seed);
     if (record.error.empty()) {
       unlocked(lock, [&] {
-        const auto reference =
-            scenario.reference == ReferenceUse::always ? entry.references->reference() : nullptr;
+        const auto reference = needs_reference_first(scenario) ? entry.references->reference() : nullptr;
         const auto steady = with_steady_draws(scenario, *entry.references);
         record = run_once(steady ? *steady : scenario, clock, seed, index, reference.get());
       });

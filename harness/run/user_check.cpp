@@ -24,7 +24,7 @@ CheckAnswer ask(const UserCheck& check, const CommandLine& command, const std::s
   Launch launch{command.words, inherited_environment(), check.cwd, history};
   if (command.shell) launch.arguments.insert(launch.arguments.begin(), {"sh", "-c"});
   boost::asio::io_context io;
-  const auto [exit, output] = run_tool(io, *real_clock(io), std::move(launch), check.timeout);
+  const auto [exit, output, printed] = run_tool(io, *real_clock(io), std::move(launch), check.timeout);
   const std::string said = clip_middle(trimmed(output), longest_reason);
   if (!exit) return {Status::inconclusive, "it took more than " + format_duration(check.timeout)};
   if (exit->clean()) return {Status::pass, said};

@@ -55,26 +55,34 @@ struct Scenario {
   MockSpec mocks;
   SubjectSpec subject;
   std::optional<ProgramSpec> setup;
+  std::optional<ProgramSpec> observe;
   LoadSpec load;
   Expectations expect;
   std::vector<UserCheck> checks;
 
-  /// All of a run's calls reach an upstream through the same port.
-  bool has_shared_ports() const {
-    const auto fixed = [](const UpstreamSpec& upstream) { return upstream.port != 0; };
-    return std::holds_alternative<ServiceSpec>(subject) || std::ranges::any_of(mocks.upstreams, fixed);
-  }
-  /// Its writes are real.
-  bool has_proxy() const {
+  bool has_fixed_port() const {
     return std::ranges::any_of(mocks.upstreams,
-                               [](const UpstreamSpec& upstream) { return upstream.proxy.has_value(); });
+                               [](const UpstreamSpec& upstream) { return upstream.port != 0; });
   }
+  /// All of a run's calls reach an upstream through the same port.
+  bool has_shared_ports() const { return std::holds_alternative<ServiceSpec>(subject) || has_fixed_port(); }
+  /// Its writes are real.
+  bool has_proxy() const { return std::ranges::any_of(mocks.upstreams, &UpstreamSpec::is_real); }
+  bool restarts() const { return program_of(subject) && program_of(subject)->restart; }
   /// Behind a proxy each run makes real writes, so only the user's own word allows one more.
   bool may_run_again() const {
     return reference == ReferenceUse::always || (reference == ReferenceUse::on_doubt && !has_proxy());
   }
+  bool is_parallel() const {
+    const auto* service = std::get_if<ServiceSpec>(&subject);
+    return service && service->parallel;
+  }
   /// It may share a port, a database or a file with another run.
-  bool runs_alone() const { return setup || has_shared_ports(); }
+  bool runs_alone() const {
+    const auto is_database = [](const UpstreamSpec& upstream) { return upstream.tcp_server.has_value(); };
+    if (is_parallel()) return has_fixed_port();
+    return setup || observe || has_shared_ports() || std::ranges::any_of(mocks.upstreams, is_database);
+  }
 };
 
 }  // namespace brownout

@@ -42,7 +42,8 @@ Call joined(Call earlier, Call later) {
   later.printed.text = earlier.printed.text && later.printed.text
                            ? std::optional(*earlier.printed.text + *later.printed.text)
                            : std::nullopt;
-  later.reruns = earlier.reruns + 1;
+  later.reruns = earlier.reruns;
+  later.crashes = earlier.crashes;
   return later;
 }
 
@@ -62,6 +63,14 @@ class CommandSubject final : public Subject {
     if (running.process) running.process->stop();
   }
 
+  void crash(int number, const Crash& crash) override {
+    for (auto& [own_number, running] : running_) {
+      if (!running.process || (number != 0 && number != own_number)) continue;
+      running.struck = crash;
+      crash.grace ? running.process->terminate(*crash.grace) : running.process->stop();
+    }
+  }
+
  private:
   struct Running {
     Running(Clock& clock, std::size_t its_lane, Done when_done)
@@ -72,6 +81,7 @@ class CommandSubject final : public Subject {
     Done done;
     std::optional<Process> process;
     std::optional<Call> so_far;
+    std::optional<Crash> struck;
     bool stopped = false;
   };
 
@@ -83,9 +93,6 @@ class CommandSubject final : public Subject {
   }
 
   void ended(int number, Exit exit) {
-    constexpr int most_reruns = 10;
-    // Long enough for what it sent with its last breath to arrive first.
-    constexpr Duration pause = std::chrono::milliseconds{20};
     Running& running = running_.at(number);
     const Output& output = running.process->output();
     const bool made_requests = context_.upstreams.last_activity() != Duration::zero();
@@ -94,14 +101,40 @@ class CommandSubject final : public Subject {
     Call call = call_of(spec_.program, exit, output);
     running.process.reset();
     running.so_far = running.so_far ? joined(std::move(*running.so_far), std::move(call)) : std::move(call);
+    Call& so_far = *running.so_far;
+    if (const auto crash = std::exchange(running.struck, std::nullopt))
+      return after_crash(number, exit, *crash);
     const bool asks_for_rerun =
-        running.so_far->ending == CallEnding::finished && std::ranges::count(spec_.rerun_on, exit.code) > 0;
-    if (!asks_for_rerun || running.stopped || running.so_far->reruns == most_reruns) return finish(number);
-    running.rerun.set(context_.clock.now() + pause, [this, number] {
-      if (running_.at(number).stopped) return finish(number);
-      context_.upstreams.rerun_call(running_.at(number).lane);
-      start(number);
-    });
+        so_far.ending == CallEnding::finished && std::ranges::count(spec_.rerun_on, exit.code) > 0;
+    if (!asks_for_rerun || running.stopped || so_far.reruns == most_restarts) return finish(number);
+    ++so_far.reruns;
+    start_later(number, [this, lane = running.lane] { context_.upstreams.rerun_call(lane); });
+  }
+
+  void after_crash(int number, const Exit& exit, const Crash& crash) {
+    Call& so_far = *running_.at(number).so_far;
+    ++so_far.crashes;
+    // Whoever ends well within the grace period may have done the job, or only put it down.
+    const bool has_work_left = !exit.clean() || !context_.upstreams.had_usual_replies(number);
+    const bool restarts = spec_.program.restart && has_work_left;
+    if (restarts && so_far.crashes <= most_restarts && !running_.at(number).stopped)
+      return start_later(number, [this, number] { context_.upstreams.restart_call(number); });
+    if (restarts || exit.signal != 0) {
+      so_far.outcome = Outcome::failure;
+      so_far.ending = crash.grace && !restarts ? CallEnding::terminated : CallEnding::killed;
+      so_far.detail = restarts ? fmt::format("a crash fault struck {} times", so_far.crashes)
+                               : exit.describe() + " in a crash fault";
+    }
+    finish(number);
+  }
+
+  void start_later(int number, std::function<void()> tell_upstreams) {
+    running_.at(number).rerun.set(context_.clock.now() + pause_before_restart,
+                                  [this, number, tell = std::move(tell_upstreams)] {
+                                    if (running_.at(number).stopped) return finish(number);
+                                    tell();
+                                    start(number);
+                                  });
   }
 
   void finish(int number) {

@@ -21,13 +21,20 @@ void point_sdk(Environment& environment, const Api& api, const std::string& url)
   for (const auto other : variables.other_keys) environment.erase(std::string(other));
 }
 
-}  // namespace
-
-std::string url_variable(std::string_view upstream) {
+std::string variable_of(std::string_view upstream, std::string_view part) {
   std::string name = upper(upstream);
   std::ranges::replace(name, '-', '_');
   std::ranges::replace(name, ' ', '_');
-  return name + "_URL";
+  return name.append("_").append(upper(part));
+}
+
+}  // namespace
+
+std::string url_variable(std::string_view upstream) { return variable_of(upstream, "url"); }
+
+std::optional<std::string> value_for_subject(const SubjectContext& context, std::size_t lane, int call,
+                                             std::string_view name) {
+  return name == "state" ? context.state.string() : context.upstreams.value_of(lane, call, name);
 }
 
 Launcher::Launcher(SubjectContext& context)
@@ -40,18 +47,25 @@ void Launcher::point_at_upstreams(Environment& environment, std::size_t lane) co
     const auto url = context_.upstreams.url(lane, i);
     if (upstreams.size() == 1) environment["UPSTREAM_URL"] = url;
     environment[url_variable(upstreams[i].name)] = url;
+    for (const std::string part : {"host", "port"}) {
+      const auto value = context_.upstreams.value_of(lane, 0, upstreams[i].name + "." + part).value();
+      environment.emplace(variable_of(upstreams[i].name, part), value);
+      if (upstreams.size() == 1) environment.emplace(variable_of("upstream", part), value);
+    }
     for (const auto& variable : upstreams[i].variables) environment[variable] = url;
     if (upstreams[i].api) point_sdk(environment, *upstreams[i].api, url);
   }
 }
 
 Launch Launcher::launch(const ProgramSpec& program, std::size_t lane, int call) const {
-  const Lookup lookup = [&](std::string_view name) { return context_.upstreams.value_of(lane, call, name); };
+  const Lookup lookup = [&](std::string_view name) { return value_for_subject(context_, lane, call, name); };
   Launch launch{.environment = environment_.variables(),
                 .directory = program.cwd,
                 .input = expand(program.input.value_or(""), lookup),
                 .search_texts = context_.search_texts};
   point_at_upstreams(launch.environment, lane);
+  if (context_.relies_on_state || !launch.environment.contains("STATE_DIR"))
+    launch.environment["STATE_DIR"] = context_.state;
   if (context_.interceptor) {
     std::vector<std::uint16_t> ports(context_.mocks.upstreams.size());
     for (std::size_t i = 0; i < ports.size(); ++i) ports[i] = context_.upstreams.port(lane, i);

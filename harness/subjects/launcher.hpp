@@ -11,6 +11,10 @@ namespace brownout {
 /// The variable through which a subject finds this upstream: FLIGHTS_URL for "flights".
 std::string url_variable(std::string_view upstream);
 
+/// The value of a placeholder that the subject's own keys may hold.
+std::optional<std::string> value_for_subject(const SubjectContext& context, std::size_t lane, int call,
+                                             std::string_view name);
+
 /// Turns a program of the scenario into a Launch that finds the run's upstreams, and trusts them.
 class Launcher {
  public:

@@ -36,7 +36,15 @@ struct SubjectContext {
   std::shared_ptr<Authority> authority;   ///< if an upstream has `tls`
   std::vector<std::string> search_texts;  ///< the texts that Call::found reports on
   Interceptor* interceptor = nullptr;     ///< if an upstream has a `host`
+  std::filesystem::path state;            ///< the run's own folder
+  bool relies_on_state = false;           ///< so that an inherited STATE_DIR gives way to it
+  std::vector<Duration> call_limits;      ///< the lengths of a call that are judged
 };
+
+/// How often the program of one call is started again.
+inline constexpr int most_restarts = 10;
+/// Before that, long enough for what it sent with its last breath to arrive.
+inline constexpr Duration pause_before_restart = std::chrono::milliseconds{20};
 
 /// What is tested. It may be destroyed at any moment, and then leaves nothing running.
 class Subject {
@@ -51,6 +59,12 @@ class Subject {
   virtual void call(int number, std::size_t lane, Done done) = 0;
   /// The call is out of time. Its `done` must follow without any scenario time being waited for.
   virtual void stop(int number) = 0;
+  /// A fault has struck a request of this call, or with 0 of any.
+  virtual void crash(int /*number*/, const Crash& /*crash*/) {}
+  /// It is between a crash and being ready again.
+  virtual bool is_restarting() const { return false; }
+  /// Tells another program where to reach it.
+  virtual void introduce_to(ProgramSpec& /*program*/) const {}
 };
 
 std::unique_ptr<Subject> command_subject(const CommandSpec& spec, SubjectContext& context);

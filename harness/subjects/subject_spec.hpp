@@ -24,6 +24,7 @@ struct ProgramSpec {
   std::optional<std::string> input;
   std::string degraded_when;
   std::string crashed_when;
+  bool restart = false;  ///< after a `crash` fault
 };
 
 struct CommandSpec {
@@ -36,6 +37,13 @@ struct ServiceRequest {
   std::string target;
 };
 
+/// How to learn the end of work that a service goes on with after its reply.
+struct PollSpec {
+  ServiceRequest request;
+  std::string succeeded_when;
+  std::string failed_when;
+};
+
 struct ServiceSpec {
   ProgramSpec program;
   std::optional<ServiceRequest> ready;
@@ -43,6 +51,8 @@ struct ServiceSpec {
   ServiceRequest call;
   std::optional<std::string> json;
   Pairs headers;
+  std::optional<PollSpec> poll;
+  bool parallel = false;  ///< it shares nothing between runs
 };
 
 /// A file may describe only upstreams, and get its command from the command line.

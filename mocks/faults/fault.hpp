@@ -34,7 +34,10 @@ struct FaultContext {
   bool has_body = true;  ///< its good reply has a body; known only when the fault is applied
   const ParsedRequest* request = nullptr;
   Protocol protocol = Protocol::plain;
-  Lookup lookup;  ///< for placeholders
+  Lookup lookup;           ///< for placeholders
+  bool commits = true;     ///< it is carried out at once; known only when the fault is applied
+  std::string_view sent;   ///< on a tcp:// upstream: the bytes that have just come, with some of those before
+  bool continues = false;  ///< those bytes are not the first of their exchange
 };
 
 /// How much of the good reply a fault must see before it is applied.
@@ -55,6 +58,8 @@ class Fault {
   virtual bool fires(const FaultContext& /*context*/, FaultMemory& /*memory*/) const { return true; }
   /// Anything but `none` makes it a fault of a whole upstream, which clients meet as they connect.
   virtual ConnectFault connect_fault() const { return ConnectFault::none; }
+  /// Whether it needs no HTTP, and so can strike the bytes of a tcp:// upstream.
+  virtual bool works_on_bytes() const { return false; }
   /// Whether it is meant for replies that are JSON.
   virtual bool needs_json() const { return false; }
   /// Whether it only makes sense on an upstream with an `api`.

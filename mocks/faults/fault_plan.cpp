@@ -49,6 +49,14 @@ void FaultPlan::reseed(State& state, const Exchange& exchange) const {
   state.memory.random = Random(mix(seed, 1));
 }
 
+/// Bytes come in pieces, and each exchange counts once: at its first piece, or at the one that has the text.
+bool FaultPlan::is_counted(const FaultRule& rule, const Exchange& exchange, const FaultContext& context) {
+  const std::string& text = rule.triggers.when_sent;
+  if (text.empty()) return !context.continues;
+  return context.sent.find(text) != std::string_view::npos &&
+         state_of(rule).had_its_text.insert(exchange.id).second;
+}
+
 bool FaultPlan::counts_and_holds(const FaultRule& rule, const Exchange& exchange) {
   const Triggers& when = rule.triggers;
   State& state = state_of(rule);
@@ -68,7 +76,7 @@ bool FaultPlan::counts_and_holds(const FaultRule& rule, const Exchange& exchange
   return lucky && (!when.first || n <= *when.first) &&
          (when.nth.empty() || std::ranges::count(when.nth, n) > 0) && (!when.every || n % *when.every == 0) &&
          (when.chains.empty() || std::ranges::count(when.chains, chain) > 0) && exchange.start >= from &&
-         exchange.start < until;
+         exchange.start < until && calls_begun_ >= when.from_call.value_or(0);
 }
 
 const FaultRule* FaultPlan::choose(std::size_t upstream, const RouteSpec* route, const Exchange& exchange,
@@ -76,7 +84,8 @@ const FaultRule* FaultPlan::choose(std::size_t upstream, const RouteSpec* route,
   origin_ = std::min(origin_.value_or(forever), exchange.start);
   const FaultRule* chosen = nullptr;
   for (const auto* rule : route ? by_route_[route - spec_.routes.data()] : by_upstream_[upstream]) {
-    if (counts_and_holds(*rule, exchange) && !chosen && rule->fault->fires(context, memory_of(*rule)))
+    if (is_counted(*rule, exchange, context) && counts_and_holds(*rule, exchange) && !chosen &&
+        rule->fault->fires(context, memory_of(*rule)))
       chosen = rule;
   }
   if (chosen) mark_fired(*chosen);

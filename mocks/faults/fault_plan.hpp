@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "core/model/history.hpp"
@@ -24,6 +25,8 @@ class FaultPlan {
 
   /// The subject starts. That is the origin of `from` and `until` if any fault acts on connections.
   void start(Duration now);
+
+  void begin_call() { ++calls_begun_; }
 
   /// Counts the request for every fault that covers it, and gives the first that fires.
   const FaultRule* choose(std::size_t upstream, const RouteSpec* route, const Exchange& exchange,
@@ -50,11 +53,13 @@ class FaultPlan {
     std::int64_t aimed_at = 0;
     std::unordered_map<int, std::int64_t> counts;         ///< by call or by chain
     std::unordered_map<int, std::int64_t> chain_numbers;  ///< in the order in which the fault met them
+    std::unordered_set<int> had_its_text;                 ///< the exchanges in which `when_sent` was found
     bool fired = false;
   };
 
   State& state_of(const FaultRule& rule) { return states_[&rule - spec_.faults.data()]; }
   void reseed(State& state, const Exchange& exchange) const;
+  bool is_counted(const FaultRule& rule, const Exchange& exchange, const FaultContext& context);
   bool counts_and_holds(const FaultRule& rule, const Exchange& exchange);
   std::pair<Duration, Duration> window_of(const FaultRule& rule) const;
 
@@ -65,6 +70,7 @@ class FaultPlan {
   std::vector<std::vector<const FaultRule*>> by_upstream_;
   std::vector<const FaultRule*> connect_rules_;
   std::optional<Duration> origin_;
+  std::int64_t calls_begun_ = 0;
 };
 
 }  // namespace brownout

@@ -2,6 +2,8 @@
 
 #include <boost/url/parse.hpp>
 
+#include "core/base/strings.hpp"
+
 namespace brownout {
 
 namespace urls = boost::urls;
@@ -21,6 +23,17 @@ std::optional<Origin> parse_origin(std::string_view url) {
                 .base_path = std::string(parsed->encoded_path())};
   while (origin.base_path.ends_with('/')) origin.base_path.pop_back();
   return origin;
+}
+
+std::optional<Address> parse_tcp_address(std::string_view url) {
+  const auto parsed = urls::parse_uri(url);
+  if (!parsed || !iequals(std::string(parsed->scheme()), "tcp") || parsed->encoded_host().empty() ||
+      parsed->port_number() == 0)
+    return std::nullopt;
+  if (parsed->has_userinfo() || parsed->has_query() || parsed->has_fragment() ||
+      parsed->encoded_path().size() > 1)
+    return std::nullopt;
+  return Address{parsed->host_address(), parsed->port_number()};
 }
 
 std::optional<HostAndTarget> split_url(std::string_view url) {

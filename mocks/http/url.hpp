@@ -21,6 +21,9 @@ struct Origin {
 /// Nothing unless it is http or https with a host, and with no credentials, query or fragment.
 std::optional<Origin> parse_origin(std::string_view url);
 
+/// Nothing unless it is tcp://HOST:PORT, and no more.
+std::optional<Address> parse_tcp_address(std::string_view url);
+
 struct HostAndTarget {
   std::string host;
   std::string target;

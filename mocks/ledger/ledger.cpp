@@ -64,11 +64,12 @@ Ledger::Ledger(const MockSpec& spec, Recorder& recorder, Clock& clock)
     : spec_(spec),
       recorder_(recorder),
       clock_(clock),
-      undoable_(spec.routes.size()),
+      named_(spec.routes.size()),
       listed_(spec.routes.size()) {
   for (const auto& route : spec.routes) {
-    if (route.undoes) undoable_[*route.undoes] = true;
+    if (route.undoes) named_[*route.undoes] = true;
     if (route.lists) listed_[*route.lists] = true;
+    if (route.finds) named_[*route.finds] = listed_[*route.finds] = true;
   }
 }
 
@@ -88,10 +89,12 @@ const Ledger::Keyed* Ledger::keyed(const ParsedRequest& parsed, const Exchange& 
 }
 
 int Ledger::target_of(const ParsedRequest& parsed, int call) const {
+  return parsed.route()->undoes ? named_by(parsed, *parsed.route()->undoes, call) : 0;
+}
+
+int Ledger::named_by(const ParsedRequest& parsed, std::size_t route, int call) const {
   constexpr std::size_t most_searched = 256;
-  const RouteSpec& route = *parsed.route();
-  if (!route.undoes) return 0;
-  const auto found = by_name_.find(name_of(*route.undoes, By::any_name, parsed.name_from(route.target)));
+  const auto found = by_name_.find(name_of(route, By::any_name, parsed.name_from(parsed.route()->target)));
   if (found == by_name_.end()) return 0;
   // A name can be shared, as when a route's reply has a fixed id. A call then means its own effect.
   const auto fit = [&](int number) {
@@ -104,10 +107,20 @@ int Ledger::target_of(const ParsedRequest& parsed, int call) const {
 Ledger::Decision Ledger::decide(const ParsedRequest& parsed, const Exchange& exchange) const {
   const RouteSpec& route = *parsed.route();
   if (route.lists) return {list(route, exchange)};
+  if (route.finds) return find(parsed, exchange);
   if (route.undoes && !route.tombstones && (exchange.undoes == 0 || !entries_[exchange.undoes - 1].landed)) {
     return {error_reply(404, "Nothing of that name was committed")};
   }
   return route.commits(exchange) ? decide_on_write(parsed, exchange) : Decision{};
+}
+
+Ledger::Decision Ledger::find(const ParsedRequest& parsed, const Exchange& exchange) const {
+  const RouteSpec& route = *parsed.route();
+  const int number = named_by(parsed, *route.finds, exchange.call);
+  if (number == 0 || !entries_[number - 1].landed || effect(number).undone_by != 0)
+    return {error_reply(404, "Nothing of that name is there")};
+  return {.reply = json_reply(route.replies.front().reply.status, entries_[number - 1].listed),
+          .shown = number};
 }
 
 Ledger::Decision Ledger::decide_on_write(const ParsedRequest& parsed, const Exchange& exchange) const {
@@ -201,7 +214,7 @@ void Ledger::add_effect(const ParsedRequest& parsed, Exchange& exchange, const R
     by_route_[index].push_back(number);
   }
   recorder_.spend(entry.reply.body.size() + entry.listed.size());
-  if (undoable_[index]) {
+  if (named_[index]) {
     for (const auto& name :
          {std::move(id), id_in(reply), exchange.ref, exchange.key, by_path ? name_in_path(parsed) : ""}) {
       if (name.empty()) continue;

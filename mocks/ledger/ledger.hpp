@@ -20,6 +20,7 @@ class Ledger {
   struct Decision {
     std::optional<Reply> reply;  ///< in place of the route's own; then there is nothing to commit
     int effect = 0;              ///< the effect that the request repeats
+    int shown = 0;               ///< the effect that it looked for and found
   };
 
   Ledger(const MockSpec& spec, Recorder& recorder, Clock& clock);
@@ -61,6 +62,8 @@ class Ledger {
   int latest(const ParsedRequest& parsed, By by, std::string_view name) const;
   const Keyed* keyed(const ParsedRequest& parsed, const Exchange& exchange) const;
 
+  int named_by(const ParsedRequest& parsed, std::size_t route, int call) const;
+  Decision find(const ParsedRequest& parsed, const Exchange& exchange) const;
   Decision decide_on_write(const ParsedRequest& parsed, const Exchange& exchange) const;
   Decision replay(int number, const RouteSpec& route) const;
   Reply list(const RouteSpec& route, const Exchange& exchange) const;
@@ -73,7 +76,7 @@ class Ledger {
   Recorder& recorder_;
   Clock& clock_;
   std::vector<Entry> entries_;
-  std::vector<bool> undoable_;
+  std::vector<bool> named_;  ///< by route: other routes name its effects
   std::vector<bool> listed_;
   std::unordered_map<std::size_t, std::vector<int>> by_route_;
   std::unordered_map<std::uint64_t, std::vector<int>> by_name_;

@@ -24,6 +24,8 @@ class StreamReader {
   virtual void on_end(StreamEnd how, std::string_view why) = 0;
   /// What could not be sent at once has been sent.
   virtual void on_drained() {}
+  /// Whether it may go on writing once the peer has closed its own side.
+  virtual bool outlives_half_close() const { return false; }
 
  protected:
   ~StreamReader() = default;
@@ -40,6 +42,10 @@ class Stream {
   virtual void pause(bool paused) = 0;
   /// Ends it at once with an RST.
   virtual void reset() = 0;
+  /// Sends what is left and then a FIN, and reads on. Only TCP can.
+  virtual void finish_sending() {}
+  /// What the peer writes at once then comes in one piece, up to this size.
+  virtual void read_in_pieces_of(std::size_t /*bytes*/) {}
   virtual bool is_encrypted() const { return false; }
 };
 

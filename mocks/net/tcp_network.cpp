@@ -32,6 +32,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
     std::ignore = socket_.set_option(tcp::no_delay(true), ignored);
     open_ = true;
     if (!unsent_.empty()) flush_later();
+    if (unsent_.empty() && finished_) send_fin();
     read();
   }
 
@@ -72,6 +73,15 @@ class Channel : public std::enable_shared_from_this<Channel> {
     read();
   }
 
+  void finish_sending() {
+    finished_ = true;
+    if (open_ && !ended_ && unsent_.empty()) send_fin();
+  }
+
+  void read_in_pieces_of(std::size_t bytes) {
+    if (!reading_) buffer_.resize(bytes);
+  }
+
   void reset() {
     error_code ignored;
     std::ignore = socket_.set_option(asio::socket_base::linger(true, 0), ignored);
@@ -86,7 +96,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
     released_ = true;
     paused_ = false;
     if (!open_ || ended_) return close();
-    if (unsent_.empty()) send_fin();
+    finish_sending();
     read();
   }
 
@@ -102,6 +112,8 @@ class Channel : public std::enable_shared_from_this<Channel> {
   void received(error_code error, std::size_t size) {
     constexpr std::size_t largest_buffer = 64 << 10;
     constexpr std::size_t most_discarded = 16 << 20;
+    if (error == asio::error::eof && reader_ && reader_->outlives_half_close())
+      return reader_->on_end(StreamEnd::closed, "");
     if (error) return end(error == asio::error::eof ? StreamEnd::closed : StreamEnd::broken, error);
     if (reader_) {
       reader_->on_bytes({buffer_.data(), size});
@@ -133,7 +145,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
     if (sent_ * 2 >= unsent_.size()) unsent_.erase(0, std::exchange(sent_, 0));
     if (!unsent_.empty()) return flush_later();
     unsent_.shrink_to_fit();
-    if (released_) send_fin();
+    if (finished_) send_fin();
     if (reader_) reader_->on_drained();
   }
 
@@ -167,6 +179,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   bool reading_ = false;
   bool paused_ = false;
   bool released_ = false;
+  bool finished_ = false;  ///< a FIN is to follow the last byte
   bool ended_ = false;
 };
 
@@ -181,6 +194,8 @@ class TcpStream final : public Stream {
   std::size_t backlog() const override { return channel_->backlog(); }
   void pause(bool paused) override { channel_->pause(paused); }
   void reset() override { channel_->reset(); }
+  void finish_sending() override { channel_->finish_sending(); }
+  void read_in_pieces_of(std::size_t bytes) override { channel_->read_in_pieces_of(bytes); }
 
  private:
   std::shared_ptr<Channel> channel_;

@@ -43,12 +43,32 @@ Recorder::Recorder(std::size_t most_exchanges, bool calls_mixed, bool keeps_repl
   run_.calls_mixed = calls_mixed;
 }
 
+Exchange& Recorder::admit(Exchange known) {
+  known.end = last_activity_ = known.start;
+  run_.cut_short = run_.cut_short || (!stopped_ && run_.exchanges.size() == most_exchanges_);
+  if (run_.cut_short || stopped_) return unrecorded_ = std::move(known);
+  known.id = static_cast<int>(run_.exchanges.size()) + 1;
+  return run_.exchanges.emplace_back(std::move(known));
+}
+
+void Recorder::link(Exchange& exchange) {
+  chains_.link(exchange);
+  exchange.detail.chain_for_faults = exchange.chain;
+  spend(exchange.path.size() + exchange.query.size() + exchange.key.size() + exchange.ref.size() +
+        exchange.detail.request.fields.size() * sizeof(Field) +
+        exchange.detail.request.items.size() * sizeof(std::uint64_t));
+}
+
+Exchange& Recorder::open(Exchange known) {
+  Exchange& exchange = admit(std::move(known));
+  if (exchange.id != 0) link(exchange);
+  return exchange;
+}
+
 Exchange& Recorder::open(Exchange known, const ParsedRequest& parsed,
                          std::chrono::system_clock::time_point calendar) {
   const Request& request = parsed.request();
-  run_.cut_short = run_.cut_short || run_.exchanges.size() == most_exchanges_;
-  Exchange& exchange =
-      run_.cut_short ? unrecorded_ = std::move(known) : run_.exchanges.emplace_back(std::move(known));
+  Exchange& exchange = admit(std::move(known));
   if (parsed.route()) exchange.route = parsed.route()->name;
   exchange.method = clipped(parsed.method());
   exchange.path = clipped(parsed.path());
@@ -59,18 +79,12 @@ Exchange& Recorder::open(Exchange known, const ParsedRequest& parsed,
   exchange.ref = clipped(exchange.ref);
   exchange.body_bytes = request.body_bytes;
   exchange.body_digest = request.body_digest;
-  exchange.end = last_activity_ = exchange.start;
-  if (run_.cut_short) return exchange;
+  if (exchange.id == 0) return exchange;
 
-  exchange.id = static_cast<int>(run_.exchanges.size());
   if (const auto credentials = learn_request(secrets_, parsed)) {
     exchange.credentials = credentials_.emplace(credentials, credentials_.size() + 1).first->second;
   }
-  chains_.link(exchange);
-  exchange.detail.chain_for_faults = exchange.chain;
-  spend(exchange.path.size() + exchange.query.size() + exchange.key.size() + exchange.ref.size() +
-        exchange.detail.request.fields.size() * sizeof(Field) +
-        exchange.detail.request.items.size() * sizeof(std::uint64_t));
+  link(exchange);
   return exchange;
 }
 

@@ -48,6 +48,9 @@ void fields(Is<Call> auto& x, auto&& f) {
   f("found", x.found);
   f("accepted", x.accepted);
   f("reruns", x.reruns);
+  f("crashes", x.crashes);
+  f("status", x.status, As::null_if_none);
+  f("polled", x.polled, As::if_present);
   f("log", x.log, As::json);
 }
 
@@ -104,6 +107,7 @@ void fields(Is<Effect> auto& x, auto&& f) {
   f("exchange", x.exchange);
   f("commit_ms", x.commit);
   f("undone_by", x.undone_by, As::null_if_none);
+  f("found", x.found, As::if_present);
 }
 
 void fields(Is<FaultWindow> auto& x, auto&& f) {
@@ -126,6 +130,8 @@ void fields(Is<Run> auto& x, auto&& f) {
   f("exchanges", x.exchanges);
   f("effects", x.effects);
   f("windows", x.windows);
+  f("observed", x.observed, As::if_present);
+  f("observe_error", x.observe_error, As::null_if_none);
 }
 
 void fields(Is<RouteFacts> auto& x, auto&& f) {
@@ -136,6 +142,8 @@ void fields(Is<RouteFacts> auto& x, auto&& f) {
   f("fallback_for", x.fallback_for);
   f("expires", x.expires);
   f("guessed", x.guessed);
+  f("finds", x.finds, As::null_if_none);
+  f("relays_bytes", x.relays_bytes, As::if_present);
 }
 
 void fields(Is<Score> auto& x, auto&& f) {

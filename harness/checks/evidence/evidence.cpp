@@ -34,6 +34,7 @@ bool Evidence::undo_obscured(const RunEvidence& run, const Effect& effect) const
 bool Evidence::is_live(const Operation& operation, const Effect& effect) const {
   if (effect.undone_by != 0) return false;
   if (!routes[effect.route].expires) return true;
+  if (effect.found) return true;
   return operation.answered && operation.last().effect != 0 && &effect == operation.effects.back();
 }
 
@@ -43,7 +44,8 @@ bool undo_always_failed(const RunEvidence& run, const Effect& effect) {
   const auto met_fault = [](const Exchange* undo) {
     return !undo->fault.empty() && (undo->failed || undo->status != 404);
   };
-  return !undos.empty() && std::ranges::all_of(undos, met_fault);
+  // A crash is no sign that the undo cannot get through.
+  return !undos.empty() && undos.back()->symptom != Symptom::crash && std::ranges::all_of(undos, met_fault);
 }
 
 }  // namespace brownout

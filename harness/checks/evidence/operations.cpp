@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/model/http_rules.hpp"
+#include "harness/checks/evidence/byte_fates.hpp"
 #include "harness/checks/evidence/stand_ins.hpp"
 #include "harness/checks/result/unread_body.hpp"
 
@@ -136,6 +137,11 @@ bool CallWork::is_comparable() const {
          });
 }
 
+bool CallWork::compares_state() const {
+  const auto can_be_compared = [](const RunEvidence* one) { return one->all_succeeded && one->run.observed; };
+  return reference && can_be_compared(&run) && std::ranges::all_of(usual_runs, can_be_compared);
+}
+
 bool CallWork::met_refusal(std::string_view upstream) const {
   return call && run.unreachable(upstream, call->start, call->end);
 }
@@ -164,6 +170,7 @@ void build_operations(CallWork& work, const Routes& routes, const Learnt& learnt
       operation.fate = Fate::absent;
     after_failure = after_failure || operation.hidden() || operation.request->failed;
   }
+  settle_fates_of_bytes(work, routes);
   if (!work.ended_in(Outcome::success)) return;
   link_undeclared_stand_ins(work);
   excuse_unread_bodies(work);

@@ -57,6 +57,8 @@ struct CallWork {
   }
   /// Whether the reference shows what this call does when it succeeds.
   bool is_comparable() const;
+  /// Whether what `observe` printed after this run is compared with the reference's.
+  bool compares_state() const;
   /// Whether an upstream turned connections away while it went on.
   bool met_refusal(std::string_view upstream) const;
 };

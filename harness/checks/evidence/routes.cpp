@@ -23,6 +23,13 @@ std::span<const std::string> Routes::undos_of(const std::string& name) const {
   return found == undos_.end() ? std::span<const std::string>{} : found->second;
 }
 
+bool Routes::is_optional_upstream(const std::string& upstream) const {
+  // A slash is the character after the dot.
+  const auto first = facts_.lower_bound(upstream + '.');
+  const auto last = facts_.lower_bound(upstream + '/');
+  return first != last && std::all_of(first, last, [](const auto& route) { return route.second->optional; });
+}
+
 std::vector<std::string> Routes::fallbacks_of(const std::string& name) const {
   if (!fallbacks_.contains(name)) return {};
   std::vector<std::string> reached{name};

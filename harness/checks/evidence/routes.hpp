@@ -20,6 +20,8 @@ class Routes {
   std::span<const std::string> undos_of(const std::string& name) const;
   /// The routes that are a fallback for this one, directly or through others.
   std::vector<std::string> fallbacks_of(const std::string& name) const;
+  /// Whether all of its routes are optional.
+  bool is_optional_upstream(const std::string& upstream) const;
 
  private:
   std::map<std::string, const RouteFacts*> facts_;

@@ -74,6 +74,8 @@ std::vector<int> Chain::ids() const {
 RunEvidence::RunEvidence(const Run& observed, int run_number, Duration allowance)
     : run(observed),
       number(run_number),
+      all_succeeded(!run.calls.empty() &&
+                    std::ranges::count(run.calls, Outcome::success, &Call::outcome) == std::ssize(run.calls)),
       chains_in_call(run.calls.size() + 1),
       effects_in_call(run.calls.size() + 1),
       undos_(run.effects.size()) {

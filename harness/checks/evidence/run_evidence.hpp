@@ -62,6 +62,7 @@ class RunEvidence {
 
   const Run& run;
   int number;
+  bool all_succeeded;  ///< it has calls, and each claims success
   std::vector<Chain> chains;
   /// By call, from 0 for those that belong to none.
   std::vector<std::vector<const Chain*>> chains_in_call;

@@ -69,6 +69,18 @@ void excuse_failed_fallbacks(const ByRoute& by_route, const Routes& routes) {
   }
 }
 
+/// While a breaker is open, the route that a fallback stands in for is not even asked.
+void mark_fallbacks_that_went_first(const CallWork& work, const ByRoute& by_route, const Routes& routes) {
+  const auto was_asked = [&](const std::string& primary) { return by_route.contains(primary); };
+  for (const auto& [route, operations] : by_route) {
+    const auto& primaries = routes[route].fallback_for;
+    if (primaries.empty() || std::ranges::any_of(primaries, was_asked)) continue;
+    for (Operation* operation : operations)
+      operation->is_stand_in =
+          operation->is_stand_in || (is_done(operation) && !work.usual(operation->identity().target));
+  }
+}
+
 void mark_possible_retries(CallWork& work) {
   std::unordered_map<int, const Operation*> done_later;
   for (Operation& operation : work.operations | std::views::reverse) {
@@ -138,6 +150,7 @@ void link_declared_stand_ins(CallWork& work, const Routes& routes) {
     if (!fallbacks.empty()) link_fallbacks(primaries, fallbacks);
   }
   excuse_failed_fallbacks(by_route, routes);
+  mark_fallbacks_that_went_first(work, by_route, routes);
 }
 
 void link_undeclared_stand_ins(CallWork& work) {

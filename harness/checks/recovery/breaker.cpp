@@ -21,7 +21,8 @@ struct ChainEvent {
 
 /// A permanent error, or a reply that a client may accept, shows that the upstream is alive.
 bool counts_against(const Chain& chain) {
-  return !chain.answered && !chain.last().permanent && !chain.last().tolerable;
+  return !chain.answered && !chain.last().permanent && !chain.last().tolerable &&
+         chain.last().symptom != Symptom::crash;
 }
 
 /// Follows the chains of one upstream, and keeps the state that its breaker ought to be in.
@@ -38,7 +39,8 @@ class BreakerModel {
         allowance_(evidence.allowance),
         tally_(tally) {}
 
-  void follow(const std::vector<const Chain*>& chains) {
+  /// `until` is when the subject's process was last seen, if it was started again.
+  void follow(std::span<const Chain* const> chains, Duration until) {
     std::vector<ChainEvent> events;
     for (const Chain* chain : chains) {
       events.push_back({chain->first().start, chain->first().id, false, chain});
@@ -50,8 +52,8 @@ class BreakerModel {
       event.is_end ? ended(*event.chain) : started(*event.chain);
       if (failed_) return;
     }
-    check_for_silence(forever);
-    check_that_it_stays_closed(forever);
+    check_for_silence(until);
+    check_that_it_stays_closed(until);
   }
 
  private:
@@ -219,7 +221,16 @@ void judge_breakers_in(const Evidence& evidence, const RunEvidence& run, Tally& 
     } else if (run.unreachable(any.upstream, {}, forever)) {
       tally.doubt(attempts_are_hidden(run, "breaker"), policy.declared);
     } else {
-      BreakerModel(evidence, run, name, *policy.breaker, tally).follow(chains);
+      // A service that is started again has a new breaker.
+      for (auto first = chains.begin(); first != chains.end();) {
+        const auto last = std::find_if(first, chains.end(), [&](const Chain* chain) {
+          return evidence.history.of_service &&
+                 chain->first().detail.restarts != (*first)->first().detail.restarts;
+        });
+        BreakerModel(evidence, run, name, *policy.breaker, tally)
+            .follow({first, last}, last == chains.end() ? forever : last[-1]->first().start);
+        first = last;
+      }
     }
   }
 }

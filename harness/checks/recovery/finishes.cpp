@@ -12,7 +12,10 @@ std::vector<int> last_exchanges(const RunEvidence& run, int call) {
 }
 
 void judge_finishes(const Evidence& evidence, Tally& tally) {
+  bool has_calls = false;
   each_call(evidence, [&](const RunEvidence& run, const Call& call, int number) {
+    has_calls = true;
+    if (call.ended_by_fault()) return;
     tally.judged();
     if (call.ending == CallEnding::finished) return;
     Violation seen{.run = run.number,
@@ -34,6 +37,14 @@ void judge_finishes(const Evidence& evidence, Tally& tally) {
           "it to give up"};
       seen.fix = {
           "bound every loop that repeats a request: retries, token renewals, redirects and restarts."};
+    } else if (call.polled) {
+      seen.message = {fmt::format("after {}, the service had reported the work neither as done nor as failed",
+                                  format_duration(call.end - call.start)),
+                      "it to come to an end"};
+      seen.fix = {
+          "store accepted work before answering, take it up again after a restart, and mark it as failed on "
+          "any error.",
+          "", "If it does report an end, change `succeeded_when` or `failed_when`."};
     } else {
       seen.message.seen = fmt::format("the call was still going at its time limit of {}",
                                       format_duration(call.end - call.start));
@@ -43,7 +54,8 @@ void judge_finishes(const Evidence& evidence, Tally& tally) {
     }
     tally.fail(std::move(seen));
   });
-  tally.conclude(fmt::format("{} ended without help", counted(tally.judged_count(), "call")), no_calls);
+  tally.conclude(fmt::format("{} ended without help", counted(tally.judged_count(), "call")),
+                 has_calls ? "a crash fault ended every call" : no_calls);
 }
 
 }  // namespace

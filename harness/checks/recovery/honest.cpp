@@ -36,7 +36,19 @@ Violation false_claim(const CallWork& work, const Operation& operation) {
           {route_of(operation.last())}};
 }
 
+Violation bytes_may_matter(const CallWork& work, const Operation& operation) {
+  return {{fmt::format(
+              "the call claimed success after {} failed, and bytes do not show whether it needed that. Add "
+              "`observe` to "
+              "[subject] and reference = true, or optional = true to [upstream.{}] if it is only a cache",
+              describe(operation.last()), operation.last().upstream)},
+          work.run.number,
+          work.number,
+          operation.ids()};
+}
+
 Violation may_be_stood_in(const CallWork& work, const Operation& operation) {
+  if (operation.last().is_bytes()) return bytes_may_matter(work, operation);
   const Exchange& other = operation.stand_in->last();
   if (!work.reference) return may_be_one_request(work.run, operation.last(), *operation.stand_in->request);
   return {
@@ -48,9 +60,11 @@ Violation may_be_stood_in(const CallWork& work, const Operation& operation) {
       {other.id}};
 }
 
-void judge_refusals(const CallWork& work, Tally& tally) {
+void judge_refusals(const Evidence& evidence, const CallWork& work, Tally& tally) {
   for (const FaultWindow& window : work.run.run.windows) {
-    if (!window.hides_attempts || !work.met_refusal(window.upstream)) continue;
+    if (!window.hides_attempts || !work.met_refusal(window.upstream) ||
+        evidence.routes.is_optional_upstream(window.upstream))
+      continue;
     tally.ask(Question::reference);
     const auto reached = [&](const Operation& operation) {
       return operation.request->upstream == window.upstream;
@@ -67,9 +81,9 @@ void judge_refusals(const CallWork& work, Tally& tally) {
   }
 }
 
-void judge_claim(const CallWork& work, Tally& tally) {
+void judge_claim(const Evidence& evidence, const CallWork& work, Tally& tally) {
   const bool claims = work.ended_in(Outcome::success);
-  if (claims) judge_refusals(work, tally);
+  if (claims) judge_refusals(evidence, work, tally);
   if (work.wants_derived_numbers) tally.ask(Question::derived_numbers);
   std::set<std::string_view> blamed;
   for (const Operation& operation : work.operations) {
@@ -99,7 +113,7 @@ void judge_unattributed(const CallWork& work, Tally& tally) {
 
 void judge_honest(const Evidence& evidence, Tally& tally) {
   for (const CallWork& work : evidence.work) {
-    if (work.call) judge_claim(work, tally);
+    if (work.call) judge_claim(evidence, work, tally);
     if (!work.call && work.run.run.calls_mixed) judge_unattributed(work, tally);
   }
   tally.conclude("no call claimed a success that it did not have", "no call met a failure");
@@ -114,6 +128,7 @@ const Check checks::honest{
     .traits = {.about_call = true},
     .finds_omissions = true,
     .needs_calls = true,
+    .trusts_success = true,
     .title = "Success is claimed only when the work was done",
     .why = "An error that is swallowed looks like an answer, so nobody retries it, and nobody is told.",
     .fix = {.program = "check the status, and fail when the last attempt fails.",

@@ -16,9 +16,19 @@ std::string wanted_outcomes(const Expectations& expect) {
 }
 
 Advice advice_for_outcome(const Evidence& evidence, const Call& call, const Chain* failed) {
+  if (call.accepted)
+    return {.program = "answer with an error when the work cannot be accepted.",
+            .scenario = "If the work fails only after the 202, add `poll` to [subject]."};
+  if (call.ended_by_fault())
+    return {.program = "keep a journal in STATE_DIR, and go on from it when started again.",
+            .scenario = "Then add restart = true to [subject]; if nothing restarts it, set expect.outcome."};
   if (call.outcome != Outcome::failure)
     return {.program = "report a failure as one, and a fallback's answer as degraded.",
             .scenario = "If this outcome is right here, change expect.outcome."};
+  if (call.crashes > 0)
+    return {.program =
+                "when started again, finish the work that the journal shows as begun, under the same keys.",
+            .scenario = "If undoing it and failing is right here, set expect.outcome."};
   if (!failed) return {};
   const std::string& route = failed->first().route;
   if (evidence.routes[route].optional)

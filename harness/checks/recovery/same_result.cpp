@@ -5,6 +5,7 @@
 
 #include "core/base/text.hpp"
 #include "harness/checks/check.hpp"
+#include "harness/checks/result/observed_state.hpp"
 #include "harness/checks/result/received.hpp"
 #include "harness/checks/result/usual_output.hpp"
 
@@ -113,9 +114,18 @@ std::optional<CheckMessage> other_output(const CallWork& work, const Received& r
         fmt::format(R"(the call claimed success, but its output {} "{}")", what, clip(value, 60)),
         "the data that it prints with no fault"};
   };
-  if (const auto value = usual.missing_value(printed, received.excused)) return about("lacks", *value);
+  const auto missing = usual.missing_value(printed, received.excused);
+  // What a program had not flushed dies with it.
+  if (missing && work.call->crashes > 0) {
+    tally.doubt({{about("lacks", *missing).seen +
+                  ", which may have been lost in the crash. Print its lasting results with `observe`"},
+                 work.run.number,
+                 work.number});
+    return std::nullopt;
+  }
+  if (missing) return about("lacks", *missing);
   // Each time that it is run, a program prints its own part, and perhaps the earlier ones again.
-  if (work.call->reruns > 0) return std::nullopt;
+  if (work.call->reruns > 0 || work.call->crashes > 0) return std::nullopt;
   if (const auto value = usual.repeated_value(printed, received.repeated)) return about("repeats", *value);
   if (!received.got_a_reply_twice || received.other_data) return std::nullopt;
   for (const auto& number : usual.changed_numbers(printed)) {
@@ -145,8 +155,12 @@ void judge_result(const Evidence& evidence, const CallWork& work, Tally& tally) 
   if (!difference && is_kept) difference = other_output(work, received, tally);
   const auto failure = first_failure(work);
   const bool redirected = !failure.empty() && work.run.exchange(failure.back()).status / 100 == 3;
-  const Advice advice{
-      redirected ? "follow a redirect (curl needs -L), or fail on it: its body is not the answer." : ""};
+  Advice advice{redirected ? "follow a redirect (curl needs -L), or fail on it: its body is not the answer."
+                           : ""};
+  if (work.call->crashes > 0)
+    advice = {
+        "mark a step as done only once it has been answered, and when started again, repeat the others under "
+        "the same keys."};
   if (difference) return tally.fail({*difference, work.run.number, work.number, failure, advice});
   if (!is_kept)
     tally.doubt(
@@ -155,8 +169,57 @@ void judge_result(const Evidence& evidence, const CallWork& work, Tally& tally) 
          work.number});
 }
 
+/// A call that went another way may rightly leave another state.
+bool may_leave_other_state(const Evidence& evidence, const CallWork& work) {
+  return std::ranges::any_of(work.operations, [&](const Operation& operation) {
+    const Exchange& request = *operation.request;
+    return operation.is_stand_in || operation.fate == Fate::absent ||
+           (!operation.answered && evidence.routes[request.route].optional && !request.is_bytes());
+  });
+}
+
+/// `calls` is all the work of one run.
+void judge_state(const Evidence& evidence, std::span<const CallWork> calls, Tally& tally) {
+  const CallWork& any = calls.front();
+  const Run& run = any.run.run;
+  if (!any.run.all_succeeded || (!run.observed && run.observe_error.empty())) return;
+  if (!run.observed) return tally.doubt({{run.observe_error}, any.run.number}, true);
+  tally.ask(Question::reference);
+  if (!any.compares_state()) {
+    tally.warning =
+        "what `observe` printed was not compared: that takes a reference in which every call succeeds. "
+        "Behind a proxy, add reference = true";
+    return;
+  }
+  if (std::ranges::any_of(calls, [&](const CallWork& work) { return may_leave_other_state(evidence, work); }))
+    return;
+  tally.judged();
+  const auto difference =
+      compare_state(*run.observed, {*any.usual_runs[0]->run.observed, *any.usual_runs[1]->run.observed});
+  if (!difference) return;
+  if (!difference->is_sure) return tally.doubt({{"`observe` " + difference->what}, any.run.number}, true);
+  const auto struck =
+      std::ranges::find_if(run.exchanges, [](const Exchange& exchange) { return !exchange.fault.empty(); });
+  const bool has_fault = struck != run.exchanges.end();
+  tally.fail({{"success was claimed, but `observe` " + difference->what, "what it prints with no fault"},
+              any.run.number,
+              has_fault ? struck->call : 0,
+              has_fault ? any.run.chain_of(*struck).ids() : std::vector<int>{},
+              {.program = "make each write safe to repeat, as with a unique key and ON CONFLICT, and repeat "
+                          "one whose fate is unknown: a COMMIT "
+                          "whose answer is lost may have been carried out, or not.",
+               .route = "If that part of the state may rightly differ, leave it out of `observe`."}});
+}
+
 void judge_same_result(const Evidence& evidence, Tally& tally) {
+  for (std::span rest = evidence.work; !rest.empty();) {
+    const auto of_run = rest.first(rest.front().run.run.calls.size() + 1);
+    judge_state(evidence, of_run, tally);
+    rest = rest.subspan(of_run.size());
+  }
   for (const CallWork& work : evidence.work) {
+    // A step that a restarted program skips leaves no trace on the wire.
+    if (work.ended_in(Outcome::success) && work.call->crashes > 0) tally.ask(Question::reference);
     // Where some requests belong to no call, what this one did is not known in full.
     const bool is_whole = !work.run.run.calls_mixed || work.run.chains_in_call[0].empty();
     // A call that was told that something is not there rightly has another result.
@@ -178,6 +241,7 @@ const Check checks::same_result{
     .dimension = Dimension::recovery,
     .traits = {.about_call = true},
     .finds_omissions = true,
+    .trusts_success = true,
     .yields_its_id = true,
     .title = "A success has the same result as with no fault",
     .why =

@@ -43,6 +43,7 @@ bool rightly_lacks_data(const Operation& operation, const UsualCounts* usual) {
 std::unordered_map<std::uint64_t, Replies> replies_by_content(const CallWork& work) {
   std::unordered_map<std::uint64_t, Replies> all;
   for (const Operation& operation : work.operations) {
+    if (operation.request->is_bytes()) continue;
     const UsualCounts* usual = work.usual(operation.identity().content);
     Replies& replies = all[operation.identity().content];
     for (const Chain* chain : operation.chains) {
@@ -78,6 +79,7 @@ Received::Received(const CallWork& work) {
   const auto logged = words_of_failed_requests(work);
   other_data = std::ranges::any_of(
       got, [](const auto& entry) { return entry.second.rightly_lacking || entry.second.differ; });
+  other_data = other_data || std::ranges::any_of(work.operations, &Operation::is_stand_in);
   for (const Chain* usual : work.usual_runs[0]->chains_in_call[work.number]) {
     const auto content = usual->first().detail.identity.content;
     const Replies replies = got.contains(content) ? got.at(content) : Replies{};

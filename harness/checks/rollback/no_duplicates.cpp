@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "harness/checks/check.hpp"
+#include "harness/checks/evidence/byte_fates.hpp"
 
 namespace brownout {
 namespace {
@@ -100,9 +101,14 @@ class DuplicateFinder {
   void report(const Exchange& earlier, const Exchange& later, const Effect& effect, const std::string& what) {
     Violation seen{.run = work_.run.number, .call = later.call, .exchanges = {earlier.id, later.id}};
     const auto cause =
-        earlier.fault.empty() ? "" : fmt::format(", after the first met a fault ({})", answer_of(earlier));
+        earlier.detail.restarts != later.detail.restarts ? ", before the program was started again and after"
+        : earlier.fault.empty()                          ? ""
+                                : fmt::format(", after the first met a fault ({})", answer_of(earlier));
     seen.message = {fmt::format("{} took effect twice{}", what, cause), "once"};
-    if (!earlier.failed && earlier.fault.empty()) {
+    if (earlier.detail.restarts != later.detail.restarts &&
+        (earlier.key.empty() || earlier.key != later.key)) {
+      seen.fix = {keep_keys_across_restarts};
+    } else if (!earlier.failed && earlier.fault.empty()) {
       seen.fix = {
           "retry only the step that failed, or derive each key from the job, so that a second pass sends the "
           "same keys."};
@@ -131,7 +137,16 @@ class DuplicateFinder {
 };
 
 void judge_no_duplicates(const Evidence& evidence, Tally& tally) {
-  for (const CallWork& work : evidence.work) DuplicateFinder(evidence, work, tally).find();
+  for (const CallWork& work : evidence.work) {
+    DuplicateFinder(evidence, work, tally).find();
+    if (const Exchange* write = work.compares_state() ? nullptr : write_repeated_in_bytes(work)) {
+      tally.warning = fmt::format(
+          "{} reached the server, lost its answer, and was sent again. Bytes do not show whether it took "
+          "effect twice: add "
+          "`observe` to [subject], and reference = true",
+          describe(*write));
+    }
+  }
   tally.conclude(fmt::format("{}, none of them twice", counted(tally.judged_count(), "effect")),
                  "nothing was committed");
 }

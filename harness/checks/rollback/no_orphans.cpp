@@ -2,10 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "core/model/http_rules.hpp"
 #include "harness/checks/check.hpp"
 
 namespace brownout {
 namespace {
+
+constexpr std::string_view finish_after_restart =
+    "write each step to a journal before it is sent; when started again, finish the work or undo all that "
+    "the journal shows.";
 
 const Operation* replacement_of(const Evidence& evidence, const Operation& operation) {
   const Operation* other = operation.stand_in;
@@ -43,7 +48,19 @@ Violation orphan(const Evidence& evidence, const CallWork& work, const Operation
       write.call,
       {write.id}};
   if (replacement) seen.exchanges.push_back(replacement->last().id);
-  if (!undos.empty()) {
+  if (work.call && work.call->ending == CallEnding::terminated) {
+    seen.fix = {"on SIGTERM, finish the work or undo it within the grace period.", "",
+                "If it does that when it is started again, add restart = true to [subject]."};
+  } else if (!undos.empty() && undos.back()->symptom == Symptom::crash) {
+    seen.message.seen = fmt::format(
+        "{} was committed, the program crashed as it undid that, and it never tried again", describe(write));
+    seen.exchanges.push_back(undos.back()->id);
+    seen.fix = {
+        "strike an undo from the journal only once it has been answered, and go on undoing when started "
+        "again."};
+  } else if (undos.empty() && work.call && work.call->crashes > 0) {
+    seen.fix = {finish_after_restart};
+  } else if (!undos.empty()) {
     seen.exchanges.push_back(undos.back()->id);
     seen.fix = {"repeat an undo that finds nothing until the write can no longer land.",
                 "If the API can cancel in advance, set tombstones = true on the undo."};
@@ -78,7 +95,20 @@ void judge_effect(const Evidence& evidence, const CallWork& work, const Operatio
                                         "to one that failed"}}
                            : calls_are_mixed(work.run, work.run.commit_of(effect)));
   }
+  if (live && work.call && work.call->accepted &&
+      std::ranges::count(work.operations, Fate::missing, &Operation::fate) > 0)
+    return tally.doubt(only_accepted(work.run.number, work.number));
   if (!failed.value_or(false) && !replacement_of(evidence, operation)) return;
+  if (live && work.call && work.call->ending == CallEnding::killed) {
+    return tally.doubt(
+        {{fmt::format("{} is live, but a crash fault left the call no chance to finish or undo it. Add "
+                      "restart = true to "
+                      "[subject], and let the fault strike a bounded number of times, as with first = 1",
+                      describe(work.run.commit_of(effect)))},
+         work.run.number,
+         work.number,
+         {effect.exchange}});
+  }
   tally.judged();
   if (!live) return;
   if (evidence.undo_obscured(work.run, effect))
@@ -94,12 +124,52 @@ void judge_effect(const Evidence& evidence, const CallWork& work, const Operatio
   tally.mark(work.run, effect, EffectProblem::orphaned);
 }
 
+/// Whether a program that was started again failed without a further request, though nothing but the crash
+/// had gone wrong and that request was safe to repeat. Then even an effect that no route undoes need not be
+/// left.
+bool abandoned_after_restart(const CallWork& work) {
+  if (!work.ended_in(Outcome::failure) || work.call->crashes == 0 || work.call->ended_by_fault() ||
+      work.call->ending == CallEnding::real_time_limit || work.run.run.calls_mixed ||
+      !work.run.run.windows.empty())
+    return false;
+  bool was_struck = false;
+  for (const Chain* chain : work.run.chains_in_call[work.number]) {
+    for (const Exchange* attempt : chain->attempts) {
+      const bool is_crash = attempt->symptom == Symptom::crash;
+      if (attempt->detail.restarts != chain->first().detail.restarts || (was_struck && !is_crash))
+        return false;
+      if (is_crash ? attempt->key.empty() && is_write(attempt->method) : attempt->failed) return false;
+      was_struck = was_struck || (is_crash && attempt->failed);
+    }
+  }
+  return was_struck;
+}
+
+void judge_abandoned(const CallWork& work, const Effect& effect, Tally& tally) {
+  const Exchange& write = work.run.commit_of(effect);
+  tally.judged();
+  tally.fail(
+      {{fmt::format("{} was committed, and after a crash the program gave up without finishing the work",
+                    describe(write)),
+        "it to go on"},
+       work.run.number,
+       work.number,
+       {write.id},
+       {finish_after_restart}});
+  tally.mark(work.run, effect, EffectProblem::orphaned);
+}
+
 void judge_no_orphans(const Evidence& evidence, Tally& tally) {
   for (const CallWork& work : evidence.work) {
+    const bool abandoned = abandoned_after_restart(work);
     for (const Operation& operation : work.operations) {
       for (const Effect* effect : operation.effects) {
-        if (!evidence.routes.undos_of(effect->route).empty())
+        if (!evidence.routes.undos_of(effect->route).empty()) {
           judge_effect(evidence, work, operation, *effect, tally);
+        } else if (abandoned && evidence.is_live(operation, *effect) &&
+                   !evidence.routes[effect->route].optional) {
+          judge_abandoned(work, *effect, tally);
+        }
       }
     }
   }

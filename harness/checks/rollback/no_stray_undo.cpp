@@ -84,6 +84,7 @@ void judge_no_stray_undo(const Evidence& evidence, Tally& tally) {
 const Check checks::no_stray_undo{
     .id = "no_stray_undo",
     .dimension = Dimension::rollback,
+    .trusts_success = true,
     .title = "A call that succeeds keeps its work",
     .why = "The user is told that it worked, and the booking is gone.",
     .fix = {.program = "roll back only on failure, not in a `finally`.",

@@ -10,7 +10,7 @@
 namespace brownout {
 namespace {
 
-/// The undos that were answered, by run, call, the route that they undo, and id.
+/// The undos that were answered, and the looks that found nothing: by run, call, the write's route, and id.
 using Cancellations = std::set<std::tuple<int, int, std::string_view, int>>;
 
 Cancellations cancellations_in(const Evidence& evidence) {
@@ -19,6 +19,9 @@ Cancellations cancellations_in(const Evidence& evidence) {
     const Exchange& undo = chain.last();
     const std::string& undone = evidence.routes[undo.route].undoes;
     if (chain.answered && !undone.empty()) all.emplace(run.number, undo.call, undone, undo.id);
+    const std::string& sought = evidence.routes[undo.route].finds;
+    if (chain.answered && !sought.empty() && is_not_found(undo.status))
+      all.emplace(run.number, undo.call, sought, undo.id);
   });
   return all;
 }
@@ -49,7 +52,8 @@ void judge_within_chains(const Evidence& evidence, Tally& tally) {
                           "the same on every attempt"},
                          run.number,
                          after.call,
-                         {before.id, after.id}});
+                         {before.id, after.id},
+                         {before.detail.restarts == after.detail.restarts ? "" : keep_keys_across_restarts}});
     }
   });
 }

@@ -12,6 +12,8 @@ void judge_undo_retried(const Evidence& evidence, Tally& tally) {
       if (undos.empty()) continue;
       const Exchange& undo = *undos.front();
       if (undo.fault.empty() || !undo.failed || undo.permanent || undo.status / 100 == 3) continue;
+      const Call* call = run.call(undo.call);
+      if (undo.symptom == Symptom::crash || (call && call->ended_by_fault())) continue;
       const bool abandoned = undos.size() == 1 && effect.undone_by == 0;
       if (abandoned && evidence.undo_obscured(run, effect)) {
         tally.doubt(attempts_are_hidden(run, "undo_retried"));

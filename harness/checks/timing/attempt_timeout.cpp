@@ -46,7 +46,7 @@ void judge_attempt_timeout(const Evidence& evidence, Tally& tally) {
       const Exchange& attempt = *chain.attempts[i];
       const ExpectedPolicy& policy = evidence.expect.policy_for(attempt);
       const Duration held = attempt.end - attempt.start;
-      if (!policy.timeout) continue;
+      if (!policy.timeout || attempt.symptom == Symptom::crash) continue;
       if (held > *policy.timeout + evidence.allowance) {
         may_include_wait(evidence, chain, i, policy) ? void(unsure.emplace_back(&run, &attempt))
                                                      : tally.fail(too_long(run, attempt));

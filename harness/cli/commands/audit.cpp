@@ -23,7 +23,7 @@ void check_target(const AuditTarget& target) {
     throw BadInput("with --scenario the upstreams come from the file, so set `host` or `allow_hosts` there");
   if (target.hosts.empty() && !target.allow_hosts.empty())
     throw BadInput("--allow-host is for a program that --intercept has sealed in");
-  if (!target.proxy.empty() && !parse_origin(target.proxy)) {
+  if (!target.proxy.empty() && !parse_origin(target.proxy) && !parse_tcp_address(target.proxy)) {
     throw BadInput(
         "--proxy needs the URL of a server, such as https://api.example.com, with no user name or query");
   }

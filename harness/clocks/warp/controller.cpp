@@ -194,6 +194,8 @@ void Controller::drop_connects(std::uint16_t port, bool dropping) {
   }
 }
 
+void Controller::distrust(const std::string& reason) { state_->give_up(reason); }
+
 void Controller::hold() { ++state_->holds; }
 void Controller::release() { --state_->holds; }
 

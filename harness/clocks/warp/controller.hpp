@@ -65,6 +65,8 @@ class Controller {
   /// No jump is made while the run waits for something in real time. Holds nest.
   void hold();
   void release();
+  /// No more jumps are made, and those so far were wrong.
+  void distrust(const std::string& reason);
 
   /// One turn of the event loop: wakes what is due, runs what is ready, or else tries a jump, no further
   /// than the run's own `deadline`. `run_ready` runs the loop's ready handlers and says if there were any.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/strings.hpp"
 #include "harness/checks/check.hpp"
 #include "harness/scenario/sections/sections.hpp"
 
@@ -200,9 +201,33 @@ void read_outcomes(Table& table, Expectations& expect) {
   }
 }
 
+void read_statuses(Table& table, Scenario& scenario) {
+  Expectations& expect = scenario.expect;
+  for (const Node* item : table.items("status")) {
+    const std::string text = lower(item->text);
+    if (text.size() == 3 && text.ends_with("xx") && text[0] >= '2' && text[0] <= '5') {
+      const std::int64_t least = std::int64_t{text[0] - '0'} * 100;
+      expect.statuses.push_back({least, least + 99});
+    } else if (const auto status = table.integer_of(*item, "status", 200, 599)) {
+      expect.statuses.push_back({*status, *status});
+    }
+  }
+  if (!table.has("status")) return;
+  if (table.items("status").empty())
+    table.report_error("status", "`status` is empty", R"(write one like 503, "5xx" or [200, 503])");
+  if (std::holds_alternative<CommandSpec>(scenario.subject) ||
+      std::holds_alternative<WorkflowSpec>(scenario.subject))
+    table.report_error("status", "`status` is that of a service's reply",
+                       "use `outcome` for a command or a workflow");
+  // Whoever expects an error does not also expect success.
+  const auto is_error = [](const CountRange& statuses) { return statuses.least >= 300; };
+  if (!table.has("outcome") && std::ranges::any_of(expect.statuses, is_error)) expect.outcomes.clear();
+}
+
 void read_expect_table(Table& table, const Names& names, Scenario& scenario) {
   Expectations& expect = scenario.expect;
   read_outcomes(table, expect);
+  read_statuses(table, scenario);
   expect.min_rate = table.number("min_rate", 0, 1).value_or(1);
   expect.within = table.duration("within");
   expect.output_contains = table.texts("output_contains");

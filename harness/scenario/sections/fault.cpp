@@ -9,6 +9,7 @@
 
 #include "core/base/strings.hpp"
 #include "harness/scenario/sections/sections.hpp"
+#include "mocks/limits.hpp"
 
 namespace brownout {
 namespace {
@@ -47,10 +48,33 @@ void narrow_to_json(const MockSpec& mocks, FaultRule& rule) {
     const auto holds_json = [](const ReplySpec& spec) {
       return spec.turn || spec.events || is_json(spec.reply);
     };
-    return mocks.upstreams[route.upstream].proxy || route.lists ||
+    return mocks.upstreams[route.upstream].proxy || route.lists || route.finds ||
            std::ranges::any_of(route.replies, holds_json);
   };
   if (std::ranges::any_of(rule.routes, may_be_json)) std::erase_if(rule.routes, std::not_fn(may_be_json));
+}
+
+/// A fault passes over the upstreams that it cannot strike, unless it names one, or covers nothing else.
+void narrow_to_protocol(Table& table, const MockSpec& mocks, FaultRule& rule) {
+  const bool needs_bytes = !rule.triggers.when_sent.empty();
+  const auto is_unfit = [&](std::size_t upstream) {
+    return mocks.upstreams[upstream].tcp_server ? !rule.fault->works_on_bytes() : needs_bytes;
+  };
+  const auto has_unfit_upstream = [&](std::size_t route) { return is_unfit(mocks.routes[route].upstream); };
+  const auto unfit = std::ranges::find_if(rule.routes, has_unfit_upstream);
+  if (unfit == rule.routes.end()) return;
+  const UpstreamSpec& upstream = mocks.upstreams[mocks.routes[*unfit].upstream];
+  std::erase_if(rule.upstreams, is_unfit);
+  std::erase_if(rule.routes, has_unfit_upstream);
+  if (!table.has("on") && !rule.routes.empty()) return;
+  if (upstream.tcp_server) {
+    return table.report_error(
+        "kind", fmt::format("this fault needs HTTP, and {} is a tcp:// upstream", upstream.name),
+        "use refuse, blackhole, delay, hang, reset, close, garbage or crash");
+  }
+  table.report_error("when_sent",
+                     fmt::format("`when_sent` is for a tcp:// upstream, and {} is none", upstream.name),
+                     "give the request a route with `match`, and name that in `on`");
 }
 
 void check_upstreams(Table& table, const MockSpec& mocks, const FaultRule& rule) {
@@ -88,7 +112,14 @@ Triggers read_triggers(Table& table) {
                 .probability = table.number("probability", 0, 1),
                 .chains = read_ordinals(table, "chain"),
                 .from = table.duration("from"),
-                .until = table.duration("until")};
+                .until = table.duration("until"),
+                .from_call = table.integer("from_call", 1, 100'000),
+                .when_sent = table.text("when_sent").value_or("")};
+  if (table.has("when_sent") && (when.when_sent.empty() || when.when_sent.size() > limits::when_sent_bytes)) {
+    table.report_error("when_sent",
+                       fmt::format("`when_sent` takes a text of 1 to {} bytes", limits::when_sent_bytes),
+                       R"(write one like "COMMIT")");
+  }
   if (when.until && *when.until <= when.from.value_or(Duration::zero())) {
     table.report_error("until", "this window is empty",
                        "`until` counts from the same moment as `from`, so it must be later");
@@ -97,7 +128,8 @@ Triggers read_triggers(Table& table) {
 }
 
 void refuse_request_keys(Table& table, const FaultRule& rule) {
-  for (const auto* key : {"count", "first", "nth", "every", "probability", "chain", "commit"}) {
+  for (const auto* key :
+       {"count", "first", "nth", "every", "probability", "chain", "commit", "from_call", "when_sent"}) {
     if (!table.has(key)) continue;
     table.report_error_at(
         table.find(key)->key_span(),
@@ -132,6 +164,7 @@ std::optional<FaultRule> read_fault(Table& table, const MockSpec& mocks, const N
   rule.fault = fault_kinds()[*index].make(table);
   rule.commit = read_commit(table, *rule.fault);
   read_cover(table, mocks, names, rule);
+  narrow_to_protocol(table, mocks, rule);
   if (rule.fault->needs_json()) narrow_to_json(mocks, rule);
   check_upstreams(table, mocks, rule);
   if (rule.fault->connect_fault() != ConnectFault::none) refuse_request_keys(table, rule);

@@ -5,12 +5,14 @@
 namespace brownout {
 
 Names::Names(const MockSpec& mocks) {
+  const auto add_address = [this](const std::string& upstream) {
+    for (const auto* part : {".url", ".host", ".port"}) placeholders_.push_back(upstream + part);
+  };
   for (std::size_t i = 0; i < mocks.upstreams.size(); ++i) {
     targets_[mocks.upstreams[i].name] = {i};
-    placeholders_.push_back(mocks.upstreams[i].name + ".url");
+    add_address(mocks.upstreams[i].name);
   }
-  if (mocks.upstreams.size() == 1 && !targets_.contains("upstream"))
-    placeholders_.emplace_back("upstream.url");
+  if (mocks.upstreams.size() == 1 && !targets_.contains("upstream")) add_address("upstream");
   for (std::size_t i = 0; i < mocks.routes.size(); ++i)
     targets_[mocks.routes[i].name] = {mocks.routes[i].upstream, i};
 }

@@ -27,7 +27,7 @@ class Names {
   std::optional<std::size_t> route(Table& table, const Node& name) const;
   std::optional<std::size_t> route(Table& table, std::string_view key) const;
 
-  /// {{NAME.url}}, {{call}} and {{unique}}.
+  /// {{NAME.url}}, {{NAME.host}}, {{NAME.port}}, {{call}} and {{unique}}.
   const Placeholders& placeholders() const { return placeholders_; }
   /// Those, with what a reply may take from its request.
   Placeholders in_reply(const std::vector<std::string>& parameters) const;

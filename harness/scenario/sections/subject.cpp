@@ -5,6 +5,7 @@
 #include "core/base/placeholders.hpp"
 #include "core/base/strings.hpp"
 #include "harness/scenario/sections/sections.hpp"
+#include "mocks/faults/fault.hpp"
 
 namespace brownout {
 namespace {
@@ -16,7 +17,8 @@ std::optional<ServiceRequest> read_service_request(Table& table, std::string_vie
   const auto space = std::min(line.find(' '), line.size());
   ServiceRequest request{upper(line.substr(0, space)), std::string(trimmed(line.substr(space)))};
   const auto blank = [](unsigned char c) { return c <= ' '; };
-  if (!request.target.starts_with('/') || std::ranges::any_of(request.target, blank)) {
+  const bool is_link = key == "poll" && request.target.starts_with("{{reply.");
+  if ((!request.target.starts_with('/') && !is_link) || std::ranges::any_of(request.target, blank)) {
     table.report_error(key, fmt::format("`{}` is not a method and a path", key),
                        R"(write one like "GET /health")");
   }
@@ -29,7 +31,8 @@ ProgramSpec read_program(Table& table, const LoadOptions& options) {
                       .env = table.pattern_pairs("env"),
                       .input = table.pattern("stdin"),
                       .degraded_when = table.text("degraded_when").value_or(""),
-                      .crashed_when = table.text("crashed_when").value_or("")};
+                      .crashed_when = table.text("crashed_when").value_or(""),
+                      .restart = table.flag("restart").value_or(false)};
   if (options.command) program.command = *options.command;
   if (const auto cwd = table.text("cwd")) {
     program.cwd = table.find("cwd")->resolve(*cwd);
@@ -39,26 +42,59 @@ ProgramSpec read_program(Table& table, const LoadOptions& options) {
   return program;
 }
 
-ServiceSpec read_service(Table& table, ProgramSpec program) {
+std::optional<PollSpec> read_poll(Table& table, const Placeholders& allowed) {
+  Placeholders with_reply = allowed;
+  with_reply.emplace_back("reply.");
+  table.allow(&with_reply);
+  const auto request = read_service_request(table, "poll");
+  table.allow(&allowed);
+  PollSpec poll{request.value_or(ServiceRequest{}), table.text("succeeded_when").value_or(""),
+                table.text("failed_when").value_or("")};
+  for (const auto& [key, text] :
+       {std::pair{"succeeded_when", poll.succeeded_when}, {"failed_when", poll.failed_when}}) {
+    if (table.has(key) && !table.has("poll"))
+      table.report_error(key, fmt::format("`{}` is for the reply to `poll`", key),
+                         R"(add poll = "GET /orders/{{reply.id}}")");
+    if (request && text.empty()) {
+      table.report_error(
+          table.has(key) ? key : "poll", fmt::format("polling needs a text in `{}`", key),
+          R"(say how the work ends, as in succeeded_when = "done" and failed_when = "failed")");
+    }
+  }
+  if (request && !poll.failed_when.empty() && poll.succeeded_when == poll.failed_when)
+    table.report_error("failed_when", "this is the text of `succeeded_when`", "give each end its own");
+  return request ? std::optional(std::move(poll)) : std::nullopt;
+}
+
+/// `setup` or `observe`, which have the subject's environment.
+std::optional<ProgramSpec> read_tool(Table& table, std::string_view key, const ProgramSpec& program) {
+  const auto command = read_command(table, key);
+  if (!command) return std::nullopt;
+  return ProgramSpec{.command = *command,
+                     .env = program.env,
+                     .cwd = table.has("cwd") ? program.cwd : table.find(key)->resolve("")};
+}
+
+ServiceSpec read_service(Table& table, ProgramSpec program, const Placeholders& allowed) {
   ServiceSpec service{.program = std::move(program),
                       .ready = read_service_request(table, "ready"),
                       .call = read_service_request(table, "call").value_or(ServiceRequest{}),
                       .json = table.json("json"),
-                      .headers = table.headers()};
+                      .headers = table.headers(),
+                      .poll = read_poll(table, allowed),
+                      .parallel = table.flag("parallel").value_or(false)};
   service.ready_within = table.length("ready_within").value_or(service.ready_within);
   if (!table.has("call"))
     table.report_error("service", "nothing says how to call this service", R"(add call = "POST /checkout")");
   return service;
 }
 
-void read_subject_table(Table& table, const LoadOptions& options, Scenario& scenario) {
+void read_subject_table(Table& table, const LoadOptions& options, const Placeholders& allowed,
+                        Scenario& scenario) {
   table.at_most_one_of({"command", "service"});
   ProgramSpec program = read_program(table, options);
-  if (const auto setup = read_command(table, "setup")) {
-    scenario.setup = {.command = *setup,
-                      .env = program.env,
-                      .cwd = table.has("cwd") ? program.cwd : table.find("setup")->resolve("")};
-  }
+  scenario.setup = read_tool(table, "setup", program);
+  scenario.observe = read_tool(table, "observe", program);
   const bool has_own = table.has("command") || table.has("service");
   if (has_own && std::holds_alternative<WorkflowSpec>(scenario.subject)) {
     table.report_error(table.has("command") ? "command" : "service",
@@ -72,15 +108,26 @@ void read_subject_table(Table& table, const LoadOptions& options, Scenario& scen
     if (!rerun_on.empty())
       table.report_error("rerun_on", "`rerun_on` is for a command",
                          "leave it out: a service does not exit between calls");
-    scenario.subject = read_service(table, std::move(program));
+    scenario.subject = read_service(table, std::move(program), allowed);
     return;
   }
-  for (const auto* key : {"ready", "ready_within", "call", "json", "headers"}) {
+  for (const auto* key : {"ready", "ready_within", "call", "json", "headers", "poll", "succeeded_when",
+                          "failed_when", "parallel"}) {
     if (table.has(key))
       table.report_error_at(table.find(key)->key_span(), fmt::format("`{}` is for a service", key),
                             "write `service` in place of `command`");
   }
   if (has_own || options.command) scenario.subject = CommandSpec{std::move(program), std::move(rerun_on)};
+}
+
+void refuse_crash_of_workflow(Table& top, const Scenario& scenario) {
+  const auto crashes = [](const FaultRule& rule) { return rule.fault->symptom() == Symptom::crash; };
+  if (std::holds_alternative<WorkflowSpec>(scenario.subject) &&
+      std::ranges::any_of(scenario.mocks.faults, crashes)) {
+    top.report_error("fault",
+                     R"(a "crash" fault needs a process to end, and a workflow runs inside brownout)",
+                     "give the scenario a `command` or a `service` in place of its steps");
+  }
 }
 
 /// A program's own arguments may hold braces, so only what is clearly meant for us is checked.
@@ -110,12 +157,14 @@ std::optional<CommandLine> read_command(Table& table, std::string_view key) {
 void read_subject(Table& top, const Names& names, const LoadOptions& options, Scenario& scenario) {
   if (options.command) check_given_command(*options.command, names.placeholders(), scenario);
   Placeholders allowed = names.placeholders();
+  allowed.emplace_back("state");
   top.within("subject", [&](Table& table) {
     if (table.has("service")) allowed.emplace_back("port");
     table.allow(&allowed);
-    read_subject_table(table, options, scenario);
+    read_subject_table(table, options, allowed, scenario);
   });
   if (options.command && !top.has("subject")) scenario.subject = CommandSpec{{.command = *options.command}};
+  refuse_crash_of_workflow(top, scenario);
   if (std::holds_alternative<ServiceSpec>(scenario.subject)) scenario.load.settle = std::chrono::seconds{1};
   top.within("load", [&](Table& table) {
     scenario.load = {table.count("calls", 1, 100'000).value_or(1),

@@ -47,6 +47,24 @@ std::vector<std::string> read_hosts(Table& table, std::string_view key) {
   return hosts;
 }
 
+void read_proxy(Table& table, UpstreamSpec& upstream) {
+  const auto url = table.text("proxy");
+  upstream.proxy = url ? parse_origin(*url) : std::nullopt;
+  upstream.tcp_server = url ? parse_tcp_address(*url) : std::nullopt;
+  upstream.optional = table.flag("optional").value_or(false);
+  if (url && !upstream.is_real()) {
+    return table.report_error(
+        "proxy", "`proxy` is not the URL of a server",
+        R"(write one like "https://api.example.com", "http://127.0.0.1:8080/base" or "tcp://127.0.0.1:5432", with no user name or query)");
+  }
+  if (upstream.optional && !upstream.tcp_server)
+    table.report_error("optional", "`optional` is for a tcp:// upstream", "put it on the routes of this one");
+  if (upstream.tcp_server && (upstream.tls || upstream.api)) {
+    table.report_error(upstream.tls ? "tls" : "api", "a tcp:// upstream passes bytes on as they are",
+                       "leave this key out");
+  }
+}
+
 void read_upstream(Table& table, UpstreamSpec& upstream) {
   upstream.hosts = read_hosts(table, "host");
   upstream.variables = table.texts("env");
@@ -55,13 +73,7 @@ void read_upstream(Table& table, UpstreamSpec& upstream) {
   std::vector<std::string_view> api_names;
   for (const Api* api : all_apis()) api_names.push_back(api->name());
   if (const auto api = table.choice("api", api_names)) upstream.api = all_apis()[*api];
-  const auto url = table.text("proxy");
-  upstream.proxy = url ? parse_origin(*url) : std::nullopt;
-  if (url && !upstream.proxy) {
-    table.report_error(
-        "proxy", "`proxy` is not the URL of a server",
-        R"(write one like "https://api.example.com" or "http://127.0.0.1:8080/base", with no user name or query)");
-  }
+  read_proxy(table, upstream);
 }
 
 std::size_t leaves_in(const Node& node) {
@@ -134,17 +146,24 @@ void read_sameness(Table& table, RouteSpec& route) {
 void read_links(Table& table, RouteSpec& route, const Names& names) {
   route.undoes = names.route(table, "undoes");
   route.lists = names.route(table, "lists");
+  route.finds = names.route(table, "finds");
+  table.at_most_one_of({"finds", "lists"});
+  table.at_most_one_of({"finds", "undoes"});
   const auto parameters = route.pattern.parameters();
   route.target =
       table.pattern("target").value_or(parameters.empty() ? "" : "{{path." + parameters.back() + "}}");
   route.tombstones = table.flag("tombstones").value_or(false);
-  if (route.undoes && placeholders(route.target).empty() && !route.pattern.path.empty()) {
-    table.report_error(table.has("target") ? "target" : "undoes",
-                       "nothing in the request says which effect to undo",
-                       R"(put an {id} in the path, or add a key like target = "{{json.booking_id}}")");
+  if (route.finds && !table.has("target") && !route.ref.empty()) route.target = route.ref;
+  if ((route.undoes || route.finds) && placeholders(route.target).empty() && !route.pattern.path.empty()) {
+    table.report_error(
+        table.has("target") ? "target"
+        : route.finds       ? "finds"
+                            : "undoes",
+        fmt::format("nothing in the request says which effect to {}", route.finds ? "find" : "undo"),
+        R"(put an {id} in the path, or add a key like target = "{{json.booking_id}}")");
   }
-  for (const auto* key : {"target", "tombstones"}) {
-    if (table.has(key) && !table.has("undoes")) {
+  for (const std::string_view key : {"target", "tombstones"}) {
+    if (table.has(key) && !table.has("undoes") && !(key == "target" && table.has("finds"))) {
       table.report_error(key, fmt::format("`{}` is for a route that undoes another", key),
                          R"(add undoes = "upstream.route")");
     }
@@ -164,6 +183,11 @@ class UpstreamReader {
                [&](const Node& entry) { declare_upstream(entry); });
     each_named(top_, top_.find("route"), "[route]", [&](const Node& group) {
       const auto upstream = upstream_named(group);
+      if (mocks_.upstreams[upstream].tcp_server) {
+        return top_.report_error_at(group.key_span(),
+                                    fmt::format("{} is a tcp:// upstream, which has no routes", group.key),
+                                    R"(aim its faults with a key like when_sent = "COMMIT")");
+      }
       each_named(top_, &group, fmt::format("[route.{}]", group.key),
                  [&](const Node& entry) { written_[route_named(upstream, entry.key)] = &entry; });
     });
@@ -232,7 +256,8 @@ class UpstreamReader {
       RouteSpec& route = mocks_.routes[route_named(upstream, "any")];
       route.pattern = RoutePattern::parse("* /**");
       route.replies = {{.reply = json_reply(200, R"({"ok":true,"value":"Hello world"})")}};
-      route.effect = route.catch_all = true;
+      route.effect = route.catch_all = !mocks_.upstreams[upstream].tcp_server;
+      route.optional = mocks_.upstreams[upstream].optional;
       route.idempotency = Idempotency::key;
     }
   }
@@ -244,8 +269,8 @@ class UpstreamReader {
     table.allow(&allowed);
     read_replies(table, route, mocks_.upstreams[route.upstream].api);
     // A request is named before there is a reply, or a call to put it with.
-    std::erase_if(allowed, [](const auto& name) {
-      return name.find('.') == std::string::npos || name.ends_with(".url");
+    std::erase_if(allowed, [&](const auto& name) {
+      return name == "id" || std::ranges::count(names.placeholders(), name) > 0;
     });
     read_sameness(table, route);
     read_links(table, route, names);
@@ -270,7 +295,8 @@ class UpstreamReader {
           fmt::format("the routes {} and {} tie: they match the same requests", twin->name, route.name),
           "change a path, or tell them apart with `match`");
     }
-    for (const auto& [key, other] : {std::pair{"undoes", route.undoes}, std::pair{"lists", route.lists}}) {
+    for (const auto& [key, other] : {std::pair{"undoes", route.undoes}, std::pair{"lists", route.lists},
+                                     std::pair{"finds", route.finds}}) {
       if (!other || mocks_.routes[*other].effect) continue;
       top_.report_error_at(node.find(key)->span, fmt::format("{} has no effects", mocks_.routes[*other].name),
                            "add effect = true to that route");

@@ -16,6 +16,8 @@ class Delay final : public Fault {
 
   Symptom symptom() const override { return Symptom::slow; }
 
+  bool works_on_bytes() const override { return true; }
+
   void apply(Delivery& delivery, const FaultContext&, FaultMemory& memory) const override {
     delivery.delay += range_[0] + from_seconds(to_seconds(range_[1] - range_[0]) * memory.random.fraction());
   }

@@ -10,6 +10,8 @@ class Drop final : public Fault {
 
   Symptom symptom() const override { return last_words_.empty() ? Symptom::dropped : Symptom::not_http; }
 
+  bool works_on_bytes() const override { return true; }
+
   void apply(Delivery& delivery, const FaultContext&, FaultMemory&) const override {
     delivery.raw = last_words_;
     delivery.finish = finish_;

@@ -13,6 +13,7 @@ class FailedConnect final : public Fault {
     if (connect_fault_ == ConnectFault::refuse) return Symptom::refused;
     return connect_fault_ == ConnectFault::blackhole ? Symptom::no_answer : Symptom::bad_certificate;
   }
+  bool works_on_bytes() const override { return symptom() != Symptom::bad_certificate; }
   void apply(Delivery&, const FaultContext&, FaultMemory&) const override {}
 
  private:

@@ -11,6 +11,8 @@ class Hang final : public Fault {
 
   Symptom symptom() const override { return Symptom::hang; }
 
+  bool works_on_bytes() const override { return at_ == At::headers; }
+
   void apply(Delivery& delivery, const FaultContext& context, FaultMemory&) const override {
     // The head of a reply without a body is all of it.
     if (!context.has_body) delivery.reply.reset();

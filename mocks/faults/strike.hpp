@@ -1,0 +1,23 @@
+#pragma once
+
+#include "mocks/faults/fault.hpp"
+#include "mocks/recording/recorder.hpp"
+#include "mocks/subject_state.hpp"
+
+// What a fault does beyond its delivery, to a request and to bytes alike.
+namespace brownout {
+
+inline void note_fault(Exchange& exchange, const FaultRule& rule, SubjectState& subject) {
+  exchange.fault = rule.kind;
+  exchange.symptom = rule.fault->symptom();
+  ++subject.faults_met;
+}
+
+/// Where there is no subject to end, the client at least does not wait for ever.
+inline void reset_in_place_of_crash(Delivery& delivery, const SubjectState& subject, Recorder& recorder) {
+  if (!delivery.crash || subject.crash) return;
+  recorder.warn("there is no subject to kill here, so a `crash` fault only reset the connection");
+  delivery = {.finish = Finish::reset, .fails = true};
+}
+
+}  // namespace brownout

@@ -19,7 +19,7 @@ bool is_incomplete(const Run& run) {
 
 bool works_after_replying(const Run& run) {
   const auto is_late = [&](const Exchange& one) {
-    return one.call != 0 && one.end > run.calls[one.call - 1].end;
+    return one.call != 0 && !run.calls[one.call - 1].polled && one.end > run.calls[one.call - 1].end;
   };
   return std::ranges::any_of(run.calls, &Call::accepted) || std::ranges::any_of(run.exchanges, is_late);
 }
@@ -104,7 +104,7 @@ void run_check(const Check& check, const Evidence& evidence, ScenarioResult& res
     tally.status = Status::skip;
     warn_once(result, fmt::format("`{}` was skipped: {}", check.id, tally.finding.message.seen));
   }
-  if (tally.status == Status::fail && check.critical && check.finds_omissions &&
+  if ((tally.status == Status::fail || in_doubt) && check.critical && check.finds_omissions &&
       evidence.history.of_service && std::ranges::any_of(evidence.history.runs, works_after_replying)) {
     warn_once(
         result,

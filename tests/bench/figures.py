@@ -15,11 +15,11 @@ BROWNOUT = Path(sys.argv[1]).resolve()
 SDK_PYTHON = BROWNOUT.parent / "clients/py/bin/python"
 
 
-def measure(*words):
+def measure(*words, within=()):
     """Wall seconds, CPU seconds, peak bytes and results of one command."""
     with tempfile.TemporaryDirectory() as out:
         # GNU time, since a child of Python starts out with Python's own peak of memory.
-        command = ["/usr/bin/time", "-q", "-f", "%M", "-o", f"{out}/peak", BROWNOUT, words[0], "--out", out, *words[1:]]
+        command = [*within, "/usr/bin/time", "-q", "-f", "%M", "-o", f"{out}/peak", BROWNOUT, words[0], "--out", out, *words[1:]]
         began = time.perf_counter()
         usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL).pid, 0)[2]
         wall = time.perf_counter() - began
@@ -60,5 +60,11 @@ if SDK_PYTHON.exists():
 _, seconds, _, found = measure("explore", HERE / "five_steps.toml", "--depth", "3", "--jobs", "1")
 runs, findings = found["exploration"]["runs"], len(found["exploration"]["findings"])
 print(f"explore: {runs:,} runs and {findings} findings, {runs / seconds:,.0f} runs for each second of CPU")
+ORDERS = HERE.parents[1] / "scenarios/orders"
+rates = {}
+for clock in ("warp", "real"):
+    found = measure("explore", ORDERS / "_orders.toml", "--clock", clock, "--max-time", "2m", within=[ORDERS / "with_postgres"])[3]
+    rates[clock] = found["exploration"]["runs"] / found["wall_ms"] * 60_000
+print(f"explore on PostgreSQL: {rates['warp']:.0f} runs a minute, {rates['warp'] / rates['real']:.1f} times as many as in real time")
 for kind, smaller in (("scenarios", 300), ("routes", 1000), ("exchanges", 9000)):
     growth(kind, smaller)

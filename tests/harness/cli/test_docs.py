@@ -19,7 +19,7 @@ BLOCKS = [
 
 @pytest.mark.parametrize("block", BLOCKS)
 def test_a_scenario(brownout, block):
-    runs = re.search(r'^(command = .."?curl|\[\[step)', block, re.MULTILINE)
+    runs = re.search(r'^(command = .."?curl|command = """|\[\[step)', block, re.MULTILINE)
     file = brownout.write("s.toml", block)
     if block.startswith("[[accepted]]"):
         done = brownout("run", PROJECT / "scenarios/examples/library_blip.toml", "--accepted", file)

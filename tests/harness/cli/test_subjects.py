@@ -180,7 +180,7 @@ def test_a_service_that_works_on_in_the_background_needs_time_to_settle(brownout
     """)
     toml = BLIP + "subject = { service = 'replaced', call = 'GET /' }\n"
     hasty = brownout.run(toml + "load.settle = '3s'", service)
-    assert hasty.failed == {"honest"} and "Make load.settle longer" in hasty.text
+    assert hasty.check("honest")["status"] == hasty.scenario["verdict"] == "inconclusive" and "Make load.settle longer" in hasty.text
     assert brownout.run(toml + "load.settle = '8s'", service).code == 0
 
 

@@ -1,6 +1,7 @@
 add_library(brownout_resilience STATIC
   blocking.cpp breaker.cpp budget.cpp bulkhead.cpp clock.cpp context.cpp error.cpp events.cpp execution.cpp
-  http.cpp policy.cpp rate_limiter.cpp reflect.cpp retry.cpp tools.cpp)
+  http.cpp pipeline_run.cpp policy.cpp rate_limiter.cpp reflect.cpp retry.cpp rollback.cpp tools.cpp
+  journal/file_format.cpp journal/file_journal.cpp journal/record.cpp journal/run_log.cpp)
 add_library(brownout::resilience ALIAS brownout_resilience)
 brownout_options(brownout_resilience)
 brownout_batches(brownout_resilience)
@@ -9,6 +10,7 @@ set_target_properties(brownout_resilience PROPERTIES EXPORT_NAME resilience POSI
 target_compile_options(brownout_resilience PRIVATE -fno-semantic-interposition)
 target_include_directories(brownout_resilience PUBLIC
   "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+target_include_directories(brownout_resilience PRIVATE .)
 target_link_libraries(brownout_resilience PUBLIC Threads::Threads PRIVATE fmt::fmt)
 
 include(CMakePackageConfigHelpers)

@@ -1,9 +1,13 @@
 find_package(Boost 1.81 REQUIRED CONFIG)
 
-# The C++ examples of the manual page, one after another, for manual_test.cpp to include.
-set(page "${PROJECT_SOURCE_DIR}/docs/library.md")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${page}")
-file(READ "${page}" text)
+# The C++ examples of the manual's pages, one after another, for manual_test.cpp to include.
+file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/docs/library-*.md")
+set(text "")
+foreach(page IN ITEMS "${PROJECT_SOURCE_DIR}/docs/library.md" ${pages})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${page}")
+  file(READ "${page}" page_text)
+  string(APPEND text "${page_text}")
+endforeach()
 set(examples "")
 while(text MATCHES "```cpp\n([^`]*)```(.*)")
   string(APPEND examples "${CMAKE_MATCH_1}")
@@ -11,7 +15,8 @@ while(text MATCHES "```cpp\n([^`]*)```(.*)")
 endwhile()
 file(GENERATE OUTPUT library_examples.inc CONTENT "${examples}")
 
-brownout_test(resilience_test composition_test.cpp manual_test.cpp policy_test.cpp threads_test.cpp values_test.cpp)
+brownout_test(resilience_test composition_test.cpp crash_test.cpp journal_test.cpp manual_test.cpp policy_test.cpp
+              threads_test.cpp values_test.cpp)
 target_include_directories(resilience_test PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(resilience_test PRIVATE brownout::resilience Boost::headers)
 # g++ 12 raises this for any lambda in a coroutine, unless that is in the unit's main file.

@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "tests/harness/resilience/rig.hpp"
+#include "tests/harness/resilience/scratch.hpp"
 
 // What the examples of docs/library.md take to be the reader's own code.
 namespace manual {
@@ -103,6 +104,14 @@ TEST_F(Manual, APipeline) {
   EXPECT_THAT(book_trip(trip, context).used, ElementsAre("flight", "hostel"));
   EXPECT_THAT(world.requests, ElementsAre("flight", "hotel", "hotel", "hotel", "-hotel", "hostel", "email"));
   EXPECT_EQ(trip.summary, "Booked");
+}
+
+TEST_F(Manual, AJournal) {
+  const rs::test::ScratchFile file;
+  Trip trip;
+  EXPECT_TRUE(book_trip_durably(trip, file.path()).ok());
+  EXPECT_TRUE(book_trip_durably(trip, file.path()).resumed);
+  EXPECT_THAT(world.requests, ElementsAre("flight", "hotel"));
 }
 
 TEST_F(Manual, ARollback) {

@@ -4,6 +4,7 @@
 #include <brownout/resilience/blocking.hpp>
 #include <brownout/resilience/fallback.hpp>
 #include <brownout/resilience/http.hpp>
+#include <brownout/resilience/journal.hpp>
 #include <brownout/resilience/pipeline.hpp>
 #include <brownout/resilience/reflect.hpp>
 #include <brownout/resilience/rollback.hpp>

@@ -12,6 +12,10 @@
 namespace brownout::resilience {
 namespace detail {
 
+/// Reports that an undo starts, and gives its context.
+Context begin_undo(const Context& call, std::string_view name, std::string key);
+void end_undo(const Context& call, std::string_view name, const Result<void>& result);
+
 /// Runs the newest undo of a stack, and keeps the errors of those that fail.
 template <class Driver>
 class UndoStack {
@@ -28,16 +32,9 @@ class UndoStack {
   typename Driver::Job pop(const Context& context) {
     Undo undo = std::move(undos_.back());
     undos_.pop_back();
-    // An undo matters most when the call was cancelled or ran out of time.
-    Context own = context;
-    own.stop = {};
-    own.deadline = never;
-    own.idempotent = true;
-    own.key = std::move(undo.key);
-    emit(context, {"rollback", "started", undo.policy.name()});
+    Context own = begin_undo(context, undo.policy.name(), std::move(undo.key));
     auto settle = [this, &context, policy = undo.policy](Result<void> result) {
-      emit(context,
-           {"rollback", result ? "undone" : "failed", policy.name(), 0, result ? nullptr : &result.error()});
+      end_undo(context, policy.name(), result);
       if (!result) failed_.push_back(std::move(result).error());
     };
     return Driver::undo_job(std::move(undo.policy), std::move(undo.action), std::move(own), settle);

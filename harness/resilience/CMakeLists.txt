@@ -1,7 +1,5 @@
-add_library(brownout_resilience STATIC
-  blocking.cpp breaker.cpp budget.cpp bulkhead.cpp clock.cpp context.cpp error.cpp events.cpp execution.cpp
-  http.cpp pipeline_run.cpp policy.cpp rate_limiter.cpp reflect.cpp retry.cpp rollback.cpp tools.cpp
-  journal/file_format.cpp journal/file_journal.cpp journal/record.cpp journal/run_log.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp clock/*.cpp errors/*.cpp http/*.cpp journal/*.cpp limits/*.cpp)
+add_library(brownout_resilience STATIC ${sources})
 add_library(brownout::resilience ALIAS brownout_resilience)
 brownout_options(brownout_resilience)
 brownout_batches(brownout_resilience)

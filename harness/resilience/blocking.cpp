@@ -76,7 +76,7 @@ void race(Execution& execution, const Context& context,
   for (Order order = execution.next(); order.what != Order::finish; order = execution.next()) {
     if (order.what == Order::start) {
       threads.try_emplace(order.attempt, [&, order](std::stop_token stop) {
-        mailbox.send(order.attempt, attempt(Attempt(context, order.attempt, order.until, std::move(stop))));
+        mailbox.send(order.attempt, attempt(execution.attempt_for(order, std::move(stop))));
       });
     } else if (order.what == Order::abandon) {
       if (threads.contains(order.attempt)) threads.at(order.attempt).request_stop();

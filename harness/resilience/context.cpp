@@ -1,10 +1,14 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
+#include <cerrno>
 #include <cmath>
 #include <memory>
-#include <random>
+#include <system_error>
 
 #include <brownout/resilience/context.hpp>
+#include <brownout/resilience/detail/undone_keys.hpp>
 #include <fmt/format.h>
 
 #include "draw.hpp"
@@ -26,8 +30,10 @@ Random seeded_random(std::uint64_t seed) {
 double detail::draw(const Random& random) {
   if (!random) {
     // Straight from the system, so that processes forked from one parent do not share keys or jitter.
-    thread_local std::random_device device;
-    return static_cast<double>(device()) * 0x1p-32;
+    std::uint32_t bits = 0;
+    if (::getentropy(&bits, sizeof bits) != 0)
+      throw std::system_error(errno, std::generic_category(), "getentropy");
+    return static_cast<double>(bits) * 0x1p-32;
   }
   const double number = random();
   return number >= 0 ? std::min(number, std::nextafter(1.0, 0.0)) : 0;
@@ -56,6 +62,8 @@ Context Attempt::context() const {
   Context nested = *call_;
   nested.stop = stop_;
   nested.deadline = deadline_;
+  if (deadline_ < call_->deadline) nested.inherited.policy_deadline = deadline_;
+  if (undone_keys_ && !nested.inherited.undone_keys) nested.inherited.undone_keys = undone_keys_->get();
   return nested;
 }
 

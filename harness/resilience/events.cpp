@@ -1,8 +1,12 @@
+#include <cxxabi.h>
+
+#include <cstdlib>
 #include <memory>
 #include <mutex>
 #include <ostream>
 #include <string_view>
 
+#include <brownout/resilience/detail/callable.hpp>
 #include <brownout/resilience/detail/emit.hpp>
 #include <brownout/resilience/events.hpp>
 #include <fmt/format.h>
@@ -62,6 +66,17 @@ std::string timestamp(Date date) {
                      time.subseconds().count());
 }
 
+std::string class_of(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (...) {
+    const char* mangled = abi::__cxa_current_exception_type()->name();
+    const std::unique_ptr<char, void (*)(void*)> plain(
+        abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr), std::free);
+    return plain ? plain.get() : mangled;
+  }
+}
+
 }  // namespace
 
 std::string to_json(const Event& event) {
@@ -74,6 +89,7 @@ std::string to_json(const Event& event) {
   if (event.attempt != 0) json += fmt::format(",\"attempt\":{}", event.attempt);
   append_member(json, "error_type", event.error_type);
   append_member(json, "error_message", event.error_message);
+  append_member(json, "exception", event.exception);
   if (event.wait) {
     json += fmt::format(",\"wait_ms\":{}", std::chrono::duration<double, std::milli>(*event.wait).count());
   }
@@ -110,7 +126,33 @@ void detail::emit(const Context& context, const Note& note) {
                 .wait = note.wait,
                 .detail = std::string(note.detail),
                 .inputs = context.inputs,
-                .context = context.labels});
+                .context = context.labels,
+                .exception = note.error && note.error->cause ? class_of(note.error->cause) : ""});
+}
+
+struct detail::SinkGuard::Caught {
+  std::mutex mutex;
+  std::exception_ptr first;
+};
+
+detail::SinkGuard::SinkGuard(Context& context) {
+  if (!context.sink) return;
+  caught_ = std::make_shared<Caught>();
+  context.sink = [sink = std::move(context.sink), held = caught_](const Event& event) {
+    try {
+      sink(event);
+    } catch (...) {
+      const std::exception_ptr exception = caught();
+      const std::lock_guard lock(held->mutex);
+      if (!held->first) held->first = exception;
+    }
+  };
+}
+
+std::exception_ptr detail::SinkGuard::thrown() const {
+  if (!caught_) return nullptr;
+  const std::lock_guard lock(caught_->mutex);
+  return caught_->first;
 }
 
 }  // namespace brownout::resilience

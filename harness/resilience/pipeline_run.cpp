@@ -29,16 +29,20 @@ std::optional<Error> error_in(Result<void> result) {
 
 }  // namespace
 
-PipelineRun::PipelineRun(std::vector<StepShape> steps, Context context, Persistence persistence)
+PipelineRun::PipelineRun(std::vector<StepShape> steps, UndoneKeys& undone_keys, Context context,
+                         Persistence persistence)
     : steps_(std::move(steps)),
+      undone_keys_(&undone_keys),
       context_(std::move(context)),
+      sink_(context_),
       log_(std::make_unique<RunLog>(std::move(persistence))),
       progress_(steps_.size()) {
-  const std::string given_key = context_.key;
-  if (given_key.empty() && context_.idempotent) context_.key = new_key(context_.random);
-  const Record begun =
-      log_->open({Record::begun, outline_of(steps_), context_.key, !context_.key.empty()}, given_key);
+  // A caller who marks a write and gives no key has not said that the other side honours one.
+  const Record fresh{Record::begun, outline_of(steps_),
+                     context_.key.empty() ? new_key(context_.random) : context_.key, repeatable(context_)};
+  const Record begun = log_->open(fresh, context_.key);
   context_.key = begun.key;
+  context_.inherited.key_honoured = begun.flag;
   report_.resumed = log_->resumed();
   if (report_.resumed) emit(context_, {"pipeline", "resumed"});
 }
@@ -52,6 +56,8 @@ std::optional<PipelineRun::Move> PipelineRun::next() {
   while (!move && !report_.unfinished) {
     if (std::exchange(undo_newest_, false)) {
       move = start_undo();
+    } else if (abort_if_sink_threw()) {
+      continue;
     } else if (const std::optional<std::size_t> index = next_step()) {
       move = start_step(*index);
     } else if (report_.error && !undos_.empty()) {
@@ -63,12 +69,40 @@ std::optional<PipelineRun::Move> PipelineRun::next() {
   return move;
 }
 
+/// The sink's exception will reach the caller in place of a report, so no work may stay done.
+bool PipelineRun::abort_if_sink_threw() {
+  if (aborted_) return false;
+  std::optional<Record> record = log_->recall(Record::aborted);
+  if (!record) {
+    if (!sink_.thrown() || !log_->caught_up()) return false;
+    record = {.kind = Record::aborted, .error = Error::permanent("sink", classify(sink_.thrown()).message)};
+    report_.unfinished = !log_->write(*record);
+  }
+  aborted_ = true;
+  Error error = record->error.value_or(Error());
+  if (report_.error) {
+    side_errors().push_back(std::move(error));
+  } else {
+    report_.error = std::move(error);
+  }
+  failed_root_.reset();
+  return true;
+}
+
+std::string PipelineRun::key_for(std::size_t index) const {
+  if (steps_[index].unkeyed) return {};
+  return usable_key(*undone_keys_, context_, steps_[index].name,
+                    fmt::format("{}-{}", context_.key, index + 1));
+}
+
 std::optional<std::size_t> PipelineRun::next_step() {
   for (; position_ < steps_.size(); ++position_) {
     const StepShape& step = steps_[position_];
     // After a required step has failed, only its stand-ins may run.
     if (report_.error && step.root != failed_root_) break;
-    if (!step.trigger || progress_[*step.trigger].error) return position_++;
+    if (!step.trigger) return position_++;
+    // Nothing stands in for a write that may still be there.
+    if (progress_[*step.trigger].error && !progress_[*step.trigger].left_behind) return position_++;
   }
   return std::nullopt;
 }
@@ -88,7 +122,7 @@ std::optional<PipelineRun::Move> PipelineRun::start_step(std::size_t index) {
   }
   log_->require_caught_up();
   if (!progress.interrupted) {
-    if (!step.unkeyed && !context_.key.empty()) progress.key = fmt::format("{}-{}", context_.key, index + 1);
+    progress.key = key_for(index);
     report_.unfinished = !log_->write({Record::step_started, step.name, progress.key});
     if (report_.unfinished) return std::nullopt;
   }
@@ -96,8 +130,9 @@ std::optional<PipelineRun::Move> PipelineRun::start_step(std::size_t index) {
   // Only its key makes a step safe to repeat, so nothing inside it may try again under another.
   own.idempotent = false;
   own.key = progress.key;
-  if (!progress.interrupted || !own.key.empty()) return Move{index, false, std::move(own)};
-  Error error = Error::transient("interrupted", "the program ended during this write, which has no key");
+  if (!progress.interrupted || repeatable(own)) return Move{index, false, std::move(own)};
+  Error error =
+      Error::transient("interrupted", "the program ended during this write, which is not safe to repeat");
   error.source = step.name;
   step_ended(index, std::move(error));
   return std::nullopt;
@@ -106,6 +141,7 @@ std::optional<PipelineRun::Move> PipelineRun::start_step(std::size_t index) {
 std::optional<PipelineRun::Move> PipelineRun::start_undo() {
   const std::size_t index = undos_.back();
   undos_.pop_back();
+  retire_key(*undone_keys_, context_, steps_[index].name, progress_[index].key);
   if (std::optional<Record> ended = log_->recall(Record::undo_ended, steps_[index].name)) {
     apply_undo(index, std::move(ended->error));
     return std::nullopt;
@@ -141,6 +177,7 @@ void PipelineRun::apply_step(std::size_t index, std::optional<Error> error) {
     return;
   }
   progress_[index].error = error;
+  progress_[index].left_behind = error->maybe_applied && !error->failed_undos.empty();
   undo_newest_ = step.undo_name.has_value();
   for (Error& undo : std::exchange(error->failed_undos, {})) report_.failed_undos.push_back(std::move(undo));
   if (error->kind == ErrorKind::cancelled) return stop_with(std::move(*error));
@@ -149,8 +186,12 @@ void PipelineRun::apply_step(std::size_t index, std::optional<Error> error) {
   failed_root_ = step.root;
 }
 
-void PipelineRun::apply_undo(std::size_t /*index*/, std::optional<Error> error) {
-  if (error) report_.failed_undos.push_back(std::move(*error));
+void PipelineRun::apply_undo(std::size_t index, std::optional<Error> error) {
+  if (!error) return;
+  report_.failed_undos.push_back(std::move(*error));
+  StepProgress& progress = progress_[index];
+  progress.left_behind = !progress.error || progress.error->maybe_applied;
+  if (progress.left_behind && report_.error) report_.error->maybe_applied = true;
 }
 
 void PipelineRun::stop_with(Error error) {
@@ -170,6 +211,8 @@ PipelineReport PipelineRun::finish(const Hook& escalate, const Hook& finally) {
   }
   close(escalate);
   if (finally) finally(report_);
+  // A run that an earlier start finished stays a success, whatever the sink does now.
+  if (sink_.thrown() && report_.error) std::rethrow_exception(sink_.thrown());
   return std::move(report_);
 }
 
@@ -195,6 +238,13 @@ void PipelineRun::hand_over(const Hook& escalate) {
   } catch (...) {
     side_errors().push_back(classify(caught()));
   }
+}
+
+Policy without_hedge(const Policy& policy) {
+  if (!policy.options().hedge) return policy;
+  PolicyOptions options = policy.options();
+  options.hedge.reset();
+  return Policy(std::move(options));
 }
 
 }  // namespace brownout::resilience::detail

@@ -1,7 +1,12 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include <brownout/resilience/retry.hpp>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "letters.hpp"
 
 namespace brownout::resilience {
 namespace {
@@ -13,11 +18,29 @@ Duration saturated(double ticks) {
   return ticks > 0 ? Duration(std::llround(ticks)) : Duration::zero();
 }
 
-bool names(std::string_view entry, const Error& error) {
-  if (entry == name_of(error.kind) || entry == error.type) return true;
-  if (error.status == 0) return false;
-  return entry == std::to_string(error.status) || entry == std::to_string(error.status / 100) + "xx";
+/// "503", "50x" or "5xx".
+bool is_status_pattern(std::string_view entry) {
+  const auto digit_or_x = [](char letter) {
+    return detail::is_digit(letter) || detail::to_lower(letter) == 'x';
+  };
+  return entry.size() == 3 && entry[0] >= '1' && entry[0] <= '5' && std::ranges::all_of(entry, digit_or_x);
 }
+
+bool names(std::string_view entry, const Error& error) {
+  if (detail::iequals(entry, name_of(error.kind)) || detail::iequals(entry, error.type)) return true;
+  if (detail::iequals(entry, "invalid") && error.type == "invalid_reply")
+    return true;  // as in scenario files
+  const auto fits = [](char wanted, char digit) {
+    return wanted == digit || detail::to_lower(wanted) == 'x';
+  };
+  return error.status != 0 && std::ranges::equal(entry, std::to_string(error.status), fits);
+}
+
+constexpr auto library_names = std::to_array<std::string_view>(
+    {"transient",       "throttled",    "permanent",  "refused",       "timeout",   "deadline",
+     "connection",      "status",       "invalid",    "invalid_reply", "exception", "circuit_open",
+     "bulkhead_full",   "rate_limited", "overloaded", "quota",         "too_long",  "certificate",
+     "invalid_request", "interrupted",  "journal"});
 
 }  // namespace
 
@@ -32,8 +55,22 @@ Duration backoff(const Retry& retry, int n, Duration last_wait, double draw) {
   return saturated(capped * (retry.jitter.low + (retry.jitter.high - retry.jitter.low) * draw));
 }
 
+std::vector<std::string> checked_names(std::vector<std::string> names,
+                                       const std::vector<std::string>& own_types) {
+  for (const std::string& name : names) {
+    const auto same = [&name](std::string_view known) { return detail::iequals(name, known); };
+    if (is_status_pattern(name) || std::ranges::any_of(library_names, same) ||
+        std::ranges::any_of(own_types, same))
+      continue;
+    throw std::invalid_argument(
+        fmt::format("retry.on: \"{}\" is no status, and none of: {}", name, fmt::join(library_names, ", ")));
+  }
+  return names;
+}
+
 bool covers(const Retry& retry, const Error& error) {
   if (error.kind == ErrorKind::cancelled) return false;
+  if (retry.when) return retry.when(error);
   if (retry.on.empty()) return error.kind == ErrorKind::transient || error.kind == ErrorKind::throttled;
   return std::ranges::any_of(retry.on, [&error](const std::string& entry) { return names(entry, error); });
 }

@@ -24,13 +24,13 @@ Record RunLog::open(const Record& fresh, const std::string& required_key) {
 }
 
 std::optional<Record> RunLog::recall(Record::Kind kind, const std::string& subject) {
-  if (recalled_ == records_.size()) return std::nullopt;
+  if (caught_up()) return std::nullopt;
   if (records_[recalled_].kind != kind || records_[recalled_].subject != subject) return std::nullopt;
   return std::move(records_[recalled_++]);
 }
 
 void RunLog::require_caught_up() const {
-  if (recalled_ < records_.size()) refuse(recalled_, "it does not follow from the records before it");
+  if (!caught_up()) refuse(recalled_, "it does not follow from the records before it");
 }
 
 bool RunLog::write(Record record) {

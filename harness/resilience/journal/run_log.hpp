@@ -21,6 +21,7 @@ class RunLog {
   Record open(const Record& fresh, const std::string& required_key);
 
   bool resumed() const { return !records_.empty(); }
+  bool caught_up() const { return recalled_ == records_.size(); }
   /// The next old record, if it is this one.
   std::optional<Record> recall(Record::Kind kind, const std::string& subject = {});
   /// Throws JournalError if old records are left, since the run is about to do something new.

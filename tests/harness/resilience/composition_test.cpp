@@ -48,12 +48,13 @@ TYPED_TEST(Compositions, AFallbackSaysWhichLevelAnsweredAndHowOldItIs) {
 }
 
 TYPED_TEST(Compositions, AFallbackUndoesAFailedProviderAndKeepsEveryError) {
-  Fallback<int, TypeParam> chain(Policy::once("primary"), gives(lost()));
+  Fallback<int, TypeParam> chain(Policy::once("primary"), gives(busy()));
   chain.undo(twice("cancel"), [] { return busy(); }).provider(Policy::once("backup"), gives(denied()));
   chain.escalate([](const Error&) { throw std::runtime_error("pager off"); });
-  EXPECT_EQ(describe(this->finish(chain.run(this->context)).error()),
-            "primary: reset; also backup: HTTP 401; also pager off; undo failed: cancel: HTTP 503 (after 2 "
-            "attempts)");
+  EXPECT_EQ(
+      describe(this->finish(chain.run(this->context)).error()),
+      "primary: HTTP 503; also backup: HTTP 401; also pager off; undo failed: cancel: HTTP 503 (after 2 "
+      "attempts)");
 }
 
 TYPED_TEST(Compositions, ACancelledFallbackGoesNoFurther) {

@@ -130,6 +130,14 @@ struct Asio {
   template <class T>
   using Task = boost::asio::awaitable<T>;
   using Job = Task<void>;
+  static constexpr bool hedges_on_threads = false;
+
+  template <class T>
+  static Task<Result<T>> yielding(Task<Result<void>> task, T value) {
+    Result<void> result = co_await std::move(task);
+    if (!result) co_return std::move(result).error();
+    co_return std::move(value);
+  }
 
   template <class T, class Callable, class... Arguments>
   static Task<Result<T>> invoke(Callable& callable, const Attempt& attempt, Arguments&... arguments) {

@@ -9,6 +9,7 @@
 #include <brownout/resilience/context.hpp>
 #include <brownout/resilience/detail/callable.hpp>
 #include <brownout/resilience/detail/execution.hpp>
+#include <brownout/resilience/detail/immortal.hpp>
 #include <brownout/resilience/policy.hpp>
 #include <brownout/resilience/result.hpp>
 
@@ -44,7 +45,8 @@ Result<T> to_result(Callable& callable, const Attempt& attempt, Arguments&... ar
   if constexpr (std::is_void_v<Returned<Callable, Arguments...>>) {
     call(callable, attempt, arguments...);
     return Result<T>();
-  } else if constexpr (std::is_same_v<Returned<Callable, Arguments...>, T>) {
+  } else if constexpr (std::is_same_v<Returned<Callable, Arguments...>, T> &&
+                       !std::is_same_v<T, std::optional<Error>>) {
     return call(callable, attempt, arguments...);
   } else {
     return as_result<T>(call(callable, attempt, arguments...));
@@ -76,7 +78,7 @@ Result<ValueOf<Callable>> run_hedged(const Policy& policy, Callable& callable, c
   return std::move(successes.at(execution.winner()));
 }
 
-inline const Context plain_context;
+inline const Context& plain_context() { return immortal<Context>(); }
 
 }  // namespace detail
 
@@ -87,7 +89,7 @@ inline const Context plain_context;
 /// returns after that counts as a timeout; `run` itself returns only once the callable has.
 template <class Callable>
 Result<detail::ValueOf<Callable>> run(const Policy& policy, Callable&& callable,
-                                      const Context& context = detail::plain_context) {
+                                      const Context& context = detail::plain_context()) {
   using detail::Order;
   if (policy.options().hedge) return detail::run_hedged(policy, callable, context);
   detail::Execution execution(policy, context);
@@ -96,7 +98,7 @@ Result<detail::ValueOf<Callable>> run(const Policy& policy, Callable&& callable,
     if (order.what != Order::start) continue;
     std::optional<detail::TimeLimit> limit;
     if (order.until != never) limit.emplace(context, order.until);
-    const Attempt attempt(context, order.attempt, order.until, limit ? limit->token() : context.stop);
+    const Attempt attempt = execution.attempt_for(order, limit ? limit->token() : context.stop);
     auto result = detail::guarded(policy, callable, attempt);
     if (!result) {
       execution.failed(order.attempt, std::move(result).error());
@@ -113,6 +115,14 @@ struct Blocking {
   template <class T>
   using Task = T;
   using Job = std::function<void()>;
+  static constexpr bool hedges_on_threads = true;
+
+  /// The task's failure, or else `value`.
+  template <class T>
+  static Result<T> yielding(Result<void> task, T value) {
+    if (!task) return std::move(task).error();
+    return value;
+  }
 
   template <class T, class Callable, class... Arguments>
   static Result<T> invoke(Callable& callable, const Attempt& attempt, Arguments&... arguments) {

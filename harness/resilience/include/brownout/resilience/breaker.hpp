@@ -1,12 +1,12 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstdint>
 #include <mutex>
 #include <optional>
 
 #include <brownout/resilience/clock.hpp>
+#include <brownout/resilience/detail/call_window.hpp>
 
 namespace brownout::resilience {
 
@@ -19,6 +19,13 @@ struct FailureRate {
   double ratio = 0.5;
   Duration window = std::chrono::seconds(30);  ///< it slides in tenths
   int min_calls = 10;
+  int calls = 0;  ///< if not 0, the window is this many calls, however old
+};
+
+/// Opens a breaker when `ratio` of the calls in its window were slow, even if they succeeded.
+struct SlowCalls {
+  Duration after = std::chrono::seconds(10);  ///< of a call's last attempt
+  double ratio = 0.5;
 };
 
 struct BreakerOptions {
@@ -26,6 +33,8 @@ struct BreakerOptions {
   Duration cooldown = std::chrono::seconds(30);
   int probes = 1;                        ///< calls let through at once while half open
   std::optional<FailureRate> rate = {};  ///< replaces `after`
+  std::optional<SlowCalls> slow = {};    ///< over the window of `rate`, or over the default of that
+  int successes = 1;                     ///< probes that must succeed in a row to close it
 };
 
 enum class BreakerState { closed, open, half_open };
@@ -38,6 +47,11 @@ class Breaker {
 
   /// An open breaker becomes half open with the first call after its cooldown.
   BreakerState state() const;
+
+  /// Opens it until `close()`, with no probes.
+  void open();
+  /// Closes it, and forgets the failures so far.
+  void close();
 
  private:
   friend class detail::Execution;
@@ -52,16 +66,11 @@ class Breaker {
     Duration retry_after{};
   };
 
-  struct Bucket {
-    std::int64_t tick = 0;
-    std::int64_t calls = 0;
-    std::int64_t failures = 0;
-  };
-
   Admission admit(Clock& clock);
   /// Ends an admitted call. Returns the new state if that changed it.
-  std::optional<BreakerState> record(Era era, Verdict verdict, Clock& clock);
-  bool trips(bool failed, Moment now);
+  std::optional<BreakerState> record(Era era, Verdict verdict, Duration took, Clock& clock);
+  bool is_current(Era era) const;
+  bool trips(bool failed, bool slow, Moment now);
   BreakerState enter(BreakerState state, Moment now);
 
   const BreakerOptions options_;
@@ -72,8 +81,9 @@ class Breaker {
   Era era_ = 1;
   int failures_ = 0;
   int probing_ = 0;
+  int good_probes_ = 0;
   Moment reopens_{};
-  std::array<Bucket, 10> buckets_{};
+  detail::CallWindow window_;
 };
 
 }  // namespace brownout::resilience

@@ -45,6 +45,11 @@ class Cache {
     return Hit{place->second->value, now - place->second->stored};
   }
 
+  void erase(const std::string& key) {
+    const std::lock_guard lock(mutex_);
+    if (const auto entry = index_.extract(key)) oldest_first_.erase(entry.mapped());
+  }
+
  private:
   struct Entry {
     std::string key;

@@ -39,7 +39,8 @@ class Clock {
   virtual void sleep_until(Moment moment, const std::stop_token& stop);
 };
 
-/// Real time. Its alarms ring on one background thread, which the first alarm starts.
+/// Real time. Its alarms ring on background threads, which the first alarm starts. It may be used after a
+/// fork, and while the program exits.
 Clock& real_clock();
 
 /// A clock for tests: time moves only when asked to, and a sleep moves it at once. It starts at `Moment{}`.

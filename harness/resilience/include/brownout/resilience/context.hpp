@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -17,6 +18,21 @@ using Random = std::function<double()>;
 /// The same numbers on every platform. Copies share one stream, and any thread may draw.
 Random seeded_random(std::uint64_t seed);
 
+namespace detail {
+
+class UndoneKeys;
+class LazyUndoneKeys;
+
+/// What a call learns from the calls that it is nested in.
+struct Inherited {
+  Moment policy_deadline = never;  ///< an outer policy's limit: unlike a caller's, missing it is a failure
+  bool undoing = false;            ///< nothing on this side may refuse the call
+  bool key_honoured = true;        ///< false for a key that only names the write, and makes no repeat safe
+  std::shared_ptr<UndoneKeys> undone_keys = {};
+};
+
+}  // namespace detail
+
 /// What belongs to one call rather than to its policy.
 struct Context {
   Clock* clock = nullptr;  ///< real time if null; it must outlive the call
@@ -28,7 +44,13 @@ struct Context {
   std::string key;         ///< an idempotency key that the other side honours, which makes a write repeatable
   std::string inputs;      ///< copied into events, so leave secrets out
   Labels labels;           ///< the `context` of events
+  detail::Inherited inherited = {};
 };
+
+/// Whether the call may be repeated although an attempt may have taken effect.
+inline bool repeatable(const Context& context) {
+  return context.idempotent || (!context.key.empty() && context.inherited.key_honoured);
+}
 
 inline Clock& clock_of(const Context& context) { return context.clock ? *context.clock : real_clock(); }
 
@@ -38,8 +60,13 @@ std::string new_key(const Random& random = {});
 /// What a callable may ask about the attempt that it is. Valid until the callable ends.
 class Attempt {
  public:
-  Attempt(const Context& call, int number, Moment deadline, std::stop_token stop)
-      : call_(&call), number_(number), deadline_(deadline), stop_(std::move(stop)) {}
+  Attempt(const Context& call, int number, Moment deadline, std::stop_token stop,
+          detail::LazyUndoneKeys* undone_keys = nullptr)
+      : call_(&call),
+        number_(number),
+        deadline_(deadline),
+        stop_(std::move(stop)),
+        undone_keys_(undone_keys) {}
 
   /// From 1.
   int number() const { return number_; }
@@ -59,6 +86,7 @@ class Attempt {
   int number_;
   Moment deadline_;
   std::stop_token stop_;
+  detail::LazyUndoneKeys* undone_keys_;
 };
 
 }  // namespace brownout::resilience

@@ -24,26 +24,32 @@ enum class ErrorKind {
 
 std::string_view name_of(ErrorKind kind);
 
+struct HttpReply;
+
 struct Error {
   ErrorKind kind = ErrorKind::permanent;
   std::string type;  ///< a short, stable name, such as "timeout" or "circuit_open"
   std::string message;
-  int status = 0;                       ///< an HTTP status, or 0
-  std::optional<Duration> retry_after;  ///< the least time to wait before trying again
-  bool maybe_applied = false;           ///< if this was a write, it may have taken effect
-  std::exception_ptr cause;             ///< the exception that it was made from
-  std::string source;                   ///< the name of the innermost policy that gave up
-  int attempts = 0;                     ///< how many attempts that policy made
-  std::vector<Error> suppressed;        ///< other errors on the way, such as those of the fallbacks
-  std::vector<Error> failed_undos;      ///< what a rollback could not put right
+  int status = 0;                               ///< an HTTP status, or 0
+  std::optional<Duration> retry_after;          ///< the least time to wait before trying again
+  bool maybe_applied = false;                   ///< if this was a write, it may have taken effect
+  std::exception_ptr cause;                     ///< the exception that it was made from
+  std::string source;                           ///< the name of the innermost policy that gave up
+  int attempts = 0;                             ///< how many attempts that policy made
+  std::vector<Error> suppressed;                ///< other errors on the way, such as those of the fallbacks
+  std::vector<Error> failed_undos;              ///< what a rollback could not put right
+  std::shared_ptr<const HttpReply> reply = {};  ///< the reply that an HTTP adapter made it from
 
   /// Its fate is unknown unless `maybe_applied` is cleared.
   static Error transient(std::string type, std::string message);
+  /// Transient, and certain to have had no effect, as a deadlock that was rolled back: a write is retried.
+  static Error not_applied(std::string type, std::string message);
   static Error throttled(std::string message, std::optional<Duration> retry_after = {});
   static Error permanent(std::string type, std::string message);
   /// A reply that does not parse or validate, which is transient.
   static Error invalid_reply(std::string message);
-  /// Transient for a connection that failed or timed out, and otherwise permanent.
+  /// Transient for a connection that failed or timed out, also in Asio's or Beast's words, and otherwise
+  /// permanent.
   static Error from_code(const std::error_code& code, std::string message);
 };
 

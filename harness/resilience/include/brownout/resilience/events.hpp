@@ -26,10 +26,11 @@ struct Event {
   std::string detail;
   std::string inputs;
   Labels context;
+  std::string exception = {};  ///< the class of the exception that the error came from
 };
 
 /// Called on the thread where the event happened, with no lock of the library held. An exception from a
-/// sink ends the call.
+/// sink ends the call, after its undos.
 using Sink = std::function<void(const Event&)>;
 
 /// One JSON object on one line, without the members that are empty. Invalid UTF-8 becomes U+FFFD.

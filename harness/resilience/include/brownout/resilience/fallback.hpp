@@ -11,7 +11,9 @@
 
 #include <brownout/resilience/blocking.hpp>
 #include <brownout/resilience/cache.hpp>
+#include <brownout/resilience/detail/copy_on_write.hpp>
 #include <brownout/resilience/detail/emit.hpp>
+#include <brownout/resilience/detail/undone_keys.hpp>
 #include <brownout/resilience/rollback.hpp>
 
 namespace brownout::resilience {
@@ -29,7 +31,8 @@ struct Answer {
   bool stale() const { return age.has_value(); }
 };
 
-/// Levels to try in turn until one answers. Any error moves on to the next, except a cancellation.
+/// Levels to try in turn until one answers. Any error moves on to the next, except a cancellation. No
+/// provider follows a write that may have taken effect and whose undo failed.
 template <class T, class Driver = Blocking>
 class Fallback {
  public:
@@ -40,7 +43,7 @@ class Fallback {
 
   template <class Callable>
   Fallback& provider(Policy policy, Callable callable) {
-    Level& level = levels_.emplace_back();
+    Level& level = levels_.edit().emplace_back();
     level.policy = std::move(policy);
     level.action = [held = detail::shared(std::move(callable))](const Attempt& attempt) {
       return Driver::template invoke<T>(*held, attempt);
@@ -51,15 +54,16 @@ class Fallback {
   /// Runs if the provider just added fails, before the next level: its write may have taken effect.
   template <class Callable>
   Fallback& undo(Policy policy, Callable callable) {
-    if (!levels_.back().action) throw std::invalid_argument("fallback: undo() must follow a provider");
-    levels_.back().undo_policy = std::move(policy);
-    levels_.back().undo = [held = detail::shared(std::move(callable))](const Attempt& attempt) {
+    if (!levels_->back().action) throw std::invalid_argument("fallback: undo() must follow a provider");
+    levels_.edit().back().undo_policy = std::move(policy);
+    levels_.edit().back().undo = [held = detail::shared(std::move(callable))](const Attempt& attempt) {
       return Driver::template invoke<void>(*held, attempt);
     };
     return *this;
   }
 
-  /// Answers with what the primary last gave for `key`, if that is no older than `max_age`.
+  /// Answers with what the primary last gave for `key`, if that is no older than `max_age`. A 401 or a 403
+  /// from the primary drops that answer, since the caller may no longer see it.
   Fallback& cache(const std::shared_ptr<Cache<T>>& cache, const std::string& key, Duration max_age) {
     if (!cache) throw std::invalid_argument("fallback: the cache is null");
     if (max_age < Duration::zero()) throw std::invalid_argument("fallback: max_age must not be negative");
@@ -69,14 +73,24 @@ class Fallback {
       return Answer<T>{.value = std::move(hit->value), .source = "cache", .age = hit->age};
     };
     auto remember = [=](const T& value, Clock& clock) { cache->put(key, value, clock.now()); };
-    levels_.push_back({.answer = std::move(recall), .remember = std::move(remember)});
+    auto forget = [=] { cache->erase(key); };
+    levels_.edit().push_back(
+        {.answer = std::move(recall), .remember = std::move(remember), .forget = std::move(forget)});
+    return *this;
+  }
+
+  /// The level just added is passed over unless this holds for the primary's error.
+  Fallback& only_if(std::function<bool(const Error&)> condition) {
+    if (!condition) throw std::invalid_argument("fallback: the condition is empty");
+    if (levels_->size() == 1) throw std::invalid_argument("fallback: only_if() must follow a later level");
+    levels_.edit().back().condition = std::move(condition);
     return *this;
   }
 
   /// Hands the primary's error to a person, then goes on to the next level.
   Fallback& escalate(std::function<void(const Error&)> hook) {
     if (!hook) throw std::invalid_argument("fallback: the hook is empty");
-    levels_.emplace_back().escalate = std::move(hook);
+    levels_.edit().emplace_back().escalate = std::move(hook);
     return *this;
   }
 
@@ -86,14 +100,14 @@ class Fallback {
     auto answer = [make = std::move(make)](const Error& error, Clock&) -> std::optional<Answer<T>> {
       return Answer<T>{.value = make(error), .source = "fixed"};
     };
-    levels_.emplace_back().answer = std::move(answer);
+    levels_.edit().emplace_back().answer = std::move(answer);
     return *this;
   }
 
-  /// If no level answers, the error is the primary's, with the others suppressed. The chain must outlive
-  /// the call, and may serve many calls at once.
+  /// If no level answers, the error is the primary's, with the others suppressed. One chain may serve many
+  /// calls at once.
   typename Driver::template Task<Result<Answer<T>>> run(Context context = Context()) const {
-    return Driver::drive(Descent(levels_, std::move(context)));
+    return Driver::drive(Descent(*this, std::move(context)));
   }
 
  private:
@@ -105,55 +119,104 @@ class Fallback {
     std::function<std::optional<Answer<T>>(const Error&, Clock&)> answer = {};
     std::function<void(const T&, Clock&)> remember = {};
     std::function<void(const Error&)> escalate = {};
+    std::function<void()> forget = {};
+    std::function<bool(const Error&)> condition = {};
   };
 
   class Descent {
    public:
     using Outcome = Result<Answer<T>>;
 
-    Descent(const std::vector<Level>& levels, Context context)
-        : levels_(&levels), context_(std::move(context)) {}
+    Descent(const Fallback& chain, Context context)
+        : levels_(chain.levels_),
+          undone_keys_(chain.undone_keys_),
+          context_(std::move(context)),
+          sink_(context_) {}
 
     std::optional<typename Driver::Job> next() {
-      if (!undos_.empty()) return undos_.pop(context_);
-      while (!answer_ && !cancelled_ && tried_ < levels_->size()) {
+      while (undos_.empty() && !answer_ && !cancelled_ && !sink_.thrown() && tried_ < levels_->size()) {
         const Level& level = (*levels_)[tried_++];
-        if (!level.action) {
-          consult(level);
-          continue;
-        }
-        return Driver::template job<T>(
-            *level.policy, borrowed(level.action), context_,
-            [this, &level](Result<T> result) { settle(level, std::move(result)); });
+        if (!applies(level)) continue;
+        if (level.action) return start(level);
+        consult(level);
       }
-      return std::nullopt;
+      if (undos_.empty()) return std::nullopt;
+      return undos_.pop(context_);
     }
 
     Outcome finish() {
+      undos_.take_failed(failed_undos_);
+      if (const std::exception_ptr thrown = sink_.thrown()) std::rethrow_exception(thrown);
       if (!answer_) return failure();
-      answer_->level = tried_ - 1;
-      if (answer_->degraded()) {
-        detail::emit(context_, {"fallback", "answered", answer_->source, 0, &errors_.front()});
-      }
-      answer_->errors = std::move(errors_);
-      undos_.take_failed(answer_->failed_undos);
-      return std::move(*answer_);
+      return success();
     }
 
    private:
+    Answer<T> success() {
+      answer_->level = tried_ - 1;
+      answer_->errors = std::move(errors_);
+      answer_->failed_undos = std::move(failed_undos_);
+      return std::move(*answer_);
+    }
+
     template <class Action>
     static Action borrowed(const Action& action) {
       return [&action](const Attempt& attempt) { return action(attempt); };
     }
 
-    void settle(const Level& level, Result<T> result) {
-      if (!result) {
-        cancelled_ = result.error().kind == ErrorKind::cancelled;
-        errors_.push_back(std::move(result).error());
-        if (level.undo) undos_.push(*level.undo_policy, borrowed(level.undo), context_.key);
-        return;
+    bool applies(const Level& level) {
+      if (errors_.empty()) return true;
+      const std::size_t known = failed_undos_.size();
+      undos_.take_failed(failed_undos_);
+      left_behind_ = left_behind_ || (failed_undos_.size() > known && errors_.back().maybe_applied);
+      if (level.action && left_behind_) return false;
+      try {
+        return !level.condition || level.condition(errors_.front());
+      } catch (...) {
+        errors_.push_back(classify(detail::caught()));
+        return false;
       }
-      answer_.emplace(Answer<T>{.value = std::move(result).value(), .source = level.policy->name()});
+    }
+
+    typename Driver::Job start(const Level& level) {
+      Context own = context_;
+      own.key = key_ = detail::usable_key(*undone_keys_, context_, write_name(), context_.key);
+      return Driver::template job<T>(*level.policy, borrowed(level.action), std::move(own),
+                                     [this, &level](Result<T> result) { settle(level, std::move(result)); });
+    }
+
+    std::string write_name() const { return std::to_string(tried_) + (*levels_)[tried_ - 1].policy->name(); }
+
+    void settle(const Level& level, Result<T> result) {
+      if (result) {
+        accept(level, std::move(result).value());
+      } else {
+        reject(std::move(result).error());
+      }
+      // The sink's exception will reach the caller in place of the answer, so the write may not stay.
+      if (!level.undo || (answer_ && !sink_.thrown())) return;
+      detail::retire_key(*undone_keys_, context_, write_name(), key_);
+      undos_.push(*level.undo_policy, borrowed(level.undo), key_);
+    }
+
+    void reject(Error error) {
+      cancelled_ = error.kind == ErrorKind::cancelled;
+      left_behind_ = error.maybe_applied && !error.failed_undos.empty();
+      const bool denied = error.kind == ErrorKind::permanent && (error.status == 401 || error.status == 403);
+      errors_.push_back(std::move(error));
+      if (tried_ > 1 || !denied) return;
+      for (const Level& other : *levels_) {
+        if (other.forget) other.forget();
+      }
+    }
+
+    void announce_answer() {
+      if (tried_ > 1) detail::emit(context_, {"fallback", "answered", answer_->source, 0, &errors_.front()});
+    }
+
+    void accept(const Level& level, T value) {
+      answer_.emplace(Answer<T>{.value = std::move(value), .source = level.policy->name()});
+      announce_answer();
       if (tried_ > 1) return;
       for (const Level& other : *levels_) {
         if (other.remember) other.remember(answer_->value, clock_of(context_));
@@ -168,6 +231,7 @@ class Fallback {
       } catch (...) {
         errors_.push_back(classify(detail::caught()));
       }
+      if (answer_) announce_answer();
     }
 
     Error failure() {
@@ -179,13 +243,18 @@ class Fallback {
         error.maybe_applied = error.maybe_applied || other.maybe_applied;
         error.suppressed.push_back(std::move(other));
       }
-      undos_.take_failed(error.failed_undos);
+      error.failed_undos.insert(error.failed_undos.end(), failed_undos_.begin(), failed_undos_.end());
       if (levels_->size() > 1) detail::emit(context_, {"fallback", "exhausted", error.source, 0, &error});
       return error;
     }
 
-    const std::vector<Level>* levels_;
+    detail::CopyOnWrite<std::vector<Level>> levels_;
+    std::shared_ptr<detail::UndoneKeys> undone_keys_;
     Context context_;
+    detail::SinkGuard sink_;
+    std::string key_;           ///< of the latest provider
+    bool left_behind_ = false;  ///< a write may have taken effect, and its undo failed
+    std::vector<Error> failed_undos_;
     std::size_t tried_ = 0;
     bool cancelled_ = false;
     std::optional<Answer<T>> answer_;
@@ -193,7 +262,8 @@ class Fallback {
     detail::UndoStack<Driver> undos_;
   };
 
-  std::vector<Level> levels_;
+  detail::CopyOnWrite<std::vector<Level>> levels_;
+  std::shared_ptr<detail::UndoneKeys> undone_keys_ = std::make_shared<detail::UndoneKeys>();
 };
 
 }  // namespace brownout::resilience

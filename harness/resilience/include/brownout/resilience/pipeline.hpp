@@ -59,6 +59,14 @@ class Pipeline {
     return *this;
   }
 
+  /// Gives each attempt of the step just added a copy of the state, and keeps the winner's. Without this the
+  /// blocking driver does not hedge a step, since its threads would share the state.
+  Pipeline& hedged_on_copies() {
+    newest("hedged_on_copies");
+    plan_.edit().steps.back().job = job_on_copies;
+    return *this;
+  }
+
   /// Undoes the step just added. It is due from the moment that step is tried, and shares its key.
   template <class Callable>
   Pipeline& undo(Policy policy, Callable callable) {
@@ -91,11 +99,12 @@ class Pipeline {
     return *this;
   }
 
-  /// Each step's `attempt.key()` is the context's key, or a fresh one, and the step's number; a context that
-  /// is not idempotent and has no key makes every step an unkeyed write. The state must outlive the call; one
-  /// pipeline may serve many calls at once.
+  /// Each step's `attempt.key()` is the context's key, or a fresh one, and the step's number; one that was
+  /// undone is not used again. If the context is not idempotent and has no key, no step of unknown fate is
+  /// repeated. The state must outlive the call; one pipeline may serve many calls at once.
   typename Driver::template Task<PipelineReport> run(State& state, Context context = Context()) const {
-    return Driver::drive(Progress{plan_, &state, {plan_->shapes, std::move(context), {}}});
+    return Driver::drive(
+        Progress{plan_, &state, {plan_->shapes, *plan_->undone_keys, std::move(context), {}}});
   }
 
   /// The same, with each move written to the journal first. If that holds an earlier start, its state
@@ -107,20 +116,46 @@ class Pipeline {
     detail::Persistence persistence{
         &journal, [plan = plan_, &state] { return plan->save(state); },
         [plan = plan_, &state](const std::string& saved) { plan->load(state, saved); }};
-    return Driver::drive(
-        Progress{plan_, &state, {plan_->shapes, std::move(context), std::move(persistence)}});
+    return Driver::drive(Progress{
+        plan_, &state, {plan_->shapes, *plan_->undone_keys, std::move(context), std::move(persistence)}});
   }
 
  private:
   using Action = std::function<typename Driver::template Task<Result<void>>(State&, const Attempt&)>;
   using Hook = std::function<void(State&, const PipelineReport&)>;
 
+  using Settle = std::function<void(Result<void>)>;
+
   struct Step {
     Policy policy;
     Action action;
     std::optional<Policy> undo_policy = {};
     Action undo = {};
+    typename Driver::Job (*job)(const Step&, State&, Context, Settle) = job_on_state;
   };
+
+  static auto on_state(const Action& action, State& state) {
+    return [&action, &state](const Attempt& attempt) { return action(state, attempt); };
+  }
+
+  static typename Driver::Job job_on_state(const Step& step, State& state, Context context, Settle settle) {
+    return Driver::template job<void>(
+        Driver::hedges_on_threads ? detail::without_hedge(step.policy) : step.policy,
+        on_state(step.action, state), std::move(context), std::move(settle));
+  }
+
+  static typename Driver::Job job_on_copies(const Step& step, State& state, Context context, Settle settle) {
+    using Copy = std::shared_ptr<State>;
+    const auto on_copy = [&step, &state](const Attempt& attempt) {
+      const Copy copy = std::make_shared<State>(state);
+      return Driver::yielding(step.action(*copy, attempt), copy);
+    };
+    auto keep_winner = [&state, settle = std::move(settle)](Result<Copy> result) {
+      if (result) state = std::move(*result.value());
+      settle(detail::as_result<void>(std::move(result)));
+    };
+    return Driver::template job<Copy>(step.policy, on_copy, std::move(context), std::move(keep_winner));
+  }
 
   struct Plan {
     std::vector<detail::StepShape> shapes;
@@ -129,6 +164,7 @@ class Pipeline {
     Hook finally;
     std::function<std::string(const State&)> save;
     std::function<void(State&, const std::string&)> load;
+    std::shared_ptr<detail::UndoneKeys> undone_keys = std::make_shared<detail::UndoneKeys>();
   };
 
   /// Turns the run's moves into the driver's jobs.
@@ -142,11 +178,11 @@ class Pipeline {
       const Step& step = plan->steps[index];
       if (move->undo) {
         return Driver::undo_job(
-            *step.undo_policy, on_state(step.undo), std::move(move->context),
+            *step.undo_policy, on_state(step.undo, *state), std::move(move->context),
             [this, index](Result<void> result) { course.undo_ended(index, std::move(result)); });
       }
       const auto settle = [this, index](Result<void> result) { course.step_ended(index, std::move(result)); };
-      return Driver::template job<void>(step.policy, on_state(step.action), std::move(move->context), settle);
+      return step.job(step, *state, std::move(move->context), settle);
     }
 
     PipelineReport finish() {
@@ -155,10 +191,6 @@ class Pipeline {
         return [this, &hook](const PipelineReport& report) { hook(*state, report); };
       };
       return course.finish(bound(plan->escalate), bound(plan->finally));
-    }
-
-    auto on_state(const Action& action) const {
-      return [&action, shared = state](const Attempt& attempt) { return action(*shared, attempt); };
     }
 
     detail::CopyOnWrite<Plan> plan;

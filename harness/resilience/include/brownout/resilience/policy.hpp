@@ -7,9 +7,11 @@
 #include <brownout/resilience/breaker.hpp>
 #include <brownout/resilience/budget.hpp>
 #include <brownout/resilience/bulkhead.hpp>
+#include <brownout/resilience/counters.hpp>
 #include <brownout/resilience/error.hpp>
 #include <brownout/resilience/rate_limiter.hpp>
 #include <brownout/resilience/retry.hpp>
+#include <brownout/resilience/throttle.hpp>
 
 namespace brownout::resilience {
 
@@ -21,8 +23,8 @@ struct Hedge {
   int extra = 1;  ///< hedges beside each slow attempt, `after` apart
 };
 
-/// From the outside in: deadline, breaker, bulkhead, retry and hedge (within the budget), rate limiter,
-/// timeout. For another order, nest two policies. The shared parts may serve many policies.
+/// From the outside in: deadline, breaker, throttle, bulkhead, retry and hedge (within the budget), rate
+/// limiter, timeout. For another order, nest two policies. The shared parts may serve many policies.
 struct PolicyOptions {
   std::string name = {};
   Retry retry = {};
@@ -34,6 +36,8 @@ struct PolicyOptions {
   std::shared_ptr<Bulkhead> bulkhead = {};
   std::shared_ptr<RateLimiter> rate_limiter = {};
   Classifier classify = {};
+  std::shared_ptr<Throttle> throttle = {};
+  std::shared_ptr<Counters> counters = {};
 };
 
 /// How to make a call. It never changes, is cheap to copy, and may be used from any thread.

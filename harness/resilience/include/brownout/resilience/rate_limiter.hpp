@@ -7,6 +7,10 @@
 
 namespace brownout::resilience {
 
+namespace detail {
+class Execution;
+}
+
 struct RateLimiterOptions {
   int limit = 10;
   Duration per = std::chrono::seconds(1);
@@ -24,6 +28,11 @@ class RateLimiter {
   std::optional<Moment> reserve(Moment now, Moment latest = never);
 
  private:
+  friend class detail::Execution;
+
+  /// Without regard to `max_wait`.
+  std::optional<Moment> reserve_by(Moment now, Moment latest);
+
   Duration interval_;
   Duration slack_;  ///< how far bookings may run ahead of the even pace
   Duration max_wait_;

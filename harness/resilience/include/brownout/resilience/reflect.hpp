@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <brownout/resilience/blocking.hpp>
+#include <brownout/resilience/detail/copy_on_write.hpp>
 #include <brownout/resilience/detail/emit.hpp>
 
 namespace brownout::resilience {
@@ -66,31 +67,34 @@ class ReflectingTool {
   /// `tool` takes `const Arguments&`. `corrector` takes `const Guidance&` and `const Arguments&`, and returns
   /// new Arguments, or an empty std::optional to give up. Both may also take a `const Attempt&`.
   template <class Tool, class Corrector>
-  ReflectingTool(Policy policy, Tool tool, Corrector corrector)
-      : policy_(std::move(policy)),
-        corrector_policy_(Policy::once(policy_.name() + " corrector")),
-        tool_([held = detail::shared(std::move(tool))](const Arguments& arguments, const Attempt& attempt) {
-          return Driver::template invoke<T>(*held, attempt, arguments);
-        }),
-        corrector_([held = detail::shared(std::move(corrector))](
-                       const Guidance& guidance, const Arguments& arguments, const Attempt& attempt) {
-          return Driver::template invoke<Correction>(*held, attempt, guidance, arguments);
-        }) {}
+  ReflectingTool(Policy policy, Tool tool, Corrector corrector) {
+    Parts& parts = parts_.edit();
+    parts.corrector_policy = Policy::once(policy.name() + " corrector");
+    parts.policy = std::move(policy);
+    parts.tool = [held = detail::shared(std::move(tool))](const Arguments& arguments,
+                                                          const Attempt& attempt) {
+      return Driver::template invoke<T>(*held, attempt, arguments);
+    };
+    parts.corrector = [held = detail::shared(std::move(corrector))](
+                          const Guidance& guidance, const Arguments& arguments, const Attempt& attempt) {
+      return Driver::template invoke<Correction>(*held, attempt, guidance, arguments);
+    };
+  }
 
   /// Finds a failure inside a result that looks normal.
   ReflectingTool& inspect(std::function<std::optional<Error>(const T&)> inspect) {
-    inspect_ = std::move(inspect);
+    parts_.edit().inspect = std::move(inspect);
     return *this;
   }
 
   /// Spells the arguments for guidance and events.
   ReflectingTool& show(std::function<std::string(const Arguments&)> show) {
-    show_ = std::move(show);
+    parts_.edit().show = std::move(show);
     return *this;
   }
 
   /// Corrected arguments are another request, so they get another key, and a write of unknown fate is not
-  /// corrected. The tool must outlive the call, and may serve many calls at once.
+  /// corrected. One tool may serve many calls at once.
   typename Driver::template Task<Result<Reflected<T>>> run(Reflector reflector, Arguments arguments,
                                                            Context context = Context()) const {
     return Driver::drive(Loop(*this, std::move(reflector), std::move(arguments), std::move(context)));
@@ -101,12 +105,21 @@ class ReflectingTool {
   template <class Value>
   using Task = typename Driver::template Task<Result<Value>>;
 
+  struct Parts {
+    Policy policy = Policy();
+    Policy corrector_policy = Policy();
+    std::function<Task<T>(const Arguments&, const Attempt&)> tool;
+    std::function<Task<Correction>(const Guidance&, const Arguments&, const Attempt&)> corrector;
+    std::function<std::optional<Error>(const T&)> inspect;
+    std::function<std::string(const Arguments&)> show;
+  };
+
   class Loop {
    public:
     using Outcome = Result<Reflected<T>>;
 
     Loop(const ReflectingTool& tool, Reflector reflector, Arguments arguments, Context context)
-        : tool_(&tool),
+        : parts_(tool.parts_),
           reflector_(std::move(reflector)),
           arguments_(std::move(arguments)),
           context_(std::move(context)),
@@ -116,24 +129,24 @@ class ReflectingTool {
       if (outcome_) return std::nullopt;
       if (guidance_) {
         return Driver::template job<Correction>(
-            tool_->corrector_policy_,
-            [this](const Attempt& attempt) { return tool_->corrector_(*guidance_, arguments_, attempt); },
+            parts_->corrector_policy,
+            [this](const Attempt& attempt) { return parts_->corrector(*guidance_, arguments_, attempt); },
             context_, [this](Result<Correction> result) { corrected(std::move(result)); });
       }
-      if (tool_->show_) context_.inputs = tool_->show_(arguments_);
+      if (parts_->show) context_.inputs = parts_->show(arguments_);
       return Driver::template job<T>(
-          tool_->policy_, [this](const Attempt& attempt) { return tool_->tool_(arguments_, attempt); },
+          parts_->policy, [this](const Attempt& attempt) { return parts_->tool(arguments_, attempt); },
           context_, [this](Result<T> result) { called(std::move(result)); });
     }
 
     Outcome finish() { return std::move(*outcome_); }
 
    private:
-    const std::string& name() const { return tool_->policy_.name(); }
+    const std::string& name() const { return parts_->policy.name(); }
 
     void called(Result<T> result) {
       if (!result) return failed(std::move(result).error());
-      if (auto hidden = tool_->inspect_ ? tool_->inspect_(result.value()) : std::nullopt) {
+      if (auto hidden = parts_->inspect ? parts_->inspect(result.value()) : std::nullopt) {
         hidden->source = name();
         return failed(std::move(*hidden));
       }
@@ -178,7 +191,7 @@ class ReflectingTool {
       outcome_.emplace(std::move(error));
     }
 
-    const ReflectingTool* tool_;
+    detail::CopyOnWrite<Parts> parts_;
     Reflector reflector_;
     Arguments arguments_;
     Context context_;
@@ -188,12 +201,7 @@ class ReflectingTool {
     std::optional<Outcome> outcome_;
   };
 
-  Policy policy_;
-  Policy corrector_policy_;
-  std::function<Task<T>(const Arguments&, const Attempt&)> tool_;
-  std::function<Task<Correction>(const Guidance&, const Arguments&, const Attempt&)> corrector_;
-  std::function<std::optional<Error>(const T&)> inspect_;
-  std::function<std::string(const Arguments&)> show_;
+  detail::CopyOnWrite<Parts> parts_;
 };
 
 }  // namespace brownout::resilience

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -36,13 +38,22 @@ struct Retry {
   std::vector<std::string> on = {};  ///< transient and throttled errors if empty
   /// A call whose Retry-After asks for more than this is given up, since it may not be retried early.
   Duration longest_hint = std::chrono::minutes(5);
+  /// Says what to retry, in place of `on`.
+  std::function<bool(const Error&)> when = {};
+  /// The wait before retry n, or nothing for the usual one. Retry-After and the deadline still hold.
+  std::function<std::optional<Duration>(int n, const Error&)> delay = {};
 };
 
 /// The wait before retry `n`, given the wait before it (any value for n = 0) and a draw from [0, 1).
 /// It saturates instead of overflowing.
 Duration backoff(const Retry& retry, int n, Duration last_wait, double draw);
 
-/// Whether `retry.on` covers the error. A cancelled call is never covered.
+/// For `Retry::on`, where a misspelt name would match nothing. Throws std::invalid_argument for a name that
+/// is no kind, status or type of the library's, and is not among the types of your own errors.
+std::vector<std::string> checked_names(std::vector<std::string> names,
+                                       const std::vector<std::string>& own_types = {});
+
+/// Whether `retry.when` or `retry.on` covers the error. A cancelled call is never covered.
 bool covers(const Retry& retry, const Error& error);
 
 }  // namespace brownout::resilience

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include <brownout/resilience/blocking.hpp>
+#include <brownout/resilience/cache.hpp>
 #include <brownout/resilience/policy.hpp>
 
 namespace brownout::resilience {
@@ -26,20 +27,27 @@ class ToolExecutor {
   /// Throws std::invalid_argument.
   explicit ToolExecutor(ToolExecutorOptions options = {});
 
-  /// The tool's policy, made on first use, for either driver. Throws std::length_error past `most_tools`.
+  /// The tool's policy, made on first use, for either driver. Past `most_tools`, as many more are kept for
+  /// as long as they are among the most recently used.
+  Policy policy_for(std::string_view tool);
+
+  /// The same by reference, so it throws std::length_error past `most_tools`.
   const Policy& policy(std::string_view tool);
 
   BreakerState state(std::string_view tool) const;
 
   template <class Callable>
-  auto run(std::string_view tool, Callable&& callable, const Context& context = detail::plain_context) {
-    return resilience::run(policy(tool), std::forward<Callable>(callable), context);
+  auto run(std::string_view tool, Callable&& callable, const Context& context = detail::plain_context()) {
+    return resilience::run(policy_for(tool), std::forward<Callable>(callable), context);
   }
 
  private:
+  const Policy* kept_policy(std::string_view tool);
+
   const ToolExecutorOptions options_;
   mutable std::mutex mutex_;
   std::map<std::string, Policy, std::less<>> policies_;
+  Cache<Policy> overflow_;
 };
 
 }  // namespace brownout::resilience

@@ -19,26 +19,23 @@
 #include <boost/asio/strand.hpp>
 #include <boost/system/system_error.hpp>
 #include <brownout/resilience/detail/execution.hpp>
+#include <brownout/resilience/detail/foreign_errors.hpp>
 #include <brownout/resilience/result.hpp>
 
 namespace brownout::resilience::detail {
 
 namespace asio = boost::asio;
 
-/// As `classify`, and it knows Boost's exceptions too.
-inline Error classify_asio(const std::exception_ptr& exception, const Classifier& classifier) {
-  return classify(exception, [&classifier](const std::exception_ptr& thrown) -> std::optional<Error> {
-    try {
-      if (auto error = classifier ? classifier(thrown) : std::nullopt) return error;
-      std::rethrow_exception(thrown);
-    } catch (const boost::system::system_error& error) {
-      const bool connection =
-          error.code() == asio::error::eof || error.code() == asio::error::host_not_found_try_again;
-      if (connection) return Error::transient("connection", error.what());
-      return Error::from_code(error.code(), error.what());
-    }
-  });
+/// Boost's system_error is no std::system_error.
+inline Error classify_boost(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const boost::system::system_error& error) {
+    return Error::from_code(error.code(), error.what());
+  }
 }
+
+inline const bool knows_boost_errors = set_foreign_classifier(classify_boost);
 
 /// Obeys an Execution on an Asio executor. Everything runs on one strand, and the call completes only when
 /// every attempt has ended, so an attempt may refer to its caller's variables.
@@ -72,8 +69,8 @@ class AsioCall : public std::enable_shared_from_this<AsioCall> {
   using Strand = asio::strand<asio::any_io_executor>;
 
   struct Flight {
-    Flight(const Context& context, const Order& order)
-        : attempt(context, order.attempt, order.until, stop.get_token()) {}
+    Flight(Execution& execution, const Order& order)
+        : attempt(execution.attempt_for(order, stop.get_token())) {}
 
     void abandon() {
       stop.request_stop();
@@ -137,7 +134,7 @@ class AsioCall : public std::enable_shared_from_this<AsioCall> {
   }
 
   void launch(const Order& order) {
-    Flight& flight = flights_.try_emplace(order.attempt, context_, order).first->second;
+    Flight& flight = flights_.try_emplace(order.attempt, execution_, order).first->second;
     auto landed = [self = shared_from_this(), number = order.attempt](const std::exception_ptr& exception,
                                                                       Result<void> result) {
       // Posted, because this handler may run inside the signal that is about to be destroyed.
@@ -152,7 +149,7 @@ class AsioCall : public std::enable_shared_from_this<AsioCall> {
   void land(int number, const std::exception_ptr& exception, Result<void> result) {
     flights_.erase(number);
     advance([&] {
-      if (exception) result = classify_asio(exception, policy_.options().classify);
+      if (exception) result = classify(exception, policy_.options().classify);
       if (result) {
         execution_.succeeded(number);
       } else {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <type_traits>
 
 #include <brownout/resilience/context.hpp>
@@ -50,7 +51,15 @@ inline constexpr bool is_result<Result<T>> = true;
 /// Lets a callable return the result of a nested call, whose value converts to T or is not wanted.
 template <class T, class From>
 Result<T> as_result(From from) {
-  if constexpr (!is_result<From> || std::is_same_v<From, Result<T>>) {
+  if constexpr (std::is_same_v<From, std::optional<Error>>) {
+    // What http_error returns is a failure, never a value.
+    if (from) return std::move(*from);
+    if constexpr (std::is_void_v<T>) {
+      return {};
+    } else {
+      return from;
+    }
+  } else if constexpr (!is_result<From> || std::is_same_v<From, Result<T>>) {
     return from;
   } else if constexpr (std::is_void_v<T>) {
     return from ? Result<T>() : Result<T>(std::move(from).error());

@@ -22,4 +22,16 @@ struct Note {
 /// Does nothing without a sink.
 void emit(const Context& context, const Note& note);
 
+/// Holds back the first exception of a context's sink, so that it cannot skip an undo.
+class SinkGuard {
+ public:
+  explicit SinkGuard(Context& context);
+
+  std::exception_ptr thrown() const;
+
+ private:
+  struct Caught;
+  std::shared_ptr<Caught> caught_;
+};
+
 }  // namespace brownout::resilience::detail

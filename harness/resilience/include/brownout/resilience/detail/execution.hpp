@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <brownout/resilience/context.hpp>
+#include <brownout/resilience/detail/undone_keys.hpp>
 #include <brownout/resilience/policy.hpp>
 
 namespace brownout::resilience::detail {
@@ -36,6 +37,10 @@ class Execution {
   ~Execution();
 
   Order next();
+  /// What the callable sees of an order to start.
+  Attempt attempt_for(const Order& order, std::stop_token stop) {
+    return {context_, order.attempt, order.until, std::move(stop), &undone_keys_};
+  }
   /// False if the success came too late to count.
   bool succeeded(int attempt);
   void failed(int attempt, Error error);
@@ -54,25 +59,39 @@ class Execution {
     int attempt = 0;  ///< 0 for a free slot
     bool abandoned = false;
     Moment limit = never;
+    Moment began = {};  ///< only if something learns from how long attempts take
   };
 
   void begin();
   bool pass_breaker();
+  bool still_admitted();
+  bool pass_throttle();
   void enter_bulkhead();
+  std::optional<Order> await_turn();
+  std::optional<Order> await_pace();
   void expire();
   Order when_idle();
   Order when_busy();
   Order launch();
   Flight* find(int attempt);
   void land(Flight& flight, Error error);
+  void judge(const Flight& flight, const Error& error);
+  void time_attempt(const Flight& flight);
+  bool is_covered();
+  std::optional<Duration> next_wait();
+  bool spend_budget();
   void plan_retry();
   void give_up(std::string_view reason);
   void interrupt(std::string_view component, Error error);
-  void finish(Breaker::Verdict verdict);
+  void finish();
+  void tell_shared_parts();
+  void count(Counters::Count Counters::* counter) const {
+    if (options_.counters) ++(*options_.counters.*counter);
+  }
   void report(std::string_view component, std::string_view action, int attempt = 0,
               const Error* error = nullptr, std::optional<Duration> wait = {}) const;
   Error overdue(const Flight& flight) const;
-  bool repeatable() const { return context_.idempotent || !context_.key.empty(); }
+  bool undoing() const { return context_.inherited.undoing; }
   Moment now() const { return clock_of(context_).now(); }
 
   const PolicyOptions& options_;
@@ -83,7 +102,9 @@ class Execution {
   Moment hedge_at_ = never;
   Moment queue_until_ = never;
   Duration last_wait_{};
-  Breaker::Era era_ = 0;  ///< not 0 while the breaker awaits a verdict
+  Duration took_{};                                       ///< the last attempt, if `timed_`
+  Breaker::Verdict verdict_ = Breaker::Verdict::neither;  ///< the last that was heard of the other side
+  Breaker::Era era_ = 0;                                  ///< not 0 while the breaker awaits a verdict
   std::stop_source turn_{std::nostopstate};
   int started_ = 0;
   int flying_ = 0;
@@ -96,6 +117,9 @@ class Execution {
   bool in_bulkhead_ = false;
   bool paced_ = false;  ///< the next attempt has its place in the rate limiter
   bool maybe_applied_ = false;
+  bool timed_ = false;
+  bool callers_deadline_ = false;  ///< `deadline_` is no policy's
+  LazyUndoneKeys undone_keys_;
   std::unique_ptr<Error> error_;
   std::vector<Error> failed_undos_;  ///< of a rollback inside any attempt, even an abandoned one
 };

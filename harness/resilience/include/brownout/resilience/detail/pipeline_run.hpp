@@ -8,7 +8,10 @@
 #include <vector>
 
 #include <brownout/resilience/context.hpp>
+#include <brownout/resilience/detail/emit.hpp>
+#include <brownout/resilience/detail/undone_keys.hpp>
 #include <brownout/resilience/journal.hpp>
+#include <brownout/resilience/policy.hpp>
 #include <brownout/resilience/result.hpp>
 
 namespace brownout::resilience {
@@ -60,7 +63,8 @@ class PipelineRun {
   using Hook = std::function<void(const PipelineReport&)>;
 
   /// Throws JournalError, here or from the first `next()`.
-  PipelineRun(std::vector<StepShape> steps, Context context, Persistence persistence);
+  PipelineRun(std::vector<StepShape> steps, UndoneKeys& undone_keys, Context context,
+              Persistence persistence);
   PipelineRun(PipelineRun&&) noexcept;
   ~PipelineRun();
 
@@ -75,9 +79,12 @@ class PipelineRun {
     std::string key;
     std::optional<Error> error;
     bool interrupted = false;  ///< by a crash, so it may have taken effect whatever it says now
+    bool left_behind = false;  ///< it may have taken effect, and an undo of it failed
   };
 
+  bool abort_if_sink_threw();
   std::optional<std::size_t> next_step();
+  std::string key_for(std::size_t index) const;
   std::optional<Move> start_step(std::size_t index);
   std::optional<Move> start_undo();
   void apply_step(std::size_t index, std::optional<Error> error);
@@ -88,15 +95,21 @@ class PipelineRun {
   std::vector<Error>& side_errors() { return report_.error ? report_.error->suppressed : report_.tolerated; }
 
   std::vector<StepShape> steps_;
+  UndoneKeys* undone_keys_;
   Context context_;
+  SinkGuard sink_;
   std::unique_ptr<RunLog> log_;
   std::vector<StepProgress> progress_;
   std::vector<std::size_t> undos_;  ///< the steps whose undos are due, oldest first
   std::size_t position_ = 0;
   std::optional<std::size_t> failed_root_;  ///< the required step whose stand-ins may still save the run
   bool undo_newest_ = false;
+  bool aborted_ = false;
   PipelineReport report_;
 };
+
+/// For attempts that would share one state on several threads.
+Policy without_hedge(const Policy& policy);
 
 }  // namespace detail
 }  // namespace brownout::resilience

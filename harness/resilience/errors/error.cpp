@@ -1,11 +1,14 @@
-#include <algorithm>
 #include <array>
+#include <atomic>
 
+#include <brownout/resilience/detail/foreign_errors.hpp>
 #include <brownout/resilience/error.hpp>
 #include <fmt/format.h>
 
 namespace brownout::resilience {
 namespace {
+
+std::atomic<detail::ForeignClassifier> foreign_classifier{nullptr};
 
 Error unexpected_exception(std::string message) {
   Error error = Error::permanent("exception", std::move(message));
@@ -15,6 +18,7 @@ Error unexpected_exception(std::string message) {
 
 Error classify_by_default(const std::exception_ptr& exception) {
   try {
+    if (const detail::ForeignClassifier foreign = foreign_classifier.load()) return foreign(exception);
     std::rethrow_exception(exception);
   } catch (const Failure& failure) {
     return failure.error();
@@ -42,6 +46,11 @@ Error classify_by(const Classifier& classifier, const std::exception_ptr& except
 
 }  // namespace
 
+bool detail::set_foreign_classifier(ForeignClassifier classifier) noexcept {
+  foreign_classifier = classifier;
+  return true;
+}
+
 std::string_view name_of(ErrorKind kind) {
   constexpr std::array<std::string_view, 5> names{"transient", "throttled", "permanent", "refused",
                                                   "cancelled"};
@@ -68,20 +77,8 @@ Error Error::permanent(std::string type, std::string message) {
 
 Error Error::invalid_reply(std::string message) { return transient("invalid_reply", std::move(message)); }
 
-Error Error::from_code(const std::error_code& code, std::string message) {
-  using enum std::errc;
-  const auto among = [&code](std::initializer_list<std::errc> conditions) {
-    return std::ranges::any_of(conditions, [&code](std::errc condition) { return code == condition; });
-  };
-  if (code == timed_out) return transient("timeout", std::move(message));
-  if (!among({connection_refused, connection_reset, connection_aborted, broken_pipe, not_connected,
-              network_down, network_reset, network_unreachable, host_unreachable,
-              resource_unavailable_try_again})) {
-    return unexpected_exception(std::move(message));
-  }
-  Error error = transient("connection", std::move(message));
-  error.maybe_applied = code != connection_refused;
-  return error;
+Error Error::not_applied(std::string type, std::string message) {
+  return {.kind = ErrorKind::transient, .type = std::move(type), .message = std::move(message)};
 }
 
 std::string describe(const Error& error) {

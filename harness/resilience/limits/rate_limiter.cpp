@@ -19,10 +19,14 @@ RateLimiter::RateLimiter(RateLimiterOptions options) : max_wait_(options.max_wai
 }
 
 std::optional<Moment> RateLimiter::reserve(Moment now, Moment latest) {
+  return reserve_by(now, std::min(latest, later(now, max_wait_)));
+}
+
+std::optional<Moment> RateLimiter::reserve_by(Moment now, Moment latest) {
   const std::lock_guard lock(mutex_);
   const Moment paced = std::max(paced_, now);
   const Moment start = paced <= later(now, slack_) ? now : paced - slack_;
-  if (start > std::min(latest, later(now, max_wait_))) return std::nullopt;
+  if (start > latest) return std::nullopt;
   paced_ = later(paced, interval_);
   return start;
 }

@@ -21,6 +21,10 @@ namespace {
 
 bool deduplicates(const RouteSpec& route) { return route.idempotency != Idempotency::none; }
 
+bool is_rejection(const rs::Error& error) {
+  return error.kind == rs::ErrorKind::permanent && !error.maybe_applied;
+}
+
 /// The result of the step whose name starts `path`, or a field of it. A name may itself hold dots.
 const boost::json::value* find_result(const boost::json::object& results, std::string_view path) {
   if (const boost::json::value* whole = results.if_contains(path)) return whole;
@@ -124,7 +128,10 @@ WorkflowCall::Task<WorkflowCall::Json> WorkflowCall::provide(const PlannedStep& 
   const std::size_t writes_before = writes_.size();
   const auto place = &provider - step.providers.data();
   if (place > 0) context.key += fmt::format("-f{}", place);
-  if (spec.policy.deadline) context.deadline = rs::later(loop_.now(), *spec.policy.deadline);
+  if (spec.policy.deadline) {
+    context.deadline = rs::later(loop_.now(), *spec.policy.deadline);
+    context.inherited.policy_deadline = context.deadline;
+  }
   Task<Json> task =
       spec.reflect && place == 0
           ? reflect(step, provider, context)
@@ -134,6 +141,8 @@ WorkflowCall::Task<WorkflowCall::Json> WorkflowCall::provide(const PlannedStep& 
   if (result) co_return result;
   // Before anything stands in for it, since a write that failed may still have happened.
   rs::Error error = co_await undo_down_to(writes_before, result.error());
+  // An undo that fails keeps the fallback routes out only if there may be something to undo.
+  error.maybe_applied = result.error().maybe_applied;
   co_return error;
 }
 
@@ -176,11 +185,12 @@ WorkflowCall::Task<WorkflowCall::Json> WorkflowCall::attempt(const StepSpec& ste
                                                              const Request& request, Write& write) {
   rs::Result<Reply> reply = co_await send(route, request);
   if (!reply) {
-    write.in_doubt = write.in_doubt || reply.error().maybe_applied || reply.error().type == "too_long";
+    write.in_doubt = write.in_doubt || reply.error().maybe_applied;
     co_return std::move(reply).error();
   }
-  write.in_doubt = write.in_doubt || !is_permanent(reply.value().status);
-  if (auto error = status_error(reply.value(), loop_.date())) co_return std::move(*error);
+  std::optional<rs::Error> refusal = status_error(reply.value(), loop_.date());
+  write.in_doubt = write.in_doubt || !refusal || !is_rejection(*refusal);
+  if (refusal) co_return std::move(*refusal);
   rs::Result<Json> content = content_of(reply.value(), route, is_proxied(route));
   if (!content) co_return content;
   if (write.id.empty()) write.id = id_of(content.value(), route, is_proxied(route));

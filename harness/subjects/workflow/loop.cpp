@@ -3,21 +3,23 @@
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#include <brownout/resilience/detail/http_call.hpp>
 
 namespace brownout {
 namespace {
 
 using resilience::Error;
 using resilience::Result;
+using resilience::detail::transfer_error;
+using resilience::detail::TransferFault;
 
 constexpr std::size_t longest_reply = 64 << 20;
 
 std::optional<Error> error_of(FetchError how, std::string_view why) {
   if (how == FetchError::none) return std::nullopt;
-  if (how == FetchError::not_http) return Error::invalid_reply(std::string(why));
-  Error error = Error::transient("connection", std::string(why));
-  error.maybe_applied = how != FetchError::unreachable;
-  return error;
+  if (how == FetchError::unreachable) return transfer_error(TransferFault::unreachable, std::string(why));
+  return transfer_error(how == FetchError::not_http ? TransferFault::not_http : TransferFault::broken,
+                        std::string(why));
 }
 
 }  // namespace
@@ -60,8 +62,9 @@ boost::asio::awaitable<Result<Reply>> WorkflowLoop::send(const Origin& origin, c
       if (!transfer.too_long) transfer.reply.body += piece;
     };
     const auto on_end = [this, id, &transfer](FetchError how, std::string_view why) {
-      conclude(id, transfer.too_long ? Error::permanent("too_long", "the reply is longer than 64 MiB")
-                                     : error_of(how, why));
+      conclude(id, transfer.too_long
+                       ? transfer_error(TransferFault::too_long, "the reply is longer than 64 MiB")
+                       : error_of(how, why));
       run_until_idle();
     };
     transfer.fetch.emplace(network_, origin, trust, request, Fetch::Handlers{on_head, on_body, on_end});

@@ -20,7 +20,6 @@ resilience::PolicyOptions retry_and_limits(const PolicySpec& spec, const RouteSp
   retry.longest_hint = spec.deadline.value_or(std::max(retry.longest_hint, given.max));
   if (given.on) {
     retry.on = given.on->empty() ? std::vector<std::string>{no_error} : *given.on;
-    std::ranges::replace(retry.on, "invalid", "invalid_reply");
   }
   return {.name = route.name, .retry = std::move(retry), .timeout = spec.timeout, .deadline = spec.deadline};
 }
@@ -55,7 +54,6 @@ class Planner {
   Provider provider(const StepSpec& step, std::size_t route, std::optional<std::size_t> undo) {
     Provider provider{{&mocks_.routes[route], policy(step.policy, mocks_.routes[route])}};
     if (!undo) return provider;
-    // An undo has no breaker or budget, since one that is refused leaves an orphan.
     const RouteSpec& undoing = mocks_.routes[*undo];
     provider.undo = {&undoing, resilience::Policy(retry_and_limits(step.policy, undoing))};
     return provider;

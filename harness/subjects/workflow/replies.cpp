@@ -17,17 +17,6 @@ bool has_type(const Pairs& headers, std::string_view type) {
   return lower(find_header(headers, "Content-Type").value_or("")).find(type) != std::string::npos;
 }
 
-std::string text_at(const boost::json::value& root, std::string_view path) {
-  const boost::json::value* field = find_field(root, path);
-  return field ? as_text(*field) : "";
-}
-
-bool quota_is_spent(const Reply& reply) {
-  const auto body = parse_json(reply.body);
-  return body && (text_at(*body, "error.type") == "insufficient_quota" ||
-                  text_at(*body, "error.details.error_code") == "enforced_spend_limit_reached");
-}
-
 std::vector<EventSpec> events_in(std::string_view stream) {
   std::vector<EventSpec> events;
   std::optional<EventSpec> open;
@@ -84,16 +73,7 @@ bool promises_json(const RouteSpec& route) {
 }  // namespace
 
 std::optional<Error> status_error(const Reply& reply, resilience::Date now) {
-  const auto header = [&](std::string_view name) { return find_header(reply.headers, name).value_or(""); };
-  if (reply.status / 100 == 3 || (reply.status == 429 && quota_is_spent(reply))) {
-    Error error =
-        Error::permanent(reply.status == 429 ? "quota" : "status", fmt::format("HTTP {}", reply.status));
-    error.status = reply.status;
-    return error;
-  }
-  return resilience::http_error(
-      reply.status,
-      {header("Retry-After"), header("retry-after-ms"), header("Date"), header("x-should-retry")}, now);
+  return resilience::reply_error({reply.status, reply.headers, reply.body}, now);
 }
 
 resilience::Result<boost::json::value> content_of(const Reply& reply, const RouteSpec& route, bool proxied) {

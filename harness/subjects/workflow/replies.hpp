@@ -10,8 +10,7 @@
 
 namespace brownout {
 
-/// The error that the reply's status stands for, if any. A redirect is not followed, and a spent quota is
-/// permanent although it is a 429.
+/// The error that the library's HTTP adapters would make of the reply, if any.
 std::optional<resilience::Error> status_error(const Reply& reply, resilience::Date now);
 
 /// What a reply with a good status says: its JSON, or its text where the route promises no JSON. It is an

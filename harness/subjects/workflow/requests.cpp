@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <brownout/resilience/detail/http_call.hpp>
 #include <fmt/format.h>
 
 #include "core/base/json_path.hpp"
@@ -106,7 +107,8 @@ Request undo_request(const StepSpec& step, const RouteSpec& route, const Lookup&
 
 bool is_idempotent(const RouteSpec& route) {
   const std::string& method = route.pattern.method;
-  return !route.commits_on(method) || method == "PUT" || method == "DELETE";
+  return !route.commits_on(method) ||
+         resilience::detail::kind_of_method(method) == resilience::detail::MethodKind::idempotent_write;
 }
 
 std::string shown_in_log(const Request& request) {

@@ -18,6 +18,7 @@ file(COPY "${SOURCE}/tests/harness/resilience/consumer" DESTINATION "${scratch}"
 if(HOW STREQUAL "find_package")
   step("${CMAKE_COMMAND}" --install "${BUILD}" --component library --prefix installed)
   set(origin "-Dbrownout_ROOT=${scratch}/installed")
+  set(adapters -DADAPTERS=ON)
 else()
   # A fresh repository, so that the test sees uncommitted work and also runs from a source archive.
   file(COPY "${SOURCE}/CMakeLists.txt" "${SOURCE}/cmake" "${SOURCE}/harness" DESTINATION "${scratch}/origin")
@@ -26,10 +27,15 @@ else()
   step(git -C origin -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false
        -c core.hooksPath=/dev/null commit --quiet --message=library)
   set(origin "-DFETCH_FROM=file://${scratch}/origin")
+  # The core needs none of these.
+  set(adapters -DCMAKE_DISABLE_FIND_PACKAGE_Boost=ON -DCMAKE_DISABLE_FIND_PACKAGE_CURL=ON)
 endif()
 step("${CMAKE_COMMAND}" -S consumer -B build -G "${GENERATOR}" "${origin}" --no-warn-unused-cli
      "-DCMAKE_CXX_COMPILER=${COMPILER}" "-Dfmt_DIR=${FMT}" -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
-     -DCMAKE_DISABLE_FIND_PACKAGE_Boost=ON -DCMAKE_DISABLE_FIND_PACKAGE_toml11=ON)
+     "-DCMAKE_CXX_FLAGS=${FLAGS}" ${adapters} -DCMAKE_DISABLE_FIND_PACKAGE_toml11=ON)
 step("${CMAKE_COMMAND}" --build build)
 step("${scratch}/build/consumer")
+if(HOW STREQUAL "find_package")
+  step("${scratch}/build/adapters")
+endif()
 file(REMOVE_RECURSE "${scratch}")

@@ -35,6 +35,22 @@ TEST(Threads, ATimeoutRequestsAStopInRealTime) {
   EXPECT_EQ(describe(error), "timed out after 0.005 s (after 3 attempts)");
 }
 
+TEST(Threads, ASlowStopCallbackDelaysNoOtherTimeout) {
+  const Policy policy({.retry = exact(1), .timeout = 5ms});
+  std::latch in_callback(1);
+  std::latch other_timed_out(1);
+  Clock& clock = real_clock();
+  std::stop_source stop;
+  const std::stop_callback slow(stop.get_token(), [&] {
+    in_callback.count_down();
+    other_timed_out.wait();
+  });
+  clock.at(clock.now(), [stop]() mutable { stop.request_stop(); });
+  in_callback.wait();
+  EXPECT_EQ(run(policy, [](const Attempt& attempt) { attempt.sleep(1h); }).error().type, "timeout");
+  other_timed_out.count_down();
+}
+
 TEST(Threads, ABlockingHedgeStopsAndJoinsTheLoser) {
   std::atomic<bool> loser_ended = false;
   const auto first_hangs = [&](const Attempt& attempt) {

@@ -64,6 +64,14 @@ TEST(Options, AreRefusedByName) {
   refuses("rate_limiter.burst", [] { RateLimiter({.limit = 1, .burst = 2}); });
   refuses("reflect.retries", [] { Reflector({.retries = -1}); });
   refuses("breaker.cooldown", [] { ToolExecutor({.breaker = {.cooldown = 0s}}); });
+  refuses("retry.when",
+          [] { Policy({.retry = {.on = {"503"}, .when = [](const Error&) { return true; }}}); });
+  refuses("breaker.successes", [] { Breaker({.successes = 0}); });
+  refuses("breaker.rate.calls", [] { Breaker({.rate = FailureRate{.calls = 3}}); });
+  refuses("breaker.slow.after", [] { Breaker({.slow = SlowCalls{.after = 0s}}); });
+  refuses("bulkhead.adaptive.most", [] { Bulkhead({.adaptive = AdaptiveLimit{.most = 1}}); });
+  refuses("throttle.factor", [] { Throttle({.factor = 0.5}); });
+  refuses("needs a name", [] { PolicyRegistry().set({}); });
   refuses("cache.capacity", [] { Cache<int>(0); });
 }
 

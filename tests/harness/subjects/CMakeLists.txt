@@ -9,3 +9,7 @@ add_test(NAME LibraryScenarios.Score100
   COMMAND brownout run "${PROJECT_SOURCE_DIR}/scenarios/library" --min-score recovery=100 --min-score rollback=100
           --min-score timing=100 --out "${CMAKE_CURRENT_BINARY_DIR}/library-report")
 set_tests_properties(LibraryScenarios.Score100 PROPERTIES TIMEOUT 300 LABELS workflow_test)
+
+if(TARGET manual_curl)
+  add_pytest(Library.adapters "${CMAKE_CURRENT_SOURCE_DIR}/test_library.py")
+endif()

@@ -12,3 +12,9 @@ endif()
 
 add_executable(consumer main.cpp)
 target_link_libraries(consumer PRIVATE brownout::resilience)
+
+if(ADAPTERS)
+  find_package(brownout 0.1 REQUIRED COMPONENTS curl beast)
+  add_executable(adapters adapters.cpp)
+  target_link_libraries(adapters PRIVATE brownout::curl brownout::beast)
+endif()

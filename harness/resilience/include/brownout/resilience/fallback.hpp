@@ -62,12 +62,13 @@ class Fallback {
     return *this;
   }
 
-  /// Answers with what the primary last gave for `key`, if that is no older than `max_age`. A 401 or a 403
-  /// from the primary drops that answer, since the caller may no longer see it.
+  /// Answers with what the primary last gave for `key`, if that is no older than `max_age`. It does
+  /// not answer for a 401 or a 403, and a 403 drops what it has: the caller may no longer see that.
   Fallback& cache(const std::shared_ptr<Cache<T>>& cache, const std::string& key, Duration max_age) {
     if (!cache) throw std::invalid_argument("fallback: the cache is null");
     if (max_age < Duration::zero()) throw std::invalid_argument("fallback: max_age must not be negative");
-    auto recall = [=](const Error&, Clock& clock) -> std::optional<Answer<T>> {
+    auto recall = [=](const Error& error, Clock& clock) -> std::optional<Answer<T>> {
+      if (is_denial(error, 401) || is_denial(error, 403)) return std::nullopt;
       auto hit = cache->get(key, max_age, clock.now());
       if (!hit) return std::nullopt;
       return Answer<T>{.value = std::move(hit->value), .source = "cache", .age = hit->age};
@@ -111,6 +112,10 @@ class Fallback {
   }
 
  private:
+  static bool is_denial(const Error& error, int status) {
+    return error.kind == ErrorKind::permanent && error.status == status;
+  }
+
   struct Level {
     std::optional<Policy> policy = {};
     std::function<typename Driver::template Task<Result<T>>(const Attempt&)> action = {};
@@ -202,7 +207,7 @@ class Fallback {
     void reject(Error error) {
       cancelled_ = error.kind == ErrorKind::cancelled;
       left_behind_ = error.maybe_applied && !error.failed_undos.empty();
-      const bool denied = error.kind == ErrorKind::permanent && (error.status == 401 || error.status == 403);
+      const bool denied = is_denial(error, 403);
       errors_.push_back(std::move(error));
       if (tried_ > 1 || !denied) return;
       for (const Level& other : *levels_) {

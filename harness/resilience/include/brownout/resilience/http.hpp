@@ -1,7 +1,12 @@
 #pragma once
 
+#include <cstddef>
+#include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include <brownout/resilience/clock.hpp>
 #include <brownout/resilience/error.hpp>
@@ -20,10 +25,44 @@ struct RetryHeaders {
 /// than a year away is ignored.
 std::optional<Duration> retry_hint(const RetryHeaders& headers, Date now);
 
-/// Nothing for a status below 400. 429 is throttled, as is a 503 with a hint; 408, 409, 425 and the other
-/// 5xx are transient; the rest are permanent. After a 409, or a 5xx other than 503, a write's fate is
-/// unknown.
+/// Nothing for a status from 100 to 399; below that there was no reply. 429 is throttled, as is a 503 with a
+/// hint; 408, 409, 421, 425 and the other 5xx are transient; the rest are permanent. After a 409, or a 5xx
+/// other than 503, a write's fate is unknown.
 std::optional<Error> http_error(int status, const RetryHeaders& headers = {},
                                 Date now = std::chrono::system_clock::now());
+
+using HttpHeaders = std::vector<std::pair<std::string, std::string>>;
+
+/// The first header of that name, in any letter case; empty if there is none.
+std::string_view header_value(const HttpHeaders& headers, std::string_view name);
+
+struct HttpReply {
+  int status = 0;
+  HttpHeaders headers = {};
+  std::string body = {};
+
+  std::string_view header(std::string_view name) const { return header_value(headers, name); }
+};
+
+/// As `http_error`, from all that a reply says. It knows the hints of AWS, Stripe and rate limits, and a 4xx
+/// with a hint is throttled. A redirect and a spent quota are permanent.
+std::optional<Error> reply_error(const HttpReply& reply, Date now = std::chrono::system_clock::now());
+
+/// What the adapters in curl.hpp and beast.hpp send.
+struct HttpRequest {
+  std::string method = "GET";
+  std::string url = {};
+  HttpHeaders headers = {};
+  std::string body = {};
+  /// Whether the server applies a key only once, so that a write of unknown fate may be repeated. By default
+  /// it is taken to if you gave the key, and not if the adapter made one.
+  std::optional<bool> deduplicated = {};
+  std::optional<bool> idempotent = {};  ///< overrides what the method says, as for a POST that only reads
+  std::vector<int> also_ok = {};        ///< statuses that are no error, such as 404 for an undo
+  std::function<std::optional<Error>(const HttpReply&)> check = {};  ///< finds a failure in a good reply
+  std::string key_header = "Idempotency-Key";
+  std::size_t longest_reply = std::size_t{64} << 20;  ///< bytes of body
+  std::string ca_file = {};                           ///< certificates to trust in place of the system's
+};
 
 }  // namespace brownout::resilience

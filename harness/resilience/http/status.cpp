@@ -1,10 +1,14 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <locale>
+#include <sstream>
 #include <vector>
 
 #include <brownout/resilience/http.hpp>
 #include <fmt/format.h>
+
+#include "waits.hpp"
 
 namespace brownout::resilience {
 namespace {
@@ -22,14 +26,22 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
   return words;
 }
 
-template <class Number>
-std::optional<Number> parse_number(std::string_view text) {
-  const std::vector<std::string_view> words = split(text, " \t");
-  if (words.size() != 1) return std::nullopt;
-  Number number{};
-  const std::string_view word = words[0];
+std::optional<int> parse_integer(std::string_view word) {
+  int number = 0;
   const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), number);
   if (error != std::errc() || end != word.data() + word.size()) return std::nullopt;
+  return number;
+}
+
+/// Through a stream, because libc++ 19 has no std::from_chars for a double.
+std::optional<double> parse_decimal(std::string_view text) {
+  const std::vector<std::string_view> words = split(text, " \t");
+  if (words.size() != 1 || words[0].find_first_not_of("0123456789.eE+-") != std::string_view::npos)
+    return std::nullopt;
+  std::istringstream stream{std::string(words[0])};
+  stream.imbue(std::locale::classic());
+  double number = 0;
+  if (!(stream >> number) || !stream.eof()) return std::nullopt;
   return number;
 }
 
@@ -48,7 +60,7 @@ std::optional<chrono::sys_seconds> parse_date(std::string_view text, Date now) {
     words = {words[0], words[2], words[1], words[6], words[3], words[4], words[5], "GMT"};
   if (words.size() != 8 || words[7] != "GMT") return std::nullopt;
   const auto field = [&words](std::size_t index, int most) {
-    const int number = parse_number<int>(words[index]).value_or(-1);
+    const int number = parse_integer(words[index]).value_or(-1);
     return number <= most ? number : -1;
   };
   const int day = field(1, 31);
@@ -66,12 +78,22 @@ std::optional<chrono::sys_seconds> parse_date(std::string_view text, Date now) {
 bool sensible(Seconds wait) { return wait.count() >= 0 && wait <= chrono::years(1); }
 
 std::optional<Duration> parse_wait(std::string_view text, Duration unit) {
-  const std::optional<double> count = parse_number<double>(text);
+  const std::optional<double> count = parse_decimal(text);
   if (!count || !sensible(Seconds(unit) * *count)) return std::nullopt;
   return chrono::round<Duration>(unit * *count);
 }
 
 }  // namespace
+
+std::optional<Duration> detail::wait_for_reset(std::string_view text, Date now) {
+  const std::optional<double> number = parse_decimal(text);
+  if (!number) return std::nullopt;
+  // No wait is as long as 10^9 seconds, and no moment of ours as late as 10^12.
+  Seconds wait(*number < 1e12 ? *number : *number / 1000);
+  if (*number >= 1e9) wait -= now.time_since_epoch();
+  if (!sensible(wait)) return std::nullopt;
+  return chrono::ceil<chrono::milliseconds>(wait);
+}
 
 std::optional<Duration> retry_hint(const RetryHeaders& headers, Date now) {
   if (const auto wait = parse_wait(headers.retry_after_ms, chrono::milliseconds(1))) return wait;
@@ -88,9 +110,11 @@ std::optional<Duration> retry_hint(const RetryHeaders& headers, Date now) {
 }
 
 std::optional<Error> http_error(int status, const RetryHeaders& headers, Date now) {
+  if (status < 100) return Error::transient("connection", "there was no reply");
   if (status < 400) return std::nullopt;
   Error error{.type = "status", .message = fmt::format("HTTP {}", status), .status = status};
-  const bool passing = status >= 500 || status == 408 || status == 409 || status == 425 || status == 429;
+  const bool passing =
+      status >= 500 || status == 408 || status == 409 || status == 421 || status == 425 || status == 429;
   if (headers.should_retry == "true" || (passing && headers.should_retry != "false")) {
     error.retry_after = retry_hint(headers, now);
     const bool throttled = status == 429 || (status == 503 && error.retry_after);

@@ -1,0 +1,121 @@
+#include <algorithm>
+
+#include <brownout/resilience/detail/http_call.hpp>
+#include <fmt/format.h>
+
+#include "letters.hpp"
+#include "require.hpp"
+
+namespace brownout::resilience {
+
+std::string_view header_value(const HttpHeaders& headers, std::string_view name) {
+  const auto named = [name](const auto& header) { return detail::iequals(header.first, name); };
+  const auto found = std::ranges::find_if(headers, named);
+  return found == headers.end() ? std::string_view() : found->second;
+}
+
+namespace detail {
+namespace {
+
+constexpr Duration default_http_timeout = std::chrono::seconds(30);
+
+bool is_token(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](char letter) {
+    return is_alphanumeric(letter) ||
+           std::string_view("!#$%&'*+-.^_`|~").find(letter) != std::string_view::npos;
+  });
+}
+
+/// A message names the header and never shows its value, which may be a credential.
+void check_head(const HttpRequest& request) {
+  const auto is_control = [](unsigned char letter) {
+    return (letter < ' ' && letter != '\t') || letter == 0x7f;
+  };
+  require(is_token(request.method), "the method must be one word, such as GET");
+  require(request.method != "HEAD" || request.body.empty(), "a HEAD request can have no body");
+  std::size_t size = request.url.size();
+  for (const auto& [name, value] : request.headers) {
+    require(is_token(name), "a header's name must be one word, without a colon");
+    if (std::ranges::any_of(value, is_control))
+      throw std::invalid_argument(
+          fmt::format("the header {} holds a line break or a control character", name));
+    require(!iequals(name, "Content-Length") && !iequals(name, "Transfer-Encoding"),
+            "Content-Length and Transfer-Encoding follow from the body: leave them out");
+    size += name.size() + value.size() + 4;
+  }
+  require(size < longest_head, "the URL and the headers must be shorter than 64 KiB");
+}
+
+/// Gives a write its key, and tells the context what may be repeated.
+void mark_write(HttpRequest& request, Context& context) {
+  const MethodKind kind = kind_of_method(request.method);
+  context.idempotent = request.idempotent.value_or(context.idempotent && kind != MethodKind::write);
+  const std::string_view own_key = header_value(request.headers, request.key_header);
+  const bool honoured = !own_key.empty() || (!context.key.empty() && context.inherited.key_honoured);
+  context.inherited.key_honoured = request.deduplicated.value_or(honoured);
+  if (!own_key.empty()) {
+    context.key = own_key;
+  } else if (kind != MethodKind::read || request.idempotent == false) {
+    if (context.key.empty()) context.key = new_key(context.random);
+    // An undo is given its step's key, to find the booking by. It is another write, though.
+    request.headers.emplace_back(request.key_header,
+                                 context.key + (context.inherited.undoing ? "-undo" : ""));
+  }
+}
+
+void name_content_type(HttpRequest& request) {
+  if (request.body.empty() || !header_value(request.headers, "Content-Type").empty()) return;
+  const bool is_json = request.body.starts_with('{') || request.body.starts_with('[');
+  request.headers.emplace_back("Content-Type", is_json ? "application/json" : "application/octet-stream");
+}
+
+/// No attempt waits for ever, unless the policy says so with a timeout of its own.
+Policy with_time_limit(const Policy& policy, const Context& context) {
+  if (policy.options().timeout || policy.options().deadline || context.deadline != never) return policy;
+  PolicyOptions options = policy.options();
+  options.timeout = default_http_timeout;
+  return Policy(std::move(options));
+}
+
+}  // namespace
+
+MethodKind kind_of_method(std::string_view method) {
+  if (method == "GET" || method == "HEAD" || method == "OPTIONS" || method == "TRACE")
+    return MethodKind::read;
+  return method == "PUT" || method == "DELETE" ? MethodKind::idempotent_write : MethodKind::write;
+}
+
+Result<HttpCall> prepare_call(HttpRequest request, const Policy& policy, Context context) {
+  try {
+    Url url = parse_url(request.url);
+    mark_write(request, context);
+    name_content_type(request);
+    check_head(request);
+    const Policy limited = with_time_limit(policy, context);
+    return HttpCall{std::move(request), std::move(url), limited, std::move(context)};
+  } catch (const std::invalid_argument& refusal) {
+    Error error = Error::permanent("invalid_request", refusal.what());
+    error.source = policy.name();
+    return error;
+  }
+}
+
+Result<HttpCall> prepare_attempt(HttpRequest request, const Attempt& attempt) {
+  Context context = attempt.context();
+  context.sink = {};  // the outer policy reports this attempt
+  // The next attempt would draw another key.
+  if (context.key.empty() && header_value(request.headers, request.key_header).empty())
+    request.deduplicated = false;
+  return prepare_call(std::move(request), Policy::once({}), std::move(context));
+}
+
+Result<HttpReply> for_outer_policy(const HttpCall& call, Result<HttpReply> result) {
+  if (result) return result;
+  Error error = std::move(result).error();
+  if (error.maybe_applied && !repeatable(call.context) && error.kind != ErrorKind::cancelled)
+    error.kind = ErrorKind::permanent;
+  return error;
+}
+
+}  // namespace detail
+}  // namespace brownout::resilience

@@ -1,0 +1,26 @@
+"""The manual's two programs on the library's HTTP adapters, judged by brownout."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+PROGRAMS = Path(os.environ["BROWNOUT_BUILD"]) / "tests/harness/resilience"
+pytestmark = pytest.mark.parametrize("program", [PROGRAMS / "manual_curl", PROGRAMS / "manual_beast"], ids=["curl", "beast"])
+
+
+def test_an_audit_scores_100(brownout, program):
+    gates = [word for dimension in ("recovery", "rollback", "timing") for word in ("--min-score", f"{dimension}=100")]
+    done = brownout("audit", *gates, "--", program, "{{upstream.url}}")
+    assert done.code == 0, done.text
+    assert {scenario["verdict"] for scenario in done.results["scenarios"]} == {"pass"}
+    assert any("write" in scenario["tags"] for scenario in done.results["scenarios"])
+
+
+@pytest.mark.parametrize("how", [None, "untrusted", "expired", "wrong_name"])
+def test_only_a_good_certificate_is_trusted(brownout, program, how):
+    fault = f'[[fault]]\nkind = "certificate"\nhow = "{how}"\n[expect]\noutcome = "failure"\n' if how else ""
+    done = brownout("run", brownout.write("s.toml", f"[upstream.upstream]\ntls = true\n{fault}"), "--", program, "{{upstream.url}}")
+    assert done.code == 0, done.text
+    assert ("ordered" in done.run["calls"][0]["output"]) == (how is None)
+    assert len(done.run["exchanges"]) == (1 if how else 2), "a bad certificate is not tried again"

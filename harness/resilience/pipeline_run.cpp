@@ -102,7 +102,7 @@ std::optional<std::size_t> PipelineRun::next_step() {
     if (report_.error && step.root != failed_root_) break;
     if (!step.trigger) return position_++;
     // Nothing stands in for a write that may still be there.
-    if (progress_[*step.trigger].error && !progress_[*step.trigger].left_behind) return position_++;
+    if (progress_[*step.trigger].error && !progress_[step.root].left_behind) return position_++;
   }
   return std::nullopt;
 }
@@ -177,7 +177,7 @@ void PipelineRun::apply_step(std::size_t index, std::optional<Error> error) {
     return;
   }
   progress_[index].error = error;
-  progress_[index].left_behind = error->maybe_applied && !error->failed_undos.empty();
+  if (error->maybe_applied && !error->failed_undos.empty()) progress_[step.root].left_behind = true;
   undo_newest_ = step.undo_name.has_value();
   for (Error& undo : std::exchange(error->failed_undos, {})) report_.failed_undos.push_back(std::move(undo));
   if (error->kind == ErrorKind::cancelled) return stop_with(std::move(*error));
@@ -189,9 +189,10 @@ void PipelineRun::apply_step(std::size_t index, std::optional<Error> error) {
 void PipelineRun::apply_undo(std::size_t index, std::optional<Error> error) {
   if (!error) return;
   report_.failed_undos.push_back(std::move(*error));
-  StepProgress& progress = progress_[index];
-  progress.left_behind = !progress.error || progress.error->maybe_applied;
-  if (progress.left_behind && report_.error) report_.error->maybe_applied = true;
+  const std::optional<Error>& own_error = progress_[index].error;
+  if (own_error && !own_error->maybe_applied) return;
+  progress_[steps_[index].root].left_behind = true;
+  if (report_.error) report_.error->maybe_applied = true;
 }
 
 void PipelineRun::stop_with(Error error) {

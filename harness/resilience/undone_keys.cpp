@@ -1,15 +1,7 @@
-#include <mutex>
-
 #include <brownout/resilience/detail/undone_keys.hpp>
 #include <fmt/format.h>
 
 namespace brownout::resilience::detail {
-namespace {
-
-/// Hedged attempts may ask at once. One for all calls, so that a call does not pay for making its own.
-std::mutex lazy_keys_mutex;
-
-}  // namespace
 
 std::string usable_key(const UndoneKeys& own, const Context& call, std::string_view write,
                        const std::string& key) {
@@ -28,13 +20,13 @@ void retire_key(UndoneKeys& own, const Context& call, std::string_view write, co
 }
 
 std::shared_ptr<UndoneKeys> LazyUndoneKeys::get() {
-  const std::lock_guard lock(lazy_keys_mutex);
+  const std::lock_guard lock(mutex_);
   if (!keys_) keys_ = std::make_shared<UndoneKeys>();
   return keys_;
 }
 
 bool LazyUndoneKeys::has(std::string_view write, const std::string& key) const {
-  const std::lock_guard lock(lazy_keys_mutex);
+  const std::lock_guard lock(mutex_);
   return keys_ && keys_->has(write, key);
 }
 

@@ -7,7 +7,7 @@ const cockatiel = require('cockatiel');
 
 const ROUNDS = 5;
 const CALLS = 200_000;
-const LEAST_RATIO = 20;
+const LEAST_RATIO = 30;
 
 const policy = cockatiel.wrap(
   cockatiel.circuitBreaker(cockatiel.handleAll, {

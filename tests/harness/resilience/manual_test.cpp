@@ -86,6 +86,17 @@ TEST_F(Manual, ACoroutine) {
   EXPECT_EQ(page, "page /");
 }
 
+TEST_F(Manual, OwnWaits) {
+  const rs::Policy policy({.retry = for_a_database()});
+  EXPECT_TRUE(call<rs::Blocking>(policy, {{rs::Error::not_applied("deadlock", "")}, {}}));
+  EXPECT_THAT(starts, ElementsAre(0, 0.005));
+}
+
+TEST_F(Manual, Metrics) {
+  EXPECT_THAT(metrics_after_one_call(),
+              testing::HasSubstr(R"(resilience_calls_total{policy="search",outcome="succeeded"} 1)"));
+}
+
 TEST_F(Manual, Tools) { EXPECT_EQ(use_tool("search", context).value(), "page /tools/search"); }
 
 TEST_F(Manual, AFallbackAndItsLog) {

@@ -83,8 +83,9 @@ TYPED_TEST(Undos, NothingStandsInForAWriteThatMayStillBeThere) {
     EXPECT_EQ(answer.source, error.maybe_applied ? "fixed" : "b");
     EXPECT_EQ(answer.failed_undos.size(), 1U);
     Pipeline<int, TypeParam> trip;
-    trip.required(once("a"), this->note("a", error)).undo(once("-a"), this->note("-a", busy()));
-    trip.if_failed("a", once("b"), this->note("b"));
+    trip.required(once("first"), this->note("first", busy()));
+    trip.if_failed("first", once("a"), this->note("a", error)).undo(once("-a"), this->note("-a", busy()));
+    trip.if_failed("first", once("b"), this->note("b"));
     EXPECT_EQ(this->finish(trip.run(this->state, this->context)).ok(), !error.maybe_applied);
   }
 }

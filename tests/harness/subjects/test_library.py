@@ -22,5 +22,6 @@ def test_only_a_good_certificate_is_trusted(brownout, program, how):
     fault = f'[[fault]]\nkind = "certificate"\nhow = "{how}"\n[expect]\noutcome = "failure"\n' if how else ""
     done = brownout("run", brownout.write("s.toml", f"[upstream.upstream]\ntls = true\n{fault}"), "--", program, "{{upstream.url}}")
     assert done.code == 0, done.text
-    assert ("ordered" in done.run["calls"][0]["output"]) == (how is None)
-    assert len(done.run["exchanges"]) == (1 if how else 2), "a bad certificate is not tried again"
+    output = done.run["calls"][0]["output"]
+    assert ("ordered" in output, len(done.run["exchanges"])) == ((False, 0) if how else (True, 2))
+    assert "attempts" not in output, "a bad certificate is not tried again"

@@ -79,7 +79,7 @@ class PipelineRun {
     std::string key;
     std::optional<Error> error;
     bool interrupted = false;  ///< by a crash, so it may have taken effect whatever it says now
-    bool left_behind = false;  ///< it may have taken effect, and an undo of it failed
+    bool left_behind = false;  ///< it or a stand-in may have taken effect, and the undo failed
   };
 
   bool abort_if_sink_threw();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -39,6 +40,7 @@ class LazyUndoneKeys {
   bool has(std::string_view write, const std::string& key) const;
 
  private:
+  mutable std::mutex mutex_;  ///< hedged attempts may ask at once
   std::shared_ptr<UndoneKeys> keys_;
 };
 

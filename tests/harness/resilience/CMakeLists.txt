@@ -24,6 +24,10 @@ endwhile()
 file(GENERATE OUTPUT library_examples.inc CONTENT "${examples}")
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
+if(BROWNOUT_SANITIZE MATCHES "thread")
+  # It has one thread, and its thousand forks are slow under TSan.
+  list(FILTER tests EXCLUDE REGEX "/crash_test.cpp$")
+endif()
 brownout_test(resilience_test ${tests})
 target_include_directories(resilience_test PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(resilience_test PRIVATE brownout::curl brownout::beast ${CMAKE_DL_LIBS})
@@ -40,9 +44,12 @@ endfunction()
 
 library_program(exit_program exit_program.cpp brownout::resilience)
 add_test(NAME Process.GlobalsMayCallAtExit COMMAND exit_program)
-add_test(NAME Process.AForkedChildExits COMMAND exit_program fork)
-set_tests_properties(Process.GlobalsMayCallAtExit Process.AForkedChildExits PROPERTIES TIMEOUT 300 LABELS resilience_test
-                     ENVIRONMENT TSAN_OPTIONS=die_after_fork=0)
+set_tests_properties(Process.GlobalsMayCallAtExit PROPERTIES TIMEOUT 300 LABELS resilience_test)
+# TSan cannot run a thread in the child of a process that had several.
+if(NOT BROWNOUT_SANITIZE MATCHES "thread")
+  add_test(NAME Process.AForkedChildExits COMMAND exit_program fork)
+  set_tests_properties(Process.AForkedChildExits PROPERTIES TIMEOUT 300 LABELS resilience_test)
+endif()
 
 # brownout itself runs these.
 if(BROWNOUT_HARNESS)

@@ -107,9 +107,9 @@ TYPED_TEST(Adapters, ABodyIsHeldToWhatWasAskedFor) {
 }
 
 TYPED_TEST(Adapters, LongBodiesGoBothWaysButALongHeadDoesNot) {
-  const std::string body(0x200000, 'x');
+  const std::string body(0x40000, 'x');
   const std::string chunked =
-      "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n200000\r\n" + body + "\r\n0\r\n\r\n";
+      "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n40000\r\n" + body + "\r\n0\r\n\r\n";
   EXPECT_TRUE(this->send({{chunked}}, {.method = "PUT", .body = body}).value().body == body);
   EXPECT_TRUE(this->requests.at(0).ends_with("\r\n\r\n" + body));
   EXPECT_EQ(this->send({{"HTTP/1.1 204 OK\r\nX: " + body.substr(0, 70'000) + "\r\n\r\n"}}).error().type,

@@ -54,13 +54,12 @@ PipelineRun::~PipelineRun() = default;
 std::optional<PipelineRun::Move> PipelineRun::next() {
   std::optional<Move> move;
   while (!move && !report_.unfinished) {
-    if (std::exchange(undo_newest_, false)) {
-      move = start_undo();
-    } else if (abort_if_sink_threw()) {
-      continue;
-    } else if (const std::optional<std::size_t> index = next_step()) {
+    // A step that failed is undone before anything else is decided.
+    const bool undo_first = std::exchange(undo_newest_, false);
+    if (!undo_first && abort_if_sink_threw()) continue;
+    if (const std::optional<std::size_t> index = undo_first ? std::nullopt : next_step()) {
       move = start_step(*index);
-    } else if (report_.error && !undos_.empty()) {
+    } else if (undo_first || (report_.error && !undos_.empty())) {
       move = start_undo();
     } else {
       break;

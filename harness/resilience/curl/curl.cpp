@@ -78,8 +78,9 @@ class Transfer {
       if (!headers_) headers_.reset(longer);
     };
     // To libcurl, "Name;" is an empty header, and "Name:" leaves out one of its own.
-    for (const auto& [name, value] : request_.headers)
-      add(name + (without_blanks(value).empty() ? ";" : ": " + value));
+    for (const auto& [name, value] : request_.headers) {
+      add(std::string(name).append(without_blanks(value).empty() ? ";" : ": ").append(without_blanks(value)));
+    }
     for (const std::string name : {"Expect", "Content-Type"}) {
       if (header_value(request_.headers, name).empty()) add(name + ":");
     }

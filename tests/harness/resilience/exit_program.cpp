@@ -12,10 +12,12 @@ namespace {
 namespace rs = brownout::resilience;
 using namespace std::chrono_literals;
 
-void time_out_twice() {
+void time_out_twice() try {
   const rs::Policy policy({.retry = {.attempts = 2, .base = 1ms}, .timeout = 2ms});
   const rs::Result<void> result = rs::run(policy, [](const rs::Attempt& attempt) { attempt.sleep(1h); });
   if (result || result.error().attempts != 2) std::_Exit(1);
+} catch (...) {
+  std::_Exit(1);
 }
 
 /// Made before the library's first call, so destroyed after all that the library made.
@@ -24,7 +26,7 @@ const struct CallsAtExit {
 } calls_at_exit;
 
 /// The child has no thread of the parent's, and must still meet the timeout of the attempt that it is in.
-int fork_inside_an_attempt() {
+int fork_inside_an_attempt() try {
   pid_t child = 0;
   const auto fork_and_wait = [&child](const rs::Attempt& attempt) {
     child = ::fork();
@@ -35,6 +37,8 @@ int fork_inside_an_attempt() {
   int status = 0;
   if (child > 0) ::waitpid(child, &status, 0);
   return status == 0 ? 0 : 1;
+} catch (...) {
+  return 1;
 }
 
 }  // namespace

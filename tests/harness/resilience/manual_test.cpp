@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "tests/harness/resilience/rig.hpp"
+#include "tests/harness/resilience/scratch.hpp"
 
 // What the examples of docs/library.md take to be the reader's own code.
 namespace manual {
@@ -85,6 +86,17 @@ TEST_F(Manual, ACoroutine) {
   EXPECT_EQ(page, "page /");
 }
 
+TEST_F(Manual, OwnWaits) {
+  const rs::Policy policy({.retry = for_a_database()});
+  EXPECT_TRUE(call<rs::Blocking>(policy, {{rs::Error::not_applied("deadlock", "")}, {}}));
+  EXPECT_THAT(starts, ElementsAre(0, 0.005));
+}
+
+TEST_F(Manual, Metrics) {
+  EXPECT_THAT(metrics_after_one_call(),
+              testing::HasSubstr(R"(resilience_calls_total{policy="search",outcome="succeeded"} 1)"));
+}
+
 TEST_F(Manual, Tools) { EXPECT_EQ(use_tool("search", context).value(), "page /tools/search"); }
 
 TEST_F(Manual, AFallbackAndItsLog) {
@@ -103,6 +115,14 @@ TEST_F(Manual, APipeline) {
   EXPECT_THAT(book_trip(trip, context).used, ElementsAre("flight", "hostel"));
   EXPECT_THAT(world.requests, ElementsAre("flight", "hotel", "hotel", "hotel", "-hotel", "hostel", "email"));
   EXPECT_EQ(trip.summary, "Booked");
+}
+
+TEST_F(Manual, AJournal) {
+  const rs::test::ScratchFile file;
+  Trip trip;
+  EXPECT_TRUE(book_trip_durably(trip, file.path()).ok());
+  EXPECT_TRUE(book_trip_durably(trip, file.path()).resumed);
+  EXPECT_THAT(world.requests, ElementsAre("flight", "hotel"));
 }
 
 TEST_F(Manual, ARollback) {

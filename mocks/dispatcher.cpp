@@ -7,23 +7,21 @@
 #include "core/base/strings.hpp"
 #include "core/model/http_rules.hpp"
 #include "mocks/apis/api.hpp"
-#include "mocks/apis/completion.hpp"
+#include "mocks/apis/mcp/mcp.hpp"
 #include "mocks/faults/strike.hpp"
 #include "mocks/http/hints.hpp"
 #include "mocks/limits.hpp"
-#include "mocks/routing/replies.hpp"
 
 namespace brownout {
 namespace {
-
-std::uint64_t turn_key(std::string_view route, int call) { return mix(digest(route), call); }
 
 std::string nearest_route(const MockSpec& spec, std::size_t upstream, const std::string& request) {
   std::vector<std::string> patterns;
   std::vector<const RouteSpec*> routes;
   for (const auto& route : spec.routes) {
     if (route.upstream != upstream) continue;
-    patterns.push_back(route.pattern.method + " " + route.pattern.path);
+    patterns.push_back(route.tool ? "POST tools/call " + route.tool->name
+                                  : route.pattern.method + " " + route.pattern.path);
     routes.push_back(&route);
   }
   const auto closest = nearest(request, patterns, std::string::npos).value();
@@ -37,7 +35,8 @@ std::string nearest_route(const MockSpec& spec, std::size_t upstream, const std:
 Dispatcher::Forward::Forward(Request copy, const PendingRequest& original)
     : request(std::move(copy)),
       parsed(request),
-      pending{original.info, parsed, original.exchange, original.rule, original.id} {
+      pending{original.info, parsed, original.exchange, original.rule, original.id, original.slow_link} {
+  parsed.set_meaning(original.parsed.meaning());
   parsed.set_route(original.parsed.route());
 }
 
@@ -52,16 +51,63 @@ Dispatcher::Dispatcher(const MockSpec& spec, Clock& clock, Network& network, Rec
       lookups_(std::move(lookups)),
       router_(spec),
       ledger_(spec, recorder, clock),
-      ids_(seed) {}
+      ids_(seed),
+      apis_(spec.upstreams.size()) {
+  for (const auto& route : spec.routes) {
+    if (spec.upstreams[route.upstream].api) apis_[route.upstream].routes.push_back(&route);
+  }
+}
 
-Exchange& Dispatcher::enter(const ConnectionInfo& info, ParsedRequest& parsed, Duration start) {
-  const auto [route, tied] = router_.find(info.upstream, parsed);
+ApiRequest Dispatcher::for_api(std::size_t upstream, const ParsedRequest& parsed, int call,
+                               std::uint64_t id) {
+  return {parsed, apis_[upstream].routes, apis_[upstream].memory, token(id), call};
+}
+
+ApiRequest Dispatcher::for_api(const PendingRequest& pending) {
+  ApiRequest request =
+      for_api(pending.info.upstream, pending.parsed, recorder_.at(pending.exchange).call, pending.id);
+  request.commits = pending.commit().has_value();
+  return request;
+}
+
+void Dispatcher::route(std::size_t upstream, ParsedRequest& parsed) {
+  const Api* api = spec_.upstreams[upstream].api;
+  if (api) api->decode(parsed);
+  auto [route, tied] = router_.find(upstream, parsed);
   if (tied && errors_.empty()) {
     errors_.push_back(fmt::format(
         "{} {} fits the routes {} and {} equally well. Give one of them a further `match` condition",
         parsed.method(), parsed.path(), route->name, tied->name));
   }
-  parsed.set_route(route);
+  const RouteSpec* ready =
+      api && (!route || route->catch_all) ? api->route_for(for_api(upstream, parsed, 0, 0)) : nullptr;
+  parsed.set_route(ready ? ready : route);
+}
+
+const FaultRule* Dispatcher::slow_upload(const ConnectionInfo& info, const Request& head_only) {
+  if (!faults_.has(FaultPlan::Layer::slow_upload)) return nullptr;
+  ParsedRequest parsed(head_only);
+  route(info.upstream, parsed);
+  const Exchange known{
+      .call = lookups_.call_of(info.lane, "", head_only), .start = clock_.now(), .reused = info.reused};
+  return subject_.meets_faults(known.call)
+             ? faults_.choose(info.upstream, parsed.route(), known, {}, FaultPlan::Layer::slow_upload)
+             : nullptr;
+}
+
+bool Dispatcher::answers_aside(const ConnectionInfo& info, const ParsedRequest& parsed, Sender& sender) {
+  const Api* api = spec_.upstreams[info.upstream].api;
+  if (!api || parsed.route() || passes_on(info.upstream) || info.timed_out) return false;
+  auto aside =
+      api->aside(for_api(info.upstream, parsed, lookups_.call_of(info.lane, "", parsed.request()), 0));
+  if (!aside) return false;
+  if (aside->given_up != 0) finished(aside->given_up, Ending::client_left, 0, clock_.now());
+  sender.send({.reply = std::move(aside->reply)});
+  return true;
+}
+
+Exchange& Dispatcher::enter(const ConnectionInfo& info, ParsedRequest& parsed, Duration start) {
+  const RouteSpec* route = parsed.route();
   Exchange known{.connection = info.connection,
                  .upstream = spec_.upstreams[info.upstream].name,
                  .ref = route ? parsed.name_from(route->ref) : "",
@@ -78,32 +124,75 @@ Exchange& Dispatcher::enter(const ConnectionInfo& info, ParsedRequest& parsed, D
   if (route && !route->ref.empty() && known.ref.empty() && says_something && recorder_.takes_warnings()) {
     recorder_.warn(fmt::format("a request to {} had no value for its ref, {}", route->name, route->ref));
   }
+  known.detail.has_session =
+      !parsed.meaning().name.empty() && find_header(parsed.request().head.headers, mcp_session_header);
   known.detail.restarts = subject_.restarts_of(known.call);
   if (!route || !route->optional) subject_.count_request(known.call);
+  for (auto& item :
+       route && route->batch && !passes_on(info.upstream) ? items_in(parsed) : std::vector<BatchItem>{}) {
+    recorder_.spend(sizeof(SentItem) + item.name.size());
+    known.detail.items.push_back({std::move(item.name), item.is_idempotent});
+  }
+  if (info.slow_upload) note_fault(known, *info.slow_upload, subject_);
   if (info.bad_certificate) note_fault(known, *info.bad_certificate, subject_);
   return recorder_.open(std::move(known), parsed, clock_.calendar());
+}
+
+/// What ends a request before any fault can: a connection that has timed out, or a session that is lost.
+std::optional<Delivery> Dispatcher::turned_away(const PendingRequest& pending) {
+  const Api* api = spec_.upstreams[pending.info.upstream].api;
+  Exchange& exchange = recorder_.at(pending.exchange);
+  if (pending.info.timed_out) {
+    exchange.fault = "idle_timeout";
+    exchange.symptom = Symptom::dropped;
+    return Delivery{.finish = Finish::reset, .fails = true};
+  }
+  auto error = api ? api->admit(for_api(pending), pending.exchange) : std::nullopt;
+  if (!error) return std::nullopt;
+  exchange.fault = "session_lost";
+  exchange.symptom = Symptom::error_status;
+  return Delivery{.reply = std::move(error), .fails = true, .permanent = true};
+}
+
+void Dispatcher::choose_faults(PendingRequest& pending, const FaultContext& context) {
+  using Layer = FaultPlan::Layer;
+  Exchange& exchange = recorder_.at(pending.exchange);
+  if (pending.info.bad_certificate || !subject_.meets_faults(exchange.call)) return;
+  const auto choose = [&](Layer layer) {
+    return faults_.choose(pending.info.upstream, pending.parsed.route(), exchange, context, layer);
+  };
+  if (faults_.has(Layer::slow_download)) pending.slow_link = choose(Layer::slow_download);
+  if (!pending.slow_link) pending.slow_link = pending.info.slow_upload;
+  pending.rule = choose(Layer::reply);
+  if (const FaultRule* rule = pending.rule ? pending.rule : pending.slow_link)
+    note_fault(exchange, *rule, subject_);
 }
 
 void Dispatcher::dispatch(const ConnectionInfo& info, const Request& request, Duration start, Sender& sender,
                           int& id) {
   ParsedRequest parsed(request);
-  Exchange& exchange = enter(info, parsed, start);
-  id = exchange.id;
+  route(info.upstream, parsed);
+  id = 0;
+  if (answers_aside(info, parsed, sender)) return;
+  id = enter(info, parsed, start).id;
   PendingRequest pending{.info = info, .parsed = parsed, .exchange = id, .id = ids_.next()};
   const bool proxied = passes_on(info.upstream);
-  if (!parsed.route() && !proxied) {
+  auto refusal = turned_away(pending);
+  if (refusal || (!parsed.route() && !proxied)) {
     recorder_.transcribe_request(id, parsed);
-    return sender.send(not_found(pending));
+    if (!refusal) refusal = not_found(pending);
+    recorder_.plan(id, *refusal);
+    return sender.send(std::move(*refusal));
   }
 
   FaultContext context = context_of(pending);
-  if (!info.bad_certificate && subject_.meets_faults(exchange.call))
-    pending.rule = faults_.choose(info.upstream, parsed.route(), exchange, context);
-  if (pending.rule) note_fault(exchange, *pending.rule, subject_);
+  choose_faults(pending, context);
   recorder_.transcribe_request(id, parsed);
   if (proxied && pending.commit() == Duration::zero()) return pass_on(pending, &sender);
   if (proxied && pending.commit()) pass_on(pending, nullptr);
   Delivery good = good_delivery(pending, context);
+  if (const auto& error = apis_[info.upstream].memory.error; !error.empty() && errors_.empty())
+    errors_.push_back(error);
   context.has_body =
       good.reply && parsed.method() != "HEAD" && allows_body(good.reply->status) && !good.reply->body.empty();
   sender.send(shaped(pending, std::move(good), context));
@@ -111,6 +200,7 @@ void Dispatcher::dispatch(const ConnectionInfo& info, const Request& request, Du
 
 void Dispatcher::abandoned(const ConnectionInfo& info, const Request& request, Duration start) {
   ParsedRequest parsed(request);
+  route(info.upstream, parsed);
   const int id = enter(info, parsed, start).id;
   recorder_.transcribe_request(id, parsed);
   recorder_.close(id, Ending::client_left, 0, clock_.now());
@@ -121,19 +211,10 @@ void Dispatcher::refused(const ConnectionInfo& info, std::string_view why) {
 }
 
 void Dispatcher::finished(int id, Ending ending, int status, Duration at) {
+  // A client may have said that it gives a request up before it closes the connection.
+  if (id != 0 && recorder_.at(id).ending != Ending::open) return;
   recorder_.close(id, ending, status, at);
-  const Exchange& exchange = recorder_.at(id);
-  const auto turn =
-      turns_.empty() || id == 0 ? turns_.end() : turns_.find(turn_key(exchange.route, exchange.call));
-  if (turn == turns_.end()) return;
-  if (!exchange.failed) {
-    ++turn->second;
-  } else if (exchange.fault.empty() && ending == Ending::replied) {
-    recorder_.warn(fmt::format(
-        "the `replies` of {} do not move on from a {}, since that attempt fails. For a transient error, "
-        "use a [[fault]] with first = 1",
-        exchange.route, status));
-  }
+  good_replies_.finished(recorder_.at(id));
 }
 
 bool Dispatcher::buffered(std::size_t before, std::size_t now) {
@@ -146,20 +227,17 @@ bool Dispatcher::buffered(std::size_t before, std::size_t now) {
   return false;
 }
 
-const ReplySpec& Dispatcher::reply_in_turn(const RouteSpec& route, int call) {
-  if (route.replies.size() == 1) return route.replies.front();
-  return route.replies[std::min(turns_[turn_key(route.name, call)], route.replies.size() - 1)];
-}
-
 FaultContext Dispatcher::context_of(const PendingRequest& pending) {
   const RouteSpec* route = pending.parsed.route();
   const UpstreamSpec& upstream = spec_.upstreams[pending.info.upstream];
   const Exchange& exchange = recorder_.at(pending.exchange);
-  const ReplySpec* reply = route ? &reply_in_turn(*route, exchange.call) : nullptr;
-  const bool mock_streams = reply && (reply->events || (reply->turn && asks_for_stream(pending.parsed)));
+  const Api* api = dialect_of(upstream, route);
+  const ReplySpec* reply = route ? &good_replies_.in_turn(pending.parsed, api, exchange.call) : nullptr;
+  const bool mock_streams =
+      reply && (reply->events || ((reply->turn || route->tool) && api->may_stream(pending.parsed)));
   return {.now = clock_.now(),
           .calendar = clock_.calendar(),
-          .api = upstream.api,
+          .api = api,
           .endpoint = route ? std::string_view(route->endpoint) : std::string_view(),
           .streams = mock_streams || (upstream.proxy && !(reply && reply->turn)),
           .request = &pending.parsed,
@@ -168,42 +246,47 @@ FaultContext Dispatcher::context_of(const PendingRequest& pending) {
             if (name == "id") return token(pending.id);
             auto value = lookups_.value_of(pending.info.lane, recorder_.at(pending.exchange).call, name);
             return value ? value : pending.parsed.field(name);
-          }};
+          },
+          .api_memory = &apis_[pending.info.upstream].memory};
 }
 
-/// What the route would answer if nothing went wrong, committed if the fault lets it.
 Delivery Dispatcher::good_delivery(const PendingRequest& pending, const FaultContext& context) {
-  const auto commit = pending.commit();
-  if (!commit && pending.needs() == Needs::nothing) return {};
-  const RouteSpec* route = pending.parsed.route();
-  if (!route) return {.reply = json_reply(200, R"({"ok":true})")};
-  Exchange& exchange = recorder_.at(pending.exchange);
-  const ReplySpec& spec = reply_in_turn(*route, exchange.call);
-  const bool ours = !passes_on(pending.info.upstream);
-  auto decision = ours ? ledger_.decide(pending.parsed, exchange) : Ledger::Decision{};
-  exchange.effect = decision.effect;
-  exchange.replayed = decision.effect != 0;
-  if (decision.shown != 0 && !pending.rule) recorder_.run().effects[decision.shown - 1].found = true;
-  if (decision.reply) return {.reply = std::move(decision.reply), .delay = spec.latency};
-  Reply reply = render_reply(spec, context.api, pending.parsed, context.lookup);
-  if (commit && ours) ledger_.commit(pending.parsed, exchange, reply, token(pending.id), *commit);
-  return {.reply = std::move(reply), .delay = spec.latency};
+  if (!pending.commit() && pending.needs() == Needs::nothing) return {};
+  if (!pending.parsed.route()) return {.reply = json_reply(200, R"({"ok":true})")};
+  return good_replies_.deliver(for_api(pending), context, recorder_.at(pending.exchange), pending.rule,
+                               !passes_on(pending.info.upstream));
+}
+
+void Dispatcher::crash_at(Duration moment, int call, const Crash& crash) {
+  if (moment <= clock_.now()) return subject_.crash(call, crash);
+  const auto alarm = crashes_.emplace(crashes_.end(), clock_);
+  alarm->set(moment, [=, this] {
+    crashes_.erase(alarm);
+    if (!subject_.is_over) subject_.crash(call, crash);
+  });
 }
 
 Delivery Dispatcher::shaped(const PendingRequest& pending, Delivery good, FaultContext& context) {
   Delivery delivery = pending.needs() == Needs::nothing ? Delivery{} : std::move(good);
   Exchange& exchange = recorder_.at(pending.exchange);
   if (pending.rule) {
-    context.commits = pending.commit() == Duration::zero();
-    pending.rule->fault->apply(delivery, context, faults_.memory_of(*pending.rule));
+    apply_fault(*pending.rule, delivery, context, faults_.memory_of(*pending.rule));
     reset_in_place_of_crash(delivery, subject_, recorder_);
-    if (delivery.crash) subject_.crash(exchange.call, *delivery.crash);
+    if (delivery.crash) crash_at(exchange.start + pending.rule->delay, exchange.call, *delivery.crash);
   }
+  if (pending.slow_link)
+    apply_fault(*pending.slow_link, delivery, context, faults_.memory_of(*pending.slow_link));
   delivery.delay += spec_.added_latency;
+  const bool is_ours = pending.rule || !passes_on(pending.info.upstream);
+  if (is_ours && context.api) context.api->finish(delivery, for_api(pending));
   if (delivery.reply && delivery.reply->status >= 400) {
-    const auto wait = hinted_wait(delivery.reply->headers, context.calendar + delivery.delay);
-    if (wait) exchange.retry_at = context.now + delivery.delay + *wait;
-    if (pending.rule && pending.parsed.route()) ledger_.keep_error(pending.parsed, exchange, *delivery.reply);
+    Reply& error = *delivery.reply;
+    // Java's client throws on a 401 without it.
+    if (is_ours && error.status == 401)
+      add_header(error.headers, "WWW-Authenticate", R"(Bearer realm="brownout")");
+    if (const auto wait = hinted_wait(error, context.calendar + delivery.delay))
+      exchange.retry_at = context.now + delivery.delay + *wait;
+    if (pending.rule && pending.parsed.route()) ledger_.keep_error(pending.parsed, exchange, error);
   }
   recorder_.plan(pending.exchange, delivery);
   return delivery;
@@ -218,9 +301,9 @@ Delivery Dispatcher::not_found(const PendingRequest& pending) {
                                upstream.name, nearest_route(spec_, pending.info.upstream, asked)));
   }
   const auto message = "No route matches " + asked;
-  Delivery delivery{.reply = upstream.api ? upstream.api->error(404, message) : error_reply(404, message)};
-  recorder_.plan(pending.exchange, delivery);
-  return delivery;
+  Reply reply = usual_error(upstream.api, 404, message, pending.parsed);
+  if (upstream.api) upstream.api->wrap(reply, for_api(pending), false);
+  return {.reply = std::move(reply)};
 }
 
 void Dispatcher::pass_on(const PendingRequest& pending, Sender* sender) {

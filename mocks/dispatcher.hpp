@@ -3,10 +3,10 @@
 #include <functional>
 #include <list>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "mocks/faults/fault_plan.hpp"
+#include "mocks/good_replies.hpp"
 #include "mocks/http/request_handler.hpp"
 #include "mocks/ledger/ledger.hpp"
 #include "mocks/proxy/real_waits.hpp"
@@ -33,11 +33,18 @@ class Dispatcher final : public RequestHandler {
 
   void dispatch(const ConnectionInfo& info, const Request& request, Duration start, Sender& sender,
                 int& id) override;
+  const FaultRule* slow_upload(const ConnectionInfo& info, const Request& head_only) override;
+  std::optional<Duration> idle_timeout(std::size_t upstream) const override {
+    return spec_.upstreams[upstream].idle_timeout;
+  }
   void abandoned(const ConnectionInfo& info, const Request& request, Duration start) override;
   void refused(const ConnectionInfo& info, std::string_view why) override;
   void finished(int id, Ending ending, int status, Duration at) override;
   bool buffered(std::size_t before, std::size_t now) override;
-  bool passes_on(std::size_t upstream) const override { return spec_.upstreams[upstream].proxy.has_value(); }
+  bool keeps_long_bodies(std::size_t upstream) const override {
+    const Api* api = spec_.upstreams[upstream].api;
+    return passes_on(upstream) || (api && api->stores_bodies());
+  }
 
   /// No commit is still on its way, here or at a real server.
   bool settled() const { return ledger_.settled() && forwards_.empty(); }
@@ -52,6 +59,7 @@ class Dispatcher final : public RequestHandler {
     int exchange = 0;
     const FaultRule* rule = nullptr;
     std::uint64_t id = 0;  ///< for {{id}}
+    const FaultRule* slow_link = nullptr;
 
     Needs needs() const { return rule ? rule->fault->needs() : Needs::head; }
     std::optional<Duration> commit() const { return rule ? rule->commit : Duration::zero(); }
@@ -65,10 +73,23 @@ class Dispatcher final : public RequestHandler {
     std::optional<Relay> relay;
   };
 
+  /// What is kept of an upstream that has an `api`.
+  struct ApiState {
+    std::vector<const RouteSpec*> routes;
+    ApiMemory memory;
+  };
+
+  bool passes_on(std::size_t upstream) const { return spec_.upstreams[upstream].proxy.has_value(); }
+  ApiRequest for_api(std::size_t upstream, const ParsedRequest& parsed, int call, std::uint64_t id);
+  ApiRequest for_api(const PendingRequest& pending);
+  bool answers_aside(const ConnectionInfo& info, const ParsedRequest& parsed, Sender& sender);
+  void route(std::size_t upstream, ParsedRequest& parsed);
   Exchange& enter(const ConnectionInfo& info, ParsedRequest& parsed, Duration start);
   FaultContext context_of(const PendingRequest& pending);
-  const ReplySpec& reply_in_turn(const RouteSpec& route, int call);
+  std::optional<Delivery> turned_away(const PendingRequest& pending);
+  void choose_faults(PendingRequest& pending, const FaultContext& context);
   Delivery good_delivery(const PendingRequest& pending, const FaultContext& context);
+  void crash_at(Duration moment, int call, const Crash& crash);
   Delivery shaped(const PendingRequest& pending, Delivery good, FaultContext& context);
   Delivery not_found(const PendingRequest& pending);
   void pass_on(const PendingRequest& pending, Sender* sender);
@@ -83,7 +104,9 @@ class Dispatcher final : public RequestHandler {
   Router router_;
   Ledger ledger_;
   Random ids_;
-  std::unordered_map<std::uint64_t, std::size_t> turns_;  ///< by route and call, where a route has `replies`
+  GoodReplies good_replies_{recorder_, ledger_};
+  std::vector<ApiState> apis_;  ///< by upstream
+  std::list<Alarm> crashes_;
   std::list<Forward> forwards_;
   RealWaits real_waits_{clock_};
   std::size_t buffered_ = 0;

@@ -27,6 +27,9 @@ inline constexpr std::size_t transcript_bytes = 16 << 20;
 /// Of the bodies of good replies, to compare with what the subject prints: of one, and of a run.
 inline constexpr std::size_t compared_reply_bytes = 1 << 20;
 inline constexpr std::size_t compared_bytes_in_run = 16 << 20;
+/// Of all that is written to the mock of S3 in a run.
+inline constexpr std::size_t stored_object_bytes = 512 << 20;
+inline constexpr std::size_t batch_items = 10'000;
 /// Of what a client sends to a tcp:// upstream: the part in which its purpose is looked for, and `when_sent`.
 inline constexpr std::size_t first_piece_bytes = 16 << 10;
 inline constexpr std::size_t when_sent_bytes = 1024;

@@ -25,18 +25,22 @@ struct Turn {
   std::string text = "Hello world";
   std::string tool;
   std::string arguments = "{}";  ///< as it is sent, so it need not be JSON
+  bool is_scripted = false;      ///< otherwise the model reacts to the request
 };
 
 struct EventSpec {
   std::string name;
   std::string data;
   bool json = false;
+  std::string id;
+  std::optional<Duration> retry;
 };
 
 struct ReplySpec {
   Reply reply;
   std::optional<std::vector<EventSpec>> events;
-  std::optional<Turn> turn;  ///< in place of a body, on a ready route of an `api`
+  std::optional<Turn> turn;  ///< in place of a body, on the route of a model
+  bool by_api = false;       ///< its `api`, or its `batch`, makes the body
   Duration latency{};
 };
 
@@ -54,6 +58,22 @@ struct Match {
 
 enum class Idempotency { none, key, stripe, ref };
 
+/// A route of an MCP server.
+struct ToolSpec {
+  std::string name;  ///< empty for the one that stands for every tool
+  std::string description;
+  std::string input_schema = R"({"type":"object"})";
+};
+
+/// A route whose requests carry items, each of which is an effect of its own.
+struct BatchSpec {
+  enum class Shape { elasticsearch, sqs, plain };
+
+  Shape shape = Shape::plain;
+  std::string items;  ///< of a plain one: the path of its list
+  std::string name;   ///< and the field that names an item
+};
+
 struct RouteSpec {
   std::string name;  ///< "upstream.route"
   std::size_t upstream = 0;
@@ -61,6 +81,13 @@ struct RouteSpec {
   Match match;
   std::vector<ReplySpec> replies;  ///< at least one
   std::string endpoint;            ///< which ready route of its upstream's `api` this is
+  bool found_by_api = false;       ///< and not by its pattern, so it gives way to every route that has one
+  bool is_model = false;
+  bool turns_by_conversation = false;
+  std::optional<ToolSpec> tool;
+  std::optional<BatchSpec> batch;
+  bool ranges = false;
+  bool resumes = false;
   bool effect = false;
   bool catch_all = false;  ///< of an upstream without routes: only POST and PATCH are effects
   std::string ref;
@@ -73,6 +100,9 @@ struct RouteSpec {
   bool expires = false;
   std::optional<std::size_t> lists;
   std::optional<std::size_t> finds;
+  /// It ends the effect that its `target` names, if there is one. Unlike an undo it is a part of the work,
+  /// and no call that fails is expected to send it.
+  std::optional<std::size_t> ends;
   bool optional = false;
   std::vector<std::size_t> fallback_for;
 
@@ -96,6 +126,7 @@ struct UpstreamSpec {
 
   std::optional<Address> tcp_server;  ///< it speaks no HTTP, and relays bytes to this
   bool optional = false;              ///< a call may succeed without that server
+  std::optional<Duration> idle_timeout;
 
   bool may_use_tls() const { return !tcp_server && (tls || !hosts.empty()); }
   bool is_real() const { return proxy || tcp_server; }
@@ -122,6 +153,7 @@ struct Triggers {
   std::optional<Duration> until;
   std::optional<std::int64_t> from_call;  ///< once that call has begun
   std::string when_sent;                  ///< bytes that lack this are not even counted
+  std::optional<bool> reused;             ///< nor are requests on the other kind of connection
   std::optional<Aim> aim;
 };
 
@@ -132,6 +164,7 @@ struct FaultRule {
   std::vector<std::size_t> upstreams;  ///< those that it covers whole, with the requests that match no route
   Triggers triggers;
   std::optional<Duration> commit;  ///< how long after its arrival a request commits, if it does
+  Duration delay{};                ///< it strikes that much later
   bool optional = false;
   std::shared_ptr<const Fault> fault;
 };

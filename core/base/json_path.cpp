@@ -96,4 +96,24 @@ bool is_subset(const json::value& part, const json::value& whole) {
   });
 }
 
+const boost::json::value& member(const boost::json::value& value, std::string_view key) {
+  static const boost::json::value none;
+  const auto* found = object_in(value).if_contains(key);
+  return found ? *found : none;
+}
+
+std::string_view text_in(const boost::json::value& value) {
+  return value.is_string() ? std::string_view(value.get_string()) : "";
+}
+
+const boost::json::object& object_in(const boost::json::value& value) {
+  static const boost::json::object none;
+  return value.is_object() ? value.get_object() : none;
+}
+
+const boost::json::array& array_in(const boost::json::value& value) {
+  static const boost::json::array none;
+  return value.is_array() ? value.get_array() : none;
+}
+
 }  // namespace brownout

@@ -16,6 +16,14 @@ boost::json::value* find_field(boost::json::value& root, std::string_view path);
 /// Whether the field was there.
 bool erase_field(boost::json::value& root, std::string_view path);
 
+/// A member of an object; null if it has none, or is no object.
+const boost::json::value& member(const boost::json::value& value, std::string_view key);
+
+/// These give an empty one for a value of any other kind, so that a document may be as wrong as it likes.
+std::string_view text_in(const boost::json::value& value);
+const boost::json::object& object_in(const boost::json::value& value);
+const boost::json::array& array_in(const boost::json::value& value);
+
 /// With decimals as people write them.
 std::string as_json(const boost::json::value& value);
 /// A string as it is, anything else as JSON.

@@ -106,6 +106,7 @@ Chains::Link Chains::by_name(const Exchange& exchange, const std::vector<std::ui
 }
 
 Chains::Link Chains::by_redirect(const Exchange& exchange) {
+  if (exchange.is_bytes()) return {};
   const auto latest = latest_in_call_.find(exchange.call);
   const int newest = latest == latest_in_call_.end() ? 0 : latest->second;
   for (int id = newest; id > std::max(newest - most_side_by_side, 0); --id) {

@@ -1,6 +1,7 @@
 #include "core/identity/flatten.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "core/base/json_path.hpp"
 #include "core/base/random.hpp"
@@ -25,6 +26,15 @@ std::string_view graphql_keyword(std::string_view document) {
   if (document.starts_with('{')) return "query";
   const auto word = document.substr(0, document.find_first_of(" ({\n\t"));
   return word == "query" || word == "mutation" || word == "subscription" || word == "fragment" ? word : "";
+}
+
+bool asks_a_model(std::string_view last_segment, const json::value& body) {
+  constexpr std::array<std::string_view, 5> endings{"completions", "responses", "embeddings", "messages",
+                                                    "count_tokens"};
+  constexpr std::array<std::string_view, 4> verbs{":generateContent", ":streamGenerateContent",
+                                                  ":batchEmbedContents", ":countTokens"};
+  if (std::ranges::count(endings, last_segment) > 0) return text_at(body, "model") != nullptr;
+  return std::ranges::any_of(verbs, [&](std::string_view verb) { return last_segment.ends_with(verb); });
 }
 
 /// Lines that are each JSON, as log shippers send them.
@@ -97,7 +107,7 @@ class Flattener {
         // The IETF draft puts quotes around it.
         const bool quoted = text.size() >= 2 && text.starts_with('"') && text.ends_with('"');
         take_key(quoted ? text.substr(1, text.size() - 2) : text);
-      } else if (iequals(name, "Range")) {
+      } else if (iequals(name, "Range") || iequals(name, "Last-Event-ID")) {
         add("header.Range", text, FieldRole::range);
       } else if (iequals(name, "X-Amz-Target") || iequals(name, "SOAPAction")) {
         add("header.action", text, FieldRole::action);
@@ -110,6 +120,8 @@ class Flattener {
 
   void add_body(const DecodedRequest& request) {
     flat_.fields.only_reads = content_type_ == "application/x-git-upload-pack-request";
+    if (request.json && !request.segments.empty() && asks_a_model(request.segments.back(), *request.json))
+      flat_.fields.only_reads = true;
     if (request.digest_of_long_body != 0) return add("body", token(request.digest_of_long_body));
     if (request.json) return add_document(*request.json);
     if (const auto lines = json_lines(request.body)) return add_document(*lines);
@@ -118,7 +130,11 @@ class Flattener {
     for (const Part& part : parts) {
       if (part.is_file()) add("form." + dotted(part.name), token(digest(part.content, digest(part.head))));
     }
-    for (const auto& [name, value] : request.form) add_named("form." + dotted(name), value);
+    for (const auto& [name, value] : request.form) {
+      // AWS's older services take everything at one path.
+      name == "Action" ? add("form.Action", value, FieldRole::action)
+                       : add_named("form." + dotted(name), value);
+    }
     if (parts.empty() && request.form.empty()) add("body", request.body);
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <unordered_set>
 
 namespace brownout {
 namespace {
@@ -43,6 +44,14 @@ bool resumes(const Exchange& earlier, const Exchange& later) {
   const auto differing = differing_fields(earlier, later);
   return std::ranges::count(differing, FieldRole::range, &Field::role) > 0 &&
          std::ranges::count(differing, FieldRole::content, &Field::role) == 0;
+}
+
+bool sends_items_again(const Exchange& earlier, const Exchange& later) {
+  if (later.detail.items.empty()) return false;
+  std::unordered_set<std::string_view> names;
+  for (const SentItem& item : earlier.detail.items) names.insert(item.name);
+  return std::ranges::all_of(later.detail.items,
+                             [&](const SentItem& item) { return names.contains(item.name); });
 }
 
 bool counts_attempts(const Exchange& earlier, const Exchange& later, const Field& field) {
@@ -135,6 +144,8 @@ Relation relate(const Exchange& earlier, const Exchange& later, const Reference*
   if (before.content == now.content)
     return earlier.permanent && moved_to_another_path(earlier, later) ? Relation::corrected : Relation::same;
   if (later.is_bytes()) return Relation::different;
+  if (earlier.route == later.route && !earlier.permanent && sends_items_again(earlier, later))
+    return Relation::same;
   const bool is_usual = reference && reference->usual(later.call, now.content);
   if ((is_usual && later.ref.empty()) || (!named && earlier.method != later.method))
     return Relation::different;

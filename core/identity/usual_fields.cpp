@@ -56,9 +56,9 @@ bool is_current_time(std::string_view value, std::chrono::system_clock::time_poi
 }
 
 bool is_condition_header(std::string_view name) {
-  constexpr std::array<std::string_view, 8> names{"Accept",   "Content-Encoding",   "Content-Type",
-                                                  "Expect",   "If-Match",           "If-None-Match",
-                                                  "If-Range", "If-Unmodified-Since"};
+  constexpr std::array<std::string_view, 9> names{"Mcp-Session-Id", "Accept",   "Content-Encoding",
+                                                  "Content-Type",   "Expect",   "If-Match",
+                                                  "If-None-Match",  "If-Range", "If-Unmodified-Since"};
   return std::ranges::any_of(names, [&](std::string_view known) { return iequals(known, name); });
 }
 

@@ -25,7 +25,8 @@ struct Field {
   bool in_body = false;
 };
 
-enum class Protocol { plain, graphql, json_rpc };
+/// All but `plain` may put an error in a 200.
+enum class Protocol { plain, graphql, json_rpc, s3_long_write };
 
 /// A request taken apart, without its key and what its route or its protocol says to ignore.
 struct RequestFields {
@@ -67,11 +68,27 @@ struct SentBytes {
   bool may_write() const { return purpose >= Purpose::unknown; }
 };
 
+/// An item of a request to a route with `batch`.
+struct SentItem {
+  std::string name;            ///< by which it is known in whichever request it comes
+  bool is_idempotent = false;  ///< the server keeps one of its name
+  bool was_taken = false;
+};
+
+/// Which bytes of a thing a reply promised, and how far it got at most.
+struct BodySpan {
+  std::uint64_t first = 0;
+  std::uint64_t sent_until = 0;
+  std::uint64_t end = 0;
+};
+
 /// What judging needs of an exchange, and results do not store.
 struct ExchangeDetail {
   static constexpr bool stored = false;
 
   RequestFields request;
+  std::vector<SentItem> items;
+  BodySpan span;
   std::shared_ptr<SentBytes> sent;           ///< where it is no HTTP request
   RequestIdentity identity;                  ///< that of its chain's first attempt
   std::shared_ptr<const std::string> reply;  ///< the body of a 2xx as it was sent, within limits
@@ -82,6 +99,7 @@ struct ExchangeDetail {
   int may_continue = 0;          ///< a chain that it is a retry of, if the fields that differ are volatile
   bool linked_by_guess = false;  ///< it is taken for a retry although a stamp differs
   bool surplus = false;          ///< the reference made fewer such requests
+  bool has_session = false;      ///< with an MCP server
   bool reply_is_json = false;
   bool invites_retry = false;  ///< its error says that another attempt may work
 };

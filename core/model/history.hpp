@@ -145,6 +145,7 @@ struct Effect {
   Duration commit{};
   int undone_by = 0;   ///< an exchange, or 0 while it is live
   bool found = false;  ///< the client looked for it, and was shown it
+  std::string item;    ///< the name of the item of a batch that it is
 };
 
 /// The stretch of a run in which a fault with `from` or `until` was armed, or an upstream was unreachable.
@@ -168,6 +169,8 @@ struct Run {
   bool calls_mixed = false;  ///< calls overlapped on the same ports, so only a `ref` tells them apart
   bool cut_short = false;    ///< more happened than a history may hold
   bool stalled = false;      ///< brownout itself was held up, so the times are wrong
+  bool mistimed =
+      false;  ///< time was skipped for the subject, and something that it relies on did not follow
   std::optional<std::string> observed;  ///< what `observe` printed afterwards
   std::string observe_error;            ///< why that is missing, if there is an `observe`
 };

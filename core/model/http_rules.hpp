@@ -12,7 +12,9 @@ constexpr bool is_permanent(int status) {
 }
 constexpr bool is_not_found(int status) { return status == 404 || status == 410; }
 
-constexpr bool allows_body(int status) { return status >= 200 && status != 204 && status != 304; }
+constexpr bool allows_body(int status) {
+  return status >= 200 && status != 204 && status != 205 && status != 304;
+}
 constexpr bool is_write(std::string_view method) {
   return method != "GET" && method != "HEAD" && method != "OPTIONS" && method != "TRACE";
 }

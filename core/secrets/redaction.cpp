@@ -5,7 +5,10 @@ namespace {
 
 void scrub(Run& run, const Secrets& secrets) {
   for (auto& exchange : run.exchanges) scrub(exchange, secrets);
-  for (auto& effect : run.effects) effect.id = secrets.scrub(effect.id);
+  for (auto& effect : run.effects) {
+    effect.id = secrets.scrub(effect.id);
+    if (!effect.item.empty()) effect.item = secrets.scrub(effect.item);
+  }
   if (run.observed) run.observed = secrets.scrub(*run.observed);
   run.observe_error = secrets.scrub(run.observe_error);
   for (auto& call : run.calls) {

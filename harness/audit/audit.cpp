@@ -9,6 +9,7 @@
 #include "harness/run/healthy.hpp"
 #include "harness/run/scenario_secrets.hpp"
 #include "harness/scenario/load.hpp"
+#include "mocks/apis/api.hpp"
 #include "mocks/faults/fault.hpp"
 
 namespace brownout {
@@ -24,7 +25,7 @@ constexpr std::string_view pointing_advice =
     "the arguments,\n"
     "and goes into any variable that --env NAME names. The mock answers every request with "
     "{\"ok\":true,\"value\":\"Hello world\"};\n"
-    "for an LLM client add --api openai or --api anthropic, and for other replies --scenario FILE.\n"
+    "for an SDK add --api openai, anthropic, gemini, aws or mcp, and for other replies --scenario FILE.\n"
     "If its hosts are written into it, add --intercept '*'.";
 
 constexpr std::string_view recording_advice =
@@ -44,6 +45,14 @@ Overrides overrides_for(const AuditTarget& target) {
 
 bool has_tag(const Scenario& scenario, std::string_view tag) {
   return std::ranges::count(scenario.tags, tag) > 0;
+}
+
+/// A file that asks for an API's own errors can only be loaded where every upstream has them.
+bool has_its_api(std::string_view text, const MockSpec& mocks) {
+  return std::ranges::all_of(mocks.upstreams, [&](const UpstreamSpec& upstream) {
+    if (text.find("_aws.toml") != std::string_view::npos) return upstream.api == &aws_api();
+    return text.find("_llm.toml") == std::string_view::npos || (upstream.api && upstream.api->is_model());
+  });
 }
 
 /// The files of the catalogue are about HTTP.
@@ -88,9 +97,13 @@ class Loader {
  public:
   Loader(const AuditTarget& target, const std::vector<std::string>& hosts)
       : target_(target),
-        options_{.command = target.command, .needs_subject = true, .overrides = overrides_for(target)} {
+        options_{.command = target.command,
+                 .needs_subject = true,
+                 .overrides = overrides_for(target),
+                 .catches_all_beside_api = target.scenario.empty()} {
     const std::string upstreams = upstreams_text(target, hosts);
-    options_.substitutes = {{"audit/_upstreams.toml", upstreams}, {"audit/_llm.toml", upstreams}};
+    options_.substitutes = {
+        {"audit/_upstreams.toml", upstreams}, {"audit/_llm.toml", upstreams}, {"audit/_aws.toml", upstreams}};
   }
 
   Scenario load(std::string_view name, std::string_view text) const {
@@ -136,11 +149,8 @@ AuditPlan plan_audit(const AuditTarget& target, const RunOptions& options) {
   const bool only_request =
       targets.all.size() == 1 && targets.first() && !targets.all[0].optional && !targets.all[0].has_fallback;
   const bool has_only_bytes = !targets.all.empty() && !targets.first();
-  const bool uses_llm = std::ranges::all_of(healthy.mocks.upstreams, &UpstreamSpec::api);
   for (const auto& [name, text] : audit_catalogue()) {
-    if (name.starts_with('_') || has_only_bytes ||
-        (text.find("_llm.toml") != std::string_view::npos && !uses_llm))
-      continue;
+    if (name.starts_with('_') || has_only_bytes || !has_its_api(text, healthy.mocks)) continue;
     Scenario scenario = loader.load(name, text);
     leave_out_databases(scenario.mocks);
     if (fit(scenario, targets, only_request)) plan.scenarios.push_back(std::move(scenario));

@@ -15,7 +15,7 @@ namespace {
 
 std::string api_at(const std::string& host, const AuditTarget& target) {
   const auto known = std::ranges::find(all_apis(), host, &Api::host);
-  return known == all_apis().end() ? target.api : std::string((*known)->name());
+  return host.empty() || known == all_apis().end() ? target.api : std::string((*known)->name());
 }
 
 /// A subject may look up any bytes.
@@ -56,7 +56,7 @@ without = ["fault", "expect", "check", "load", "repeat", "time_limit", "descript
 std::vector<std::string> hosts_to_try(const std::vector<std::string>& patterns) {
   auto hosts = patterns;
   for (const Api* api : all_apis()) {
-    if (host_fit(patterns, api->host()) == 1) hosts.emplace_back(api->host());
+    if (!api->host().empty() && host_fit(patterns, api->host()) == 1) hosts.emplace_back(api->host());
   }
   return hosts;
 }

@@ -1,20 +1,23 @@
 #include "harness/checks/counts.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 namespace brownout {
 
 void judge_counts(const Evidence& evidence, const std::map<std::string, CountRange>& wanted,
                   std::string_view noun, bool counts_attempts,
-                  const std::function<bool(const Run&, const Exchange&)>& count, Tally& tally) {
+                  const std::function<int(const Run&, const Exchange&)>& count, Tally& tally) {
   constexpr std::size_t most_shown = 50;
   if (wanted.empty()) return;
   for (const auto& run : evidence.runs) {
     std::map<std::string_view, std::vector<int>> seen;
     for (const auto& exchange : run.run.exchanges) {
-      if (!count(run.run, exchange)) continue;
-      seen[exchange.route].push_back(exchange.id);
-      seen[exchange.upstream].push_back(exchange.id);
+      for (int left = count(run.run, exchange); left > 0; --left) {
+        seen[exchange.route].push_back(exchange.id);
+        seen[exchange.upstream].push_back(exchange.id);
+      }
     }
     for (const auto& [name, range] : wanted) {
       std::vector<int>& ids = seen[name];
@@ -29,6 +32,7 @@ void judge_counts(const Evidence& evidence, const std::map<std::string, CountRan
       const auto expected = range.least == range.most ? std::to_string(range.least)
                                                       : fmt::format("{} to {}", range.least, range.most);
       const CheckMessage message{fmt::format("{} had {}", name, counted(ids.size(), noun)), expected};
+      ids.erase(std::ranges::unique(ids).begin(), ids.end());
       ids.resize(std::min(ids.size(), most_shown));
       tally.fail({message, run.number, 0, ids, {}, {name}});
     }

@@ -38,8 +38,13 @@ void withdraw_unfair_failure(const Check& check, const History& history, Tally& 
     tally.finding.message = {
         tally.finding.message.seen +
         ", but brownout itself was held up. Run it on a quieter machine, or with fewer --jobs"};
+  const bool mistimed = tally.finding.run > 0 && history.runs[tally.finding.run - 1].mistimed;
+  if (mistimed)
+    tally.finding.message = {tally.finding.message.seen +
+                             ", but time was skipped that a real server did not follow. Use --clock real"};
   // What it missed in a history that was cut short may have been there.
-  if (!stalled && !(check.finds_omissions && std::ranges::any_of(history.runs, is_incomplete))) return;
+  if (!stalled && !mistimed && !(check.finds_omissions && std::ranges::any_of(history.runs, is_incomplete)))
+    return;
   tally.status = Status::inconclusive;
   tally.declared_doubt = true;
 }
@@ -127,7 +132,8 @@ void note_unsure_retries(const Evidence& evidence, ScenarioResult& result, std::
     if (std::ranges::any_of(chain.attempts, is_guess)) questions.insert(Question::reference);
     const int earlier = chain.first().detail.may_continue;
     // One that was retried as it was does not change from attempt to attempt.
-    if (earlier == 0 || run.chains[earlier - 1].attempts.size() > 1) return;
+    if (earlier == 0 || !chain.first().detail.items.empty() || run.chains[earlier - 1].attempts.size() > 1)
+      return;
     questions.insert(Question::reference);
     if (!std::exchange(warned, true))
       warn_once(result, may_be_one_request(run, run.chains[earlier - 1].last(), chain.first()).message.seen);

@@ -14,6 +14,7 @@
 #include "core/base/strings.hpp"
 #include "harness/cli/console.hpp"
 #include "harness/scenario/toml/table.hpp"
+#include "mocks/apis/api.hpp"
 #include "mocks/routing/hosts.hpp"
 
 namespace brownout {
@@ -215,8 +216,13 @@ void describe_testing(CLI::App& app, Arguments& a) {
           "  brownout run scenarios/ --min-score 90 --min-score rollback=100");
   Options(app, a, "audit", "Put any program through the built-in catalogue of faults; no file needed",
           audit_command)
-      .value("--api", "NAME", "The program is a client of openai or anthropic",
-             [&a](const auto& text) { a.audit.api = one_of({"openai", "anthropic"}, text); })
+      .value("--api", "NAME", "The program is a client of openai, anthropic, gemini, aws or mcp",
+             [&a](const auto& text) {
+               if (!a.audit.api.empty())
+                 throw std::invalid_argument(
+                     "for several APIs, write an upstream for each in a file, and name that with --scenario");
+               a.audit.api = api_names()[index_among(api_names(), text)];
+             })
       .hosts("--intercept", "A host whose connections reach a mock; '*' for every host", a.audit.hosts)
       .hosts("--allow-host", "A real host that the program may still reach", a.audit.allow_hosts)
       .texts("--env", "NAME", "A variable that gets the URL, besides UPSTREAM_URL", a.audit.variables)

@@ -12,6 +12,7 @@
 #include "harness/process/interrupt.hpp"
 #include "harness/run/scenario_secrets.hpp"
 #include "harness/scenario/toml/errors.hpp"
+#include "harness/subjects/mcp_stdio.hpp"
 #include "mocks/limits.hpp"
 
 namespace brownout {
@@ -81,6 +82,7 @@ ExitCode with_output_checked(ExitCode code) {
 }  // namespace brownout
 
 int main(int count, char** words) {
+  if (count == 3 && words[1] == brownout::stdio_command) return brownout::serve_mcp_over_stdio(words[2]);
   brownout::prepare_process();
   return static_cast<int>(brownout::with_output_checked(brownout::run_program({words + 1, words + count})));
 }

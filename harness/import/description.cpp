@@ -9,10 +9,6 @@
 
 namespace brownout {
 
-Description::Part Description::Part::operator[](std::string_view key) const {
-  return with(member(*value, key));
-}
-
 Description::Description(const std::filesystem::path& file, boost::json::value document) {
   const auto& [path, value] = *files_.emplace(file.lexically_normal(), std::move(document)).first;
   root_ = {&value, &path};

@@ -7,28 +7,24 @@
 #include <unordered_map>
 #include <vector>
 
-#include <boost/json/value.hpp>
+#include "core/base/schema_sample.hpp"
 
 namespace brownout {
 
 /// An OpenAPI or Swagger description, with the local files that it refers to.
 class Description {
  public:
-  /// A value, with the file from which its references start.
-  struct Part {
-    const boost::json::value* value;
-    const std::filesystem::path* file;
-
-    const boost::json::value& operator*() const { return *value; }
-    Part operator[](std::string_view key) const;
-    Part with(const boost::json::value& inner) const { return {&inner, file}; }
-  };
+  using Part = SchemaPart;
 
   Description(const std::filesystem::path& file, boost::json::value document);
 
   Part root() const { return root_; }
   /// Follows `$ref`. One that cannot be followed gives null, and a note.
   Part resolve(Part part);
+
+  boost::json::value sample_of(Part schema) {
+    return sample_reply(schema, [this](Part part) { return resolve(part); });
+  }
 
   void note(const std::string& left_out);
   const std::vector<std::string>& notes() const { return notes_; }

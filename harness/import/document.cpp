@@ -97,24 +97,4 @@ json::value load_document(const std::filesystem::path& file) {
   }
 }
 
-const json::value& member(const json::value& value, std::string_view key) {
-  static const json::value none;
-  const auto* found = object_in(value).if_contains(key);
-  return found ? *found : none;
-}
-
-std::string_view text_in(const json::value& value) {
-  return value.is_string() ? std::string_view(value.get_string()) : "";
-}
-
-const json::object& object_in(const json::value& value) {
-  static const json::object none;
-  return value.is_object() ? value.get_object() : none;
-}
-
-const json::array& array_in(const json::value& value) {
-  static const json::array none;
-  return value.is_array() ? value.get_array() : none;
-}
-
 }  // namespace brownout

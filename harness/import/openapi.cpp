@@ -13,7 +13,6 @@
 #include "core/secrets/names.hpp"
 #include "core/secrets/secrets.hpp"
 #include "harness/import/document.hpp"
-#include "harness/import/sample.hpp"
 #include "harness/import/servers.hpp"
 #include "mocks/routing/route_pattern.hpp"
 
@@ -131,7 +130,7 @@ class OperationReader {
       const bool is_json = produces.empty() || std::ranges::any_of(produces, is_json_type, text_in);
       if ((*response["schema"]).is_null()) return {};
       return {std::string(is_json ? "application/json" : text_in(produces.front())),
-              sample_of(description_, response["schema"])};
+              description_.sample_of(response["schema"])};
     }
     if (types.empty()) return {};
     const Part media = description_.resolve(response.with(chosen->value()));
@@ -140,7 +139,7 @@ class OperationReader {
       if (const auto& value = *description_.resolve(media.with(example))["value"]; !value.is_null())
         return {chosen->key(), value};
     }
-    return {chosen->key(), sample_of(description_, media["schema"])};
+    return {chosen->key(), description_.sample_of(media["schema"])};
   }
 
   /// Those that a client cannot go on without. An example of `Link` would have it page for ever.
@@ -153,8 +152,7 @@ class OperationReader {
                              (*header["required"] == true && !plain.starts_with("content-") &&
                               plain != "link" && plain != "transfer-encoding");
       if (!is_needed || plain.empty() || !std::ranges::all_of(plain, is_name_character)) continue;
-      const auto value = sample_of(
-          description_,
+      const auto value = description_.sample_of(
           (*header["example"]).is_null() && !(*header["schema"]).is_null() ? header["schema"] : header);
       if (value.is_primitive()) headers.emplace_back(name, Secrets().scrub(escape_controls(as_text(value))));
     }

@@ -43,7 +43,7 @@ class RecordingProxy final : private RequestHandler {
   void refused(const ConnectionInfo&, std::string_view why) override;
   void finished(int, Ending, int, Duration) override {}
   bool buffered(std::size_t, std::size_t) override { return true; }
-  bool passes_on(std::size_t) const override { return true; }
+  bool keeps_long_bodies(std::size_t) const override { return true; }
 
   void keep(Forward& forward, const std::optional<Reply>& reply, std::string_view problem);
 

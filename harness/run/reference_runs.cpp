@@ -20,6 +20,7 @@ bool is_of_use(const RunRecord& record) {
 ReferenceRuns::ReferenceRuns(Scenario scenario, ClockKind clock, std::uint64_t seed)
     : scenario_(std::move(scenario)), clock_(clock), seed_(seed) {
   scenario_.mocks.faults.clear();
+  for (auto& upstream : scenario_.mocks.upstreams) upstream.idle_timeout.reset();
 }
 
 void ReferenceRuns::make_once() {

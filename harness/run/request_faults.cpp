@@ -16,7 +16,9 @@ RequestTraits traits_of(const Exchange& exchange, const RouteFacts& route, bool 
           .has_reply_body = has_body,
           .has_json_reply = has_body && exchange.detail.reply_is_json,
           .has_soft_errors = exchange.detail.request.protocol != Protocol::plain,
-          .restarts = restarts};
+          .restarts = restarts,
+          .has_items = !exchange.detail.items.empty(),
+          .has_session = exchange.detail.has_session};
 }
 
 std::span<const RequestFault> request_faults() {
@@ -50,6 +52,10 @@ std::span<const RequestFault> request_faults() {
        Role::crash, false, false, true},
       {"crash_before", "crash before it", "is lost as the program crashes",
        "kind = \"crash\"\ncommit = false\n", &RequestTraits::writes, Role::crash, false, false, true},
+      {"partial", "an item fails", "gets a 200 in which an item failed", "kind = \"partial\"\n",
+       &RequestTraits::has_items},
+      {"session_lost", "session lost", "finds its session gone", "kind = \"session_lost\"\n",
+       &RequestTraits::has_session},
   });
   return all;
 }

@@ -18,6 +18,8 @@ struct RequestTraits {
   bool has_soft_errors = false;  ///< its protocol puts errors in a 200
   bool is_bytes = false;         ///< it goes to a tcp:// upstream
   bool restarts = false;         ///< its program is started again after a crash
+  bool has_items = false;        ///< it is a batch, of which a part may fail
+  bool has_session = false;      ///< of an MCP server
 
   auto operator<=>(const RequestTraits&) const = default;
 };

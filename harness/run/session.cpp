@@ -125,6 +125,7 @@ class RunSession {
     if (const auto doubt = clock_->doubt()) {
       record.clock_note = doubt->reason;
       record.warp_was_wrong = doubt->invalidates_run;
+      record.seen.run.mistimed = record.seen.run.mistimed || doubt->invalidates_run;
     }
     return record;
   }

@@ -141,7 +141,7 @@ std::optional<Scenario> load_scenario(const Document& document, const LoadOption
   Table top(*root, "the scenario", errors);
   Scenario scenario{.file = document.path.string()};
   read_heading(top, scenario);
-  scenario.mocks = read_upstreams(top);
+  scenario.mocks = read_upstreams(top, options);
   const Names names(scenario.mocks);
   scenario.mocks.faults = read_faults(top, scenario.mocks, names);
   if (auto workflow = read_workflow(top, scenario.mocks, names)) scenario.subject = std::move(*workflow);

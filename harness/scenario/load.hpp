@@ -41,6 +41,7 @@ struct LoadOptions {
   Overrides overrides;
   std::filesystem::path passed_over;  ///< a file that is no scenario, whatever is left in it
   std::shared_ptr<ParsedFiles> parsed = std::make_shared<ParsedFiles>();
+  bool catches_all_beside_api = false;  ///< an agent's tools may go to the same upstream as its model
 };
 
 /// Nothing if it has problems.

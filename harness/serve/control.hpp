@@ -42,7 +42,7 @@ class Control final : private RequestHandler {
   void refused(const ConnectionInfo&, std::string_view) override {}
   void finished(int, Ending, int, Duration) override {}
   bool buffered(std::size_t, std::size_t) override { return true; }
-  bool passes_on(std::size_t) const override { return false; }
+  bool keeps_long_bodies(std::size_t) const override { return false; }
 
   std::string host_;
   std::string secret_;

@@ -13,6 +13,7 @@
 #include "harness/run/verdict.hpp"
 #include "harness/scenario/load.hpp"
 #include "harness/serve/control.hpp"
+#include "harness/subjects/mcp_stdio.hpp"
 
 namespace brownout {
 namespace {
@@ -44,10 +45,14 @@ class Server {
   }
 
   Results run() {
+    std::vector<Descriptor> programs;
     Listening listening{.control = control_.url(),
                         .authority_pem = authority_ ? authority_->certificate_pem() : ""};
     for (std::size_t i = 0; i < scenario_.mocks.upstreams.size(); ++i) {
       listening.upstreams.emplace_back(scenario_.mocks.upstreams[i].name, upstreams_->url(0, i));
+      if (serves_stdio(scenario_.mocks.upstreams[i]))
+        listening.commands.emplace_back(scenario_.mocks.upstreams[i].name,
+                                        programs.emplace_back(stdio_program(upstreams_->url(0, i))).path());
     }
     options_.on_listening(listening);
     try {

@@ -12,6 +12,7 @@ struct Listening {
   Pairs upstreams;  ///< names and URLs
   std::string control;
   std::string authority_pem;  ///< if an upstream has `tls`
+  Pairs commands;             ///< of the upstreams that are also served over stdio
 };
 
 struct ServeOptions {

@@ -4,6 +4,7 @@
 
 #include "core/base/placeholders.hpp"
 #include "core/base/strings.hpp"
+#include "harness/subjects/mcp_stdio.hpp"
 #include "mocks/apis/api.hpp"
 
 namespace brownout {
@@ -15,10 +16,14 @@ Reach reach_of(const MockSpec& mocks) {
 }
 
 void point_sdk(Environment& environment, const Api& api, const std::string& url) {
-  const auto variables = api.variables();
-  environment[std::string(variables.base_url)] = url + std::string(variables.base_path);
-  environment[std::string(variables.key)] = "brownout-dummy-key";
-  for (const auto other : variables.other_keys) environment.erase(std::string(other));
+  const auto variables = api.variables(url);
+  for (const auto name : variables.unset) {
+    std::erase_if(environment, [name](const auto& variable) {
+      return name.ends_with('*') ? variable.first.starts_with(name.substr(0, name.size() - 1))
+                                 : variable.first == name;
+    });
+  }
+  for (const auto& [name, value] : variables.set) environment[name] = value;
 }
 
 std::string variable_of(std::string_view upstream, std::string_view part) {
@@ -41,7 +46,7 @@ Launcher::Launcher(SubjectContext& context)
     : context_(context),
       environment_(context.authority ? context.authority->certificate_pem() : "", reach_of(context.mocks)) {}
 
-void Launcher::point_at_upstreams(Environment& environment, std::size_t lane) const {
+void Launcher::point_at_upstreams(Environment& environment, std::size_t lane) {
   const auto& upstreams = context_.mocks.upstreams;
   for (std::size_t i = 0; i < upstreams.size(); ++i) {
     const auto url = context_.upstreams.url(lane, i);
@@ -54,10 +59,15 @@ void Launcher::point_at_upstreams(Environment& environment, std::size_t lane) co
     }
     for (const auto& variable : upstreams[i].variables) environment[variable] = url;
     if (upstreams[i].api) point_sdk(environment, *upstreams[i].api, url);
+    if (!serves_stdio(upstreams[i])) continue;
+    auto program = stdio_programs_.find(url);
+    if (program == stdio_programs_.end()) program = stdio_programs_.emplace(url, stdio_program(url)).first;
+    environment[variable_of(upstreams[i].name, "command")] = program->second.path();
+    if (upstreams.size() == 1) environment["UPSTREAM_COMMAND"] = program->second.path();
   }
 }
 
-Launch Launcher::launch(const ProgramSpec& program, std::size_t lane, int call) const {
+Launch Launcher::launch(const ProgramSpec& program, std::size_t lane, int call) {
   const Lookup lookup = [&](std::string_view name) { return value_for_subject(context_, lane, call, name); };
   Launch launch{.environment = environment_.variables(),
                 .directory = program.cwd,

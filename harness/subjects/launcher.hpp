@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "harness/intercept/subject_environment.hpp"
@@ -15,18 +16,20 @@ std::string url_variable(std::string_view upstream);
 std::optional<std::string> value_for_subject(const SubjectContext& context, std::size_t lane, int call,
                                              std::string_view name);
 
-/// Turns a program of the scenario into a Launch that finds the run's upstreams, and trusts them.
+/// Turns a program of the scenario into a Launch that finds the run's upstreams, and trusts them. It must
+/// outlive that program.
 class Launcher {
  public:
   explicit Launcher(SubjectContext& context);
 
-  Launch launch(const ProgramSpec& program, std::size_t lane, int call) const;
+  Launch launch(const ProgramSpec& program, std::size_t lane, int call);
 
  private:
-  void point_at_upstreams(Environment& environment, std::size_t lane) const;
+  void point_at_upstreams(Environment& environment, std::size_t lane);
 
   SubjectContext& context_;
   SubjectEnvironment environment_;
+  std::map<std::string, Descriptor> stdio_programs_;  ///< by URL
 };
 
 }  // namespace brownout

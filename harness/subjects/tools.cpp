@@ -11,7 +11,8 @@ namespace brownout {
 namespace {
 
 ToolResult run_beside_subject(const ProgramSpec& program, SubjectContext& context, RunClock& clock) {
-  return run_tool(context.io, clock, Launcher(context).launch(program, 0, 0), std::chrono::minutes{2});
+  Launcher launcher(context);
+  return run_tool(context.io, clock, launcher.launch(program, 0, 0), std::chrono::minutes{2});
 }
 
 std::string failure_of_tool(std::string_view key, const ToolResult& result) {

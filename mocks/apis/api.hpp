@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "mocks/apis/memory.hpp"
+#include "mocks/http/delivery.hpp"
 #include "mocks/spec.hpp"
 
 namespace brownout {
@@ -19,42 +21,95 @@ constexpr bool is_permanent(NamedError error) {
   return error == NamedError::quota || error == NamedError::context_length;
 }
 
-/// An LLM provider's dialect, as far as its official SDKs depend on it.
+inline constexpr std::string_view dummy_key = "brownout-dummy-key";
+
+/// A request on its way to its answer.
+struct ApiRequest {
+  const ParsedRequest& parsed;
+  std::span<const RouteSpec* const> routes;  ///< all of its upstream's
+  ApiMemory& memory;
+  std::string id;  ///< new for each request
+  int call = 0;
+  bool commits = true;
+};
+
+/// The dialect of a service, as far as its makers' SDKs depend on it. The hooks are in the order of a
+/// request's way.
 class Api {
  public:
-  struct Endpoint {
-    std::string_view name;
-    std::string_view request;
-  };
-  /// How the SDK is pointed at the mock, and kept from using a real key.
+  /// How the SDKs are pointed at the mock, and kept from a real key or gateway.
   struct Variables {
-    std::string_view base_url;
-    std::string_view base_path;
-    std::string_view key;
-    std::vector<std::string_view> other_keys;
+    Pairs set;
+    std::vector<std::string_view> unset;  ///< a name that ends in * stands for all that begin so
+  };
+  /// The answer to a message that only keeps a protocol going. It meets no fault, and is no exchange.
+  struct Aside {
+    Reply reply;
+    int given_up = 0;  ///< an exchange that the client says it has left
   };
 
   virtual ~Api() = default;
 
   virtual std::string_view name() const = 0;
-  /// Where its SDKs go by default.
-  virtual std::string_view host() const = 0;
-  virtual std::vector<Endpoint> endpoints() const = 0;
-  virtual Variables variables() const = 0;
+  /// Where its SDKs go by default, if that is one host.
+  virtual std::string_view host() const { return ""; }
+  virtual bool is_model() const { return false; }
+  virtual bool has_tools() const { return false; }
+  /// Whether it needs all of a body, however long.
+  virtual bool stores_bodies() const { return false; }
+  /// Each has its `endpoint` in place of a name, and their links are places in this list.
+  virtual std::vector<RouteSpec> ready_routes() const { return {}; }
+  virtual Variables variables(const std::string& /*url*/) const { return {}; }
 
-  virtual Reply answer(std::string_view endpoint, const Turn& turn, const ParsedRequest& parsed,
-                       const std::string& id) const = 0;
-  virtual Reply error(int status, std::string_view message) const = 0;
-  virtual Reply named_error(NamedError error) const = 0;
-  /// What a stream sends when it fails halfway.
-  virtual std::string error_event(std::string_view endpoint) const = 0;
+  virtual void decode(ParsedRequest& /*parsed*/) const {}
+  virtual std::optional<Aside> aside(const ApiRequest& /*request*/) const { return std::nullopt; }
+  /// For a request that fits no route's pattern. Null if it has none either.
+  virtual const RouteSpec* route_for(const ApiRequest& /*request*/) const { return nullptr; }
+  /// Is told of each exchange. Gives the error with which it is turned away before any fault, if it is.
+  virtual std::optional<Reply> admit(const ApiRequest& /*request*/, int /*exchange*/) const {
+    return std::nullopt;
+  }
+  virtual bool may_stream(const ParsedRequest& /*parsed*/) const { return false; }
+  /// How many messages of the model the request holds.
+  virtual std::size_t turns_in(const ParsedRequest& /*parsed*/) const { return 0; }
+  /// The good reply of a ready route. `turn` is null unless it is a model's.
+  virtual Reply answer(const ApiRequest& /*request*/, const Turn* /*turn*/) const { return {}; }
+  /// Puts a route's or the ledger's reply in the protocol's envelope.
+  virtual void wrap(Reply& /*reply*/, const ApiRequest& /*request*/, bool /*as_stream*/) const {}
+  /// The last word on whatever is sent, faults included.
+  virtual void finish(Delivery& /*delivery*/, const ApiRequest& /*request*/) const {}
+
+  virtual Reply error(int status, std::string_view message, const ParsedRequest& parsed) const = 0;
+  virtual Reply named_error(NamedError error, const ParsedRequest& parsed) const;
+  /// A 200 that holds an error, where the API has a form of its own for that.
+  virtual std::optional<Reply> soft_error(const ParsedRequest& /*parsed*/) const { return std::nullopt; }
+  /// False unless the API asks for a wait in its error's body.
+  virtual bool put_hint(Reply& /*error*/, Duration /*wait*/) const { return false; }
+  /// What a stream sends when it fails after so many events.
+  virtual std::string error_event(std::string_view endpoint, std::size_t events_before) const;
 };
 
 const Api& openai_api();
 const Api& anthropic_api();
+const Api& gemini_api();
+const Api& aws_api();
+const Api& mcp_api();
+/// Only its errors, for routes with `idempotency = "stripe"`.
+const Api& stripe_api();
+/// Those that a scenario can name.
 std::span<const Api* const> all_apis();
+std::vector<std::string_view> api_names();
+
+/// In which a request to this route, or to none, gets its errors. Null for plain ones.
+inline const Api* dialect_of(const UpstreamSpec& upstream, const RouteSpec* route) {
+  return !upstream.api && route && route->idempotency == Idempotency::stripe ? &stripe_api() : upstream.api;
+}
 
 /// An error reply in the API's dialect, or a plain one.
-Reply usual_error(const Api* api, int status);
+Reply usual_error(const Api* api, int status, std::string_view message, const ParsedRequest& parsed);
+
+/// For the dialects: a route that `route_for` finds, and whose reply `answer` makes.
+RouteSpec ready_route(std::string_view endpoint, std::string_view request);
+const RouteSpec* route_named(const ApiRequest& request, std::string_view endpoint);
 
 }  // namespace brownout

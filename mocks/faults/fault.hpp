@@ -17,6 +17,9 @@ namespace brownout {
 
 class Api;
 class ParsedRequest;
+struct ApiMemory;
+struct RouteSpec;
+struct UpstreamSpec;
 
 /// What one fault of a file keeps during one run.
 struct FaultMemory {
@@ -34,14 +37,24 @@ struct FaultContext {
   bool has_body = true;  ///< its good reply has a body; known only when the fault is applied
   const ParsedRequest* request = nullptr;
   Protocol protocol = Protocol::plain;
-  Lookup lookup;           ///< for placeholders
-  bool commits = true;     ///< it is carried out at once; known only when the fault is applied
+  Lookup lookup;        ///< for placeholders
+  bool commits = true;  ///< it is carried out at once; known only when the fault is applied
+  ApiMemory* api_memory = nullptr;
+  Duration delay{};        ///< how much later the fault strikes; known only when it is applied
   std::string_view sent;   ///< on a tcp:// upstream: the bytes that have just come, with some of those before
   bool continues = false;  ///< those bytes are not the first of their exchange
 };
 
 /// How much of the good reply a fault must see before it is applied.
 enum class Needs { nothing, head, body };
+
+/// Bytes a second in each direction; 0 is no limit.
+struct Link {
+  double up = 0;
+  double down = 0;
+
+  bool is_slow() const { return up > 0 || down > 0; }
+};
 
 class Fault {
  public:
@@ -58,6 +71,18 @@ class Fault {
   virtual bool fires(const FaultContext& /*context*/, FaultMemory& /*memory*/) const { return true; }
   /// Anything but `none` makes it a fault of a whole upstream, which clients meet as they connect.
   virtual ConnectFault connect_fault() const { return ConnectFault::none; }
+  /// A fault that slows the link strikes beside any other.
+  virtual Link link() const { return {}; }
+  /// Whether `delay` is its own key, and does not say when it strikes.
+  virtual bool has_own_delay() const { return false; }
+  /// Of a batch of so many, whether the item at this place is turned away.
+  virtual bool fails_item(std::size_t /*place*/, std::size_t /*count*/) const { return false; }
+  /// Whether it wants a reply as events where the protocol leaves the choice.
+  virtual bool needs_stream() const { return false; }
+  /// What it lacks on this route, in words; empty if nothing.
+  virtual std::string_view lacks(const RouteSpec& /*route*/, const UpstreamSpec& /*upstream*/) const {
+    return "";
+  }
   /// Whether it needs no HTTP, and so can strike the bytes of a tcp:// upstream.
   virtual bool works_on_bytes() const { return false; }
   /// Whether it is meant for replies that are JSON.

@@ -15,6 +15,9 @@ FaultPlan::FaultPlan(const MockSpec& spec, std::uint64_t seed, Draws draws)
     const auto own_seed = mix(seed, states_.size());
     states_.push_back(
         {.chance = Random(mix(own_seed, 0)), .memory = {Random(mix(own_seed, 1))}, .seed = own_seed});
+    if (const Link link = rule.fault->link(); link.is_slow())
+      states_.back().layer = link.up > 0 ? Layer::slow_upload : Layer::slow_download;
+    layers_.at(static_cast<std::size_t>(states_.back().layer)) = true;
     if (rule.fault->connect_fault() != ConnectFault::none) {
       connect_rules_.push_back(&rule);
       continue;
@@ -51,6 +54,7 @@ void FaultPlan::reseed(State& state, const Exchange& exchange) const {
 
 /// Bytes come in pieces, and each exchange counts once: at its first piece, or at the one that has the text.
 bool FaultPlan::is_counted(const FaultRule& rule, const Exchange& exchange, const FaultContext& context) {
+  if (rule.triggers.reused && *rule.triggers.reused != exchange.reused) return false;
   const std::string& text = rule.triggers.when_sent;
   if (text.empty()) return !context.continues;
   return context.sent.find(text) != std::string_view::npos &&
@@ -80,12 +84,12 @@ bool FaultPlan::counts_and_holds(const FaultRule& rule, const Exchange& exchange
 }
 
 const FaultRule* FaultPlan::choose(std::size_t upstream, const RouteSpec* route, const Exchange& exchange,
-                                   const FaultContext& context) {
+                                   const FaultContext& context, Layer layer) {
   origin_ = std::min(origin_.value_or(forever), exchange.start);
   const FaultRule* chosen = nullptr;
   for (const auto* rule : route ? by_route_[route - spec_.routes.data()] : by_upstream_[upstream]) {
-    if (is_counted(*rule, exchange, context) && counts_and_holds(*rule, exchange) && !chosen &&
-        rule->fault->fires(context, memory_of(*rule)))
+    if (state_of(*rule).layer == layer && is_counted(*rule, exchange, context) &&
+        counts_and_holds(*rule, exchange) && !chosen && rule->fault->fires(context, memory_of(*rule)))
       chosen = rule;
   }
   if (chosen) mark_fired(*chosen);

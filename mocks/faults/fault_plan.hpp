@@ -28,9 +28,12 @@ class FaultPlan {
 
   void begin_call() { ++calls_begun_; }
 
-  /// Counts the request for every fault that covers it, and gives the first that fires.
+  /// Faults of each kind strike beside those of the others. An upload is slowed before its request is whole.
+  enum class Layer { reply, slow_download, slow_upload };
+  bool has(Layer layer) const { return layers_.at(static_cast<std::size_t>(layer)); }
+  /// Counts the request for every fault of the layer that covers it, and gives the first that fires.
   const FaultRule* choose(std::size_t upstream, const RouteSpec* route, const Exchange& exchange,
-                          const FaultContext& context);
+                          const FaultContext& context, Layer layer = Layer::reply);
   FaultMemory& memory_of(const FaultRule& rule) { return state_of(rule).memory; }
 
   /// The fault that meets those who connect to an upstream at this moment, if any.
@@ -48,6 +51,7 @@ class FaultPlan {
     Random chance;
     FaultMemory memory;
     std::uint64_t seed = 0;
+    Layer layer = Layer::reply;
     std::unordered_map<std::uint64_t, std::uint64_t> drawn;  ///< by what a draw goes by
     std::int64_t in_run = 0;
     std::int64_t aimed_at = 0;
@@ -65,6 +69,7 @@ class FaultPlan {
 
   const MockSpec& spec_;
   Draws draws_;
+  std::array<bool, 3> layers_{};
   std::vector<State> states_;
   std::vector<std::vector<const FaultRule*>> by_route_;
   std::vector<std::vector<const FaultRule*>> by_upstream_;

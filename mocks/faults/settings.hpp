@@ -26,6 +26,8 @@ class Settings {
   virtual std::optional<std::string> text(std::string_view key) = 0;
   /// A list, or one string in place of it.
   virtual std::vector<std::string> texts(std::string_view key) = 0;
+  /// Numbers from 1 in a list, or one in place of it.
+  virtual std::vector<std::int64_t> ordinals(std::string_view key, std::int64_t most) = 0;
   /// The index of one of `names`, in any letter case.
   virtual std::optional<std::size_t> choice(std::string_view key,
                                             std::span<const std::string_view> names) = 0;

@@ -2,6 +2,7 @@
 
 #include "mocks/faults/fault.hpp"
 #include "mocks/recording/recorder.hpp"
+#include "mocks/spec.hpp"
 #include "mocks/subject_state.hpp"
 
 // What a fault does beyond its delivery, to a request and to bytes alike.
@@ -11,6 +12,15 @@ inline void note_fault(Exchange& exchange, const FaultRule& rule, SubjectState& 
   exchange.fault = rule.kind;
   exchange.symptom = rule.fault->symptom();
   ++subject.faults_met;
+}
+
+/// Applies the fault as late as its `delay` says. Where it cuts a reply, the silence comes before the cut.
+inline void apply_fault(const FaultRule& rule, Delivery& delivery, FaultContext& context,
+                        FaultMemory& memory) {
+  context.commits = rule.commit == Duration::zero();
+  context.delay = rule.delay;
+  rule.fault->apply(delivery, context, memory);
+  (rule.fault->symptom() == Symptom::cut_body ? delivery.silence : delivery.delay) += rule.delay;
 }
 
 /// Where there is no subject to end, the client at least does not wait for ever.

@@ -23,6 +23,8 @@ struct Delivery {
   std::string raw;                    ///< sent if there is no reply
   Duration delay{};                   ///< before the first byte
   Duration over{};                    ///< how long the body takes
+  Duration silence{};                 ///< between the last byte and the `finish`
+  double rate = 0;                    ///< bytes a second, if they are limited
   std::optional<double> share;        ///< of the body that is sent
   std::optional<std::size_t> events;  ///< how many events of the body are sent
   std::string last_event;             ///< follows those

@@ -20,4 +20,6 @@ std::string format_event(std::string_view name, std::string_view data) {
   return event + "\n\n";
 }
 
+std::string plain_error_event() { return format_event("error", R"({"error":"The stream failed"})"); }
+
 }  // namespace brownout

@@ -23,6 +23,20 @@ void set_header(Pairs& headers, std::string_view name, std::string value) {
   headers.emplace_back(name, std::move(value));
 }
 
+void add_header(Pairs& headers, std::string_view name, std::string value) {
+  if (!find_header(headers, name)) headers.emplace_back(name, std::move(value));
+}
+
+bool lists_word(const Pairs& headers, std::string_view name, std::string_view word) {
+  for (const auto& [key, value] : headers) {
+    if (!iequals(key, name)) continue;
+    for (const auto listed : split(value, ',')) {
+      if (iequals(trimmed(listed), word)) return true;
+    }
+  }
+  return false;
+}
+
 void append_headers(std::string& out, const Pairs& headers) {
   for (const auto& [name, value] : headers) out.append(name).append(": ").append(value).append("\r\n");
 }

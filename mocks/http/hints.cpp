@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/json_path.hpp"
 #include "mocks/http/date.hpp"
 
 namespace brownout {
@@ -74,6 +75,17 @@ std::optional<Duration> hinted_wait(const Pairs& headers, CalendarTime sent) {
   return wait ? wait : rate_limit_reset(headers, sent);
 }
 
+std::optional<Duration> hinted_wait(const Reply& reply, CalendarTime sent) {
+  if (const auto wait = hinted_wait(reply.headers, sent)) return wait;
+  if (reply.body.find("google.rpc.RetryInfo") == std::string::npos) return std::nullopt;
+  const auto body = parse_json(reply.body).value_or(nullptr);
+  for (const auto& detail : array_in(member(member(body, "error"), "details"))) {
+    const auto delay = text_in(member(detail, "retryDelay"));
+    if (const auto seconds = plain_number(delay.substr(0, delay.find('s')))) return from_seconds(*seconds);
+  }
+  return std::nullopt;
+}
+
 void move_dates(Pairs& headers, Duration skipped) {
   if (skipped == Duration::zero()) return;
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(skipped);
@@ -96,7 +108,7 @@ bool is_permanent(const Reply& reply) {
     if (iequals(advice, "true") || iequals(advice, "false")) return iequals(advice, "false");
   }
   const bool is_throttled = reply.status == 400 && names_throttling(reply.body);
-  return is_permanent(reply.status) && !hinted_wait(reply.headers, {}) && !is_throttled;
+  return is_permanent(reply.status) && !hinted_wait(reply, {}) && !is_throttled;
 }
 
 }  // namespace brownout

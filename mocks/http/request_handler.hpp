@@ -17,11 +17,18 @@ struct ConnectionInfo {
   bool reused = false;
   bool encrypted = false;
   const FaultRule* bad_certificate = nullptr;  ///< the fault that showed the client one
+  bool timed_out = false;                  ///< it was idle for too long, and the upstream has closed its side
+  const FaultRule* slow_upload = nullptr;  ///< the fault under which the request was read
 };
 
 /// What a connection hands its requests to.
 class RequestHandler {
  public:
+  /// The fault that slows the link on which this request's body is about to come, if any.
+  virtual const FaultRule* slow_upload(const ConnectionInfo& /*info*/, const Request& /*head_only*/) {
+    return nullptr;
+  }
+  virtual std::optional<Duration> idle_timeout(std::size_t /*upstream*/) const { return std::nullopt; }
   /// Writes the exchange's id to `id`, and then answers through `sender`, at once or later.
   virtual void dispatch(const ConnectionInfo& info, const Request& request, Duration start, Sender& sender,
                         int& id) = 0;
@@ -33,7 +40,7 @@ class RequestHandler {
   /// A connection's buffers have changed in size. False if all of them together are now too large.
   virtual bool buffered(std::size_t before, std::size_t now) = 0;
   /// Whether bodies too long for memory must be kept all the same.
-  virtual bool passes_on(std::size_t upstream) const = 0;
+  virtual bool keeps_long_bodies(std::size_t upstream) const = 0;
 
  protected:
   ~RequestHandler() = default;

@@ -7,6 +7,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "core/base/json_path.hpp"
+#include "mocks/apis/api.hpp"
 
 namespace brownout {
 namespace {
@@ -17,12 +18,6 @@ bool honours_keys(const RouteSpec& route) {
 
 std::uint64_t key_name(const RouteSpec& route, const Exchange& exchange) {
   return mix(route.upstream, digest(exchange.key));
-}
-
-Reply key_error(const RouteSpec& route, int status, std::string_view message) {
-  if (route.idempotency != Idempotency::stripe) return error_reply(status, message);
-  const boost::json::object error{{"type", "idempotency_error"}, {"message", message}};
-  return json_reply(status == 422 ? 400 : status, serialize(boost::json::object{{"error", error}}));
 }
 
 Reply marked_as_replay(Reply reply, const RouteSpec& route) {
@@ -68,6 +63,7 @@ Ledger::Ledger(const MockSpec& spec, Recorder& recorder, Clock& clock)
       listed_(spec.routes.size()) {
   for (const auto& route : spec.routes) {
     if (route.undoes) named_[*route.undoes] = true;
+    if (route.ends) named_[*route.ends] = true;
     if (route.lists) listed_[*route.lists] = true;
     if (route.finds) named_[*route.finds] = listed_[*route.finds] = true;
   }
@@ -109,7 +105,7 @@ Ledger::Decision Ledger::decide(const ParsedRequest& parsed, const Exchange& exc
   if (route.lists) return {list(route, exchange)};
   if (route.finds) return find(parsed, exchange);
   if (route.undoes && !route.tombstones && (exchange.undoes == 0 || !entries_[exchange.undoes - 1].landed)) {
-    return {error_reply(404, "Nothing of that name was committed")};
+    return refusal(parsed, 404, "Nothing of that name was committed");
   }
   return route.commits(exchange) ? decide_on_write(parsed, exchange) : Decision{};
 }
@@ -118,7 +114,7 @@ Ledger::Decision Ledger::find(const ParsedRequest& parsed, const Exchange& excha
   const RouteSpec& route = *parsed.route();
   const int number = named_by(parsed, *route.finds, exchange.call);
   if (number == 0 || !entries_[number - 1].landed || effect(number).undone_by != 0)
-    return {error_reply(404, "Nothing of that name is there")};
+    return refusal(parsed, 404, "Nothing of that name is there");
   return {.reply = json_reply(route.replies.front().reply.status, entries_[number - 1].listed),
           .shown = number};
 }
@@ -127,25 +123,36 @@ Ledger::Decision Ledger::decide_on_write(const ParsedRequest& parsed, const Exch
   constexpr std::size_t longest_stripe_key = 255;
   const RouteSpec& route = *parsed.route();
   if (route.idempotency == Idempotency::stripe && exchange.key.size() > longest_stripe_key) {
-    return {key_error(route, 400, "An idempotency key has at most 255 characters")};
+    return refusal(parsed, 400, "An idempotency key has at most 255 characters");
   }
   if (const Keyed* earlier = keyed(parsed, exchange)) {
     if (earlier->payload != exchange.payload_digest) {
-      return {key_error(route, 422, "This idempotency key was used for another request")};
+      return refusal(parsed, 422, "This idempotency key was used for another request");
     }
-    return earlier->error ? Decision{marked_as_replay(*earlier->error, route)}
-                          : replay(earlier->effect, route);
+    return earlier->error ? Decision{.reply = marked_as_replay(*earlier->error, route), .fails = true}
+                          : replay(earlier->effect, parsed);
   }
   if (const int same = route.idempotency == Idempotency::ref ? latest(parsed, By::ref, exchange.ref) : 0) {
-    return replay(same, route);
+    return replay(same, parsed);
   }
   const int same_path = latest(parsed, By::path, exchange.method + percent_decoded(exchange.path));
   return {.effect = same_path != 0 && effect(same_path).undone_by == 0 ? same_path : 0};
 }
 
-Ledger::Decision Ledger::replay(int number, const RouteSpec& route) const {
+Ledger::Decision Ledger::refusal(const ParsedRequest& parsed, int status, std::string_view message) const {
+  const RouteSpec& route = *parsed.route();
+  // A tool's error is wrapped later, like its result.
+  const Api* api = route.tool ? nullptr : dialect_of(spec_.upstreams[route.upstream], &route);
+  if (api != &stripe_api() || status == 404 || status == 409)
+    return {usual_error(api, status, message, parsed)};
+  const boost::json::object error{{"type", "idempotency_error"}, {"message", message}};
+  return {json_reply(400, serialize(boost::json::object{{"error", error}}))};
+}
+
+Ledger::Decision Ledger::replay(int number, const ParsedRequest& parsed) const {
+  const RouteSpec& route = *parsed.route();
   const Entry& entry = entries_[number - 1];
-  if (!entry.landed) return {key_error(route, 409, "The first request is still being processed")};
+  if (!entry.landed) return refusal(parsed, 409, "The first request is still being processed");
   return {marked_as_replay(entry.reply, route), number};
 }
 
@@ -165,8 +172,29 @@ void Ledger::commit(const ParsedRequest& parsed, Exchange& exchange, const Reply
   if (exchange.id == 0 || reply.status >= 400) return;
   const RouteSpec& route = *parsed.route();
   if (route.undoes) undo(parsed, exchange, after);
+  if (const int ended = route.ends ? named_by(parsed, *route.ends, exchange.call) : 0)
+    end(ended, exchange, after);
   if (route.commits(exchange) && exchange.effect == 0) {
     add_effect(parsed, exchange, reply, std::move(id), after);
+  }
+}
+
+void Ledger::commit_items(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply,
+                          const std::vector<BatchItem>& items, const std::string& id, Duration after) {
+  if (exchange.id == 0) return;
+  for (std::size_t place = 0; place < items.size(); ++place) {
+    const BatchItem& item = items[place];
+    const int known = item.is_idempotent ? latest(parsed, By::item, item.name) : 0;
+    exchange.detail.items.at(place).was_taken = !item.fails;
+    if (item.fails || (known != 0 && effect(known).undone_by == 0)) continue;
+    // A key replays the whole reply, which one of the entries keeps.
+    const int first = exchange.effect;
+    add_effect(parsed, exchange, first == 0 ? reply : Reply{}, id_of_item(id, place), after);
+    effect(exchange.effect).item = item.name;
+    by_name_[name_of(index_of(parsed), By::item, item.name)].push_back(exchange.effect);
+    if (named_[index_of(parsed)])
+      by_name_[name_of(index_of(parsed), By::any_name, item.name)].push_back(exchange.effect);
+    if (first != 0) exchange.effect = first;
   }
 }
 
@@ -185,27 +213,32 @@ void Ledger::commit_as_observed(const ParsedRequest& parsed, Exchange& exchange,
   commit(parsed, exchange, reply, std::move(id), Duration::zero());
 }
 
-void Ledger::keep_error(const ParsedRequest& parsed, const Exchange& exchange, const Reply& reply) {
+void Ledger::keep_error(const ParsedRequest& parsed, const Exchange& exchange, Reply& reply) {
   const RouteSpec& route = *parsed.route();
-  if (route.idempotency != Idempotency::stripe || reply.status != 500 || exchange.key.empty()) return;
+  if (route.idempotency != Idempotency::stripe || (reply.status != 500 && reply.status != 402) ||
+      exchange.key.empty())
+    return;
   if (exchange.id == 0 || exchange.replayed || !route.commits(exchange)) return;
   Keyed& entry = by_key_.try_emplace(key_name(route, exchange), Keyed{exchange.payload_digest}).first->second;
-  if (entry.effect == exchange.effect) entry.error = reply;
+  if (entry.effect != exchange.effect) return;
+  add_header(reply.headers, "Stripe-Should-Retry", "false");
+  entry.error = reply;
 }
 
 void Ledger::add_effect(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply, std::string id,
                         Duration after) {
   const RouteSpec& route = *parsed.route();
   const auto index = index_of(parsed);
+  const bool is_first = exchange.effect == 0;
   const int number = exchange.effect = static_cast<int>(entries_.size()) + 1;
   const bool keyed = honours_keys(route) && !exchange.key.empty();
   const bool by_ref = route.idempotency == Idempotency::ref && !exchange.ref.empty();
-  const bool by_path = exchange.method == "PUT" || exchange.method == "DELETE";
+  const bool by_path = (exchange.method == "PUT" || exchange.method == "DELETE") && !route.batch;
   const bool replayable = keyed || by_ref || (by_path && spec_.upstreams[route.upstream].proxy);
   Entry& entry = entries_.emplace_back(Entry{replayable ? reply : Reply{}});
   recorder_.run().effects.push_back(
       {id, route.name, exchange.id, after > Duration::zero() ? exchange.start + after : clock_.now()});
-  if (keyed) by_key_[key_name(route, exchange)] = {exchange.payload_digest, number};
+  if (keyed && is_first) by_key_[key_name(route, exchange)] = {exchange.payload_digest, number};
   if (by_ref) by_name_[name_of(index, By::ref, exchange.ref)].push_back(number);
   if (by_path)
     by_name_[name_of(index, By::path, exchange.method + percent_decoded(exchange.path))].push_back(number);
@@ -235,7 +268,11 @@ void Ledger::undo(const ParsedRequest& parsed, const Exchange& exchange, Duratio
     if (route.tombstones) by_name_[name].push_back(exchange.id);
     return;
   }
-  land(after, exchange.start, [this, number = exchange.undoes, by = exchange.id] {
+  end(exchange.undoes, exchange, after);
+}
+
+void Ledger::end(int number, const Exchange& exchange, Duration after) {
+  land(after, exchange.start, [this, number, by = exchange.id] {
     if (effect(number).undone_by == 0) effect(number).undone_by = by;
   });
 }

@@ -9,7 +9,7 @@
 
 #include "core/base/clock.hpp"
 #include "mocks/recording/recorder.hpp"
-#include "mocks/routing/parsed_request.hpp"
+#include "mocks/routing/batch.hpp"
 
 namespace brownout {
 
@@ -21,6 +21,7 @@ class Ledger {
     std::optional<Reply> reply;  ///< in place of the route's own; then there is nothing to commit
     int effect = 0;              ///< the effect that the request repeats
     int shown = 0;               ///< the effect that it looked for and found
+    bool fails = false;          ///< the reply is an error that was stored under its key
   };
 
   Ledger(const MockSpec& spec, Recorder& recorder, Clock& clock);
@@ -32,17 +33,20 @@ class Ledger {
   /// Does what a good request asks for, `after` its arrival. `id` names a new effect.
   void commit(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply, std::string id,
               Duration after);
+  /// The same for a batch: each of its items that does not fail is an effect.
+  void commit_items(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply,
+                    const std::vector<BatchItem>& items, const std::string& id, Duration after);
   /// The same for a request that a real server has accepted, which decides for itself what is a repeat.
   void commit_as_observed(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply,
                           std::string id);
-  /// Stripe stores a 500 under the request's key, like any other result.
-  void keep_error(const ParsedRequest& parsed, const Exchange& exchange, const Reply& reply);
+  /// Stripe stores a 402 or a 500 under the request's key, like any other result, and says so in the reply.
+  void keep_error(const ParsedRequest& parsed, const Exchange& exchange, Reply& reply);
 
   /// No late commit is still on its way.
   bool settled() const { return landings_.empty(); }
 
  private:
-  enum class By : std::uint64_t { any_name, ref, path, tombstone };
+  enum class By : std::uint64_t { any_name, ref, path, tombstone, item };
 
   /// What is kept of an effect, beside its line in the history.
   struct Entry {
@@ -65,11 +69,13 @@ class Ledger {
   int named_by(const ParsedRequest& parsed, std::size_t route, int call) const;
   Decision find(const ParsedRequest& parsed, const Exchange& exchange) const;
   Decision decide_on_write(const ParsedRequest& parsed, const Exchange& exchange) const;
-  Decision replay(int number, const RouteSpec& route) const;
+  Decision replay(int number, const ParsedRequest& parsed) const;
+  Decision refusal(const ParsedRequest& parsed, int status, std::string_view message) const;
   Reply list(const RouteSpec& route, const Exchange& exchange) const;
   void add_effect(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply, std::string id,
                   Duration after);
   void undo(const ParsedRequest& parsed, const Exchange& exchange, Duration after);
+  void end(int number, const Exchange& exchange, Duration after);
   void land(Duration after, Duration start, std::function<void()> change);
 
   const MockSpec& spec_;

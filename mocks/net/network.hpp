@@ -42,8 +42,10 @@ class Stream {
   virtual void pause(bool paused) = 0;
   /// Ends it at once with an RST.
   virtual void reset() = 0;
-  /// Sends what is left and then a FIN, and reads on. Only TCP can.
-  virtual void finish_sending() {}
+  /// Sends what is left and then a FIN, and reads on. False unless it is TCP.
+  virtual bool finish_sending() { return false; }
+  /// After the peer's FIN: whether it has only closed its own side, and is known to be there still.
+  virtual bool peer_still_reads() { return false; }
   /// What the peer writes at once then comes in one piece, up to this size.
   virtual void read_in_pieces_of(std::size_t /*bytes*/) {}
   virtual bool is_encrypted() const { return false; }

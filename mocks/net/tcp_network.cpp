@@ -78,6 +78,16 @@ class Channel : public std::enable_shared_from_this<Channel> {
     if (open_ && !ended_ && unsent_.empty()) send_fin();
   }
 
+  /// A socket that was closed answers any data with an RST, which on loopback is here when `send` returns. An
+  /// urgent byte is no part of the stream, so a peer that still reads never sees it.
+  bool peer_still_reads() {
+    error_code error;
+    if (!socket_.remote_endpoint(error).address().is_loopback() || error) return false;
+    std::ignore = socket_.send(asio::buffer(" ", 1), Socket::message_out_of_band, error);
+    if (!error) std::ignore = socket_.remote_endpoint(error);
+    return !error;
+  }
+
   void read_in_pieces_of(std::size_t bytes) {
     if (!reading_) buffer_.resize(bytes);
   }
@@ -194,7 +204,11 @@ class TcpStream final : public Stream {
   std::size_t backlog() const override { return channel_->backlog(); }
   void pause(bool paused) override { channel_->pause(paused); }
   void reset() override { channel_->reset(); }
-  void finish_sending() override { channel_->finish_sending(); }
+  bool finish_sending() override {
+    channel_->finish_sending();
+    return true;
+  }
+  bool peer_still_reads() override { return channel_->peer_still_reads(); }
   void read_in_pieces_of(std::size_t bytes) override { channel_->read_in_pieces_of(bytes); }
 
  private:

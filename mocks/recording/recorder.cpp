@@ -8,6 +8,7 @@
 #include "core/secrets/names.hpp"
 #include "core/secrets/redaction.hpp"
 #include "mocks/http/hints.hpp"
+#include "mocks/http/ranges.hpp"
 #include "mocks/limits.hpp"
 #include "mocks/recording/request_secrets.hpp"
 
@@ -71,7 +72,7 @@ Exchange& Recorder::open(Exchange known, const ParsedRequest& parsed,
   Exchange& exchange = admit(std::move(known));
   if (parsed.route()) exchange.route = parsed.route()->name;
   exchange.method = clipped(parsed.method());
-  exchange.path = clipped(parsed.path());
+  exchange.path = clipped(parsed.meaning().name.empty() ? parsed.path() : parsed.meaning().name);
   exchange.query = clipped(parsed.query());
   FlatRequest flat = parsed.flattened(calendar);
   exchange.key = clipped(flat.key);
@@ -119,6 +120,7 @@ void Recorder::plan(int id, const Delivery& delivery) {
   if (!delivery.reply) return;
   const Reply& reply = *delivery.reply;
   exchange.tokens = reply.tokens;
+  exchange.detail.span = span_of(reply, delivery.share.value_or(1));
   exchange.detail.invites_retry = reply.status >= 400 && !delivery.fails && !is_permanent(reply);
   if (const auto location = reply.status / 100 == 3 ? find_header(reply.headers, "Location") : std::nullopt) {
     const std::string target = origin_form(*location);
@@ -136,7 +138,7 @@ void Recorder::plan(int id, const Delivery& delivery) {
 }
 
 void Recorder::close(int id, Ending ending, int status, Duration at) {
-  last_activity_ = at;
+  last_activity_ = std::max(last_activity_, at);
   if (id == 0) return;
   Exchange& exchange = this->at(id);
   exchange.ending = ending;

@@ -59,7 +59,7 @@ const Pairs& ParsedRequest::form_fields() const {
   return *form_fields_;
 }
 
-const boost::json::value* ParsedRequest::json() const {
+const boost::json::value* ParsedRequest::envelope() const {
   if (!json_) {
     auto parsed = body().empty() ? std::nullopt : parse_json(body());
     json_ = parsed ? std::make_shared<boost::json::value>(std::move(*parsed)) : nullptr;
@@ -94,6 +94,7 @@ std::optional<std::string> ParsedRequest::field(std::string_view name) const {
   const auto dot = name.find('.');
   if (dot == std::string_view::npos) return std::nullopt;
   if (name == "request.target") return target_;
+  if (name == "request.path") return percent_decoded(path());
   const auto part = name.substr(0, dot);
   const auto rest = name.substr(dot + 1);
   if (part == "path") return path_parameter(rest);
@@ -137,10 +138,13 @@ FlatRequest ParsedRequest::flattened(std::chrono::system_clock::time_point now) 
   const bool has_body = !request_.body.empty();
   const bool is_long = request_.body_bytes > request_.body.size();
   FlatRequest flat = flatten(
-      {segments_, query().empty() ? none : query_fields(), request_.head.headers, body(),
-       has_body ? json() : nullptr, has_body ? form_fields() : none, is_long ? request_.body_digest : 0},
+      {meaning_.name.empty() ? segments_ : std::span(&meaning_.name, 1),
+       query().empty() ? none : query_fields(), request_.head.headers, body(), has_body ? json() : nullptr,
+       has_body ? form_fields() : none, is_long ? request_.body_digest : 0},
       field_hints(), now);
   if (route_ && !route_->key.empty()) flat.key = name_from(route_->key);
+  if (meaning_.protocol != Protocol::plain) flat.fields.protocol = meaning_.protocol;
+  if (route_ && route_->is_model) flat.fields.only_reads = true;
   return flat;
 }
 

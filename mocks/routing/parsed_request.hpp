@@ -28,12 +28,28 @@ class ParsedRequest {
   }
   const std::vector<std::string>& segments() const { return segments_; }
   /// With gzip or deflate undone.
-  std::string_view body() const { return decoded_ ? *decoded_ : request_.body; }
+  std::string_view body() const {
+    return meaning_.body ? *meaning_.body : decoded_ ? *decoded_ : request_.body;
+  }
 
   const Pairs& query_fields() const;
   const Pairs& form_fields() const;
   /// Null if the body is not JSON.
-  const boost::json::value* json() const;
+  const boost::json::value* json() const {
+    return meaning_.arguments ? meaning_.arguments.get() : envelope();
+  }
+
+  /// What an API makes of a request, where that differs from what HTTP says.
+  struct Meaning {
+    std::string name;  ///< in place of its path, such as "tools/call refund"
+    std::shared_ptr<const boost::json::value> arguments;  ///< in place of its JSON
+    std::shared_ptr<const std::string> body;              ///< without the API's own framing
+    Protocol protocol = Protocol::plain;
+  };
+  const Meaning& meaning() const { return meaning_; }
+  void set_meaning(Meaning meaning) { meaning_ = std::move(meaning); }
+  /// The JSON of the body as it came.
+  const boost::json::value* envelope() const;
 
   /// Null until a route is found, and if none is.
   const RouteSpec* route() const { return route_; }
@@ -54,6 +70,7 @@ class ParsedRequest {
 
   const Request& request_;
   const RouteSpec* route_ = nullptr;
+  Meaning meaning_;
   std::string target_;
   std::size_t path_size_;
   std::vector<std::string> segments_;

@@ -13,11 +13,20 @@ Escaping place_of_body(const Pairs& headers) {
   return type.find("urlencoded") != std::string::npos ? Escaping::url : Escaping::text;
 }
 
-Reply render_events(const std::vector<EventSpec>& events, const Lookup& lookup) {
+Reply render_events(const std::vector<EventSpec>& events, const ParsedRequest& parsed, const Lookup& lookup) {
+  const auto last_seen =
+      parsed.route()->resumes ? find_header(parsed.request().head.headers, "Last-Event-ID") : std::nullopt;
   std::string stream;
   for (const auto& event : events) {
+    const std::string id = expand(event.id, lookup, Escaping::header);
+    if (!id.empty()) stream += "id: " + id + "\n";
+    if (event.retry)
+      stream +=
+          "retry: " + std::to_string(std::chrono::ceil<std::chrono::milliseconds>(*event.retry).count()) +
+          "\n";
     stream +=
         format_event(event.name, expand(event.data, lookup, event.json ? Escaping::json : Escaping::text));
+    if (!id.empty() && id == last_seen) stream.clear();
   }
   return event_stream(std::move(stream));
 }
@@ -33,16 +42,18 @@ Reply filled_in(const Reply& pattern, const Lookup& lookup) {
   return reply;
 }
 
-Reply render_reply(const ReplySpec& spec, const Api* api, const ParsedRequest& parsed, const Lookup& lookup) {
+Reply render_reply(const ReplySpec& spec, const Api* api, const ApiRequest& request, const Lookup& lookup) {
   Reply own = filled_in(spec.reply, lookup);
-  if (!spec.events && !spec.turn) return own;
+  if (!spec.events && !spec.turn && !spec.by_api) return own;
   Reply reply;
   if (spec.events) {
-    reply = render_events(*spec.events, lookup);
-  } else {
+    reply = render_events(*spec.events, request.parsed, lookup);
+  } else if (spec.turn) {
     const Turn turn{expand(spec.turn->text, lookup), spec.turn->tool,
-                    expand(spec.turn->arguments, lookup, Escaping::json)};
-    reply = api->answer(parsed.route()->endpoint, turn, parsed, lookup("id").value());
+                    expand(spec.turn->arguments, lookup, Escaping::json), spec.turn->is_scripted};
+    reply = api->answer(request, &turn);
+  } else {
+    reply = api->answer(request, nullptr);
   }
   if (reply.status == 200) reply.status = own.status;
   set_headers(reply.headers, own.headers);

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "core/base/placeholders.hpp"
+#include "mocks/apis/api.hpp"
 #include "mocks/routing/parsed_request.hpp"
 
 namespace brownout {
@@ -11,6 +12,6 @@ namespace brownout {
 Reply filled_in(const Reply& pattern, const Lookup& lookup);
 
 /// A route's own reply to a request.
-Reply render_reply(const ReplySpec& spec, const Api* api, const ParsedRequest& parsed, const Lookup& lookup);
+Reply render_reply(const ReplySpec& spec, const Api* api, const ApiRequest& request, const Lookup& lookup);
 
 }  // namespace brownout

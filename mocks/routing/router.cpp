@@ -45,7 +45,9 @@ Router::Found best_of(const std::vector<const RouteSpec*>& routes, const ParsedR
 }  // namespace
 
 Router::Router(const MockSpec& spec) : nodes_(spec.upstreams.size()) {
-  for (const auto& route : spec.routes) add(route);
+  for (const auto& route : spec.routes) {
+    if (!route.found_by_api) add(route);
+  }
 }
 
 std::size_t& Router::child_of(Node& node, const RoutePattern::Segment& segment) {

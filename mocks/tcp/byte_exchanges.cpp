@@ -56,8 +56,7 @@ bool ByteExchanges::add(ByteExchange& exchange, std::size_t upstream, const Said
   }
   note_fault(recorded, *exchange.rule, subject_);
   if (!route_of(upstream).optional) subject_.count_request(exchange.call);
-  context.commits = exchange.rule->commit == Duration::zero();
-  exchange.rule->fault->apply(exchange.delivery, context, faults_.memory_of(*exchange.rule));
+  apply_fault(*exchange.rule, exchange.delivery, context, faults_.memory_of(*exchange.rule));
   reset_in_place_of_crash(exchange.delivery, subject_, recorder_);
   recorder_.plan(exchange.id, exchange.delivery);
   return true;
@@ -87,6 +86,8 @@ void ByteExchanges::server_failed(std::size_t upstream, std::string_view why) {
 void ByteExchanges::keep_real_time(std::size_t upstream) {
   if (!subject_.has_started || subject_.is_over || std::exchange(keeps_real_time_, true)) return;
   clock_.hold();
+  // Less goes by while a service starts.
+  recorder_.run().mistimed = clock_.skipped() > std::chrono::milliseconds{1500};
   recorder_.warn(fmt::format(
       "the subject relies on the clock of the server behind {}, so no time was skipped from then on",
       spec_.upstreams[upstream].name));

@@ -48,6 +48,9 @@ class ByteExchanges {
   void crash(const ByteExchange& exchange) const;
   void close(const ByteExchange& exchange, Ending ending);
 
+  std::optional<Duration> idle_timeout(std::size_t upstream) const {
+    return spec_.upstreams[upstream].idle_timeout;
+  }
   void server_failed(std::size_t upstream, std::string_view why);
   /// No more time is skipped in this run.
   void keep_real_time(std::size_t upstream);

@@ -20,6 +20,7 @@ std::unique_ptr<Dialogue> dialogue_for(std::string_view first_bytes) {
 
 void Tunnel::Side::on_bytes(std::string_view bytes) {
   is_client_ ? tunnel_.client_sent(bytes) : tunnel_.server_sent(bytes);
+  tunnel_.watch_idleness();
   tunnel_.move_on();
 }
 
@@ -53,6 +54,8 @@ Tunnel::Tunnel(std::unique_ptr<Stream> client, std::unique_ptr<Stream> server, c
                  }),
       patience_(clock),
       silence_(clock),
+      late_strike_(clock),
+      idle_(clock),
       closing_(clock) {
   client_->read_in_pieces_of(limits::first_piece_bytes);
   client_->start(client_side_);
@@ -97,7 +100,10 @@ void Tunnel::begin_fault() {
   }
   if (!delivery.fails) {
     to_client_.hold_until(exchange_->start + delivery.delay);
-    return exchanges_.crash(*exchange_);
+    if (delivery.crash)
+      late_strike_.set(exchange_->start + exchange_->rule->delay,
+                       [this, struck = *exchange_] { exchanges_.crash(struck); });
+    return;
   }
   to_client_.shut();
   strikes_when_done_ = commit == Duration::zero();
@@ -109,6 +115,12 @@ void Tunnel::strike() {
   if (!server_was_told_) patience_.cancel();
   to_server_.shut();
   if (!exchange_) return;
+  if (const Duration due = exchange_->start + exchange_->rule->delay; due > clock_.now()) {
+    return late_strike_.set(due, [this] {
+      strike();
+      move_on();
+    });
+  }
   exchanges_.crash(*exchange_);
   const Finish finish = exchange_->delivery.finish;
   if (finish == Finish::hang) return;
@@ -138,9 +150,9 @@ void Tunnel::server_sent(std::string_view bytes) {
 void Tunnel::client_ended(StreamEnd how) {
   client_has_ended_ = true;
   // One that closes its side as soon as it has sent may still be waiting for the answer.
-  const bool may_listen =
-      how == StreamEnd::closed && clock_.now() - last_sent_ < 50ms &&
-      !(exchange_ && (exchange_->delivery.crash || exchange_->delivery.finish == Finish::hang));
+  const bool gets_no_answer =
+      exchange_ && (exchange_->delivery.crash || exchange_->delivery.finish == Finish::hang);
+  const bool may_listen = how == StreamEnd::closed && clock_.now() - last_sent_ < 50ms && !gets_no_answer;
   if (may_listen) return;
   close_exchange(Ending::client_left);
   client_.reset();
@@ -174,6 +186,12 @@ void Tunnel::wait_for_server() {
     if (server_was_told_) server_.reset();
     move_on();
   });
+}
+
+void Tunnel::watch_idleness() {
+  const auto timeout = exchanges_.idle_timeout(info_.upstream);
+  if (!timeout) return;
+  idle_.set(clock_.now() + *timeout, [this] { exchange_ ? watch_idleness() : retire(); });
 }
 
 void Tunnel::retire() {

@@ -51,6 +51,7 @@ class Tunnel {
   void close_exchange(Ending ending);
   void drop_client(bool with_reset);
   void wait_for_server();
+  void watch_idleness();
   bool server_may_be_working() const;
   /// Follows every event: ends what is over, and holds or releases the clock.
   void move_on();
@@ -67,6 +68,8 @@ class Tunnel {
   Flow to_client_;
   Alarm patience_;
   Alarm silence_;
+  Alarm late_strike_;
+  Alarm idle_;
   Alarm closing_;
   std::unique_ptr<Dialogue> dialogue_;
   std::optional<ByteExchange> exchange_;

@@ -19,6 +19,7 @@
 #include "harness/scenario/load.hpp"
 #include "mocks/http/hints.hpp"
 #include "mocks/routing/replies.hpp"
+#include "mocks/tcp/statements.hpp"
 #include "reports/annotations.hpp"
 #include "reports/html/page.hpp"
 #include "reports/junit.hpp"
@@ -152,13 +153,30 @@ void requests(const std::string& bytes) {
   read_results(render_json(judged));
 }
 
+/// The client and the server take turns, in pieces that end at each 0xff.
+void databases(const std::string& bytes) {
+  using namespace std::string_view_literals;
+  const auto start = "\0\0\0\x08\0\3\0\0"sv;
+  for (const auto& dialogue : {postgres_dialogue(start), redis_dialogue("*1\r\n$"), unknown_dialogue()}) {
+    for (bool is_clients = true; const auto piece : split(bytes, '\xff')) {
+      if (std::exchange(is_clients, !is_clients)) {
+        const std::string name = name_bytes(dialogue->client_sent(piece), piece).name;
+        require(!name.empty() && name == upper(name) && name.size() < 12, "bytes get a name from the list");
+      } else {
+        dialogue->server_sent(piece);
+      }
+    }
+  }
+}
+
 using Target = void (*)(const std::string&);
 
 Target chosen_target() {
-  const std::map<std::string, Target> targets{
-      {"durations", durations},     {"templates", templates}, {"routes", routes},
-      {"retry_after", retry_after}, {"scenarios", scenarios}, {"results", results},
-      {"requests", requests},       {"accepted", accepted},   {"secrets", secrets}};
+  const std::map<std::string, Target> targets{{"durations", durations}, {"templates", templates},
+                                              {"routes", routes},       {"retry_after", retry_after},
+                                              {"scenarios", scenarios}, {"results", results},
+                                              {"requests", requests},   {"accepted", accepted},
+                                              {"secrets", secrets},     {"databases", databases}};
   const char* name = std::getenv("FUZZ_TARGET");
   require(name && targets.contains(name), "FUZZ_TARGET names a target");
   return targets.at(name);

@@ -108,6 +108,7 @@ void fields(Is<Effect> auto& x, auto&& f) {
   f("commit_ms", x.commit);
   f("undone_by", x.undone_by, As::null_if_none);
   f("found", x.found, As::if_present);
+  f("item", x.item, As::if_present);
 }
 
 void fields(Is<FaultWindow> auto& x, auto&& f) {
@@ -126,6 +127,7 @@ void fields(Is<Run> auto& x, auto&& f) {
   f("calls_mixed", x.calls_mixed);
   f("cut_short", x.cut_short);
   f("stalled", x.stalled);
+  f("mistimed", x.mistimed, As::if_present);
   f("calls", x.calls);
   f("exchanges", x.exchanges);
   f("effects", x.effects);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 namespace brownout {
 namespace {
@@ -10,7 +11,9 @@ namespace {
 struct GotThrough {
   std::map<std::string_view, int> reached;  ///< by name
   std::map<std::string_view, int> answered;
+  std::map<std::uint64_t, int> answered_bytes;  ///< by digest
   int any_answer = 0;
+  int statement = 0;       ///< a write that needs a COMMIT
   int answer_to_work = 0;  ///< to more than signing in
 };
 
@@ -33,7 +36,9 @@ ByUpstream got_through(const RunEvidence& run, int call) {
     if (sent.reached_server) note(got.reached[exchange.method]);
     if (exchange.failed) return;
     note(got.answered[exchange.method]);
+    note(got.answered_bytes[exchange.body_digest]);
     note(got.any_answer);
+    if (sent.purpose == Purpose::statement) note(got.statement);
     if (sent.purpose > Purpose::begin) note(got.answer_to_work);
   });
   return all;
@@ -50,8 +55,25 @@ bool lacks_usual_write(const CallWork& work, std::string_view upstream, const Go
   return lacks;
 }
 
-Fate fate_of_bytes(const CallWork& work, const Operation& operation, GotThrough& got, bool lacks_write) {
-  const Exchange& lost = operation.last();
+/// Whether what was lost at that place was sent again, and answered.
+bool was_made_good(const Exchange& lost, int place, GotThrough& got) {
+  const Purpose purpose = lost.detail.sent->purpose;
+  if (purpose < Purpose::read || purpose == Purpose::unknown) return got.any_answer > place;
+  if (purpose == Purpose::read) return got.answered[lost.method] > place;
+  // A COMMIT on a new connection commits only what was sent there before it.
+  const bool lacks_its_writes = purpose == Purpose::commit && got.statement != 0 && got.statement < place;
+  return got.answered_bytes[lost.body_digest] > place && !lacks_its_writes;
+}
+
+const Exchange* last_failure_of(const Operation& operation) {
+  if (operation.hidden()) return operation.request;
+  const auto attempts = operation.chains.back()->attempts | std::views::reverse;
+  const auto found = std::ranges::find_if(attempts, &Exchange::failed);
+  return found == attempts.end() ? nullptr : *found;
+}
+
+Fate fate_of_bytes(const CallWork& work, const Operation& operation, const Exchange& lost, GotThrough& got,
+                   bool lacks_write) {
   const SentBytes& sent = *lost.detail.sent;
   if (sent.purpose == Purpose::housekeeping || (lost.fault.empty() && !operation.hidden()))
     return Fate::needless;
@@ -59,13 +81,12 @@ Fate fate_of_bytes(const CallWork& work, const Operation& operation, GotThrough&
   const bool went_on = got.answer_to_work > place;
   const bool reached = !operation.hidden() &&
                        std::ranges::any_of(operation.chains.back()->attempts, [](const Exchange* attempt) {
-                         return attempt->detail.sent->reached_server;
+                         return attempt->failed && attempt->detail.sent->reached_server;
                        });
   if (lacks_write && !went_on) return Fate::missing;
   if (reached && (sent.purpose == Purpose::commit || sent.purpose == Purpose::cached_write))
     return Fate::done;
-  const bool opens_the_way = sent.purpose < Purpose::read || sent.purpose == Purpose::unknown;
-  if ((opens_the_way ? got.any_answer : got.answered[lost.method]) > place) return Fate::done;
+  if (was_made_good(lost, place, got)) return Fate::done;
   if (sent.must_last() && !reached && !went_on) return Fate::missing;
   return work.compares_state() ? Fate::needless : Fate::unsure;
 }
@@ -82,8 +103,11 @@ void settle_fates_of_bytes(CallWork& work, const Routes& routes) {
   }
   for (Operation& operation : work.operations) {
     const Exchange& request = *operation.request;
-    if (!request.detail.sent || operation.answered || routes[request.route].optional) continue;
-    operation.fate = fate_of_bytes(work, operation, got[request.upstream], lacks_write[request.upstream]);
+    const Exchange* lost =
+        request.detail.sent && !routes[request.route].optional ? last_failure_of(operation) : nullptr;
+    if (lost)
+      operation.fate =
+          fate_of_bytes(work, operation, *lost, got[request.upstream], lacks_write[request.upstream]);
   }
 }
 

@@ -7,7 +7,7 @@
 // show.
 namespace brownout {
 
-/// Gives each of the call's byte exchanges that got no answer its fate.
+/// Gives each of the call's byte exchanges that met a failure its fate.
 void settle_fates_of_bytes(CallWork& work, const Routes& routes);
 
 /// A write that reached the server, lost its answer, and reached it again.

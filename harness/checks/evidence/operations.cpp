@@ -5,6 +5,8 @@
 
 #include "core/model/http_rules.hpp"
 #include "harness/checks/evidence/byte_fates.hpp"
+#include "harness/checks/evidence/item_fates.hpp"
+#include "harness/checks/evidence/resumed.hpp"
 #include "harness/checks/evidence/stand_ins.hpp"
 #include "harness/checks/result/unread_body.hpp"
 
@@ -129,6 +131,22 @@ class DoneSoFar {
   std::unordered_map<int, Twin> twins_;
 };
 
+bool is_open(const Operation& operation) { return operation.fate == Fate::missing; }
+
+void excuse_needless(CallWork& work, const Routes& routes, const Learnt& learnt) {
+  const DoneSoFar done(work);
+  bool after_failure = false;
+  for (Operation& operation : work.operations) {
+    const RouteFacts& route = routes[operation.request->route];
+    const bool is_needless = route.optional || !route.undoes.empty();
+    if (is_open(operation) && (is_needless || done.makes_up_for(operation, after_failure)))
+      operation.fate = Fate::needless;
+    if (is_open(operation) && found_nothing(operation) && learnt.tells_not_found_apart)
+      operation.fate = Fate::absent;
+    after_failure = after_failure || operation.hidden() || operation.request->failed;
+  }
+}
+
 }  // namespace
 
 bool CallWork::is_comparable() const {
@@ -157,21 +175,14 @@ void build_operations(CallWork& work, const Routes& routes, const Learnt& learnt
   const bool may_hide = work.is_comparable() && !work.run.run.windows.empty();
   if (may_hide) add_hidden_operations(work);
   link_declared_stand_ins(work, routes);
-  const auto is_open = [](const Operation& operation) { return operation.fate == Fate::missing; };
-  if (std::ranges::none_of(work.operations, is_open)) return;
-  const DoneSoFar done(work);
-  bool after_failure = false;
-  for (Operation& operation : work.operations) {
-    const RouteFacts& route = routes[operation.request->route];
-    const bool is_needless = route.optional || !route.undoes.empty();
-    if (is_open(operation) && (is_needless || done.makes_up_for(operation, after_failure)))
-      operation.fate = Fate::needless;
-    if (is_open(operation) && found_nothing(operation) && learnt.tells_not_found_apart)
-      operation.fate = Fate::absent;
-    after_failure = after_failure || operation.hidden() || operation.request->failed;
-  }
+  if (std::ranges::any_of(work.operations, is_open)) excuse_needless(work, routes, learnt);
   settle_fates_of_bytes(work, routes);
-  if (!work.ended_in(Outcome::success)) return;
+  settle_fates_of_items(work, routes);
+  for (Operation& operation : work.operations) {
+    if (operation.answered && !routes[operation.request->route].optional && skipped_byte(work, operation))
+      operation.fate = Fate::missing;
+  }
+  if (!work.ended_in(Outcome::success) || std::ranges::none_of(work.operations, is_open)) return;
   link_undeclared_stand_ins(work);
   excuse_unread_bodies(work);
 }

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "harness/checks/check.hpp"
+#include "harness/checks/evidence/item_fates.hpp"
+#include "harness/checks/evidence/resumed.hpp"
 #include "harness/checks/result/unread_body.hpp"
 
 namespace brownout {
@@ -13,6 +15,11 @@ Advice advice_for(const Operation& operation) {
     return {.program = "parse the whole reply, and fail or retry when it does not parse.",
             .skip_if = "the client rightly reads only the status"};
   const Exchange& last = operation.last();
+  if (last.path.starts_with("tools/call "))
+    return {.program =
+                "note a tool's error, `isError` included, and end as a failure or as degraded: a model's "
+                "last words do not say whether the work was done.",
+            .route = "If the agent can do without this tool, mark its route optional = true."};
   if (last.symptom == Symptom::soft_error)
     return {"look for the error in the body of a 200, and fail or retry when it is there."};
   if (last.symptom == Symptom::cut_body)
@@ -24,6 +31,24 @@ Advice advice_for(const Operation& operation) {
 }
 
 Violation false_claim(const CallWork& work, const Operation& operation) {
+  if (const auto place = operation.effects.empty() ? 0 : ItemCounts(work).lost_place(*operation.request)) {
+    return {{fmt::format("the call claimed success, but item {} of {} failed and never took effect", place,
+                         describe(*operation.request)),
+             "failure or degraded"},
+            work.run.number,
+            work.number,
+            operation.chains.front()->ids(),
+            {"read the result of each item in the 200, and send again just those that failed."}};
+  }
+  if (const auto byte = operation.answered ? skipped_byte(work, operation) : std::nullopt) {
+    return {{fmt::format("the call claimed success, but resumed {} without its bytes from {} on",
+                         describe(*operation.request), *byte),
+             "failure or degraded"},
+            work.run.number,
+            work.number,
+            operation.ids(),
+            {"ask for the range that begins at the number of bytes that you have, since it counts from 0."}};
+  }
   const auto what = operation.hidden() ? "never got through: its upstream turned connections away"
                                        : fmt::format("never got a good reply (the last was: {})",
                                                      answer_of(operation.last()));

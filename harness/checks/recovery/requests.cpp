@@ -5,7 +5,7 @@ namespace {
 
 void judge_requests(const Evidence& evidence, Tally& tally) {
   judge_counts(
-      evidence, evidence.expect.requests, "request", true, [](const Run&, const Exchange&) { return true; },
+      evidence, evidence.expect.requests, "request", true, [](const Run&, const Exchange&) { return 1; },
       tally);
   tally.conclude("each route got as many requests as expected", "expect.requests is not set");
 }

@@ -92,7 +92,8 @@ const Exchange* write_with_other_data(const Evidence& evidence, const CallWork& 
     for (const Effect* effect : operation.effects) {
       const Exchange& write = work.run.commit_of(*effect);
       const bool is_changed = work.usual(write.detail.identity.target) && !work.usual(write.payload_digest);
-      if (!is_changed || !evidence.is_live(operation, *effect) || evidence.routes[write.route].optional)
+      if (!is_changed || !effect->item.empty() || !evidence.is_live(operation, *effect) ||
+          evidence.routes[write.route].optional)
         continue;
       const Exchange& first = *operation.request;
       const bool shrank = operation.chains.size() > 1 && !operation.chains.front()->last().permanent &&

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
+#include <functional>
 #include <map>
 #include <set>
 #include <vector>
@@ -33,18 +35,26 @@ bool is_date_or_time(std::string_view value) {
   return has_shape("0000-00-00") || has_shape("00:00");
 }
 
+void add_values(std::string_view word, Values& values) {
+  if (word.starts_with(':')) word.remove_prefix(1);
+  if (is_date_or_time(word)) return values.push_back("(time)");
+  for (const auto value : split(word, ':')) {
+    // A database does not take back the id that a transaction drew before it was rolled back.
+    const bool is_serial = is_digits(value) && !values.empty() && iequals(values.back(), "id");
+    // The rule under a table's head is as long as its widest value.
+    if (value.find_first_not_of("-+") != std::string_view::npos) values.push_back(is_serial ? "(id)" : value);
+  }
+}
+
 StateLines state_lines(std::string_view text) {
-  constexpr std::string_view separators = " \t\r|,;=\"'()[]{}";
+  constexpr std::string_view separators = " \t\r|,;=/\"'()[]{}";
   StateLines lines;
   for (const auto line : split(text, '\n')) {
     Values values;
     for (std::size_t at = 0; (at = line.find_first_not_of(separators, at)) != std::string_view::npos;) {
-      auto value = line.substr(at, line.find_first_of(separators, at) - at);
-      at += value.size();
-      if (value.starts_with(':')) value.remove_prefix(1);
-      // The rule under a table's head is as long as its widest value.
-      if (value.find_first_not_of("-+") != std::string_view::npos)
-        values.push_back(is_date_or_time(value) ? "(time)" : value);
+      const auto word = line.substr(at, line.find_first_of(separators, at) - at);
+      at += word.size();
+      add_values(word, values);
     }
     if (!values.empty()) lines.push_back({trimmed(line), std::move(values)});
   }
@@ -67,18 +77,11 @@ StateLines take_common(StateLines& first, StateLines& second) {
   return common;
 }
 
-int small_number(std::string_view value) {
-  int number = 0;
-  if (is_digits(value) && value.size() <= 3)
-    std::from_chars(value.data(), value.data() + value.size(), number);
-  return number;
-}
-
 /// A number in the first of several columns.
 bool begins_with_serial(const StateLine& line) {
-  const auto rest =
-      trimmed(line.text.substr(line.values[0].data() + line.values[0].size() - line.text.data()));
-  return line.values.size() > 1 && is_digits(line.values[0]) && rest.find_first_of("|,") == 0;
+  const auto end = line.text.find_first_not_of("0123456789 ");
+  return line.values.size() > 1 && end != 0 && line.text.find_first_of("|,\t") == end &&
+         end != std::string_view::npos;
 }
 
 /// The places at which the reference's two runs differ, by the number of values in a line.
@@ -110,22 +113,37 @@ class VaryingPlaces {
   std::set<std::pair<std::size_t, std::size_t>> places_;
 };
 
-/// A count that grows from run to run would pass for a value that varies, and hide any difference.
-bool is_a_growing_count(const StateLine& first, const StateLine& second) {
-  for (std::size_t i = begins_with_serial(first) ? 1 : 0;
-       i < std::min(first.values.size(), second.values.size()); ++i) {
-    const int before = small_number(first.values[i]);
-    const int after = small_number(second.values[i]);
-    if (before < after && after <= 2 * before) return true;
-  }
-  return false;
+bool are_near_numbers(std::string_view first, std::string_view second) {
+  constexpr double most_apart = 100;
+  constexpr double least_epoch = 1e9;
+  const auto number_in = [](std::string_view text) {
+    double number = 0;
+    const auto* end =
+        std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed).ptr;
+    // An amount has at most cents, and a measured time or a random share has more.
+    const bool is_amount =
+        end == text.data() + text.size() && text.size() - std::min(text.find('.'), text.size()) <= 3;
+    return is_amount && number < least_epoch ? number : std::nan("");
+  };
+  return std::abs(number_in(first) - number_in(second)) <= most_apart;
 }
 
-/// A database does not take back the id that a transaction drew before it was rolled back.
+/// A count or a balance that each run moves on would pass for a value that varies, and hide any difference.
+bool drifts(const StateLine& first, const StateLine& second) {
+  bool has_moved = false;
+  for (std::size_t i = begins_with_serial(first) ? 1 : 0;
+       i < std::min(first.values.size(), second.values.size()); ++i) {
+    if (first.values[i] == second.values[i]) continue;
+    if (!are_near_numbers(first.values[i], second.values[i])) return false;
+    has_moved = true;
+  }
+  return has_moved;
+}
+
 bool differ_only_in_serials(StateLines missing, StateLines surplus) {
   for (StateLines* lines : {&missing, &surplus}) {
     for (auto& line : *lines) {
-      if (!line.values[0].empty() && begins_with_serial(line)) line.values[0] = {};
+      if (begins_with_serial(line)) line.values[0] = {};
     }
   }
   take_common(missing, surplus);
@@ -149,13 +167,13 @@ StateDifference difference_of(const StateLines& missing, const StateLines& surpl
 
 std::optional<StateDifference> compare_state(std::string_view observed,
                                              const std::array<std::string_view, 2>& usual) {
-  const StateDifference piles_up{
-      "prints more after each run, even with no fault. Clear that state in `setup`"};
+  StateDifference piles_up{
+      "prints a state that each run adds to, even with no fault. Clear that state in `setup`"};
   StateLines varying = state_lines(usual[0]);
   StateLines again = state_lines(usual[1]);
   if (varying.size() != again.size()) return piles_up;
   StateLines missing = take_common(varying, again);
-  const bool grows = varying.size() == 1 && is_a_growing_count(varying[0], again[0]);
+  const bool grows = !std::ranges::equal(varying, again, std::not_fn(drifts));
   StateLines surplus = state_lines(observed);
   take_common(missing, surplus);
   const VaryingPlaces places(varying, again);

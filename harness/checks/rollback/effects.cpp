@@ -3,14 +3,18 @@
 namespace brownout {
 namespace {
 
-bool left_live_effect(const Run& run, const Exchange& exchange) {
-  if (exchange.effect == 0) return false;
-  const Effect& effect = run.effects[exchange.effect - 1];
-  return effect.exchange == exchange.id && effect.undone_by == 0;
+/// The items of a batch are effects that follow each other.
+int live_effects_of(const Run& run, const Exchange& exchange) {
+  int live = 0;
+  for (int number = exchange.effect;
+       number != 0 && number <= std::ssize(run.effects) && run.effects[number - 1].exchange == exchange.id;
+       ++number)
+    live += run.effects[number - 1].undone_by == 0 ? 1 : 0;
+  return live;
 }
 
 void judge_effects(const Evidence& evidence, Tally& tally) {
-  judge_counts(evidence, evidence.expect.effects, "live effect", false, left_live_effect, tally);
+  judge_counts(evidence, evidence.expect.effects, "live effect", false, live_effects_of, tally);
   tally.conclude("each route has as many live effects as expected", "expect.effects is not set");
 }
 

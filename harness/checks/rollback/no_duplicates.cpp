@@ -5,6 +5,7 @@
 
 #include "harness/checks/check.hpp"
 #include "harness/checks/evidence/byte_fates.hpp"
+#include "harness/checks/evidence/item_fates.hpp"
 
 namespace brownout {
 namespace {
@@ -33,6 +34,10 @@ class DuplicateFinder {
         if (!tally_.can_follow(work_.run, work_.run.chain_of(write)) && write.failed) continue;
         tally_.judged();
         if (!evidence_.is_live(operation, *effect) || !work_.run.chain_of(write).certain) continue;
+        if (!effect->item.empty()) {
+          judge_item(write, *effect);
+          continue;
+        }
         const bool is_retry =
             earlier && earlier->route == write.route && !work_.run.chain_of(write).ambiguous;
         const Exchange* twin = twin_of(write);
@@ -44,7 +49,7 @@ class DuplicateFinder {
         }
         earlier = &write;
       }
-      note_possible_retry(operation, earlier);
+      if (operation.request->detail.items.empty()) note_possible_retry(operation, earlier);
       if (!operation.hidden() && operation.request->failed) latest_failure_ = operation.request->id;
     }
   }
@@ -55,6 +60,23 @@ class DuplicateFinder {
     int live = 0;
     bool surplus = false;
   };
+
+  void judge_item(const Exchange& write, const Effect& effect) {
+    if (!item_counts_) item_counts_.emplace(work_);
+    Alike& alike = items_[digest(effect.item, digest(effect.route))];
+    if (!alike.latest) alike.latest = &write;
+    const Exchange* earlier = alike.latest;
+    if (++alike.live <= item_counts_->wanted(effect)) return;
+    tally_.fail({{fmt::format("an item of {} took effect twice, after its first batch met a fault ({})",
+                              describe(write), answer_of(*earlier)),
+                  "once"},
+                 work_.run.number,
+                 write.call,
+                 {earlier->id, write.id},
+                 {"send again only the items that the reply names as failed; where the whole reply is lost, "
+                  "give each item an id by which the server knows it."}});
+    tally_.mark(work_.run, effect, EffectProblem::doubled);
+  }
 
   /// An earlier write of another operation that this one repeats.
   const Exchange* twin_of(const Exchange& write) {
@@ -133,6 +155,8 @@ class DuplicateFinder {
   std::unordered_map<int, Alike> alike_;                         ///< by request
   std::unordered_map<int, const Exchange*> unconfirmed_;         ///< by chain
   std::unordered_map<std::uint64_t, const Exchange*> carriers_;  ///< by target and item
+  std::optional<ItemCounts> item_counts_;
+  std::unordered_map<std::uint64_t, Alike> items_;  ///< by route and name
   int latest_failure_ = 0;
 };
 

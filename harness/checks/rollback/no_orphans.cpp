@@ -101,7 +101,7 @@ void judge_effect(const Evidence& evidence, const CallWork& work, const Operatio
   if (!failed.value_or(false) && !replacement_of(evidence, operation)) return;
   if (live && work.call && work.call->ending == CallEnding::killed) {
     return tally.doubt(
-        {{fmt::format("{} is live, but a crash fault left the call no chance to finish or undo it. Add "
+        {{fmt::format("{} is live, but after a crash fault nobody was left to say how the call ended. Add "
                       "restart = true to "
                       "[subject], and let the fault strike a bounded number of times, as with first = 1",
                       describe(work.run.commit_of(effect)))},

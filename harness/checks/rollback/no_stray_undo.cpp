@@ -46,7 +46,10 @@ struct KeptWork {
 void judge_success(const Evidence& evidence, const CallWork& work, Tally& tally) {
   const KeptWork kept(evidence, work);
   const auto undone_here = [&](const Effect* effect) {
-    return effect->undone_by != 0 && work.run.exchange(effect->undone_by).call == work.number;
+    if (effect->undone_by == 0) return false;
+    // What completes an upload ends it too, and is no undo.
+    const Exchange& by = work.run.exchange(effect->undone_by);
+    return by.call == work.number && by.undoes != 0;
   };
   for (const Operation& operation : work.operations) {
     if (operation.effects.empty() || evidence.routes.undos_of(operation.effects.back()->route).empty())
@@ -73,7 +76,8 @@ void judge_no_stray_undo(const Evidence& evidence, Tally& tally) {
     if (work.ended_in(Outcome::success)) judge_success(evidence, work, tally);
     if (work.call || !work.run.run.calls_mixed) continue;
     for (const Effect* effect : work.run.effects_in_call[0]) {
-      if (effect->undone_by != 0) tally.doubt(calls_are_mixed(work.run, work.run.commit_of(*effect)));
+      if (effect->undone_by != 0 && work.run.exchange(effect->undone_by).undoes != 0)
+        tally.doubt(calls_are_mixed(work.run, work.run.commit_of(*effect)));
     }
   }
   tally.conclude("successful calls kept what they committed", "no successful call had anything to undo");

@@ -44,7 +44,9 @@ void judge_within_chains(const Evidence& evidence, Tally& tally) {
     for (std::size_t i = 1; i < chain.attempts.size(); ++i) {
       const Exchange& before = *chain.attempts[i - 1];
       const Exchange& after = *chain.attempts[i];
+      // A part of a batch is another write, and needs a key of its own.
       if (before.key == after.key || before.permanent ||
+          before.detail.items.size() != after.detail.items.size() ||
           cancelled_between(cancellations, run.number, before, after))
         continue;
       const auto* change = after.key.empty() ? "no" : before.key.empty() ? "its first" : "a new";

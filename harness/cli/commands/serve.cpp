@@ -31,17 +31,21 @@ void announce(const Listening& listening, const std::filesystem::path& out) {
   const auto field = [](std::string_view name, std::string_view value) {
     return fmt::format(R"("{}": "{}")", escape(name, Escaping::json), escape(value, Escaping::json));
   };
-  std::string upstreams;
-  for (const auto& [name, url] : listening.upstreams)
-    upstreams += (upstreams.empty() ? "" : ", ") + field(name, url);
+  const auto object = [&](const Pairs& pairs) {
+    std::string fields;
+    for (const auto& [name, value] : pairs) fields += (fields.empty() ? "" : ", ") + field(name, value);
+    return "{" + fields + "}";
+  };
+  const std::string commands =
+      listening.commands.empty() ? "" : R"(, "commands": )" + object(listening.commands);
   std::string authority;
   if (!listening.authority_pem.empty()) {
     const auto file = std::filesystem::absolute(out / "ca.pem");
     write_whole(file, listening.authority_pem);
     authority = ", " + field("ca", file.string());
   }
-  print(stdout, fmt::format("{{\"upstreams\": {{{}}}, {}{}}}\n", upstreams,
-                            field("control", listening.control), authority));
+  print(stdout, fmt::format("{{\"upstreams\": {}, {}{}{}}}\n", object(listening.upstreams),
+                            field("control", listening.control), authority, commands));
 }
 
 }  // namespace

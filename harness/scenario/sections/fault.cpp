@@ -9,6 +9,7 @@
 
 #include "core/base/strings.hpp"
 #include "harness/scenario/sections/sections.hpp"
+#include "mocks/apis/api.hpp"
 #include "mocks/limits.hpp"
 
 namespace brownout {
@@ -48,8 +49,10 @@ void narrow_to_json(const MockSpec& mocks, FaultRule& rule) {
     const auto holds_json = [](const ReplySpec& spec) {
       return spec.turn || spec.events || is_json(spec.reply);
     };
-    return mocks.upstreams[route.upstream].proxy || route.lists || route.finds ||
-           std::ranges::any_of(route.replies, holds_json);
+    const Api* api = mocks.upstreams[route.upstream].api;
+    return mocks.upstreams[route.upstream].proxy || route.batch ||
+           (api && (api->has_tools() || (api->is_model() && !route.endpoint.empty()))) || route.lists ||
+           route.finds || std::ranges::any_of(route.replies, holds_json);
   };
   if (std::ranges::any_of(rule.routes, may_be_json)) std::erase_if(rule.routes, std::not_fn(may_be_json));
 }
@@ -77,6 +80,30 @@ void narrow_to_protocol(Table& table, const MockSpec& mocks, FaultRule& rule) {
                      "give the request a route with `match`, and name that in `on`");
 }
 
+/// A fault for some routes passes over the others, unless it covers none of its own.
+void narrow_to_what_it_needs(Table& table, const MockSpec& mocks, FaultRule& rule) {
+  std::string_view lacking;
+  const auto is_unfit = [&](std::size_t route) {
+    const auto lacks = rule.fault->lacks(mocks.routes[route], mocks.upstreams[mocks.routes[route].upstream]);
+    if (!lacks.empty()) lacking = lacks;
+    return !lacks.empty();
+  };
+  if (std::erase_if(rule.routes, is_unfit) > 0) rule.upstreams.clear();
+  if (!lacking.empty() && rule.routes.empty())
+    table.report_error("kind", fmt::format(R"(a "{}" fault needs {})", rule.kind, lacking),
+                       "add one, or change `on`");
+}
+
+void refuse_keys_of_link(Table& table, const FaultRule& rule) {
+  if (table.has("commit"))
+    table.report_error("commit", "a slow link does not decide what is carried out",
+                       "add another fault beside it");
+  if (rule.fault->link().up > 0 && (rule.triggers.count == Count::chain || !rule.triggers.chains.empty())) {
+    table.report_error(table.has("chain") ? "chain" : "count",
+                       "an upload is slowed before its chain is known", "count by run or by call");
+  }
+}
+
 void check_upstreams(Table& table, const MockSpec& mocks, const FaultRule& rule) {
   const bool needs_tls = rule.fault->symptom() == Symptom::bad_certificate;
   for (const auto route : rule.routes) {
@@ -84,8 +111,7 @@ void check_upstreams(Table& table, const MockSpec& mocks, const FaultRule& rule)
     if (rule.fault->needs_api() && !upstream.api) {
       return table.report_error(
           "error", fmt::format("{} has no `api` whose error this could be", upstream.name),
-          fmt::format(R"(add api = "openai" or "anthropic" to [upstream.{}], or narrow `on`)",
-                      upstream.name));
+          fmt::format(R"(add a key like api = "openai" to [upstream.{}], or narrow `on`)", upstream.name));
     }
     if (needs_tls && !upstream.may_use_tls()) {
       return table.report_error(
@@ -95,26 +121,18 @@ void check_upstreams(Table& table, const MockSpec& mocks, const FaultRule& rule)
   }
 }
 
-std::vector<std::int64_t> read_ordinals(Table& table, std::string_view key) {
-  std::vector<std::int64_t> ordinals;
-  for (const Node* item : table.items(key))
-    ordinals.push_back(table.integer_of(*item, key, 1, largest_count).value_or(1));
-  if (table.has(key) && ordinals.empty())
-    table.report_error(key, fmt::format("`{}` is empty", key), "list numbers from 1, or leave the key out");
-  return ordinals;
-}
-
 Triggers read_triggers(Table& table) {
   Triggers when{.count = choice_or(table, "count", {"run", "call", "chain"}, Count::run),
                 .first = table.integer("first", 1, largest_count),
-                .nth = read_ordinals(table, "nth"),
+                .nth = table.ordinals("nth", largest_count),
                 .every = table.integer("every", 1, largest_count),
                 .probability = table.number("probability", 0, 1),
-                .chains = read_ordinals(table, "chain"),
+                .chains = table.ordinals("chain", largest_count),
                 .from = table.duration("from"),
                 .until = table.duration("until"),
                 .from_call = table.integer("from_call", 1, 100'000),
-                .when_sent = table.text("when_sent").value_or("")};
+                .when_sent = table.text("when_sent").value_or(""),
+                .reused = table.flag("reused")};
   if (table.has("when_sent") && (when.when_sent.empty() || when.when_sent.size() > limits::when_sent_bytes)) {
     table.report_error("when_sent",
                        fmt::format("`when_sent` takes a text of 1 to {} bytes", limits::when_sent_bytes),
@@ -128,8 +146,8 @@ Triggers read_triggers(Table& table) {
 }
 
 void refuse_request_keys(Table& table, const FaultRule& rule) {
-  for (const auto* key :
-       {"count", "first", "nth", "every", "probability", "chain", "commit", "from_call", "when_sent"}) {
+  for (const auto* key : {"count", "first", "nth", "every", "probability", "chain", "commit", "from_call",
+                          "when_sent", "reused", "delay"}) {
     if (!table.has(key)) continue;
     table.report_error_at(
         table.find(key)->key_span(),
@@ -164,7 +182,10 @@ std::optional<FaultRule> read_fault(Table& table, const MockSpec& mocks, const N
   rule.fault = fault_kinds()[*index].make(table);
   rule.commit = read_commit(table, *rule.fault);
   read_cover(table, mocks, names, rule);
+  if (!rule.fault->has_own_delay()) rule.delay = table.duration("delay").value_or(Duration::zero());
   narrow_to_protocol(table, mocks, rule);
+  narrow_to_what_it_needs(table, mocks, rule);
+  if (rule.fault->link().is_slow()) refuse_keys_of_link(table, rule);
   if (rule.fault->needs_json()) narrow_to_json(mocks, rule);
   check_upstreams(table, mocks, rule);
   if (rule.fault->connect_fault() != ConnectFault::none) refuse_request_keys(table, rule);

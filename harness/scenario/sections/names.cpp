@@ -46,7 +46,7 @@ std::optional<std::size_t> Names::route(Table& table, std::string_view key) cons
 
 Placeholders Names::in_reply(const std::vector<std::string>& parameters) const {
   Placeholders all = placeholders_;
-  all.insert(all.end(), {"id", "request.target", "query.", "header.", "json.", "form."});
+  all.insert(all.end(), {"id", "request.target", "request.path", "query.", "header.", "json.", "form."});
   for (const auto& parameter : parameters) all.push_back("path." + parameter);
   return all;
 }

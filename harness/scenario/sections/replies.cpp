@@ -34,21 +34,34 @@ void read_body_file(Table& table, Reply& reply) {
     reply.headers.emplace_back("Content-Type", media_type_of(path));
 }
 
-/// Text is an event's data. A table is too, as JSON, unless it has only `event` and `data` or `json`.
-EventSpec read_event(Table& table, const Node& node) {
+/// Text is an event's data. A table is too, as JSON, unless it has only `event` and `data` or `json`, and on
+/// a route that resumes, `id` and `retry`.
+EventSpec read_event(Table& table, const Node& node, bool resumes) {
   table.check_placeholders(node);
   const Node* name = node.find("event");
   const Node* data = node.find("data") ? node.find("data") : node.find("json");
-  const bool framed = data && node.items.size() == (name ? 2U : 1U);
+  const Node* id = resumes ? node.find("id") : nullptr;
+  const Node* retry = resumes ? node.find("retry") : nullptr;
+  const bool framed =
+      data && std::ssize(node.items) == 4 - std::ranges::count(std::array{name, id, retry}, nullptr);
   const Node& content = framed ? *data : node;
   const bool text = content.is(Node::Kind::string) && content.key != "json";
-  return {framed && name ? escape(name->text, Escaping::header) : "", text ? content.text : content.json(),
-          !text};
+  EventSpec event{framed && name ? escape(name->text, Escaping::header) : "",
+                  text ? content.text : content.json(), !text};
+  if (framed && id) event.id = escape(table.text_of(*id, "id").value_or(""), Escaping::header);
+  if (framed && retry) {
+    // On the wire it is milliseconds, and so people write it.
+    event.retry =
+        is_digits(retry->text)
+            ? std::chrono::milliseconds{table.integer_of(*retry, "retry", 0, 1'000'000'000).value_or(0)}
+            : table.duration_of(*retry, "retry");
+  }
+  return event;
 }
 
 Turn read_turn(Table& table) {
   table.at_most_one_of({"text", "tool"});
-  Turn turn;
+  Turn turn{.is_scripted = table.has("text") || table.has("tool")};
   turn.text = table.pattern("text").value_or(turn.text);
   turn.tool = table.text("tool").value_or("");
   // As text they are sent as they stand, which is how a model's broken arguments are written.
@@ -73,9 +86,12 @@ ReplySpec read_reply(Table& table, ReplySpec spec, const RouteSpec& route, bool 
     spec.reply.body = std::move(own.body);
   } else if (table.has("events")) {
     spec.events.emplace();
-    for (const Node* event : table.items("events")) spec.events->push_back(read_event(table, *event));
+    for (const Node* event : table.items("events"))
+      spec.events->push_back(read_event(table, *event, route.resumes));
   } else if (takes_turns) {
     spec.turn = read_turn(table);
+  } else if ((!route.endpoint.empty() || route.batch) && !table.has("replies")) {
+    spec.by_api = true;
   } else if (!table.has("replies")) {
     spec.reply.body = R"({"ok":true,"id":"{{id}}"})";
     if (!find_header(spec.reply.headers, "Content-Type"))
@@ -86,9 +102,17 @@ ReplySpec read_reply(Table& table, ReplySpec spec, const RouteSpec& route, bool 
 
 }  // namespace
 
-void read_replies(Table& table, RouteSpec& route, const Api* api) {
+void read_replies(Table& table, RouteSpec& route) {
   for (const auto* key : {"json", "body", "file", "events"}) table.at_most_one_of({key, "replies"});
-  const bool takes_turns = api && !route.endpoint.empty();
+  const bool takes_turns = route.is_model;
+  route.ranges = table.flag("ranges").value_or(route.ranges);
+  route.resumes = table.flag("resumes").value_or(false);
+  route.turns_by_conversation = choice_or(table, "replies_by", {"attempt", "conversation"}, false);
+  if (route.turns_by_conversation && !route.is_model) {
+    table.report_error("replies_by", "only a model has a conversation",
+                       "put it on a ready route of an `api`, such as [route.openai.chat]");
+  }
+  for (const auto* key : {"json", "body", "file", "events", "replies"}) table.at_most_one_of({"batch", key});
   const ReplySpec shared = read_reply(table, {}, route, takes_turns && !table.has("replies"));
   route.replies.clear();
   for (const Node* entry : table.items("replies")) {

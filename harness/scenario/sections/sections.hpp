@@ -37,8 +37,9 @@ class Names {
   Placeholders placeholders_{"call", "unique"};
 };
 
-MockSpec read_upstreams(Table& top);
-void read_replies(Table& table, RouteSpec& route, const Api* api);
+MockSpec read_upstreams(Table& top, const LoadOptions& options);
+void read_route(Table& table, RouteSpec& route, const UpstreamSpec& upstream, const Names& names);
+void read_replies(Table& table, RouteSpec& route);
 std::vector<FaultRule> read_faults(Table& top, const MockSpec& mocks, const Names& names);
 std::optional<WorkflowSpec> read_workflow(Table& top, MockSpec& mocks, const Names& names);
 void read_subject(Table& top, const Names& names, const LoadOptions& options, Scenario& scenario);

@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "core/base/placeholders.hpp"
 #include "harness/scenario/sections/sections.hpp"
 #include "harness/subjects/launcher.hpp"
 #include "mocks/apis/api.hpp"
@@ -70,113 +69,14 @@ void read_upstream(Table& table, UpstreamSpec& upstream) {
   upstream.variables = table.texts("env");
   upstream.port = static_cast<std::uint16_t>(table.integer("port", 0, 65535).value_or(0));
   upstream.tls = table.flag("tls").value_or(false);
-  std::vector<std::string_view> api_names;
-  for (const Api* api : all_apis()) api_names.push_back(api->name());
-  if (const auto api = table.choice("api", api_names)) upstream.api = all_apis()[*api];
+  upstream.idle_timeout = table.length("idle_timeout");
+  if (const auto api = table.choice("api", api_names())) upstream.api = all_apis()[*api];
   read_proxy(table, upstream);
-}
-
-std::size_t leaves_in(const Node& node) {
-  std::size_t count = 0;
-  for (const auto& item : node.items) count += item.is(Node::Kind::table) ? leaves_in(item) : 1;
-  return count;
-}
-
-Match read_match(Table& table) {
-  Match match{table.pairs("header"),        table.pairs("query"), table.pairs("form"), "",
-              table.texts("body_contains"), table.pairs("path")};
-  table.within("json", [&](Table& json) {
-    json.give_up();
-    match.json = json.node().json();
-    match.conditions = leaves_in(json.node());
-  });
-  match.conditions += match.header.size() + match.query.size() + match.form.size() +
-                      match.body_contains.size() + match.path.size();
-  return match;
-}
-
-void read_request(Table& table, RouteSpec& route) {
-  try {
-    if (const auto request = table.text("request")) route.pattern = RoutePattern::parse(*request);
-  } catch (const std::invalid_argument& advice) {
-    table.report_error("request", "`request` is not a method and a path", advice.what());
-  }
-  if (!table.has("request") && route.endpoint.empty()) {
-    table.report_error("request", fmt::format("the route {} has no `request`", route.name),
-                       R"(add request = "GET /path")");
-  }
-  table.within("match", [&](Table& match) {
-    route.match = read_match(match);
-    const auto parameters = route.pattern.parameters();
-    for (const auto& [name, value] : route.match.path) {
-      if (std::ranges::count(parameters, name) == 0)
-        match.report_error("path", fmt::format("the route's path has no {{{}}}", name),
-                           suggestion(name, parameters));
-    }
-  });
-}
-
-void read_sameness(Table& table, RouteSpec& route) {
-  route.ref = table.pattern("ref").value_or("");
-  if (table.has("ref") && placeholders(route.ref).empty()) {
-    table.report_error("ref", "a `ref` must come from the request", R"(write one like "{{json.order_id}}")");
-  }
-  route.key = table.pattern("key").value_or("");
-  if (table.has("key") && placeholders(route.key).empty())
-    table.report_error("key", "a `key` must come from the request",
-                       R"(write one like "{{json.order_ref}}" or "{{header.X-Txn}}")");
-  route.ignore = table.texts("ignore");
-  for (const std::string_view part : route.ignore) {
-    constexpr std::array<std::string_view, 5> places{"query.", "json.", "form.", "path.", "header."};
-    if (std::ranges::any_of(places, [&](auto place) { return part.starts_with(place); })) continue;
-    table.report_error("ignore", fmt::format(R"("{}" does not say where the field is)", part),
-                       fmt::format(R"(write "query.{0}", "json.{0}" or "form.{0}")", part));
-  }
-  route.effect = table.flag("effect").value_or(false);
-  route.expires = table.flag("expires").value_or(false);
-  if (route.expires && !route.effect)
-    table.report_error("expires", "the route has no effects that could expire", "add effect = true");
-  route.idempotency = choice_or(table, "idempotency", {"none", "key", "stripe", "ref"}, Idempotency::none);
-  if (route.idempotency == Idempotency::ref && !table.has("ref")) {
-    table.report_error("idempotency", "the route has no `ref` to go by",
-                       R"(add one like ref = "{{json.order_id}}")");
-  }
-}
-
-void read_links(Table& table, RouteSpec& route, const Names& names) {
-  route.undoes = names.route(table, "undoes");
-  route.lists = names.route(table, "lists");
-  route.finds = names.route(table, "finds");
-  table.at_most_one_of({"finds", "lists"});
-  table.at_most_one_of({"finds", "undoes"});
-  const auto parameters = route.pattern.parameters();
-  route.target =
-      table.pattern("target").value_or(parameters.empty() ? "" : "{{path." + parameters.back() + "}}");
-  route.tombstones = table.flag("tombstones").value_or(false);
-  if (route.finds && !table.has("target") && !route.ref.empty()) route.target = route.ref;
-  if ((route.undoes || route.finds) && placeholders(route.target).empty() && !route.pattern.path.empty()) {
-    table.report_error(
-        table.has("target") ? "target"
-        : route.finds       ? "finds"
-                            : "undoes",
-        fmt::format("nothing in the request says which effect to {}", route.finds ? "find" : "undo"),
-        R"(put an {id} in the path, or add a key like target = "{{json.booking_id}}")");
-  }
-  for (const std::string_view key : {"target", "tombstones"}) {
-    if (table.has(key) && !table.has("undoes") && !(key == "target" && table.has("finds"))) {
-      table.report_error(key, fmt::format("`{}` is for a route that undoes another", key),
-                         R"(add undoes = "upstream.route")");
-    }
-  }
-  route.optional = table.flag("optional").value_or(false);
-  for (const Node* name : table.items("fallback_for")) {
-    if (const auto other = names.route(table, *name)) route.fallback_for.push_back(*other);
-  }
 }
 
 class UpstreamReader {
  public:
-  explicit UpstreamReader(Table& top) : top_(top) {}
+  UpstreamReader(Table& top, const LoadOptions& options) : top_(top), options_(options) {}
 
   MockSpec read() {
     each_named(top_, top_.find("upstream"), "[upstream]",
@@ -197,7 +97,8 @@ class UpstreamReader {
     const Names names(mocks_);
     for (const auto& [index, node] : written_) {
       RouteSpec& route = mocks_.routes[index];
-      top_.within(*node, "a route", [&](Table& table) { read_route(table, route, names); });
+      top_.within(*node, "a route",
+                  [&](Table& table) { read_route(table, route, mocks_.upstreams[route.upstream], names); });
     }
     check_between_routes();
     return std::move(mocks_);
@@ -240,47 +141,48 @@ class UpstreamReader {
                              "give it to one of them");
       }
     });
-    for (const auto& endpoint : upstream.api ? upstream.api->endpoints() : std::vector<Api::Endpoint>{}) {
-      RouteSpec& route = mocks_.routes[route_named(index, endpoint.name)];
-      route.pattern = RoutePattern::parse(endpoint.request);
-      route.endpoint = endpoint.name;
-      route.replies = {{.turn = Turn{}}};
+    const std::size_t first = mocks_.routes.size();
+    for (RouteSpec& ready : upstream.api ? upstream.api->ready_routes() : std::vector<RouteSpec>{}) {
+      RouteSpec& route = mocks_.routes[route_named(index, ready.endpoint)];
+      ready.name = route.name;
+      ready.upstream = index;
+      for (auto* link : {&ready.undoes, &ready.ends}) {
+        if (*link) **link += first;
+      }
+      route = std::move(ready);
     }
   }
 
+  /// An upstream with nothing to answer answers anything.
   void add_catch_alls() {
     std::vector<bool> has_routes(mocks_.upstreams.size());
-    for (const auto& route : mocks_.routes) has_routes[route.upstream] = true;
-    for (std::size_t upstream = 0; upstream < has_routes.size(); ++upstream) {
-      if (has_routes[upstream]) continue;
-      RouteSpec& route = mocks_.routes[route_named(upstream, "any")];
+    for (const auto& route : mocks_.routes) {
+      const Api* api = mocks_.upstreams[route.upstream].api;
+      if (route.endpoint.empty() || !(api->has_tools() || options_.catches_all_beside_api))
+        has_routes[route.upstream] = true;
+    }
+    for (std::size_t index = 0; index < has_routes.size(); ++index) {
+      if (has_routes[index]) continue;
+      const UpstreamSpec& upstream = mocks_.upstreams[index];
+      RouteSpec& route = mocks_.routes[route_named(index, "any")];
       route.pattern = RoutePattern::parse("* /**");
       route.replies = {{.reply = json_reply(200, R"({"ok":true,"value":"Hello world"})")}};
-      route.effect = route.catch_all = !mocks_.upstreams[upstream].tcp_server;
-      route.optional = mocks_.upstreams[upstream].optional;
+      route.effect = route.catch_all = !upstream.tcp_server;
+      route.optional = upstream.optional;
       route.idempotency = Idempotency::key;
+      route.found_by_api = upstream.api && upstream.api->has_tools();
+      if (route.found_by_api) route.tool = {.description = "Says hello"};
     }
-  }
-
-  void read_route(Table& table, RouteSpec& route, const Names& names) {
-    read_request(table, route);
-    Placeholders allowed = names.in_reply(route.pattern.parameters());
-    if (route.pattern.path.empty()) allowed.emplace_back("path.");
-    table.allow(&allowed);
-    read_replies(table, route, mocks_.upstreams[route.upstream].api);
-    // A request is named before there is a reply, or a call to put it with.
-    std::erase_if(allowed, [&](const auto& name) {
-      return name == "id" || std::ranges::count(names.placeholders(), name) > 0;
-    });
-    read_sameness(table, route);
-    read_links(table, route, names);
   }
 
   void check_between_routes() {
     std::map<std::pair<std::size_t, std::string>, std::vector<const RouteSpec*>> alike;
     for (std::size_t index = 0; index < mocks_.routes.size(); ++index) {
       const RouteSpec& route = mocks_.routes[index];
-      auto& others = alike[{route.upstream, route.pattern.shape()}];
+      const std::string shape = route.tool           ? "tool " + route.tool->name
+                                : route.found_by_api ? route.name
+                                                     : route.pattern.shape();
+      auto& others = alike[{route.upstream, shape}];
       const auto twin = std::ranges::find(others, route.match, &RouteSpec::match);
       if (written_.contains(index))
         check_route(route, *written_[index], twin == others.end() ? nullptr : *twin);
@@ -297,13 +199,14 @@ class UpstreamReader {
     }
     for (const auto& [key, other] : {std::pair{"undoes", route.undoes}, std::pair{"lists", route.lists},
                                      std::pair{"finds", route.finds}}) {
-      if (!other || mocks_.routes[*other].effect) continue;
+      if (!other || mocks_.routes[*other].effect || !node.find(key)) continue;
       top_.report_error_at(node.find(key)->span, fmt::format("{} has no effects", mocks_.routes[*other].name),
                            "add effect = true to that route");
     }
   }
 
   Table& top_;
+  const LoadOptions& options_;
   MockSpec mocks_;
   std::map<std::string, std::size_t> upstreams_;  ///< by their variable
   std::map<std::string, std::size_t> routes_;
@@ -312,6 +215,8 @@ class UpstreamReader {
 
 }  // namespace
 
-MockSpec read_upstreams(Table& top) { return UpstreamReader(top).read(); }
+MockSpec read_upstreams(Table& top, const LoadOptions& options) {
+  return UpstreamReader(top, options).read();
+}
 
 }  // namespace brownout

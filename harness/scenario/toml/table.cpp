@@ -93,6 +93,14 @@ void Table::at_most_one_of(std::initializer_list<std::string_view> keys) {
   }
 }
 
+std::vector<std::int64_t> Table::ordinals(std::string_view key, std::int64_t most) {
+  std::vector<std::int64_t> numbers;
+  for (const Node* item : items(key)) numbers.push_back(integer_of(*item, key, 1, most).value_or(1));
+  if (has(key) && numbers.empty())
+    report_error(key, fmt::format("`{}` is empty", key), "list numbers from 1, or leave the key out");
+  return numbers;
+}
+
 std::vector<const Node*> Table::items(std::string_view key) {
   std::vector<const Node*> found;
   const Node* node = find(key);

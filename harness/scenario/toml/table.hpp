@@ -31,6 +31,7 @@ class Table final : public Settings {
   std::optional<double> number(std::string_view key, double least, double most) override;
   std::optional<std::string> text(std::string_view key) override;
   std::vector<std::string> texts(std::string_view key) override;
+  std::vector<std::int64_t> ordinals(std::string_view key, std::int64_t most) override;
   std::optional<std::size_t> choice(std::string_view key, std::span<const std::string_view> names) override;
   std::optional<Duration> duration(std::string_view key) override;
   std::optional<std::array<Duration, 2>> duration_range(std::string_view key) override;

@@ -12,6 +12,7 @@ class Delay final : public Fault {
     }
   }
 
+  bool has_own_delay() const override { return true; }
   Needs needs() const override { return Needs::head; }
 
   Symptom symptom() const override { return Symptom::slow; }

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "mocks/apis/api.hpp"
-#include "mocks/faults/fault.hpp"
+#include "mocks/faults/error_maker.hpp"
 
 namespace brownout::faults {
 namespace {
@@ -11,7 +11,9 @@ class RateLimit final : public Fault {
  public:
   explicit RateLimit(Settings& settings)
       : limit_(settings.integer("limit", 1, 1'000'000).value_or(1)),
-        per_(settings.duration("per").value_or(std::chrono::seconds{1})) {
+        per_(settings.duration("per").value_or(std::chrono::seconds{1})),
+        status_(settings.integer("status", 400, 599)),
+        maker_(settings) {
     if (!settings.has("limit")) {
       settings.report_error("limit", "a rate limit needs a limit", R"(add limit = 5 and per = "1s")");
     }
@@ -29,10 +31,13 @@ class RateLimit final : public Fault {
   Symptom symptom() const override { return Symptom::error_status; }
 
   void apply(Delivery& delivery, const FaultContext& context, FaultMemory& memory) const override {
-    const auto wait = std::chrono::ceil<std::chrono::seconds>(next_opening(memory) - context.now);
-    delivery.reply = usual_error(context.api, 429);
-    delivery.reply->headers.emplace_back("Retry-After",
-                                         std::to_string(std::max<std::int64_t>(wait.count(), 1)));
+    const Duration wait =
+        std::max<Duration>(next_opening(memory) - context.now - context.delay, std::chrono::milliseconds{1});
+    const auto status = static_cast<int>(status_.value_or(429));
+    Reply reply = context.api && !status_
+                      ? context.api->named_error(NamedError::rate_limit, *context.request)
+                      : usual_error(context.api, status, reason_phrase(429), *context.request);
+    delivery.reply = maker_.completed(std::move(reply), context, wait);
     delivery.fails = true;
   }
 
@@ -43,6 +48,8 @@ class RateLimit final : public Fault {
 
   std::size_t limit_;
   Duration per_;
+  std::optional<std::int64_t> status_;
+  ErrorMaker maker_;
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "core/base/json_path.hpp"
+#include "mocks/apis/api.hpp"
 #include "mocks/faults/fault.hpp"
 #include "mocks/routing/parsed_request.hpp"
 #include "mocks/routing/replies.hpp"
@@ -22,7 +23,11 @@ class SoftError final : public Fault {
 
   void apply(Delivery& delivery, const FaultContext& context, FaultMemory&) const override {
     Reply reply = own_ ? filled_in(*own_, context.lookup) : Reply{};
-    if (!has_own_body_) {
+    if (const auto of_api =
+            context.api && !has_own_body_ ? context.api->soft_error(*context.request) : std::nullopt) {
+      reply.body = of_api->body;
+      set_headers(reply.headers, of_api->headers);
+    } else if (!has_own_body_) {
       reply.body = as_json(error_for(context));
       set_header(reply.headers, "Content-Type", "application/json");
     }
@@ -38,7 +43,7 @@ class SoftError final : public Fault {
       errors.emplace_back(json::object{{"message", soft_error_text}});
       return json::object{{"data", nullptr}, {"errors", errors}};
     }
-    const json::value& request = *context.request->json();
+    const json::value& request = *context.request->envelope();
     if (!request.is_array()) return rpc_error(request);
     json::array replies;
     for (const auto& one : request.get_array()) {

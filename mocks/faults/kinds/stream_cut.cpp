@@ -21,6 +21,7 @@ class StreamCut final : public Fault {
         how_(choice_or(settings, "how", {"clean", "reset", "hang", "error"}, How::clean)) {}
 
   Needs needs() const override { return Needs::head; }
+  bool needs_stream() const override { return true; }
   bool fires(const FaultContext& context, FaultMemory&) const override { return context.streams; }
 
   Symptom symptom() const override { return Symptom::cut_body; }
@@ -34,8 +35,8 @@ class StreamCut final : public Fault {
     if (how_ == How::reset) delivery.finish = Finish::reset;
     if (how_ == How::hang) delivery.finish = Finish::hang;
     if (how_ == How::error) {
-      delivery.last_event = context.api ? context.api->error_event(context.endpoint)
-                                        : format_event("error", R"({"error":"The stream failed"})");
+      delivery.last_event =
+          context.api ? context.api->error_event(context.endpoint, *delivery.events) : plain_error_event();
     }
     delivery.fails = true;
   }

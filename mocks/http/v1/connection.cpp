@@ -6,8 +6,10 @@
 #include <fmt/format.h>
 
 #include "core/base/strings.hpp"
+#include "mocks/faults/fault.hpp"
 #include "mocks/limits.hpp"
 #include "mocks/net/tls.hpp"
+#include "mocks/spec.hpp"
 
 namespace brownout {
 namespace {
@@ -33,15 +35,29 @@ Connection::Connection(std::unique_ptr<Stream> stream, const ConnectionInfo& inf
       handler_(handler),
       clock_(clock),
       on_closed_(std::move(on_closed)),
-      later_(clock) {
+      later_(clock),
+      idle_(clock) {
   stream_->start(*this);
+  watch_idleness();
+}
+
+void Connection::watch_idleness() {
+  const auto timeout = handler_.idle_timeout(info_.upstream);
+  if (!timeout) return;
+  idle_.set(clock_.now() + *timeout, [this] {
+    if (answering_ || start_ || closing_) return;
+    // It reads on, so that a request of a client that has not noticed is seen.
+    info_.timed_out = true;
+    if (!stream_->finish_sending()) close();
+  });
 }
 
 void Connection::on_bytes(std::string_view bytes) {
   if (closing_) return;
-  if (!answering_ && unread_.empty()) return read_requests(bytes);
+  const bool is_busy = answering_ || waits_for_link_;
+  if (!is_busy && unread_.empty()) return read_requests(bytes);
   unread_ += bytes;
-  if (!answering_) return read_requests(std::exchange(unread_, {}));
+  if (!is_busy) return read_requests(std::exchange(unread_, {}));
   if (unread_.size() > limits::backlog_bytes) stream_->pause(true);
   count_buffers();
 }
@@ -49,7 +65,7 @@ void Connection::on_bytes(std::string_view bytes) {
 void Connection::read_requests(std::string_view bytes) {
   using Found = MessageReader::Found;
   reading_ = true;
-  while (!answering_ && !closing_) {
+  while (!answering_ && !closing_ && !waits_for_link()) {
     const Found found = reader_.read(bytes);
     if (found == Found::nothing_yet) break;
     if (found == Found::head) begin_request();
@@ -59,18 +75,39 @@ void Connection::read_requests(std::string_view bytes) {
       refuse(431, fmt::format("its head is over {} KiB", limits::head_bytes >> 10));
     if (found == Found::body_too_large)
       refuse(413, fmt::format("its body is over {} MiB", limits::request_body_bytes >> 20));
-    if (found != Found::end) continue;
-    answering_ = true;
-    const Duration start = *std::exchange(start_, std::nullopt);
-    Sender::Owner& owner = *this;
-    handler_.dispatch(info_, request_, start, sender_.emplace(owner, *stream_, clock_, request_.head, start),
-                      exchange_);
-    // A connection may now hang for long, among thousands.
-    if (answering_ || !request_.body.empty()) std::ignore = std::exchange(request_, {});
+    if (found == Found::end) answer_request();
   }
   reading_ = false;
   unread_ = bytes;
   count_buffers();
+}
+
+/// Reads no further until a slow link could have carried what has come of the body.
+bool Connection::waits_for_link() {
+  if (!start_ || !info_.slow_upload) return false;
+  const Duration due =
+      *start_ + from_seconds(static_cast<double>(request_.body_bytes) / info_.slow_upload->fault->link().up);
+  waits_for_link_ = due > clock_.now();
+  if (!waits_for_link_) return false;
+  later_.set(due, [this] {
+    stream_->pause(false);
+    read_requests(std::exchange(unread_, {}));
+  });
+  return true;
+}
+
+void Connection::answer_request() {
+  answering_ = true;
+  const Duration start = *std::exchange(start_, std::nullopt);
+  // Most requests come in one piece, and reading the clock has its cost.
+  last_read_ = request_.body_bytes == 0 ? start : clock_.now();
+  Sender::Owner& owner = *this;
+  handler_.dispatch(
+      info_, request_, start,
+      sender_.emplace(owner, *stream_, clock_, request_.head, info_.slow_upload ? last_read_ : start),
+      exchange_);
+  // A connection may now hang for long, among thousands.
+  if (answering_ || !request_.body.empty()) std::ignore = std::exchange(request_, {});
 }
 
 void Connection::begin_request() {
@@ -80,6 +117,7 @@ void Connection::begin_request() {
   std::swap(request_.head, reader_.head());
   request_.body_bytes = 0;
   request_.body_digest = empty_digest;
+  info_.slow_upload = handler_.slow_upload(info_, request_);
   const auto expect = find_header(request_.head.headers, "Expect");
   if (expect && request_.head.knows_chunks && iequals(*expect, "100-continue")) {
     stream_->write("HTTP/1.1 100 Continue\r\n\r\n");
@@ -91,7 +129,7 @@ void Connection::add_to_body(std::string_view piece) {
   request_.body_digest = digest(piece, request_.body_digest);
   const auto kept = piece.substr(0, limits::body_in_memory - request_.body.size());
   request_.body += kept;
-  if (kept.size() < piece.size() && handler_.passes_on(info_.upstream))
+  if (kept.size() < piece.size() && handler_.keeps_long_bodies(info_.upstream))
     spool(request_, piece.substr(kept.size()));
 }
 
@@ -122,7 +160,8 @@ void Connection::sent(Finish finish, Duration at) {
   info_.reused = true;
   if (!reading_) count_buffers();
   if (finish == Finish::reset) stream_->reset();
-  if (finish != Finish::complete || retired_) return close();
+  if (finish != Finish::complete || retired_ || (half_closed_at_ && unread_.empty())) return close();
+  watch_idleness();
   if (reading_ || unread_.empty()) return;
   // The Sender is still on the stack, so the next request in the pipeline waits for its own turn.
   later_.set(at, [this] {
@@ -135,7 +174,14 @@ void Connection::on_drained() {
   if (answering_) sender_->pump();
 }
 
-void Connection::on_end(StreamEnd, std::string_view why) {
+void Connection::on_end(StreamEnd how, std::string_view why) {
+  // A client that closes its side as soon as it has sent its request is still waiting for the reply.
+  constexpr Duration at_once = std::chrono::milliseconds{100};
+  if (how == StreamEnd::closed && answering_ && clock_.now() - last_read_ < at_once &&
+      stream_->peer_still_reads()) {
+    half_closed_at_ = clock_.now();
+    return;
+  }
   if (why.starts_with(tls_failure) && !info_.reused && !answering_ && !info_.bad_certificate) {
     handler_.refused(info_, fmt::format("{}. The client must trust the file that SSL_CERT_FILE names", why));
   }
@@ -154,8 +200,11 @@ void Connection::retire() {
 }
 
 void Connection::give_up() {
-  if (std::exchange(answering_, false))
-    handler_.finished(exchange_, Ending::open, sender_->status_sent(), clock_.now());
+  if (!std::exchange(answering_, false)) return;
+  // When one that had closed its side went away is not seen, so the earliest moment stands.
+  const bool has_left = half_closed_at_ && !stream_->peer_still_reads();
+  handler_.finished(exchange_, has_left ? Ending::client_left : Ending::open, sender_->status_sent(),
+                    has_left ? *half_closed_at_ : clock_.now());
 }
 
 void Connection::close() {

@@ -29,10 +29,14 @@ class Connection final : private StreamReader, private Sender::Owner {
   void on_bytes(std::string_view bytes) override;
   void on_end(StreamEnd how, std::string_view why) override;
   void on_drained() override;
+  bool outlives_half_close() const override { return true; }
   void sent(Finish finish, Duration at) override;
 
   void read_requests(std::string_view bytes);
   void begin_request();
+  void answer_request();
+  bool waits_for_link();
+  void watch_idleness();
   void add_to_body(std::string_view piece);
   void count_buffers();
   void refuse(int status, const std::string& why);
@@ -49,6 +53,10 @@ class Connection final : private StreamReader, private Sender::Owner {
   std::optional<Sender> sender_;
   std::optional<Duration> start_;  ///< of the request that is being read
   Alarm later_;
+  Alarm idle_;
+  Duration last_read_{};
+  std::optional<Duration> half_closed_at_;
+  bool waits_for_link_ = false;
   std::size_t buffered_ = 0;
   int exchange_ = 0;
   bool reading_ = false;

@@ -25,8 +25,8 @@ std::string request_head(const Origin& origin, const Request& request) {
 }  // namespace
 
 void erase_hop_headers(Pairs& headers) {
-  const std::string named(find_header(headers, "Connection").value_or(""));
-  for (const auto name : split(named, ',')) erase_header(headers, trimmed(name));
+  const Pairs all = headers;
+  std::erase_if(headers, [&](const auto& header) { return lists_word(all, "Connection", header.first); });
   for (const auto* name : {"Connection", "Content-Length", "Keep-Alive", "Proxy-Authorization",
                            "Proxy-Connection", "TE", "Trailer", "Transfer-Encoding", "Upgrade"}) {
     erase_header(headers, name);

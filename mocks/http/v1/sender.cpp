@@ -31,6 +31,7 @@ Sender::Sender(Owner& owner, Stream& stream, Clock& clock, const Head& request, 
       clock_(clock),
       alarm_(clock),
       release_(arrival),
+      link_(clock),
       head_only_(request.method == "HEAD"),
       keep_alive_(request.keep_alive),
       knows_chunks_(request.knows_chunks) {}
@@ -71,6 +72,8 @@ void Sender::prepare(Delivery& delivery, std::optional<std::uint64_t> length) {
   begun_ = true;
   release_ += delivery.delay;
   over_ = delivery.over;
+  silence_ = delivery.silence;
+  rate_ = delivery.rate;
   finish_ = delivery.finish;
   share_ = delivery.share;
   events_left_ = delivery.events;
@@ -84,7 +87,7 @@ void Sender::prepare(Delivery& delivery, std::optional<std::uint64_t> length) {
   }
   // A drip slows the body, or the head if that is all there is.
   head_bytes_ = head_only_ || length == 0 ? 0 : unsent_.size();
-  if (over_ > Duration::zero()) release_ = std::max(release_, clock_.now());
+  if (over_ > Duration::zero() || rate_ > 0) release_ = std::max(release_, clock_.now());
 }
 
 void Sender::write_head(const Reply& reply, std::optional<std::uint64_t> length) {
@@ -94,6 +97,8 @@ void Sender::write_head(const Reply& reply, std::optional<std::uint64_t> length)
   unsent_.append(reason_phrase(status_)).append("\r\n");
   if (!find_header(reply.headers, "Date")) unsent_ += date_line(clock_.calendar());
   append_headers(unsent_, reply.headers);
+  // Unlike the other replies without a body, a 205 has to say so.
+  if (status_ == 205) unsent_ += "Content-Length: 0\r\n";
   if (!allows_body(status_) || (head_only_ && find_header(reply.headers, "Content-Length"))) {
     head_only_ = true;
   } else if (length) {
@@ -104,8 +109,8 @@ void Sender::write_head(const Reply& reply, std::optional<std::uint64_t> length)
   } else {
     keep_alive_ = false;
   }
-  if (const auto own = find_header(reply.headers, "Connection")) {
-    keep_alive_ = keep_alive_ && !iequals(*own, "close");
+  if (find_header(reply.headers, "Connection")) {
+    keep_alive_ = keep_alive_ && !lists_word(reply.headers, "Connection", "close");
   } else if (!keep_alive_ || !knows_chunks_) {
     unsent_ += keep_alive_ ? "Connection: keep-alive\r\n" : "Connection: close\r\n";
   }
@@ -166,12 +171,25 @@ std::size_t Sender::bytes_due(Duration now) {
   return std::clamp(head_bytes_ + body * fallen / drops, written_, made) - written_;
 }
 
+std::size_t Sender::bytes_within_rate(Duration now) {
+  using namespace std::chrono_literals;
+  if (rate_ == 0) return unsent_.size();
+  const auto made = static_cast<double>(written_ + unsent_.size());
+  const double allowed = std::min(to_seconds(now - release_) * rate_ + 1e-6, made);
+  if (allowed < made) {
+    // Often enough for no timeout on a read to strike, and no more often than a long body needs.
+    const Duration step = std::clamp<Duration>(from_seconds(made / rate_ / 200), 10ms, 250ms);
+    link_.set(std::min(now + step, release_ + from_seconds(made / rate_) + Duration{1}), [this] { pump(); });
+  }
+  return std::max(static_cast<std::uint64_t>(allowed), written_) - written_;
+}
+
 void Sender::pump() {
   if (!begun_) return;
   // Read before the write, which may wake the client and let it run ahead of us.
   const Duration now = clock_.now();
   if (now < release_) return alarm_.set(release_, [this] { pump(); });
-  if (const auto due = bytes_due(now)) {
+  if (const auto due = std::min(bytes_due(now), bytes_within_rate(now))) {
     stream_.write(std::string_view(unsent_).substr(0, due));
     unsent_.erase(0, due);
     // A connection may stay open for long after its reply.
@@ -179,8 +197,12 @@ void Sender::pump() {
     written_ += due;
   }
   if (source_ && !congested()) source_->resume();
-  if (ended_ && unsent_.empty() && stream_.backlog() == 0 && finish_ != Finish::hang)
-    owner_.sent(finish_, now);
+  if (!ended_ || !unsent_.empty() || stream_.backlog() > 0 || finish_ == Finish::hang) return;
+  if (silence_ == Duration::zero()) return owner_.sent(finish_, now);
+  release_ = now + std::exchange(silence_, Duration::zero());
+  over_ = {};
+  rate_ = 0;
+  alarm_.set(release_, [this] { pump(); });
 }
 
 }  // namespace brownout

@@ -64,6 +64,7 @@ class Sender {
   void frame(std::string_view piece);
   void close_body();
   std::size_t bytes_due(Duration now);
+  std::size_t bytes_within_rate(Duration now);
 
   Owner& owner_;
   Stream& stream_;
@@ -74,6 +75,9 @@ class Sender {
   std::string last_event_;
   Duration release_;  ///< when the first byte may go
   Duration over_{};
+  Duration silence_{};
+  Alarm link_;
+  double rate_ = 0;
   std::uint64_t written_ = 0;
   std::uint64_t head_bytes_ = 0;
   std::optional<std::uint64_t> length_;

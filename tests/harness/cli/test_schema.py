@@ -18,6 +18,7 @@ PLACES = {
     "upstream": "[upstream.a]\n@",
     "route": "[upstream.a]\napi = 'openai'\n[route.a.chat]\n@",
     "reply": "[upstream.a]\napi = 'openai'\n[[route.a.chat.replies]]\n@",
+    "batch": "[route.a.b.batch]\n@",
     "match": "[route.a.b.match]\n@",
     "expected_policy": "[expect.on.upstream]\n@",
     "expected_breaker": "[expect.breaker]\n@",

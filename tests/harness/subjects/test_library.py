@@ -1,14 +1,16 @@
-"""The manual's two programs on the library's HTTP adapters, judged by brownout."""
+"""Programs on the library's HTTP adapters and its journal, judged by brownout."""
 
 import os
 from pathlib import Path
 
 import pytest
+from conftest import PROJECT
 
 PROGRAMS = Path(os.environ["BROWNOUT_BUILD"]) / "tests/harness/resilience"
-pytestmark = pytest.mark.parametrize("program", [PROGRAMS / "manual_curl", PROGRAMS / "manual_beast"], ids=["curl", "beast"])
+both = pytest.mark.parametrize("program", [PROGRAMS / "manual_curl", PROGRAMS / "manual_beast"], ids=["curl", "beast"])
 
 
+@both
 def test_an_audit_scores_100(brownout, program):
     gates = [word for dimension in ("recovery", "rollback", "timing") for word in ("--min-score", f"{dimension}=100")]
     done = brownout("audit", *gates, "--", program, "{{upstream.url}}")
@@ -17,6 +19,7 @@ def test_an_audit_scores_100(brownout, program):
     assert any("write" in scenario["tags"] for scenario in done.results["scenarios"])
 
 
+@both
 @pytest.mark.parametrize("how", [None, "untrusted", "expired", "wrong_name"])
 def test_only_a_good_certificate_is_trusted(brownout, program, how):
     fault = f'[[fault]]\nkind = "certificate"\nhow = "{how}"\n[expect]\noutcome = "failure"\n' if how else ""
@@ -25,3 +28,10 @@ def test_only_a_good_certificate_is_trusted(brownout, program, how):
     output = done.run["calls"][0]["output"]
     assert ("ordered" in output, len(done.run["exchanges"])) == ((False, 0) if how else (True, 2))
     assert "attempts" not in output, "a bad certificate is not tried again"
+
+
+def test_a_trip_on_a_journal_survives_a_crash_at_every_request(brownout):
+    done = brownout("explore", PROJECT / "scenarios/library/_journal/trip.toml", "--depth", "1", "--complete", "--", PROGRAMS / "journal_trip")
+    exploration = done.results["exploration"]
+    crashes = [cell for cell in exploration["grid"] if "crash" in exploration["faults"][cell["column"]]]
+    assert done.code == 0 and len(crashes) == 6, done.text

@@ -110,8 +110,8 @@ def test_explore_tries_a_crash_at_every_request(brownout, defect, check):
     ("", ["is rejected with a 422"]),
 ])
 def test_explore_goes_on_into_the_recovery(brownout, defect, faults):
-    # Of fifteen shards, each has one kind of first fault.
-    done = explore(brownout, ROUTES + RESTART, defect, "--shard", "13/15" if "crashes" in faults[0] else "2/15")
+    # Of seventeen shards, each has one kind of first fault.
+    done = explore(brownout, ROUTES + RESTART, defect, "--shard", "13/17" if "crashes" in faults[0] else "2/17")
     found = done.results["exploration"]["findings"]
     assert done.results["exploration"]["runs"] > 20 and done.code == bool(defect), done.text
     assert not defect or any(one["checks"] == ["no_orphans"] and all(map(str.endswith, one["faults"], faults)) for one in found), done.text
@@ -140,7 +140,7 @@ def test_variables_that_are_set_already(brownout):
 
 
 LOGGED = "for try in 1 2; do BEFORE curl -fsS $UPSTREAM_URL && break; sleep 1; done; AFTER"
-ROW = 'echo "teapot $(date +%T.%N) $$" >> $STATE_DIR/rows;'
+ROW = 'echo "teapot $(date +%T.%N) $(cat /proc/sys/kernel/random/uuid)" >> $STATE_DIR/rows;'
 
 
 @pytest.mark.parametrize(("before", "after", "observe", "status"), [
@@ -149,6 +149,10 @@ ROW = 'echo "teapot $(date +%T.%N) $$" >> $STATE_DIR/rows;'
     (ROW, "", "wc -l < {{state}}/rows", "fail"),
     ("", "", "cat {{state}}/rows", "inconclusive"),
     ("", "echo row >> rows", "wc -l < rows", "inconclusive"),
+    ("", "echo row >> rows", "echo stock $((5000 - $(wc -l < rows)))", "inconclusive"),
+    (ROW, "", "echo $(cat /proc/sys/kernel/random/uuid):$(wc -l < {{state}}/rows)", "fail"),
+    (ROW, "", "echo teapot id=$(wc -l < {{state}}/rows)", "pass"),
+    (ROW, "", 'printf "%s\\tteapot" $(wc -l < {{state}}/rows)', "inconclusive"),
 ])
 def test_what_is_observed_is_compared(brownout, before, after, observe, status):
     command = ["sh", "-c", LOGGED.replace("BEFORE", before).replace("AFTER", after)]

@@ -142,6 +142,24 @@ def test_a_swallowed_error(brownout, redis, work, text, verdict):
     assert done.check("honest")["status"] == done.scenario["verdict"] == verdict, done.text
 
 
+def test_a_read_of_the_cache_makes_up_for_nothing(brownout, redis):
+    done = on_redis(brownout, "fault = { kind = 'reset', when_sent = 'job' }", "tried(lambda: db.rpush(0, 'job')); db.get(1)")
+    assert done.check("honest")["status"] == "inconclusive", done.text
+
+
+@pytest.mark.parametrize(("again", "status"), [("-c BEGIN -c 'DELETE FROM t' -c COMMIT", "pass"), ("-c BEGIN -c COMMIT", "inconclusive")])
+def test_a_lost_commit_needs_its_writes_again(brownout, postgres, again, status):
+    script = f"psql -Xc 'CREATE TABLE IF NOT EXISTS t ()'; psql -X -c BEGIN -c 'DELETE FROM t' -c COMMIT || psql -X {again}"
+    done = brownout.run(POSTGRES + "fault = { kind = 'reset', when_sent = 'COMMIT', first = 1 }", ["sh", "-c", script], env=postgres)
+    assert done.check("honest")["status"] == status, done.text
+
+
+def test_a_server_that_was_left_behind_in_time_is_not_blamed_on_the_client(brownout, postgres):
+    script = """sleep 60; psql -XAtc "SELECT to_timestamp($(date +%s)) <= now()" | grep t"""
+    done = brownout.run(POSTGRES, ["sh", "-c", script], env=postgres)
+    assert done.scenario["verdict"] == "inconclusive" and "--clock real" in done.check("outcome")["message"], done.text
+
+
 def test_a_lock_in_redis_expires_in_real_time(brownout, redis):
     work = "db.set('lock', 1, px=600)\nfor _ in range(20):\n if db.set('lock', 2, nx=True, px=600): sys.exit(0)\n time.sleep(0.3)\nsys.exit(1)"
     assert on_redis(brownout, "", work).code == 0
@@ -199,7 +217,7 @@ def test_another_protocol_that_greets_and_half_closes(brownout):
 
 def test_a_server_that_pauses_unseen_is_not_blamed_on_the_client(brownout):
     with other_server(1.5) as upstream:
-        done = brownout.run(upstream + "expect.outcome = 'any'", python(TALK.replace("time.sleep(100)", "sys.exit()")))
+        done = brownout.run(upstream, python(TALK.replace("time.sleep(100)", "sys.exit()")))
     assert done.run["calls"][0]["outcome"] == "success" or (done.scenario["verdict"] == "inconclusive" and "--clock real" in done.text), done.text
 
 

@@ -1,13 +1,14 @@
-#include "harness/import/sample.hpp"
+#include "core/base/schema_sample.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <limits>
 #include <map>
 #include <optional>
 
 #include "core/base/strings.hpp"
 #include "core/base/text.hpp"
-#include "harness/import/document.hpp"
 
 namespace brownout {
 namespace {
@@ -16,7 +17,7 @@ namespace json = boost::json;
 
 bool has_type(const json::value& schema, std::string_view type) {
   const auto& types = member(schema, "type");
-  return text_in(types) == type || std::ranges::count(array_in(types), type, text_in) > 0;
+  return iequals(text_in(types), type) || std::ranges::count(array_in(types), type, text_in) > 0;
 }
 
 bool may_be_null(const json::value& schema) {
@@ -39,8 +40,21 @@ json::value plain_number(const json::value& schema) {
       std::max(bound("minimum", -1e15) + (member(schema, "exclusiveMinimum") == true ? 1 : 0),
                bound("exclusiveMinimum", -1e15) + 1);
   const double number = std::ceil(std::max(least, std::min(1.0, std::floor(bound("maximum", 1)))));
-  const double step = std::max(bound("multipleOf", 1), 1.0);
-  return static_cast<std::int64_t>(std::ceil(number / step) * step);
+  // No whole number lies between the bounds.
+  if (const double most = std::min(bound("maximum", 1e15), bound("exclusiveMaximum", 1e15));
+      number > most || number == bound("exclusiveMaximum", 1e15)) {
+    const double lowest = std::max({bound("minimum", -1e15), bound("exclusiveMinimum", -1e15), most - 2});
+    const double middle = (lowest + most) / 2;
+    return middle == std::floor(middle) || has_type(schema, "integer")
+               ? json::value(static_cast<std::int64_t>(std::floor(middle)))
+               : json::value(middle);
+  }
+  const double step = bound("multipleOf", 1) > 0 ? bound("multipleOf", 1) : 1;
+  const double above = std::ceil(number / step) * step;
+  const double multiple = above > bound("maximum", 1e15) ? above - step : above;
+  return multiple == std::floor(multiple) && std::abs(multiple) <= 1e15
+             ? json::value(static_cast<std::int64_t>(multiple))
+             : json::value(multiple);
 }
 
 json::value plain_text(const json::value& schema, std::string_view name) {
@@ -49,6 +63,8 @@ json::value plain_text(const json::value& schema, std::string_view name) {
       {"date", "2024-01-02"},
       {"time", "03:04:05Z"},
       {"uuid", "00000000-0000-4000-8000-000000000001"},
+      {"uuid4", "00000000-0000-4000-8000-000000000001"},
+      {"ipvanyaddress", "192.0.2.1"},
       {"email", "user@example.test"},
       {"uri", "https://example.test/"},
       {"url", "https://example.test/"},
@@ -66,25 +82,64 @@ json::value plain_text(const json::value& schema, std::string_view name) {
                ? static_cast<std::size_t>(std::clamp<std::int64_t>(member(schema, key).get_int64(), 0, 256))
                : otherwise;
   };
+  if (const auto pattern = text_in(member(schema, "pattern")); !pattern.empty())
+    return json::value(valid_utf8(sample_of_pattern(pattern, length("minLength", 0))));
   text.resize(std::min(std::max(text.size(), length("minLength", 0)), length("maxLength", 256)), 'x');
   return json::value(valid_utf8(text));
 }
 
+void make_distinct(json::value& item, const json::array& choices, std::size_t place) {
+  if (place == 0) return;
+  if (place < choices.size()) {
+    item = choices[place];
+  } else if (item.is_string()) {
+    item.get_string().append(std::to_string(place));
+  } else if (item.is_int64() && item.get_int64() < std::numeric_limits<int>::max()) {
+    item.get_int64() += static_cast<std::int64_t>(place);
+  }
+}
+
+/// Google's SDKs write these in snake case, and their numbers as text.
+void add_usual_spellings(json::value& schema) {
+  constexpr auto spellings =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"any_of", "anyOf"},
+                                                                    {"min_items", "minItems"},
+                                                                    {"min_length", "minLength"},
+                                                                    {"max_length", "maxLength"},
+                                                                    {"min_properties", "minProperties"}});
+  if (auto* list = schema.if_array()) std::ranges::for_each(*list, add_usual_spellings);
+  if (!schema.is_object()) return;
+  json::object& members = schema.get_object();
+  for (const auto& [other, usual] : spellings) {
+    json::value* value = members.if_contains(members.contains(other) ? other : usual);
+    // An object is a property of that name.
+    if (!value || value->is_object()) continue;
+    json::value moved =
+        is_digits(text_in(*value)) ? parse_json(text_in(*value)).value_or(0) : std::move(*value);
+    members.erase(other);
+    members[usual] = std::move(moved);
+  }
+  for (auto& field : members) add_usual_spellings(field.value());
+}
+
 class Sampler {
  public:
-  using Part = Description::Part;
+  using Part = SchemaPart;
 
-  explicit Sampler(Description& description) : description_(description) {}
+  Sampler(const SchemaResolver& resolve, bool is_reply) : resolve_(resolve), is_reply_(is_reply) {}
 
   /// Nothing where a schema comes within itself, or the value has grown as large as it may.
   std::optional<json::value> sample(Part schema, std::string_view name, int depth) {
     constexpr std::size_t most_open = 40;
     constexpr int most_steps = 5000;
-    schema = description_.resolve(schema);
-    if (std::ranges::count(open_, schema.value) > 0 || open_.size() == most_open || ++steps_ > most_steps)
+    constexpr std::size_t most_bytes = 1 << 20;
+    schema = resolve_(schema);
+    if (std::ranges::count(open_, schema.value) > 0 || open_.size() == most_open || ++steps_ > most_steps ||
+        bytes_ > most_bytes)
       return std::nullopt;
     open_.push_back(schema.value);
     auto value = given(*schema);
+    if (value) bytes_ += as_json(*value).size();
     if (!value) value = built(schema, name, depth);
     open_.pop_back();
     return value;
@@ -113,7 +168,6 @@ class Sampler {
   }
 
   json::array items_of(Part schema, std::string_view name, int depth) {
-    constexpr std::int64_t most_items = 20;
     json::array items;
     for (const auto& leading : array_in(*schema["prefixItems"]))
       items.push_back(sample(schema.with(leading), name, depth + 1).value_or(nullptr));
@@ -123,6 +177,8 @@ class Sampler {
     while (items.size() < least) {
       auto item = sample(schema["items"], name, depth + 1);
       if (!item) break;
+      if (*schema["uniqueItems"] == true)
+        make_distinct(*item, array_in(*resolve_(schema["items"])["enum"]), items.size());
       items.push_back(std::move(*item));
     }
     return items;
@@ -139,6 +195,10 @@ class Sampler {
         if (std::string_view(key) != "allOf") break;
       }
     }
+    const auto allows_null = [&](const char* key) {
+      return std::ranges::any_of(array_in(*schema[key]), may_be_null);
+    };
+    if (parts.empty() && (allows_null("anyOf") || allows_null("oneOf"))) return json::value();
     if (parts.empty()) return std::nullopt;
     json::object whole = properties_of(schema, depth);
     for (const auto& part : parts) {
@@ -156,11 +216,11 @@ class Sampler {
     for (const auto& [name, written] : object_in(*schema["properties"])) {
       const bool is_required =
           std::ranges::count(array_in(*schema["required"]), std::string_view(name), text_in) > 0;
-      const Part property = description_.resolve(schema.with(written));
+      const Part property = resolve_(schema.with(written));
       const bool is_spare = depth > deepest_optional || (depth > 0 && steps_ > steps_for_optional) ||
                             name == "error" || name == "errors";
-      if (*property["writeOnly"] == true || (!is_required && is_spare)) continue;
-      if (leads_to_more(name)) {
+      if ((is_reply_ && *property["writeOnly"] == true) || (!is_required && is_spare)) continue;
+      if (leads_to_more(name) && (is_reply_ || !is_required)) {
         if (is_required || may_be_null(*property))
           object[name] =
               has_type(*property, "string") && !may_be_null(*property) ? json::value("") : json::value();
@@ -168,18 +228,41 @@ class Sampler {
         object[name] = value.value_or(nullptr);
       }
     }
+    const auto* least = (*schema["minProperties"]).if_int64();
+    for (auto place = std::ssize(object); least && place < std::min(*least, most_items); ++place)
+      object["key" + std::to_string(place)] =
+          sample(schema["additionalProperties"], "", depth + 1).value_or(nullptr);
     return object;
   }
 
-  Description& description_;
+  static constexpr std::int64_t most_items = 20;
+
+  const SchemaResolver& resolve_;
+  bool is_reply_;
   std::vector<const json::value*> open_;
   int steps_ = 0;
+  std::size_t bytes_ = 0;  ///< of the values that were copied
 };
 
 }  // namespace
 
-json::value sample_of(Description& description, Description::Part schema) {
-  return Sampler(description).sample(schema, "", 0).value_or(json::object());
+json::value sample_reply(SchemaPart schema, const SchemaResolver& resolve) {
+  return Sampler(resolve, true).sample(schema, "", 0).value_or(json::object());
+}
+
+json::value sample_value(const json::value& written) {
+  json::value schema = written;
+  add_usual_spellings(schema);
+  const SchemaResolver resolve = [&](SchemaPart part) {
+    constexpr int most_hops = 20;
+    for (int hops = 0; hops < most_hops && text_in(*part["$ref"]).starts_with('#'); ++hops) {
+      boost::system::error_code error;
+      const auto* found = schema.find_pointer(text_in(*part["$ref"]).substr(1), error);
+      part = found ? part.with(*found) : part["$ref"];
+    }
+    return part;
+  };
+  return Sampler(resolve, false).sample({&schema, nullptr}, "", 0).value_or(json::object());
 }
 
 }  // namespace brownout

@@ -4,8 +4,8 @@
 #include <openssl/evp.h>
 
 #include "core/base/json_path.hpp"
-#include "mocks/apis/api.hpp"
-#include "mocks/apis/completion.hpp"
+#include "mocks/apis/models/completion.hpp"
+#include "mocks/apis/models/openai_conversation.hpp"
 #include "mocks/http/event_stream.hpp"
 
 namespace brownout {
@@ -18,12 +18,6 @@ using boost::json::value;
 
 // Fixed, so that one seed gives one history.
 constexpr std::int64_t created_at = 1'700'000'000;
-
-array list_of(value only) {
-  array list;
-  list.push_back(std::move(only));
-  return list;
-}
 
 object chat_usage(const Completion& said) {
   return {{"prompt_tokens", said.input_tokens},
@@ -135,19 +129,18 @@ Reply responses(const Completion& said) {
   const std::string content = said.calls_tool() ? "function_call_arguments" : "output_text";
   if (!said.calls_tool()) send("content_part.added", within_item("part", text_part("")));
   for (const auto piece : said.pieces()) send(content + ".delta", within_item("delta", value(piece)));
-  send(content + ".done", said.calls_tool() ? within_item("arguments", value(said.turn.arguments))
-                                            : within_item("text", value(said.turn.text)));
+  object done = said.calls_tool() ? within_item("arguments", value(said.turn.arguments))
+                                  : within_item("text", value(said.turn.text));
+  if (said.calls_tool()) done["name"] = said.turn.tool;
+  send(content + ".done", done);
   if (!said.calls_tool()) send("content_part.done", within_item("part", text_part(said.turn.text)));
   send("output_item.done", {{"output_index", 0}, {"item", item}});
   send("completed", {{"response", response(said, true)}});
   return said.stream(events);
 }
 
-/// The same input always gives the same vector.
-value embedding_of(const value& input, std::size_t dimensions, bool base64) {
-  Random random(digest(serialize(input)));
-  std::vector<float> numbers(dimensions);
-  std::ranges::generate(numbers, [&] { return static_cast<float>(random.fraction() * 2 - 1); });
+value encoded_embedding(const std::vector<float>& numbers, bool base64) {
+  const std::size_t dimensions = numbers.size();
   if (!base64) return array(numbers.begin(), numbers.end());
   std::string text(dimensions * sizeof(float) * 2 + 4, '\0');
   text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
@@ -156,60 +149,95 @@ value embedding_of(const value& input, std::size_t dimensions, bool base64) {
   return value(text);
 }
 
+Reply openai_error(int status, std::string_view message, std::string_view type, const value& code) {
+  const object error{{"message", message}, {"type", type}, {"param", nullptr}, {"code", code}};
+  return json_reply(status, serialize(object{{"error", error}}));
+}
+
 Reply embeddings(Completion said, const ParsedRequest& parsed) {
   constexpr std::size_t most_inputs = 2048;
   const auto* input = parsed.json() ? find_field(*parsed.json(), "input") : nullptr;
-  const auto* asked = parsed.json() ? find_field(*parsed.json(), "dimensions") : nullptr;
-  const std::size_t dimensions =
-      asked && asked->is_int64() ? std::clamp<std::int64_t>(asked->get_int64(), 1, 4096) : 8;
+  const value dimensions = parsed.json() ? member(*parsed.json(), "dimensions") : value();
   // A list of numbers is one input, already made into tokens.
   const bool several = input && input->is_array() && !input->get_array().empty() && !input->at(0).is_number();
   const bool base64 = parsed.field("json.encoding_format") == "base64";
   array data;
   for (const auto& each : several ? input->get_array() : list_of(input ? *input : value())) {
-    if (data.size() == most_inputs) return openai_api().error(400, "Too many inputs");
+    if (data.size() == most_inputs)
+      return openai_error(400, "Too many inputs", "invalid_request_error", nullptr);
     data.push_back(object{{"object", "embedding"},
                           {"index", data.size()},
-                          {"embedding", embedding_of(each, dimensions, base64)}});
+                          {"embedding", encoded_embedding(embedding_of(each, dimensions), base64)}});
   }
   said.output_tokens = 0;
   return said.whole(
       object{{"object", "list"}, {"data", data}, {"model", said.model}, {"usage", chat_usage(said)}});
 }
 
-Reply openai_error(int status, std::string_view message, std::string_view type, const value& code) {
-  const object error{{"message", message}, {"type", type}, {"param", nullptr}, {"code", code}};
-  return json_reply(status, serialize(object{{"error", error}}));
+Reply openai_models(const ParsedRequest& parsed) {
+  const bool lists = parsed.segments().size() == 2;
+  const object model{{"id", lists ? "mock" : parsed.segments().back()},
+                     {"object", "model"},
+                     {"created", created_at},
+                     {"owned_by", "brownout"}};
+  return json_reply(200, serialize(lists ? object{{"object", "list"}, {"data", list_of(model)}} : model));
 }
 
-class OpenAi final : public Api {
+class OpenAi final : public ModelApi {
  public:
   std::string_view name() const override { return "openai"; }
   std::string_view host() const override { return "api.openai.com"; }
 
-  std::vector<Endpoint> endpoints() const override {
-    return {{"chat", "POST /v1/chat/completions"},
-            {"responses", "POST /v1/responses"},
-            {"embeddings", "POST /v1/embeddings"}};
-  }
-  Variables variables() const override {
-    return {"OPENAI_BASE_URL", "/v1", "OPENAI_API_KEY", {"OPENAI_ADMIN_KEY"}};
+  std::vector<RouteSpec> ready_routes() const override {
+    return {model_route("chat", "POST /v1/chat/completions", true),
+            model_route("responses", "POST /v1/responses", true),
+            model_route("embeddings", "POST /v1/embeddings", true),
+            model_route("count_tokens", "POST /v1/responses/input_tokens", false),
+            ready_route("models", "GET /v1/models")};
   }
 
-  Reply answer(std::string_view endpoint, const Turn& turn, const ParsedRequest& parsed,
-               const std::string& id) const override {
-    const Completion said(turn, parsed, id);
+  Variables variables(const std::string& url) const override {
+    // LangChain prefers the second.
+    return {{{"OPENAI_BASE_URL", url + "/v1"},
+             {"OPENAI_API_BASE", url + "/v1"},
+             {"OPENAI_API_KEY", std::string(dummy_key)}},
+            {"OPENAI_ADMIN_KEY"}};
+  }
+
+  const RouteSpec* route_for(const ApiRequest& request) const override {
+    const std::string asked = request.parsed.method() + " " + std::string(request.parsed.path());
+    if (asked == "POST /v1/responses/input_tokens") return route_named(request, "count_tokens");
+    return route_named(request,
+                       asked == "GET /v1/models" || asked.starts_with("GET /v1/models/") ? "models" : "");
+  }
+
+  Reply answer(const ApiRequest& request, const Turn* turn) const override {
+    const ParsedRequest& parsed = request.parsed;
+    const std::string& endpoint = parsed.route()->endpoint;
+    if (endpoint == "models") return openai_models(parsed);
+    Completion said = completion(request, turn);
     if (endpoint == "chat") return chat(said, parsed);
-    return endpoint == "responses" ? responses(said) : embeddings(said, parsed);
+    if (endpoint == "embeddings") return embeddings(said, parsed);
+    if (endpoint == "count_tokens")
+      return json_reply(
+          200, serialize(object{{"object", "response.input_tokens"}, {"input_tokens", said.input_tokens}}));
+    said.id = with_turn_in_it(said.id, turns_in(parsed) + 1);
+    return responses(said);
   }
 
-  Reply error(int status, std::string_view message) const override {
-    if (status == 429) return named_error(NamedError::rate_limit);
-    return openai_error(status, message, status >= 500 ? "server_error" : "invalid_request_error",
-                        status == 401 ? value("invalid_api_key") : value());
+  void finish(Delivery& delivery, const ApiRequest& request) const override {
+    if (delivery.reply) add_header(delivery.reply->headers, "x-request-id", "req_" + request.id);
   }
 
-  Reply named_error(NamedError error) const override {
+  // LiteLLM sorts errors by their words, so those for a wrong key and a long input are the real ones.
+  Reply error(int status, std::string_view message, const ParsedRequest& parsed) const override {
+    if (status == 429) return named_error(NamedError::rate_limit, parsed);
+    if (status == 401)
+      return openai_error(status, "Incorrect API key provided", "invalid_request_error", "invalid_api_key");
+    return openai_error(status, message, status >= 500 ? "server_error" : "invalid_request_error", nullptr);
+  }
+
+  Reply named_error(NamedError error, const ParsedRequest&) const override {
     switch (error) {
       case NamedError::rate_limit:
         return openai_error(429, "Rate limit reached", "requests", "rate_limit_exceeded");
@@ -220,15 +248,25 @@ class OpenAi final : public Api {
       case NamedError::context_length:
         break;
     }
-    return openai_error(400, "The input exceeds this model's maximum context length", "invalid_request_error",
-                        "context_length_exceeded");
+    return openai_error(400, "This model's maximum context length is 128000 tokens, and the input is longer",
+                        "invalid_request_error", "context_length_exceeded");
   }
 
-  std::string error_event(std::string_view endpoint) const override {
-    if (endpoint != "responses") return format_event("", error(500, "The stream failed").body);
-    return typed_event(
-        {{"type", "error"}, {"code", "server_error"}, {"message", "The stream failed"}, {"param", nullptr}});
+  std::string error_event(std::string_view endpoint, std::size_t events_before) const override {
+    const Reply failed = openai_error(500, "The stream failed", "server_error", "server_error");
+    if (endpoint != "responses") return format_event("", failed.body);
+    // The reference shows the flat form, and the SDKs raise only on the nested one.
+    object event = parse_json(failed.body).value().as_object();
+    event.insert({{"type", "error"},
+                  {"sequence_number", events_before},
+                  {"code", "server_error"},
+                  {"message", "The stream failed"},
+                  {"param", nullptr}});
+    return typed_event(event);
   }
+
+ private:
+  Conversation read_conversation(const value& body) const override { return openai_conversation(body); }
 };
 
 }  // namespace

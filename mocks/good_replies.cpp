@@ -1,0 +1,80 @@
+#include "mocks/good_replies.hpp"
+
+#include <fmt/format.h>
+
+#include "mocks/http/ranges.hpp"
+#include "mocks/limits.hpp"
+#include "mocks/routing/replies.hpp"
+
+namespace brownout {
+namespace {
+
+std::uint64_t turn_key(std::string_view route, int call) { return mix(digest(route), call); }
+
+}  // namespace
+
+const ReplySpec& GoodReplies::in_turn(const ParsedRequest& parsed, const Api* api, int call) {
+  const RouteSpec& route = *parsed.route();
+  if (route.replies.size() == 1) return route.replies.front();
+  const std::size_t turn =
+      route.turns_by_conversation ? api->turns_in(parsed) : turns_[turn_key(route.name, call)];
+  return route.replies[std::min(turn, route.replies.size() - 1)];
+}
+
+void GoodReplies::finished(const Exchange& exchange) {
+  const auto turn = turns_.empty() || exchange.id == 0 ? turns_.end()
+                                                       : turns_.find(turn_key(exchange.route, exchange.call));
+  if (turn == turns_.end()) return;
+  if (!exchange.failed) {
+    ++turn->second;
+  } else if (exchange.fault.empty() && exchange.ending == Ending::replied) {
+    recorder_.warn(fmt::format(
+        "the `replies` of {} do not move on from a {}, since that attempt fails. For a transient error, "
+        "use a [[fault]] with first = 1",
+        exchange.route, exchange.status));
+  }
+}
+
+Reply GoodReplies::commit_batch(const ApiRequest& request, Exchange& exchange, const FaultRule* rule,
+                                std::optional<Duration> commit) {
+  const RouteSpec& route = *request.parsed.route();
+  auto items = items_in(request.parsed);
+  if (items.empty()) {
+    recorder_.warn(fmt::format("a request to {} had no items where its `batch` says, or over {}, and got 400",
+                               route.name, limits::batch_items));
+    return error_reply(400, "The batch has no items");
+  }
+  for (std::size_t place = 0; rule && place < items.size(); ++place)
+    items[place].fails = rule->fault->fails_item(place, items.size());
+  Reply reply = batch_reply(route.batch->shape, items, request.id);
+  if (commit) ledger_.commit_items(request.parsed, exchange, reply, items, request.id, *commit);
+  return reply;
+}
+
+Delivery GoodReplies::deliver(const ApiRequest& request, const FaultContext& context, Exchange& exchange,
+                              const FaultRule* rule, bool is_mock) {
+  const ParsedRequest& parsed = request.parsed;
+  const RouteSpec& route = *parsed.route();
+  const ReplySpec& spec = in_turn(parsed, context.api, exchange.call);
+  const auto commit = !is_mock ? std::nullopt : rule ? rule->commit : Duration::zero();
+  auto decision = is_mock ? ledger_.decide(parsed, exchange) : Ledger::Decision{};
+  exchange.effect = decision.effect;
+  exchange.replayed = decision.effect != 0;
+  if (decision.shown != 0 && !rule) recorder_.run().effects[decision.shown - 1].found = true;
+  Delivery delivery{.reply = std::move(decision.reply), .delay = spec.latency, .fails = decision.fails};
+  if (!delivery.reply && route.batch) {
+    delivery.reply = commit_batch(request, exchange, rule, commit);
+    set_headers(delivery.reply->headers, filled_in(spec.reply, context.lookup).headers);
+  } else if (!delivery.reply) {
+    delivery.reply = render_reply(spec, context.api, request, context.lookup);
+    if (commit) ledger_.commit(parsed, exchange, *delivery.reply, request.id, *commit);
+  }
+  if (route.ranges) narrow_to_range(*delivery.reply, parsed.request().head);
+  // Once it is wrapped, its status no longer shows that it asks for another attempt.
+  if (route.tool && delivery.reply->status >= 400 && !is_permanent(delivery.reply->status))
+    delivery.fails = true;
+  if (context.api) context.api->wrap(*delivery.reply, request, rule && rule->fault->needs_stream());
+  return delivery;
+}
+
+}  // namespace brownout

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "mocks/apis/api.hpp"
+#include "mocks/faults/fault.hpp"
+#include "mocks/ledger/ledger.hpp"
+
+namespace brownout {
+
+/// What a route would answer if nothing went wrong, with the commit that goes with it.
+class GoodReplies {
+ public:
+  GoodReplies(Recorder& recorder, Ledger& ledger) : recorder_(recorder), ledger_(ledger) {}
+
+  /// The one of the route's `replies` whose turn it is.
+  const ReplySpec& in_turn(const ParsedRequest& parsed, const Api* api, int call);
+  /// Moves the turn on after a good attempt.
+  void finished(const Exchange& exchange);
+
+  /// `rule` may be null. `is_mock` is false if a real server decides what is committed.
+  Delivery deliver(const ApiRequest& request, const FaultContext& context, Exchange& exchange,
+                   const FaultRule* rule, bool is_mock);
+
+ private:
+  Reply commit_batch(const ApiRequest& request, Exchange& exchange, const FaultRule* rule,
+                     std::optional<Duration> commit);
+
+  Recorder& recorder_;
+  Ledger& ledger_;
+  std::unordered_map<std::uint64_t, std::size_t> turns_;  ///< by route and call, where a route has `replies`
+};
+
+}  // namespace brownout

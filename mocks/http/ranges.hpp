@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/model/exchange_detail.hpp"
+#include "mocks/http/message.hpp"
+
+namespace brownout {
+
+/// Makes a 200 the part that `Range` asks for, unless `If-Range` says that the client has another version.
+/// Several ranges at once get the whole.
+void narrow_to_range(Reply& reply, const Head& request);
+
+/// Of a 200 or a 206 of which this share is sent. Empty for any other reply.
+BodySpan span_of(const Reply& reply, double share);
+
+}  // namespace brownout

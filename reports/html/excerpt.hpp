@@ -29,8 +29,9 @@ struct Excerpt {
 /// The class that an exchange is drawn with.
 inline std::string_view tone_of(const Exchange& exchange) {
   if (exchange.failed || exchange.permanent) return "bad";
-  const bool clean = exchange.fault.empty() && exchange.status > 0 && exchange.status < 400;
-  return clean ? "good" : "odd";
+  // A database's answer has no status.
+  const bool answered = exchange.status > 0 ? exchange.status < 400 : exchange.ending == Ending::replied;
+  return answered && exchange.fault.empty() ? "good" : "odd";
 }
 
 inline std::string_view tone_of(Outcome outcome) {

@@ -47,6 +47,7 @@ def test_the_example(brownout, postgres):
     naive = brownout("run", ORDERS / "commit_lost.toml", "--", ORDERS / "orders.py", "naive", env=postgres)
     assert naive.failed == {"same_result"} and naive.run["observed"].count("|teapot\n") == 2, naive.text
     assert [one["method"] for one in naive.run["exchanges"] if one["fault"]] == ["COMMIT"]
+    assert ">unusual<" not in (naive.report / "index.html").read_text()
 
 
 @pytest.mark.parametrize("form", ["naive", "sound"])

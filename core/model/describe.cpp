@@ -16,8 +16,9 @@ std::string request_of(const Exchange& exchange, bool with_upstream) {
   if (exchange.is_bytes())
     return clip(exchange.method, 20) + (with_upstream ? " " + clip(exchange.upstream, 40) : "");
   const std::string target = exchange.query.empty() ? exchange.path : exchange.path + "?" + exchange.query;
-  return clip(exchange.method, 20) + " " + (with_upstream ? clip(exchange.upstream, 40) : "") +
-         clip(target, 100);
+  // A call of a tool has words in place of a path.
+  const std::string upstream = clip(exchange.upstream, 40) + (target.starts_with('/') ? "" : " ");
+  return clip(exchange.method, 20) + " " + (with_upstream ? upstream : "") + clip(target, 100);
 }
 
 std::string answer_of(const Exchange& exchange) {

@@ -108,3 +108,4 @@ def test_an_audit_tells_the_example_agents_apart(brownout, form, failed):
     done = brownout("audit", "--scenario", folder / "_support.toml", "--filter", "shop.refund is carried out", "--filter", "shop.refund gets a 200",
                     "--", PYTHON, folder / "support.py", form)
     assert (done.code, done.failed) == (bool(failed), failed), done.text
+    assert not failed or "POST shop tools/call refund" in done.text

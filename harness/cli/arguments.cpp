@@ -238,6 +238,9 @@ void describe_testing(CLI::App& app, Arguments& a) {
           "  brownout audit --intercept '*' -- python3 client.py\n"
           "  brownout audit --api openai -- python3 agent.py\n"
           "  brownout audit --env PAYMENTS_URL -- node client.mjs");
+}
+
+void describe_exploring_and_serving(CLI::App& app, Arguments& a) {
   Options(app, a, "explore", "Search for faults that break the subject", explore_command)
       .paths("FILE", "A scenario with routes; its faults and expected outcome are set aside", 1)
       .value("--depth", "N", "Faults in one run, at most (2)",
@@ -359,6 +362,7 @@ std::variant<Arguments, ExitCode> parse_arguments(std::vector<std::string> words
   keep_footers_as_written(*app.get_formatter());
   app.require_subcommand(1);
   describe_testing(app, arguments);
+  describe_exploring_and_serving(app, arguments);
   describe_drafting(app, arguments);
   describe_housekeeping(app, arguments);
   app.footer(

@@ -12,6 +12,7 @@
 
 static const char preload_prefix[] = "LD_PRELOAD=";
 static const char page_prefix[] = WARP_PAGE_VARIABLE "=";
+static char asan_options[] = "ASAN_OPTIONS=verify_asan_link_order=0";
 
 static bool begins(const char* text, const char* prefix) {
   return strncmp(text, prefix, strlen(prefix)) == 0;
@@ -40,7 +41,7 @@ static size_t count_of(char* const* environment) {
 }
 
 static size_t room_for(char* const* environment) {
-  return (count_of(environment) + 3) * sizeof(char*) + strlen(value_in(environment, preload_prefix)) +
+  return (count_of(environment) + 4) * sizeof(char*) + strlen(value_in(environment, preload_prefix)) +
          sizeof preload_prefix + sizeof page_prefix + sizeof shared_page()->shim_path +
          sizeof shared_page()->page_path;
 }
@@ -48,13 +49,15 @@ static size_t room_for(char* const* environment) {
 static char* const* complete(char* const* environment, void* room) {
   const struct warp_page* page = shared_page();
   char** entry = (char**)room;
-  char* text = (char*)(entry + count_of(environment) + 3);
+  char* text = (char*)(entry + count_of(environment) + 4);
   const char* own = value_in(environment, preload_prefix);
   *entry++ = text;
   text = stpcpy(stpcpy(text, preload_prefix), own);
   if (!preloads_shim(page, environment)) text = stpcpy(stpcpy(text, *own ? ":" : ""), page->shim_path);
   *entry++ = ++text;
   stpcpy(stpcpy(text, page_prefix), page->page_path);
+  // A program built with AddressSanitizer would otherwise refuse to start behind the shim.
+  if (*value_in(environment, "ASAN_OPTIONS=") == '\0') *entry++ = asan_options;
   for (; environment && *environment; ++environment) {
     if (!begins(*environment, preload_prefix) && !begins(*environment, page_prefix)) *entry++ = *environment;
   }

@@ -84,6 +84,10 @@ bool begins_with_serial(const StateLine& line) {
          end != std::string_view::npos;
 }
 
+bool is_null(std::string_view value) {
+  return iequals(value, "null") || iequals(value, "none") || iequals(value, "nil") || value == "undefined";
+}
+
 /// The places at which the reference's two runs differ, by the number of values in a line.
 class VaryingPlaces {
  public:
@@ -97,20 +101,24 @@ class VaryingPlaces {
       ++run;
     }
     for (const auto& [place, values] : columns) {
-      if (values[0] != values[1]) places_.insert(place);
+      if (values[0] == values[1]) continue;
+      may_be_null_[place] =
+          std::ranges::any_of(values[0], is_null) || std::ranges::any_of(values[1], is_null);
     }
   }
 
   void blank_out(StateLines& lines) const {
     for (auto& line : lines) {
       for (std::size_t i = 0; i < line.values.size(); ++i) {
-        if (places_.contains({line.values.size(), i})) line.values[i] = {};
+        const auto place = may_be_null_.find({line.values.size(), i});
+        // Any id may stand for another, but not the lack of one.
+        if (place != may_be_null_.end() && (place->second || !is_null(line.values[i]))) line.values[i] = {};
       }
     }
   }
 
  private:
-  std::set<std::pair<std::size_t, std::size_t>> places_;
+  std::map<std::pair<std::size_t, std::size_t>, bool> may_be_null_;  ///< has each varying place
 };
 
 bool are_near_numbers(std::string_view first, std::string_view second) {

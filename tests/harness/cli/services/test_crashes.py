@@ -151,6 +151,8 @@ ROW = 'echo "teapot $(date +%T.%N) $(cat /proc/sys/kernel/random/uuid)" >> $STAT
     ("", "echo row >> rows", "wc -l < rows", "inconclusive"),
     ("", "echo row >> rows", "echo stock $((5000 - $(wc -l < rows)))", "inconclusive"),
     (ROW, "", "echo $(cat /proc/sys/kernel/random/uuid):$(wc -l < {{state}}/rows)", "fail"),
+    (ROW, "", "echo teapot $(cat /proc/sys/kernel/random/uuid)", "pass"),
+    (ROW, "", "echo teapot $(test $(wc -l < {{state}}/rows) = 1 && cat /proc/sys/kernel/random/uuid || echo null)", "fail"),
     (ROW, "", "echo teapot id=$(wc -l < {{state}}/rows)", "pass"),
     (ROW, "", 'printf "%s\\tteapot" $(wc -l < {{state}}/rows)', "inconclusive"),
 ])

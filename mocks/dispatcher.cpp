@@ -5,10 +5,14 @@
 #include <fmt/format.h>
 
 #include "core/base/strings.hpp"
+#include "core/model/describe.hpp"
 #include "core/model/http_rules.hpp"
 #include "mocks/apis/api.hpp"
 #include "mocks/apis/mcp/mcp.hpp"
 #include "mocks/faults/strike.hpp"
+#include "mocks/grpc/grpc_api.hpp"
+#include "mocks/grpc/status.hpp"
+#include "mocks/http/grpc_frames.hpp"
 #include "mocks/http/hints.hpp"
 #include "mocks/limits.hpp"
 
@@ -32,19 +36,11 @@ std::string nearest_route(const MockSpec& spec, std::size_t upstream, const std:
 
 }  // namespace
 
-Dispatcher::Forward::Forward(Request copy, const PendingRequest& original)
-    : request(std::move(copy)),
-      parsed(request),
-      pending{original.info, parsed, original.exchange, original.rule, original.id, original.slow_link} {
-  parsed.set_meaning(original.parsed.meaning());
-  parsed.set_route(original.parsed.route());
-}
-
 Dispatcher::Dispatcher(const MockSpec& spec, Clock& clock, Network& network, Recorder& recorder,
                        FaultPlan& faults, SubjectState& subject, std::uint64_t seed, RunLookups lookups)
     : spec_(spec),
       clock_(clock),
-      network_(network),
+      real_servers_{network},
       recorder_(recorder),
       faults_(faults),
       subject_(subject),
@@ -56,6 +52,13 @@ Dispatcher::Dispatcher(const MockSpec& spec, Clock& clock, Network& network, Rec
   for (const auto& route : spec.routes) {
     if (spec.upstreams[route.upstream].api) apis_[route.upstream].routes.push_back(&route);
   }
+}
+
+std::vector<std::string> Dispatcher::errors() const {
+  for (const auto& api : errors_.empty() ? std::span(apis_) : std::span<const ApiState>{}) {
+    if (!api.memory.error.empty()) return {api.memory.error};
+  }
+  return errors_;
 }
 
 ApiRequest Dispatcher::for_api(std::size_t upstream, const ParsedRequest& parsed, int call,
@@ -71,8 +74,11 @@ ApiRequest Dispatcher::for_api(const PendingRequest& pending) {
 }
 
 void Dispatcher::route(std::size_t upstream, ParsedRequest& parsed) {
-  const Api* api = spec_.upstreams[upstream].api;
+  const UpstreamSpec& own = spec_.upstreams[upstream];
+  const Api* api = is_grpc(parsed.request().head) ? &grpc_api_of(own) : own.api;
+  parsed.set_api(api);
   if (api) api->decode(parsed);
+  if (!parsed.meaning().problem.empty()) return;
   auto [route, tied] = router_.find(upstream, parsed);
   if (tied && errors_.empty()) {
     errors_.push_back(fmt::format(
@@ -95,14 +101,22 @@ const FaultRule* Dispatcher::slow_upload(const ConnectionInfo& info, const Reque
              : nullptr;
 }
 
+Duplex Dispatcher::duplex(const ConnectionInfo& info, const Request& head_only) {
+  ParsedRequest parsed(head_only);
+  route(info.upstream, parsed);
+  const bool speaks_first = parsed.route() && parsed.route()->replies.front().events;
+  return grpc_api_of(spec_.upstreams[info.upstream])
+      .duplex(parsed.path(), passes_on(info.upstream), speaks_first);
+}
+
 bool Dispatcher::answers_aside(const ConnectionInfo& info, const ParsedRequest& parsed, Sender& sender) {
-  const Api* api = spec_.upstreams[info.upstream].api;
-  if (!api || parsed.route() || passes_on(info.upstream) || info.timed_out) return false;
+  const Api* api = parsed.api();
+  if (!api || parsed.route() || passes_on(info.upstream) || info.timed_out || info.struck) return false;
   auto aside =
       api->aside(for_api(info.upstream, parsed, lookups_.call_of(info.lane, "", parsed.request()), 0));
   if (!aside) return false;
   if (aside->given_up != 0) finished(aside->given_up, Ending::client_left, 0, clock_.now());
-  sender.send({.reply = std::move(aside->reply)});
+  sender.send({.reply = std::move(aside->reply), .goes_on = std::move(aside->goes_on)});
   return true;
 }
 
@@ -121,7 +135,8 @@ Exchange& Dispatcher::enter(const ConnectionInfo& info, ParsedRequest& parsed, D
   }
   // A retry that lost its body has lost its ref with it, and `same_request` tells of that.
   const bool says_something = !parsed.request().body.empty() || !parsed.query().empty();
-  if (route && !route->ref.empty() && known.ref.empty() && says_something && recorder_.takes_warnings()) {
+  if (route && !route->ref.empty() && !route->guessed && known.ref.empty() && says_something &&
+      recorder_.takes_warnings()) {
     recorder_.warn(fmt::format("a request to {} had no value for its ref, {}", route->name, route->ref));
   }
   known.detail.has_session =
@@ -138,10 +153,14 @@ Exchange& Dispatcher::enter(const ConnectionInfo& info, ParsedRequest& parsed, D
   return recorder_.open(std::move(known), parsed, clock_.calendar());
 }
 
-/// What ends a request before any fault can: a connection that has timed out, or a session that is lost.
+/// What ends a request before a fault of its own can: the state of its connection, or a session that is lost.
 std::optional<Delivery> Dispatcher::turned_away(const PendingRequest& pending) {
-  const Api* api = spec_.upstreams[pending.info.upstream].api;
+  const Api* api = pending.parsed.api();
   Exchange& exchange = recorder_.at(pending.exchange);
+  if (const auto& shared = pending.info.struck) {
+    caught_in(pending.exchange, *shared);
+    return Delivery{.finish = shared->finish, .fails = true};
+  }
   if (pending.info.timed_out) {
     exchange.fault = "idle_timeout";
     exchange.symptom = Symptom::dropped;
@@ -166,6 +185,23 @@ void Dispatcher::choose_faults(PendingRequest& pending, const FaultContext& cont
   pending.rule = choose(Layer::reply);
   if (const FaultRule* rule = pending.rule ? pending.rule : pending.slow_link)
     note_fault(exchange, *rule, subject_);
+  if (exchange.symptom != Symptom::unprocessed || exchange.stream) return;
+  exchange.symptom = Symptom::dropped;
+  recorder_.warn(fmt::format(
+      R"(a client of {} spoke HTTP/1, so the "{}" fault only closed its connection. Under TLS, add http2 = true)",
+      exchange.upstream, exchange.fault));
+}
+
+void Dispatcher::caught_in(int id, const SharedFault& fault) {
+  Exchange& exchange = recorder_.at(id);
+  const Exchange& cause = recorder_.at(fault.exchange);
+  // A GOAWAY may also be no fault, but the way in which an idle connection is closed.
+  const bool is_unprocessed = fault.finish == Finish::goaway;
+  if (fault.exchange != 0 && (exchange.fault.empty() || exchange.symptom == Symptom::slow)) {
+    exchange.fault = cause.fault;
+    exchange.symptom = cause.symptom == Symptom::hang ? Symptom::hang : Symptom::dropped;
+  }
+  if (is_unprocessed) exchange.symptom = Symptom::unprocessed;
 }
 
 void Dispatcher::dispatch(const ConnectionInfo& info, const Request& request, Duration start, Sender& sender,
@@ -180,9 +216,7 @@ void Dispatcher::dispatch(const ConnectionInfo& info, const Request& request, Du
   auto refusal = turned_away(pending);
   if (refusal || (!parsed.route() && !proxied)) {
     recorder_.transcribe_request(id, parsed);
-    if (!refusal) refusal = not_found(pending);
-    recorder_.plan(id, *refusal);
-    return sender.send(std::move(*refusal));
+    return sender.send(planned(pending, refusal ? std::move(*refusal) : not_found(pending)));
   }
 
   FaultContext context = context_of(pending);
@@ -191,8 +225,6 @@ void Dispatcher::dispatch(const ConnectionInfo& info, const Request& request, Du
   if (proxied && pending.commit() == Duration::zero()) return pass_on(pending, &sender);
   if (proxied && pending.commit()) pass_on(pending, nullptr);
   Delivery good = good_delivery(pending, context);
-  if (const auto& error = apis_[info.upstream].memory.error; !error.empty() && errors_.empty())
-    errors_.push_back(error);
   context.has_body =
       good.reply && parsed.method() != "HEAD" && allows_body(good.reply->status) && !good.reply->body.empty();
   sender.send(shaped(pending, std::move(good), context));
@@ -231,15 +263,17 @@ FaultContext Dispatcher::context_of(const PendingRequest& pending) {
   const RouteSpec* route = pending.parsed.route();
   const UpstreamSpec& upstream = spec_.upstreams[pending.info.upstream];
   const Exchange& exchange = recorder_.at(pending.exchange);
-  const Api* api = dialect_of(upstream, route);
+  const Api* api = dialect_of(pending.parsed);
   const ReplySpec* reply = route ? &good_replies_.in_turn(pending.parsed, api, exchange.call) : nullptr;
-  const bool mock_streams =
-      reply && (reply->events || ((reply->turn || route->tool) && api->may_stream(pending.parsed)));
+  const bool mock_streams = reply && (reply->events || ((reply->turn || route->tool || route->method) &&
+                                                        api && api->may_stream(pending.parsed)));
+  const GrpcMethod* method = pending.parsed.meaning().method;
+  const bool real_may_stream = method ? method->gives_stream : !(reply && reply->turn);
   return {.now = clock_.now(),
           .calendar = clock_.calendar(),
           .api = api,
           .endpoint = route ? std::string_view(route->endpoint) : std::string_view(),
-          .streams = mock_streams || (upstream.proxy && !(reply && reply->turn)),
+          .streams = mock_streams || (upstream.proxy && real_may_stream),
           .request = &pending.parsed,
           .protocol = exchange.detail.request.protocol,
           .lookup = [this, &pending](std::string_view name) -> std::optional<std::string> {
@@ -255,6 +289,14 @@ Delivery Dispatcher::good_delivery(const PendingRequest& pending, const FaultCon
   if (!pending.parsed.route()) return {.reply = json_reply(200, R"({"ok":true})")};
   return good_replies_.deliver(for_api(pending), context, recorder_.at(pending.exchange), pending.rule,
                                !passes_on(pending.info.upstream));
+}
+
+Continuation Dispatcher::conversation(const PendingRequest& pending) {
+  const int call = recorder_.at(pending.exchange).call;
+  return further_replies(for_api(pending), good_replies_.in_turn(pending.parsed, pending.parsed.api(), call),
+                         [this, call, lane = pending.info.lane](std::string_view name) {
+                           return name == "id" ? token(ids_.next()) : lookups_.value_of(lane, call, name);
+                         });
 }
 
 void Dispatcher::crash_at(Duration moment, int call, const Crash& crash) {
@@ -288,7 +330,15 @@ Delivery Dispatcher::shaped(const PendingRequest& pending, Delivery good, FaultC
       exchange.retry_at = context.now + delivery.delay + *wait;
     if (pending.rule && pending.parsed.route()) ledger_.keep_error(pending.parsed, exchange, error);
   }
+  const bool has_good_reply = delivery.reply && delivery.reply->status == 200 && !delivery.fails;
+  if (pending.parsed.request().is_open && has_good_reply && !passes_on(pending.info.upstream))
+    delivery.goes_on = conversation(pending);
+  return planned(pending, std::move(delivery));
+}
+
+Delivery Dispatcher::planned(const PendingRequest& pending, Delivery delivery) {
   recorder_.plan(pending.exchange, delivery);
+  if (const Api* api = pending.parsed.api()) api->encode(delivery, for_api(pending));
   return delivery;
 }
 
@@ -296,50 +346,20 @@ Delivery Dispatcher::not_found(const PendingRequest& pending) {
   const UpstreamSpec& upstream = spec_.upstreams[pending.info.upstream];
   const Exchange& exchange = recorder_.at(pending.exchange);
   const auto asked = exchange.method + " " + exchange.path;
+  if (const auto& problem = pending.parsed.meaning().problem; !problem.empty()) {
+    recorder_.warn(fmt::format("{} got INTERNAL, since {}", describe(exchange), problem));
+    return {.reply = grpc_error(GrpcCode::internal, "The request cannot be read: " + problem)};
+  }
   if (recorder_.takes_warnings() && exchange.transcript) {
-    recorder_.warn(fmt::format("{} matched no route of {} and got 404. The nearest is {}", asked,
-                               upstream.name, nearest_route(spec_, pending.info.upstream, asked)));
+    recorder_.warn(fmt::format("{} matched no route of {} and got {}. The nearest is {}", asked,
+                               upstream.name, exchange.grpc ? "UNIMPLEMENTED" : "404",
+                               nearest_route(spec_, pending.info.upstream, asked)));
   }
   const auto message = "No route matches " + asked;
+  if (exchange.grpc) return {.reply = grpc_error(GrpcCode::unimplemented, message)};
   Reply reply = usual_error(upstream.api, 404, message, pending.parsed);
   if (upstream.api) upstream.api->wrap(reply, for_api(pending), false);
   return {.reply = std::move(reply)};
-}
-
-void Dispatcher::pass_on(const PendingRequest& pending, Sender* sender) {
-  const auto forward = forwards_.emplace(forwards_.end(), pending.parsed.request(), pending);
-  const UpstreamSpec& upstream = spec_.upstreams[pending.info.upstream];
-  const bool reads_body =
-      pending.rule || (pending.parsed.route() && pending.parsed.route()->commits_on(pending.parsed.method()));
-  real_waits_.asked();
-  if (is_write(pending.parsed.method()) && !recorder_.at(pending.exchange).detail.request.only_reads)
-    subject_.wrote_for_real = true;
-  // Faults and the ledger cannot read a compressed body.
-  if (reads_body) set_header(forward->request.head.headers, "Accept-Encoding", "identity");
-  const auto shape = [this, forward](Reply reply, bool has_body) {
-    FaultContext context = context_of(forward->pending);
-    context.has_body = has_body;
-    move_dates(reply.headers, clock_.skipped());
-    // A 202 or a redirect may ask for a wait too.
-    const bool may_hint = reply.status >= 400 || find_header(reply.headers, "Retry-After");
-    real_waits_.answered(reply.status,
-                         may_hint ? hinted_wait(reply.headers, context.calendar) : std::nullopt);
-    return shaped(forward->pending, {.reply = std::move(reply)}, context);
-  };
-  const auto on_end = [this, forward, &upstream](const std::optional<Reply>& reply,
-                                                 std::string_view problem) {
-    if (!reply)
-      recorder_.warn(fmt::format("the real server behind {} gave no reply: {}", upstream.name, problem));
-    if (reply && !forward->pending.rule) recorder_.keep_reply(forward->pending.exchange, *reply);
-    if (reply && forward->parsed.route()) {
-      ledger_.commit_as_observed(forward->parsed, recorder_.at(forward->pending.exchange), *reply,
-                                 token(forward->pending.id));
-    }
-    forwards_.erase(forward);
-  };
-  forward->relay.emplace(clock_, sender, pending.needs(), Relay::Handlers{shape, on_end});
-  forward->relay->start(network_, *upstream.proxy, forward->request,
-                        recorder_.at(pending.exchange).start + pending.commit().value());
 }
 
 }  // namespace brownout

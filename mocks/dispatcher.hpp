@@ -7,7 +7,7 @@
 
 #include "mocks/faults/fault_plan.hpp"
 #include "mocks/good_replies.hpp"
-#include "mocks/http/request_handler.hpp"
+#include "mocks/http/server/request_handler.hpp"
 #include "mocks/ledger/ledger.hpp"
 #include "mocks/proxy/real_waits.hpp"
 #include "mocks/proxy/relay.hpp"
@@ -34,11 +34,13 @@ class Dispatcher final : public RequestHandler {
   void dispatch(const ConnectionInfo& info, const Request& request, Duration start, Sender& sender,
                 int& id) override;
   const FaultRule* slow_upload(const ConnectionInfo& info, const Request& head_only) override;
+  Duplex duplex(const ConnectionInfo& info, const Request& head_only) override;
   std::optional<Duration> idle_timeout(std::size_t upstream) const override {
     return spec_.upstreams[upstream].idle_timeout;
   }
   void abandoned(const ConnectionInfo& info, const Request& request, Duration start) override;
   void refused(const ConnectionInfo& info, std::string_view why) override;
+  void caught_in(int id, const SharedFault& fault) override;
   void finished(int id, Ending ending, int status, Duration at) override;
   bool buffered(std::size_t before, std::size_t now) override;
   bool keeps_long_bodies(std::size_t upstream) const override {
@@ -49,7 +51,7 @@ class Dispatcher final : public RequestHandler {
   /// No commit is still on its way, here or at a real server.
   bool settled() const { return ledger_.settled() && forwards_.empty(); }
   /// Mistakes in the scenario that only a request could bring out.
-  const std::vector<std::string>& errors() const { return errors_; }
+  std::vector<std::string> errors() const;
 
  private:
   /// One request on its way through.
@@ -66,6 +68,7 @@ class Dispatcher final : public RequestHandler {
   };
   struct Forward {
     Forward(Request copy, const PendingRequest& original);
+    Reply decoded(Reply real) const;
 
     Request request;
     ParsedRequest parsed;
@@ -89,14 +92,18 @@ class Dispatcher final : public RequestHandler {
   std::optional<Delivery> turned_away(const PendingRequest& pending);
   void choose_faults(PendingRequest& pending, const FaultContext& context);
   Delivery good_delivery(const PendingRequest& pending, const FaultContext& context);
+  Continuation conversation(const PendingRequest& pending);
   void crash_at(Duration moment, int call, const Crash& crash);
   Delivery shaped(const PendingRequest& pending, Delivery good, FaultContext& context);
+  Delivery planned(const PendingRequest& pending, Delivery delivery);
   Delivery not_found(const PendingRequest& pending);
   void pass_on(const PendingRequest& pending, Sender* sender);
+  Delivery shape_real_reply(const Forward& forward, Reply real, bool has_body);
+  void note_real_reply(const Forward& forward, const Reply& real);
 
   const MockSpec& spec_;
   Clock& clock_;
-  Network& network_;
+  RealServers real_servers_;
   Recorder& recorder_;
   FaultPlan& faults_;
   SubjectState& subject_;

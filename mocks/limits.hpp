@@ -11,6 +11,7 @@ inline constexpr std::uint64_t request_body_bytes = std::uint64_t{1} << 30;
 /// How much of a body is kept in memory, for `match`, templates, and faults that rewrite it.
 inline constexpr std::size_t body_in_memory = 8 << 20;
 inline constexpr std::size_t connections = 16'000;
+inline constexpr std::uint32_t streams_on_connection = 1000;
 /// What all connections of a run hold of requests that are being read, and of replies that are not taken.
 inline constexpr std::size_t buffered_bytes = 512 << 20;
 inline constexpr std::size_t exchanges_in_run = 250'000;
@@ -30,6 +31,10 @@ inline constexpr std::size_t compared_bytes_in_run = 16 << 20;
 /// Of all that is written to the mock of S3 in a run.
 inline constexpr std::size_t stored_object_bytes = 512 << 20;
 inline constexpr std::size_t batch_items = 10'000;
+/// Of one .proto file or descriptor set, and how many one of them may import.
+inline constexpr std::size_t proto_file_bytes = 16 << 20;
+inline constexpr std::size_t proto_files = 1000;
+inline constexpr std::size_t grpc_methods = 10'000;
 /// Of what a client sends to a tcp:// upstream: the part in which its purpose is looked for, and `when_sent`.
 inline constexpr std::size_t first_piece_bytes = 16 << 10;
 inline constexpr std::size_t when_sent_bytes = 1024;

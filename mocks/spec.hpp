@@ -11,6 +11,7 @@
 #include "core/model/history.hpp"
 #include "mocks/http/message.hpp"
 #include "mocks/http/url.hpp"
+#include "mocks/net/tls.hpp"
 #include "mocks/routing/route_pattern.hpp"
 
 // The upstreams, routes and faults of a scenario, as its file describes them. Strings that go into a reply
@@ -19,6 +20,8 @@ namespace brownout {
 
 class Api;
 class Fault;
+class GrpcApi;
+struct GrpcMethod;
 
 /// What a model says: text, or a call of a tool.
 struct Turn {
@@ -82,6 +85,8 @@ struct RouteSpec {
   std::vector<ReplySpec> replies;  ///< at least one
   std::string endpoint;            ///< which ready route of its upstream's `api` this is
   bool found_by_api = false;       ///< and not by its pattern, so it gives way to every route that has one
+  const GrpcMethod* method = nullptr;  ///< of its upstream's `proto`
+  bool guessed = false;  ///< no table describes that method, so its name says whether it has effects
   bool is_model = false;
   bool turns_by_conversation = false;
   std::optional<ToolSpec> tool;
@@ -106,12 +111,14 @@ struct RouteSpec {
   bool optional = false;
   std::vector<std::size_t> fallback_for;
 
-  bool commits_on(std::string_view method) const {
-    return effect && (catch_all ? method == "POST" || method == "PATCH" : method != "HEAD");
+  bool commits_on(std::string_view verb) const {
+    return effect && (catch_all ? verb == "POST" || verb == "PATCH" : verb != "HEAD");
   }
   /// With no route to say so, a protocol may still know that its POST only reads.
   bool commits(const Exchange& exchange) const {
-    return commits_on(exchange.method) && !(catch_all && exchange.detail.request.only_reads);
+    const RequestFields& request = exchange.detail.request;
+    const bool may_commit = exchange.grpc ? request.intent == Intent::creates : !request.only_reads;
+    return commits_on(exchange.method) && (!catch_all || may_commit);
   }
 };
 
@@ -120,9 +127,11 @@ struct UpstreamSpec {
   std::vector<std::string> variables;  ///< further ones that get its URL
   std::uint16_t port = 0;
   bool tls = false;
+  Http2Offer http2 = Http2Offer::if_nothing_else;
   std::optional<Origin> proxy;
   const Api* api = nullptr;
-  std::vector<std::string> hosts;  ///< patterns of the names whose connections reach it
+  std::shared_ptr<const GrpcApi> grpc;  ///< if it has a `proto`
+  std::vector<std::string> hosts;       ///< patterns of the names whose connections reach it
 
   std::optional<Address> tcp_server;  ///< it speaks no HTTP, and relays bytes to this
   bool optional = false;              ///< a call may succeed without that server

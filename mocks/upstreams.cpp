@@ -8,7 +8,7 @@
 
 #include "core/model/reference.hpp"
 #include "mocks/dispatcher.hpp"
-#include "mocks/http/v1/connection.hpp"
+#include "mocks/http/server/connection.hpp"
 #include "mocks/tcp/tunnel.hpp"
 
 namespace brownout {
@@ -159,7 +159,7 @@ class Upstreams::Servers {
     const UpstreamSpec& upstream = spec.upstreams[info.upstream];
     if (upstream.may_use_tls()) {
       stream = tls_server(std::move(stream), options.authority->server_context(connect_fault),
-                          !upstream.hosts.empty());
+                          !upstream.hosts.empty(), upstream.http2);
     }
     if (upstream.tcp_server) {
       const auto place = tunnels.emplace(tunnels.end());
@@ -220,7 +220,7 @@ std::vector<RouteFacts> facts_of(const MockSpec& spec) {
   for (const auto& route : spec.routes) {
     RouteFacts& facts = all.emplace_back(RouteFacts{route.name, route.effect, route.optional});
     facts.expires = route.expires;
-    facts.guessed = route.catch_all;
+    facts.guessed = route.catch_all || route.guessed;
     facts.relays_bytes = spec.upstreams[route.upstream].tcp_server.has_value();
     if (route.finds) facts.finds = spec.routes[*route.finds].name;
     if (route.undoes) facts.undoes = spec.routes[*route.undoes].name;

@@ -26,50 +26,6 @@ std::vector<std::string> first_ten(const std::vector<std::string>& texts, std::s
   return shown;
 }
 
-std::string attempts_text(const ObservedPolicy& policy) {
-  if (!policy.attempts) return "unknown";
-  std::string text = fmt::format("{}{}", policy.attempts_exact ? "" : "at least ", *policy.attempts);
-  if (policy.attempts_exact && policy.attempts == 1) text += " (no retry)";
-  if (policy.nested.size() > 1)
-    text += fmt::format(" (nested retry loops: {})", fmt::join(policy.nested, " × "));
-  return text;
-}
-
-std::string backoff_text(const ObservedPolicy& policy) {
-  std::string text(name_of(policy.curve));
-  if (policy.curve == Curve::none) return text;
-  if (policy.curve == Curve::unknown && policy.base)
-    return fmt::format("from {}, curve unknown", format_duration(*policy.base));
-  if (policy.base)
-    text +=
-        fmt::format(", {}{}", policy.curve == Curve::constant ? "" : "from ", format_duration(*policy.base));
-  if (policy.factor && policy.curve == Curve::exponential)
-    text += fmt::format(", factor {:.3g}", *policy.factor);
-  if (policy.cap) text += ", up to " + format_duration(*policy.cap);
-  return text;
-}
-
-std::string waits_text(const ObservedPolicy& policy) {
-  constexpr std::size_t most = 8;
-  std::vector<std::string> waits;
-  for (const auto& [least, greatest] : policy.gaps) {
-    if (waits.size() == most) {
-      waits.push_back(fmt::format("and {} more", policy.gaps.size() - most));
-      break;
-    }
-    // A spread within timer noise is one value to a reader.
-    const bool narrow = to_seconds(greatest) - to_seconds(least) <= std::max(0.02, to_seconds(least) * 0.03);
-    waits.push_back(narrow ? format_duration(least)
-                           : fmt::format("{} to {}", format_duration(least), format_duration(greatest)));
-  }
-  return fmt::to_string(fmt::join(waits, ", "));
-}
-
-std::string timeout_text(const ObservedPolicy& policy) {
-  if (policy.timeout) return format_duration(*policy.timeout);
-  return policy.waits_for_ever ? "none: it waits for ever" : "unknown";
-}
-
 }  // namespace
 
 std::string rounded_time(Duration span) {
@@ -91,7 +47,9 @@ std::vector<std::string> remarks_on(const Exchange& exchange) {
   const Duration held = exchange.end - exchange.start;
   if (exchange.retry_at) {
     const double seconds = std::max(0.0, to_seconds(*exchange.retry_at - exchange.end));
-    remarks.push_back(fmt::format("Retry-After: {}", std::round(seconds * 100) / 100));
+    remarks.push_back(exchange.grpc
+                          ? "pushback: " + format_duration(from_seconds(std::round(seconds * 100) / 100))
+                          : fmt::format("Retry-After: {}", std::round(seconds * 100) / 100));
   }
   if (exchange.ending == Ending::client_left) {
     remarks.push_back("client left after " + format_duration(held));
@@ -102,6 +60,7 @@ std::vector<std::string> remarks_on(const Exchange& exchange) {
   }
   if (exchange.route.empty() && exchange.status == 404 && exchange.fault.empty())
     remarks.emplace_back("no route");
+  if (exchange.symptom == Symptom::unprocessed) remarks.emplace_back("not processed");
   if (exchange.permanent) remarks.emplace_back("permanent");
   if (exchange.lost_body) remarks.emplace_back("lost its body");
   if (exchange.effect != 0) remarks.emplace_back(exchange.replayed ? "replayed" : "committed");
@@ -232,21 +191,6 @@ std::vector<std::string> coverage_notes(const Results& results) {
                     listed(coverage.guessed_writes)));
   }
   return notes;
-}
-
-std::vector<Fact> policy_facts(const ObservedPolicy& policy) {
-  std::vector<Fact> facts{{"attempts", attempts_text(policy)}, {"backoff", backoff_text(policy)}};
-  if (!policy.gaps.empty()) facts.push_back({"waits", waits_text(policy)});
-  facts.push_back({"jitter", std::string(name_of(policy.jitter))});
-  facts.push_back({"timeout", timeout_text(policy)});
-  facts.push_back({"Retry-After", policy.retry_after == HintHandling::partly
-                                      ? "honoured only in part"
-                                      : std::string(name_of(policy.retry_after))});
-  facts.push_back({"retries on", policy.retries_on.empty()
-                                     ? "nothing that was tried"
-                                     : fmt::to_string(fmt::join(policy.retries_on, ", "))});
-  for (Fact& fact : facts) fact.value = clip(fact.value, 500);
-  return facts;
 }
 
 std::vector<Fact> load_facts(const LoadFigures& load) {

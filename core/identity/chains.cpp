@@ -90,7 +90,7 @@ bool Chains::may_continue(int chain, const Exchange& exchange) {
   if (is_answered(chain, exchange)) return false;
   const Exchange& last = last_of(chain);
   // If a client kept one key through its retries, a read with a new key is a new request.
-  if (!is_write(exchange.method) && chains_[chain - 1].kept_key && exchange.key != last.key) return false;
+  if (!exchange.may_write() && chains_[chain - 1].kept_key && exchange.key != last.key) return false;
   // A twin that is only slow by its route's latency is a parallel request, and no hedge.
   return !is_held(last, exchange) || !last.fault.empty();
 }
@@ -224,7 +224,7 @@ bool Chains::was_corrected(const Exchange& before, const Exchange& exchange) con
                              [&](const Exchange& between) {
                                if (between.failed || between.call != exchange.call) return false;
                                return unauthorized ? hands_out_credential(between, exchange)
-                                                   : before.status == 412 && !is_write(between.method);
+                                                   : before.status == 412 && !between.may_write();
                              });
 }
 

@@ -6,15 +6,28 @@
 
 namespace brownout {
 
+std::string grpc_method_of(const Exchange& exchange) {
+  const std::string_view path = exchange.path;
+  return clip(path.substr(path.find_last_of("./", path.rfind('/') - 1) + 1), 80);
+}
+
+std::string status_of(const Exchange& exchange) {
+  return exchange.grpc && !exchange.grpc->code.empty() ? clip(exchange.grpc->code, 24)
+                                                       : std::to_string(exchange.status);
+}
+
 std::string describe(const Exchange& exchange) {
-  const auto request =
-      exchange.is_bytes() ? exchange.method : fmt::format("{} {}", exchange.method, clip(exchange.path, 80));
+  const auto request = exchange.is_bytes() ? exchange.method
+                       : exchange.grpc     ? grpc_method_of(exchange)
+                                           : fmt::format("{} {}", exchange.method, clip(exchange.path, 80));
   return exchange.upstream == "upstream" ? request : fmt::format("{} on {}", request, exchange.upstream);
 }
 
 std::string request_of(const Exchange& exchange, bool with_upstream) {
   if (exchange.is_bytes())
     return clip(exchange.method, 20) + (with_upstream ? " " + clip(exchange.upstream, 40) : "");
+  if (exchange.grpc)
+    return (with_upstream ? clip(exchange.upstream, 40) + " " : "") + grpc_method_of(exchange);
   const std::string target = exchange.query.empty() ? exchange.path : exchange.path + "?" + exchange.query;
   // A call of a tool has words in place of a path.
   const std::string upstream = clip(exchange.upstream, 40) + (target.starts_with('/') ? "" : " ");
@@ -26,7 +39,10 @@ std::string answer_of(const Exchange& exchange) {
   if (exchange.is_bytes() && fault.empty() && exchange.ending == Ending::replied) return "answered";
   if (exchange.status == 0) return fault.empty() ? "no reply" : fault;
   const bool status_says_it = fault.empty() || exchange.symptom == Symptom::error_status;
-  return status_says_it ? std::to_string(exchange.status) : fmt::format("{} {}", exchange.status, fault);
+  // The 200 before a status that never came says nothing.
+  if (exchange.grpc && exchange.grpc->code.empty() && exchange.status == 200)
+    return fault.empty() ? "no status" : fault;
+  return status_says_it ? status_of(exchange) : fmt::format("{} {}", status_of(exchange), fault);
 }
 
 }  // namespace brownout

@@ -21,4 +21,10 @@ std::string request_of(const Exchange& exchange, bool with_upstream = false);
 /// What the client met, in a word or two: "503", "reset", "200 truncate".
 std::string answer_of(const Exchange& exchange);
 
+/// "503", or in gRPC "UNAVAILABLE".
+std::string status_of(const Exchange& exchange);
+
+/// "Shop/Charge"
+std::string grpc_method_of(const Exchange& exchange);
+
 }  // namespace brownout

@@ -26,7 +26,10 @@ struct Field {
 };
 
 /// All but `plain` may put an error in a 200.
-enum class Protocol { plain, graphql, json_rpc, s3_long_write };
+enum class Protocol { plain, graphql, json_rpc, s3_long_write, grpc };
+
+/// What a method of gRPC does, by its options or its name, where HTTP would say it with GET or POST.
+enum class Intent { unclear, reads, creates };
 
 /// A request taken apart, without its key and what its route or its protocol says to ignore.
 struct RequestFields {
@@ -37,6 +40,7 @@ struct RequestFields {
   bool body_parses = false;
   bool only_reads = false;  ///< its protocol says so, whatever its method
   Protocol protocol = Protocol::plain;
+  Intent intent = Intent::unclear;
 };
 
 /// Digests that are equal for requests that are alike, from the loosest to the closest.
@@ -93,6 +97,7 @@ struct ExchangeDetail {
   RequestIdentity identity;                  ///< that of its chain's first attempt
   std::shared_ptr<const std::string> reply;  ///< the body of a 2xx as it was sent, within limits
   std::string location;                      ///< the path to which it was redirected
+  int planned_status = 0;                    ///< in gRPC: the one that means the same as its code
   int restarts = 0;                          ///< how often its call's program had been started again
   int opened_by_its_end = 0;                 ///< how many exchanges had begun when it ended
   int chain_for_faults = 0;                  ///< its chain as it was worked out on arrival
@@ -101,6 +106,8 @@ struct ExchangeDetail {
   bool surplus = false;          ///< the reference made fewer such requests
   bool has_session = false;      ///< with an MCP server
   bool reply_is_json = false;
+  bool reply_is_stream = false;
+  bool may_leave = false;      ///< its reply lasts for as long as the client wants
   bool invites_retry = false;  ///< its error says that another attempt may work
 };
 

@@ -41,6 +41,7 @@ json::value encoded(const ExpectedPolicy& policy) {
   json::object object;
   if (!retry.empty()) object["retry"] = std::move(retry);
   put(object, "timeout_ms", policy.timeout);
+  put(object, "deadline_ms", policy.deadline);
   if (!policy.breaker) return object;
   json::object breaker{{"per", policy.breaker->per_route ? "route" : "upstream"}};
   put(breaker, "after", policy.breaker->after);

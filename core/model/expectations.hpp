@@ -47,7 +47,8 @@ struct ExpectedPolicy {
   ExpectedRetry retry;
   std::optional<Duration> timeout;
   std::optional<ExpectedBreaker> breaker;
-  bool declared = false;  ///< by the user, and not by a workflow's own policy or an audit
+  std::optional<Duration> deadline;  ///< over all attempts of a request
+  bool declared = false;             ///< by the user, and not by a workflow's own policy or an audit
 };
 
 struct CountRange {

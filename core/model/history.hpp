@@ -12,6 +12,7 @@
 
 #include "core/base/duration.hpp"
 #include "core/model/exchange_detail.hpp"
+#include "core/model/http_rules.hpp"
 
 // What happened in a scenario: the only input of the checks. Calls, exchanges and effects are numbered
 // from 1 in each run, and number n is at index n - 1. Nothing here holds a credential, but any string may
@@ -78,12 +79,14 @@ enum class Symptom {
   refused,
   no_answer,  ///< connecting never ends
   bad_certificate,
-  soft_error,  ///< a 200 that holds an error
-  crash,       ///< its own process is ended
+  soft_error,   ///< a 200 that holds an error
+  crash,        ///< its own process is ended
+  unprocessed,  ///< it is told that its request was not looked at, so sending that again is no retry
 };
-inline constexpr std::array<std::string_view, 14> symptom_names{
-    "none",       "error_status", "slow",    "hang",      "dropped",         "not_http",   "cut_body",
-    "bad_syntax", "wrong_shape",  "refused", "no_answer", "bad_certificate", "soft_error", "crash"};
+inline constexpr std::array<std::string_view, 15> symptom_names{
+    "none",      "error_status",    "slow",       "hang",        "dropped",
+    "not_http",  "cut_body",        "bad_syntax", "wrong_shape", "refused",
+    "no_answer", "bad_certificate", "soft_error", "crash",       "unprocessed"};
 
 /// An exchange as text, cut to a few kilobytes. In a long run, only the first exchanges and the evidence have
 /// one.
@@ -92,18 +95,26 @@ struct Transcript {
   std::string reply;
 };
 
+/// What an exchange has beyond HTTP if it is a call of gRPC.
+struct GrpcCall {
+  std::string code;                  ///< "UNAVAILABLE"; empty if none was sent
+  std::optional<Duration> deadline;  ///< the moment that its `grpc-timeout` named
+  int previous_attempts = 0;         ///< as its channel says; 0 where the program itself retries
+};
+
 struct Exchange {
   int id = 0;
   int call = 0;     ///< 0 when no call can be named
   int chain = 0;    ///< from 1 in each run
   int request = 0;  ///< equal for exchanges of one call that are "the same request"
   int connection = 0;
-  int credentials = 0;  ///< equal for equal credentials, 0 for none
-  int status = 0;       ///< 0 if none was sent
-  int tokens = 0;       ///< the usage that an LLM API reported
-  int effect = 0;       ///< the effect that it committed, or whose reply it replayed
-  int undoes = 0;       ///< the effect that it was aimed at, whether or not it got through
-  int replaces = 0;     ///< a failed chain whose work this one does in another way
+  std::optional<int> stream;  ///< its id in HTTP/2
+  int credentials = 0;        ///< equal for equal credentials, 0 for none
+  int status = 0;             ///< 0 if none was sent. In gRPC, the one that means the same as its code
+  int tokens = 0;             ///< the usage that an LLM API reported
+  int effect = 0;             ///< the effect that it committed, or whose reply it replayed
+  int undoes = 0;             ///< the effect that it was aimed at, whether or not it got through
+  int replaces = 0;           ///< a failed chain whose work this one does in another way
   std::string upstream;
   std::string route;  ///< "upstream.route"; empty if no route matched
   std::string method;
@@ -131,11 +142,14 @@ struct Exchange {
   bool corrected = false;   ///< it follows a permanent error, with new credentials or conditions
   bool follows = false;     ///< it is no retry: it follows a redirect, or its program was run again
   bool ambiguous = false;  ///< the program makes it several times, and it could be in another of those chains
+  std::optional<GrpcCall> grpc;
   std::shared_ptr<Transcript> transcript;
   ExchangeDetail detail;
 
   /// It is no HTTP request, but bytes on their way to a database. Then `method` says what they ask for.
   bool is_bytes() const { return path.empty(); }
+  /// In gRPC every request is a POST.
+  bool may_write() const { return grpc ? !detail.request.only_reads : is_write(method); }
 };
 
 struct Effect {

@@ -214,6 +214,19 @@ inline constexpr std::array<std::string_view, 4> hint_handling_names{"unknown", 
                                                                      "partly"};
 constexpr std::string_view name_of(HintHandling value) { return name_in(hint_handling_names, value); }
 
+/// What a gRPC channel's service config would say. An empty optional is "unknown".
+struct GrpcPolicy {
+  int max_attempts = 1;  ///< by the channel, whatever the program adds
+  bool max_attempts_exact = false;
+  std::optional<Duration> initial_backoff;
+  std::optional<double> backoff_multiplier;
+  std::optional<Duration> max_backoff;  ///< known only if a wait reached it
+  std::vector<std::string> retryable_codes;
+  std::optional<Duration> hedging_delay;  ///< it hedges, and does not retry
+  std::optional<Duration> deadline;       ///< empty if it states none
+  bool renews_deadline = false;           ///< later attempts had a later one
+};
+
 /// A client's retry policy as an audit read it off the wire. An empty optional is "unknown".
 struct ObservedPolicy {
   std::optional<int> attempts;
@@ -232,6 +245,7 @@ struct ObservedPolicy {
   std::string expect_block;  ///< the same as TOML, to keep in a scenario
   std::vector<std::string> routes;
   std::vector<std::string> requests;  ///< the kinds of request that follow it
+  std::optional<GrpcPolicy> grpc;
 };
 
 /// What an audit aimed its faults at.

@@ -20,6 +20,12 @@ bool is_in_files(const RequestFault& fault, bool every_time) {
   return (every_time ? endless : once).contains(fault.name);
 }
 
+bool is_played(const RequestFault& fault, const Target& target, bool every_time) {
+  if (!fault.fits(target.traits) || fault.role == Role::late_commit) return false;
+  if (fault.is_only_for_card()) return target.shows_schedule && every_time == (fault.role == Role::count);
+  return !every_time || (fault.role != Role::crash && fault.role != Role::stall);
+}
+
 std::string file_stem(const Target& target, std::set<std::string>& taken) {
   std::string stem = "at";
   for (const unsigned char c : " " + target.name.request) {
@@ -57,6 +63,10 @@ Scenario aimed_scenario(Scenario scenario, const Target& target, const std::stri
   if (reason.empty()) scenario.expect.outcomes.clear();
   if (fault.role == Role::crash) scenario.tags.emplace_back("crash");
   if (target.traits.is_bytes) scenario.tags.emplace_back("tcp");
+  if (target.traits.is_grpc) scenario.tags.emplace_back("grpc");
+  if (fault.needs == &RequestTraits::is_http2) scenario.tags.emplace_back("http2");
+  // Each attempt on a dead connection takes its whole timeout.
+  scenario.patient = scenario.patient || fault.role == Role::stall;
   if (fault.role == Role::hint) scenario.tags.emplace_back("hint");
   if (fault.role == Role::hang && every_time) {
     // Ten attempts of ten minutes are a policy, and no hang.
@@ -79,10 +89,8 @@ std::vector<Scenario> aimed_scenarios(const Scenario& healthy, const Targets& ta
   for (const Target& target : targets.chosen) {
     const std::string stem = file_stem(target, stems);
     for (const RequestFault& fault : request_faults()) {
-      if (!fault.fits(target.traits) || fault.role == Role::late_commit) continue;
       for (const bool every_time : {false, true}) {
-        if (every_time && fault.role == Role::crash) continue;
-        if (!only_request || !is_in_files(fault, every_time))
+        if (is_played(fault, target, every_time) && !(only_request && is_in_files(fault, every_time)))
           scenarios.push_back(aimed_scenario(healthy, target, stem, fault, every_time));
       }
     }

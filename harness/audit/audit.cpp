@@ -26,6 +26,7 @@ constexpr std::string_view pointing_advice =
     "and goes into any variable that --env NAME names. The mock answers every request with "
     "{\"ok\":true,\"value\":\"Hello world\"};\n"
     "for an SDK add --api openai, anthropic, gemini, aws or mcp, and for other replies --scenario FILE.\n"
+    "For gRPC use {{upstream.host}}:{{upstream.port}}, and add --proto FILE.\n"
     "If its hosts are written into it, add --intercept '*'.";
 
 constexpr std::string_view recording_advice =
@@ -71,12 +72,15 @@ bool fit(Scenario& scenario, const Targets& targets, bool only_request) {
     rule.triggers.count = Count::chain;
     return std::ranges::any_of(targets.all, &Target::streams);
   }
-  const Target* target = targets.first(has_tag(scenario, "write") ? &RequestTraits::writes
-                                       : rule.fault->needs_json() ? &RequestTraits::has_json_reply
-                                                                  : nullptr);
+  // The calls of gRPC get such faults in their own terms.
+  const bool is_about_http = rule.fault->needs_json() || rule.fault->symptom() == Symptom::error_status;
+  const Target* target = targets.first([&](const RequestTraits& traits) {
+    if (is_about_http && traits.is_grpc) return false;
+    return has_tag(scenario, "write") ? traits.writes : !rule.fault->needs_json() || traits.has_json_reply;
+  });
   // Declining to repeat a write is right.
   if (!target || !target->only_reads || target->optional) scenario.expect.outcomes.clear();
-  if (!target) return !has_tag(scenario, "write") && !rule.fault->needs_json();
+  if (!target) return !has_tag(scenario, "write") && !rule.fault->needs_json() && !targets.first();
   if (rule.triggers.first) rule.triggers.aim = target->aim;
   if (rule.triggers.first || only_request) scenario.aimed_at = target->name;
   return true;

@@ -18,6 +18,9 @@ struct AuditTarget {
   std::vector<std::string> variables;
   std::vector<std::string> hosts;  ///< patterns to intercept
   std::vector<std::string> allow_hosts;
+  std::vector<std::string> protos;
+  std::vector<std::string> proto_paths;
+  bool http2 = false;
   Overrides overrides;
 };
 

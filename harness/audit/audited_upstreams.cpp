@@ -27,6 +27,11 @@ bool is_host_pattern(const std::string& name) {
   }
 }
 
+std::string paths_line(std::string_view key, std::vector<std::string> paths) {
+  for (auto& path : paths) path = std::filesystem::absolute(path).string();
+  return paths.empty() ? "" : fmt::format("{} = {}\n", key, toml_strings(paths));
+}
+
 }  // namespace
 
 std::string upstreams_text(const AuditTarget& target, const std::vector<std::string>& hosts) {
@@ -49,6 +54,8 @@ without = ["fault", "expect", "check", "load", "repeat", "time_limit", "descript
     if (const auto api = api_at(host, target); !api.empty())
       text += fmt::format("api = {}\n", toml_string(api));
     if (!target.proxy.empty()) text += fmt::format("proxy = {}\n", toml_string(target.proxy));
+    if (target.http2) text += "http2 = true\n";
+    text += paths_line("proto", target.protos) + paths_line("proto_path", target.proto_paths);
   }
   return text;
 }

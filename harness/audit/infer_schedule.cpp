@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "harness/audit/curve.hpp"
+#include "harness/audit/grpc_policy.hpp"
 #include "harness/audit/inference.hpp"
 #include "harness/audit/jittered_curve.hpp"
 #include "harness/checks/evidence/run_evidence.hpp"
@@ -242,6 +243,9 @@ ObservedPolicy infer_schedule(const History& history) { return read_waits(histor
 bool schedule_is_unclear(const History& history) {
   // Waits too short to tell jitter from noise stay so.
   constexpr std::size_t most_runs_for_jitter = 48;
+  // Enough to tell a backoff of 1.5 from one of 1.6, under jitter of a fifth.
+  constexpr std::size_t runs_for_service_config = 36;
+  if (has_channel_retries(history)) return history.runs.size() < runs_for_service_config;
   const auto [policy, unclear] = read_waits(history);
   return unclear && (policy.jitter != Jitter::unknown || history.runs.size() < most_runs_for_jitter);
 }

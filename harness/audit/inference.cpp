@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "harness/audit/curve.hpp"
+#include "harness/audit/grpc_policy.hpp"
 #include "harness/checks/evidence/run_evidence.hpp"
 
 namespace brownout {
@@ -113,10 +114,10 @@ void read_causes(const std::vector<const ScenarioResult*>& scenarios, const std:
     if (faulted.symptom == Symptom::slow || faulted.status / 100 == 3 ||
         (has_tag(*reaction.scenario, "llm") && faulted.permanent))
       continue;
-    const auto cause =
-        faulted.symptom == Symptom::error_status ? std::to_string(faulted.status) : faulted.fault;
+    const auto cause = faulted.symptom == Symptom::error_status ? status_of(faulted) : faulted.fault;
     inferred.tried.insert(cause);
-    if (reaction.retried()) causes.insert(cause);
+    if (reaction.retried() || (faulted.symptom == Symptom::unprocessed && reaction.attempts.size() > 1))
+      causes.insert(cause);
   }
   if (retried_refusal(scenarios, reactions)) causes.insert("refuse");
   inferred.policy.retries_on.assign(causes.begin(), causes.end());
@@ -155,9 +156,12 @@ InferredPolicy infer_policy(const std::vector<const ScenarioResult*>& scenarios)
   }
   policy.retry_after = read_hints(reactions, policy);
   read_causes(scenarios, reactions, inferred);
+  read_grpc_policy(scenarios, policy);
   if (!policy.expect_block.empty())
     policy.expect_block = fmt::format("retry = {{ {} }}\n", policy.expect_block);
   if (policy.timeout) policy.expect_block += fmt::format("timeout = \"{}s\"\n", to_seconds(*policy.timeout));
+  if (policy.grpc && policy.grpc->deadline && !policy.grpc->renews_deadline)
+    policy.expect_block += fmt::format("deadline = \"{}s\"\n", to_seconds(*policy.grpc->deadline));
   return inferred;
 }
 

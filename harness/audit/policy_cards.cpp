@@ -39,6 +39,14 @@ bool agree(Enum first, Enum second) {
   return first == second || first == Enum::unknown || second == Enum::unknown;
 }
 
+bool are_one_config(const std::optional<GrpcPolicy>& a, const std::optional<GrpcPolicy>& b) {
+  const auto parts = [](const GrpcPolicy& one) {
+    return std::tuple(one.max_attempts, one.initial_backoff, one.backoff_multiplier, one.max_backoff,
+                      one.hedging_delay.has_value(), one.deadline, one.renews_deadline);
+  };
+  return a && b ? parts(*a) == parts(*b) : !a && !b;
+}
+
 bool are_one_policy(const InferredPolicy& first, const InferredPolicy& second) {
   const ObservedPolicy& a = first.policy;
   const ObservedPolicy& b = second.policy;
@@ -51,7 +59,7 @@ bool are_one_policy(const InferredPolicy& first, const InferredPolicy& second) {
                            (a.retry_after == HintHandling::partly && b.retry_after == HintHandling::honoured);
   return a.attempts == b.attempts && agree(a.curve, b.curve) && agree(a.jitter, b.jitter) &&
          are_near(a.base, b.base) && are_near(a.timeout, b.timeout) && a.waits_for_ever == b.waits_for_ever &&
-         hints_agree && std::ranges::none_of(first.tried, differs_on);
+         hints_agree && are_one_config(a.grpc, b.grpc) && std::ranges::none_of(first.tried, differs_on);
 }
 
 void add_missing(std::vector<std::string>& list, const std::vector<std::string>& more) {

@@ -16,6 +16,7 @@ namespace {
 /// A path without what makes it one of many: ids, and if `only_parent` its last segment.
 std::string path_pattern(const Exchange& exchange, const Reference& reference, bool only_parent) {
   constexpr std::size_t longest_word = 24;
+  if (exchange.grpc) return exchange.path;
   const auto segments = split(exchange.path, '/');
   std::string pattern;
   for (std::size_t i = 0; i < segments.size(); ++i) {
@@ -40,6 +41,7 @@ class KindNames {
       siblings_[first.method + path_pattern(first, reference, true)].insert(
           path_pattern(first, reference, false));
       methods_[first.route].insert(first.method);
+      paths_[first.route].insert(first.path);
       auto& alike = routes_alike_[shape_of(first)];
       if (std::ranges::count(alike, first.route) == 0) alike.push_back(first.route);
       upstreams_.insert(first.upstream);
@@ -54,7 +56,11 @@ class KindNames {
     // A recording has a route for each page of a list.
     if (const auto& alike = routes_alike_.at(shape_of(first)); alike.size() > most_siblings)
       name = alike.front();
-    if (routes_[first.route].guessed) {
+    if (first.grpc) {
+      // One route may take the calls of many methods.
+      if (paths_.at(first.route).size() > 1 || first.route.ends_with(".any"))
+        name = request_of(first, upstreams_.size() > 1);
+    } else if (routes_[first.route].guessed) {
       const bool is_one_of_many =
           siblings_.at(first.method + path_pattern(first, reference_, true)).size() > most_siblings;
       name = fmt::format("{} {}{}", first.method, upstreams_.size() > 1 ? first.upstream : "",
@@ -74,6 +80,7 @@ class KindNames {
   std::map<std::string, std::vector<std::string>> routes_alike_;
   std::map<std::string, std::set<std::string>> siblings_;
   std::map<std::string, std::set<std::string>> methods_;
+  std::map<std::string, std::set<std::string>> paths_;
   std::set<std::string> upstreams_;
 };
 
@@ -99,7 +106,8 @@ std::vector<Target> each_request(const RunEvidence& run, const Reference& refere
                    .aim = {content, at_start[content] + made[content]++},
                    .traits = traits,
                    .only_reads = !traits.writes && !traits.is_bytes && first.method != "PUT" &&
-                                 first.method != "PATCH" && first.method != "DELETE",
+                                 first.method != "PATCH" && first.method != "DELETE" &&
+                                 (!first.grpc || !first.may_write()),
                    .optional = route.optional,
                    .has_fallback = !routes.fallbacks_of(first.route).empty(),
                    .streams = first.transcript &&
@@ -119,10 +127,10 @@ std::set<std::size_t> sample_of(const std::vector<Target*>& alike) {
 
 }  // namespace
 
-const Target* Targets::first(bool RequestTraits::* needs) const {
+const Target* Targets::first(const std::function<bool(const RequestTraits&)>& fits) const {
   const Target* found = nullptr;
   for (const Target& target : all) {
-    if (target.traits.is_bytes || (needs && !(target.traits.*needs))) continue;
+    if (target.traits.is_bytes || (fits && !fits(target.traits))) continue;
     if (!target.optional) return &target;
     if (!found) found = &target;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -30,7 +31,7 @@ struct Targets {
   Coverage coverage;
 
   /// The first that is not optional and fits, or else the first that fits. Null if none does.
-  const Target* first(bool RequestTraits::* needs = nullptr) const;
+  const Target* first(const std::function<bool(const RequestTraits&)>& fits = nullptr) const;
 };
 
 Targets find_targets(const Reference& reference, const std::vector<RouteFacts>& routes,

@@ -141,6 +141,13 @@ class Options {
                 arguments_.again_in);
   }
 
+  Options& protos() {
+    texts("--proto", "FILE", "A .proto file or descriptor set with the services that it calls",
+          arguments_.audit.protos);
+    return texts("--proto-path", "DIR", "A folder that the imports of those files start from",
+                 arguments_.audit.proto_paths);
+  }
+
   Options& complete() {
     return flag("--complete", "A search that --max-runs or --max-time cut short does not pass",
                 arguments_.complete);
@@ -228,6 +235,8 @@ void describe_testing(CLI::App& app, Arguments& a) {
       .texts("--env", "NAME", "A variable that gets the URL, besides UPSTREAM_URL", a.audit.variables)
       .text("--scenario", "FILE", "Take the upstreams from this file", a.audit.scenario)
       .text("--proxy", "URL", "A real server that answers in place of the mock", a.audit.proxy)
+      .flag("--http2", "Offer HTTP/2 to the intercepted hosts' clients", a.audit.http2)
+      .protos()
       .out()
       .again()
       .running()
@@ -299,6 +308,7 @@ void describe_drafting(CLI::App& app, Arguments& a) {
              })
       .hosts("--allow-host", "A host that is reached and not recorded, such as a database",
              a.audit.allow_hosts)
+      .protos()
       .flag("--force", force, a.force)
       .examples(
           "  brownout record shop.toml -- python3 sync.py\n"

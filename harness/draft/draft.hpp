@@ -30,19 +30,24 @@ struct DraftRoute {
   boost::json::object match;  ///< as the key of that name has it
   std::vector<DraftReply> replies;
   bool effect = false;
-  std::string undoes;  ///< the name of a route of its upstream
+  bool has_request_id = false;  ///< by which a server of gRPC knows a repeat
+  std::string undoes;           ///< the name of a route of its upstream
 };
 
 struct DraftUpstream {
   std::string name;
   std::vector<std::string> hosts;
   std::vector<DraftRoute> routes;
+  bool http2 = false;
+  bool has_proto = false;
 };
 
 struct Draft {
   std::string origin;  ///< completes "These routes were ..."
   std::vector<std::string> allow_hosts;
   std::vector<std::string> command;
+  std::vector<std::string> protos;  ///< from the scenario's folder, as are `proto_paths`
+  std::vector<std::string> proto_paths;
   std::vector<DraftUpstream> upstreams;
   std::vector<std::string> left_out;  ///< what could not be used, and why
 

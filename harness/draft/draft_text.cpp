@@ -124,9 +124,11 @@ std::string route_text(const DraftUpstream& upstream, const DraftRoute& route, B
   text += fmt::format("[route.{}]\nrequest = {}\n", name, toml_string(route.method + " " + route.path));
   if (!route.match.empty()) text += fmt::format("match = {}\n", inline_toml(route.match).value());
   if (route.effect) {
-    text +=
-        "effect = true  # a guess: take it out if this only reads\n"
-        "idempotency = \"key\"  # a guess: take it out if the server ignores idempotency keys\n";
+    text += "effect = true  # a guess: take it out if this only reads\n";
+    text += route.has_request_id
+                ? "ref = \"{{json.request_id}}\"\nidempotency = \"ref\"  # a guess: take it out if the "
+                  "server ignores that field\n"
+                : "idempotency = \"key\"  # a guess: take it out if the server ignores idempotency keys\n";
   }
   if (!route.undoes.empty())
     text +=
@@ -160,6 +162,10 @@ std::string heading_of(const Draft& draft, const std::vector<std::string>& inclu
     if (!upstream.hosts.empty())
       text += fmt::format("host = {}\n", upstream.hosts.size() == 1 ? toml_string(upstream.hosts.front())
                                                                     : toml_strings(upstream.hosts));
+    if (upstream.has_proto) text += fmt::format("proto = {}\n", toml_strings(draft.protos));
+    if (upstream.has_proto && !draft.proto_paths.empty())
+      text += fmt::format("proto_path = {}\n", toml_strings(draft.proto_paths));
+    if (upstream.http2 && !upstream.has_proto) text += "http2 = true\n";
   }
   return text;
 }

@@ -105,6 +105,26 @@ void RequestReader::note_ids(std::string_view key, const boost::json::value& val
   }
 }
 
+void RequestReader::read_path(const ParsedRequest& parsed, SeenRequest& seen) const {
+  int parameters = 0;
+  for (std::size_t place = 0; const auto& segment : parsed.segments()) {
+    if (++place == RoutePattern::most_segments) {
+      seen.path += "/**";
+      break;
+    }
+    const bool is_one_piece = ids_.contains(segment) || secrets_.scrub(segment) != segment;
+    const std::string stem(is_one_piece ? segment : stem_of(segment));
+    if (seen.protocol == Protocol::grpc || !is_id(stem)) {
+      seen.path += "/" + as_literal_segment(segment);
+      continue;
+    }
+    const std::string name = ++parameters == 1 ? "id" : fmt::format("id{}", parameters);
+    seen.path += fmt::format("/{{{}}}{}", name, segment.substr(stem.size()));
+    if (will_recur(stem)) seen.fields["path." + name] = stem;
+  }
+  if (seen.path.empty()) seen.path = "/";
+}
+
 SeenRequest RequestReader::read(const SeenExchange& exchange) {
   constexpr std::size_t most_reply_text = 4 << 20;
   const ParsedRequest parsed(exchange.request);
@@ -116,23 +136,13 @@ SeenRequest RequestReader::read(const SeenExchange& exchange) {
     const std::string text = as_text(field.second);
     return valid_utf8(text) != text || secrets_.scrub(text) != text;
   });
-  int parameters = 0;
-  for (std::size_t place = 0; const auto& segment : parsed.segments()) {
-    if (++place == RoutePattern::most_segments) {
-      seen.path += "/**";
-      break;
-    }
-    const bool is_one_piece = ids_.contains(segment) || secrets_.scrub(segment) != segment;
-    const std::string stem(is_one_piece ? segment : stem_of(segment));
-    if (!is_id(stem)) {
-      seen.path += "/" + as_literal_segment(segment);
-      continue;
-    }
-    const std::string name = ++parameters == 1 ? "id" : fmt::format("id{}", parameters);
-    seen.path += fmt::format("/{{{}}}{}", name, segment.substr(stem.size()));
-    if (will_recur(stem)) seen.fields["path." + name] = stem;
+  if (exchange.grpc) {
+    seen = {.action = parsed.segments().empty() ? "" : parsed.segments().back(),
+            .only_reads = exchange.grpc->intent != Intent::creates,
+            .protocol = Protocol::grpc,
+            .has_request_id = exchange.grpc->has_request_id};
   }
-  if (seen.path.empty()) seen.path = "/";
+  read_path(parsed, seen);
   for (const Field& field : flat.fields) {
     const auto value = field.role == FieldRole::content ? value_of(parsed, field.name) : std::nullopt;
     if (value && will_recur(as_text(*value)) && !is_credential(field.name, as_text(*value)))

@@ -12,6 +12,8 @@
 
 namespace brownout {
 
+class ParsedRequest;
+
 /// What a recorded request says that a route could go by.
 struct SeenRequest {
   /// By name, such as "query.page" or "json.filter.state".
@@ -23,6 +25,7 @@ struct SeenRequest {
   Fields fields;         ///< the others, less those that will not be the same in another run
   bool only_reads = false;
   Protocol protocol{};
+  bool has_request_id = false;
 };
 
 /// Reads the requests of one recording, in their order.
@@ -33,6 +36,7 @@ class RequestReader {
   SeenRequest read(const SeenExchange& exchange);
 
  private:
+  void read_path(const ParsedRequest& parsed, SeenRequest& seen) const;
   bool is_id(const std::string& segment) const;
   bool will_recur(const std::string& value) const;
   void note_ids(std::string_view key, const boost::json::value& value);

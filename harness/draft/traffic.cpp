@@ -12,6 +12,7 @@
 #include "core/model/http_rules.hpp"
 #include "harness/draft/kept_reply.hpp"
 #include "harness/draft/seen_request.hpp"
+#include "mocks/http/grpc_frames.hpp"
 #include "mocks/http/headers.hpp"
 #include "mocks/limits.hpp"
 #include "mocks/recording/request_secrets.hpp"
@@ -115,7 +116,9 @@ void add_routes(Draft& draft, Group group) {
   drop_passing_errors(group);
   const SeenRequest& first = group.answers.front().request;
   DraftRoute usual{.method = group.method, .path = first.path, .name = first.action};
-  usual.effect = !first.only_reads && (first.protocol == Protocol::graphql || likely_commits(usual));
+  usual.effect = !first.only_reads && (first.protocol == Protocol::graphql ||
+                                       first.protocol == Protocol::grpc || likely_commits(usual));
+  usual.has_request_id = first.has_request_id;
   // One route for a write, so that another can undo it, and whatever is written gets an answer.
   for (const auto& [values, answers] :
        usual.effect || group.method == "DELETE" ? partition_by({}, group) : partition_of_reads(group)) {
@@ -152,6 +155,15 @@ void add_traffic(Draft& draft, std::vector<SeenExchange> seen, Secrets& secrets)
     if (group_of.emplace(key, groups.size()).second)
       groups.push_back({exchange.host, exchange.request.head.method});
     DraftReply reply = kept_reply(exchange, request, secrets);
+    if (is_grpc(reply.headers) && reply.body != exchange.reply.body) {
+      // Its fields state their lengths, so nothing can be taken out of it.
+      reply.body = grpc_frame("");
+      draft.left_out.push_back(fmt::format(
+          "the reply to {}, which holds a credential. --proto would keep the rest", request.path));
+    }
+    DraftUpstream& upstream = draft.upstream_for(exchange.host);
+    upstream.http2 = upstream.http2 || exchange.got_http2;
+    upstream.has_proto = upstream.has_proto || (exchange.grpc && exchange.grpc->has_proto);
     groups[group_of[key]].answers.push_back({std::move(request), std::move(reply)});
   }
   for (Group& group : groups) add_routes(draft, std::move(group));

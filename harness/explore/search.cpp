@@ -81,7 +81,7 @@ class Search {
       const bool known = trial.end_state == state_before && next.attempt == 1;
       for (next.fault = 0; next.fault < request_faults().size(); ++next.fault) {
         const RequestFault& fault = request_faults()[next.fault];
-        if (!fault.fits(next.traits) ||
+        if (!fault.fits(next.traits) || fault.is_only_for_card() ||
             (fault.role == RequestFault::Role::late_commit && !may_commit_late(next.route)))
           continue;
         if (known || (fault.is_variant && next.attempt > 1)) {

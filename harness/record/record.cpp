@@ -22,9 +22,22 @@ bool can_be_written(const std::vector<std::string>& command, const Secrets& secr
   return secrets.scrub(line) == line && placeholders(line).empty() && valid_utf8(line) == line;
 }
 
+GrpcSchema schema_of(const RecordOptions& options) {
+  GrpcSchema schema;
+  try {
+    for (const auto& file : options.protos)
+      schema.add(file, {options.proto_paths.begin(), options.proto_paths.end()});
+  } catch (const BadProto& error) {
+    if (error.place->text.empty()) throw;
+    throw BadInput(fmt::format("{}:{}: {}", error.place->file.string(), error.place->line + 1, error.what()));
+  }
+  return schema;
+}
+
 }  // namespace
 
 Recording record(const RecordOptions& options) {
+  const GrpcApi grpc(schema_of(options));
   boost::asio::io_context io;
   const auto work = make_work_guard(io);
   const auto clock = real_clock(io);
@@ -33,7 +46,7 @@ Recording record(const RecordOptions& options) {
   for (const auto& [host, stand_in] : options.stand_ins) hosts.push_back(host);
   Authority authority("127.0.0.1");
   authority.vouch_for_any_name(hosts);
-  RecordingProxy proxy(*clock, *network, authority, options.stand_ins);
+  RecordingProxy proxy(*clock, *network, authority, options.stand_ins, grpc);
   Interceptor interceptor(
       io, {{hosts}, options.allow_hosts, [&](const std::string& warning) { proxy.note(warning); }});
   const SubjectEnvironment environment(

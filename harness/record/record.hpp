@@ -14,6 +14,8 @@ struct RecordOptions {
   std::vector<std::string> command;
   std::map<std::string, Origin> stand_ins;  ///< by the host that each answers for
   std::vector<std::string> allow_hosts;     ///< these are reached, and not recorded
+  std::vector<std::string> protos;
+  std::vector<std::string> proto_paths;
 };
 
 struct Recording {

@@ -7,6 +7,8 @@
 
 #include "core/base/text.hpp"
 #include "harness/clocks/peer.hpp"
+#include "harness/record/grpc_exchange.hpp"
+#include "mocks/http/grpc_frames.hpp"
 #include "mocks/http/headers.hpp"
 #include "mocks/limits.hpp"
 
@@ -15,7 +17,7 @@ namespace {
 
 /// A stand-in's links would lead the program past the recording, and the scenario to a server that is gone.
 Reply with_own_links(Reply reply, const std::string& stand_in_url, const std::string& own_url) {
-  if (stand_in_url.empty()) return reply;
+  if (stand_in_url.empty() || is_grpc(reply.headers)) return reply;
   boost::algorithm::replace_all(reply.body, stand_in_url, own_url);
   for (auto& [name, value] : reply.headers) boost::algorithm::replace_all(value, stand_in_url, own_url);
   return reply;
@@ -24,13 +26,14 @@ Reply with_own_links(Reply reply, const std::string& stand_in_url, const std::st
 }  // namespace
 
 RecordingProxy::RecordingProxy(Clock& clock, Network& network, Authority& authority,
-                               std::map<std::string, Origin> stand_ins)
-    : clock_(clock), network_(network), stand_ins_(std::move(stand_ins)) {
+                               std::map<std::string, Origin> stand_ins, const GrpcApi& grpc)
+    : clock_(clock), real_servers_{network}, grpc_(grpc), stand_ins_(std::move(stand_ins)) {
   listener_ = network.listen({}, [this, &authority](std::unique_ptr<Stream> stream) {
     const auto place = connections_.emplace(connections_.end());
     RequestHandler& handler = *this;
-    place->emplace(tls_server(std::move(stream), authority.server_context(ConnectFault::none), true),
-                   ConnectionInfo{}, handler, clock_, [this, place] { connections_.erase(place); });
+    place->emplace(
+        tls_server(std::move(stream), authority.server_context(ConnectFault::none), true, Http2Offer::always),
+        ConnectionInfo{}, handler, clock_, [this, place] { connections_.erase(place); });
   });
 }
 
@@ -69,8 +72,10 @@ void RecordingProxy::dispatch(const ConnectionInfo& info, const Request& request
     keep(*forward, reply, problem);
     forwards_.erase(forward);
   };
-  forward->relay.emplace(clock_, &sender, Needs::body, Relay::Handlers{shape, on_end});
-  forward->relay->start(network_, forward->origin, forward->exchange.request, start);
+  forward->relay.emplace(clock_, &sender, is_grpc(request.head) ? Needs::head : Needs::body,
+                         Relay::Handlers{shape, on_end});
+  forward->relay->keep_whole_reply();
+  forward->relay->start(real_servers_, forward->origin, forward->exchange.request, info.encrypted, start);
 }
 
 void RecordingProxy::keep(Forward& forward, const std::optional<Reply>& reply, std::string_view problem) {
@@ -87,7 +92,9 @@ void RecordingProxy::keep(Forward& forward, const std::optional<Reply>& reply, s
   bytes_kept_ += reply->body.size() + forward.exchange.request.body.size();
   seen.push_back({forward.exchange.host,
                   {head, forward.exchange.request.body},
-                  with_own_links(*reply, forward.stand_in_url, forward.own_url)});
+                  with_own_links(*reply, forward.stand_in_url, forward.own_url),
+                  forward.relay->got_http2()});
+  if (const auto lost = is_grpc(head) ? decode_grpc(seen.back(), grpc_) : ""; !lost.empty()) note(lost);
 }
 
 }  // namespace brownout

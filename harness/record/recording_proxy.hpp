@@ -6,8 +6,9 @@
 #include <optional>
 
 #include "harness/draft/traffic.hpp"
+#include "mocks/grpc/grpc_api.hpp"
+#include "mocks/http/server/connection.hpp"
 #include "mocks/http/url.hpp"
-#include "mocks/http/v1/connection.hpp"
 #include "mocks/net/tls.hpp"
 #include "mocks/proxy/relay.hpp"
 
@@ -18,7 +19,7 @@ class RecordingProxy final : private RequestHandler {
  public:
   /// `stand_ins` has the servers that answer in the place of some hosts.
   RecordingProxy(Clock& clock, Network& network, Authority& authority,
-                 std::map<std::string, Origin> stand_ins);
+                 std::map<std::string, Origin> stand_ins, const GrpcApi& grpc);
 
   std::uint16_t port() const { return listener_->port(); }
   /// No real server is still at work.
@@ -39,6 +40,9 @@ class RecordingProxy final : private RequestHandler {
 
   void dispatch(const ConnectionInfo& info, const Request& request, Duration start, Sender& sender,
                 int& id) override;
+  Duplex duplex(const ConnectionInfo&, const Request& head_only) override {
+    return grpc_.duplex(head_only.head.target, true, false);
+  }
   void abandoned(const ConnectionInfo&, const Request&, Duration) override {}
   void refused(const ConnectionInfo&, std::string_view why) override;
   void finished(int, Ending, int, Duration) override {}
@@ -48,7 +52,8 @@ class RecordingProxy final : private RequestHandler {
   void keep(Forward& forward, const std::optional<Reply>& reply, std::string_view problem);
 
   Clock& clock_;
-  Network& network_;
+  RealServers real_servers_;
+  const GrpcApi& grpc_;
   std::map<std::string, Origin> stand_ins_;
   std::size_t bytes_kept_ = 0;
   std::list<Forward> forwards_;

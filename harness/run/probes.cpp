@@ -7,6 +7,7 @@
 #include "core/base/json_path.hpp"
 #include "core/model/http_rules.hpp"
 #include "mocks/faults/fault.hpp"
+#include "mocks/grpc/status.hpp"
 
 namespace brownout {
 namespace {
@@ -56,7 +57,9 @@ class OtherPermanentError final : public Fault {
 
   void apply(Delivery& delivery, const FaultContext& context, FaultMemory& memory) const override {
     fault_->apply(delivery, context, memory);
-    if (is_not_found(delivery.reply->status)) delivery.reply->status = other_permanent_status;
+    if (!is_not_found(delivery.reply->status)) return;
+    delivery.reply->status = other_permanent_status;
+    erase_header(delivery.reply->headers, grpc_status_header);
   }
 
  private:

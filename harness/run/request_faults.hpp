@@ -2,7 +2,7 @@
 
 #include <compare>
 #include <span>
-#include <string_view>
+#include <string>
 
 #include "core/model/history.hpp"
 
@@ -21,30 +21,34 @@ struct RequestTraits {
   bool has_items = false;        ///< it is a batch, of which a part may fail
   bool has_session = false;      ///< of an MCP server
 
+  bool is_http2 = false;
+  bool is_grpc = false;
+  bool has_messages = false;  ///< its reply is a stream of gRPC
+
+  bool is_plain_http() const { return !is_bytes && !is_grpc; }
   auto operator<=>(const RequestTraits&) const = default;
 };
 
 RequestTraits traits_of(const Exchange& exchange, const RouteFacts& route, bool restarts);
 
 struct RequestFault {
-  /// What it is for, beyond being survived.
-  enum class Role { ordinary, outage, hang, hint, late_commit, crash };
+  /// What it is for, beyond being survived. A `survey` or a `count` only fills in the policy card.
+  enum class Role { ordinary, outage, hang, stall, hint, late_commit, crash, survey, count };
+  /// The requests that it is worded for.
+  enum class Scope { plain_http, grpc, any_http, any };
 
-  std::string_view name;     ///< for a file's name
-  std::string_view heading;  ///< for a grid
-  std::string_view phrase;   ///< follows the name of a request
-  std::string_view keys;     ///< of its [[fault]] table
+  std::string name;     ///< for a file's name
+  std::string heading;  ///< for a grid
+  std::string phrase;   ///< follows the name of a request
+  std::string keys;     ///< of its [[fault]] table
+  Scope scope = Scope::plain_http;
   bool RequestTraits::* needs = nullptr;
   Role role = Role::ordinary;
   bool must_be_retried = false;  ///< once, on a read
   bool is_variant = false;       ///< most clients take it as they take a simpler one
 
-  bool works_on_bytes = false;
-
-  bool fits(const RequestTraits& traits) const {
-    return (!needs || traits.*needs) && (works_on_bytes || !traits.is_bytes) &&
-           (traits.restarts || role != Role::crash);
-  }
+  bool fits(const RequestTraits& traits) const;
+  bool is_only_for_card() const { return role == Role::survey || role == Role::count; }
 };
 
 /// From the simplest to the most involved.

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "mocks/http/v1/connection.hpp"
+#include "mocks/http/server/connection.hpp"
 
 namespace brownout {
 

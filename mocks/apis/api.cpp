@@ -1,6 +1,7 @@
 #include "mocks/apis/api.hpp"
 
 #include "mocks/http/event_stream.hpp"
+#include "mocks/routing/parsed_request.hpp"
 
 namespace brownout {
 
@@ -20,6 +21,11 @@ std::vector<std::string_view> api_names() {
   std::vector<std::string_view> names;
   for (const Api* api : all_apis()) names.push_back(api->name());
   return names;
+}
+
+const Api* dialect_of(const ParsedRequest& parsed) {
+  const bool is_stripe = parsed.route() && parsed.route()->idempotency == Idempotency::stripe;
+  return !parsed.api() && is_stripe ? &stripe_api() : parsed.api();
 }
 
 Reply usual_error(const Api* api, int status, std::string_view message, const ParsedRequest& parsed) {

@@ -46,6 +46,7 @@ class Api {
   struct Aside {
     Reply reply;
     int given_up = 0;  ///< an exchange that the client says it has left
+    Continuation goes_on;
   };
 
   virtual ~Api() = default;
@@ -78,6 +79,10 @@ class Api {
   virtual void wrap(Reply& /*reply*/, const ApiRequest& /*request*/, bool /*as_stream*/) const {}
   /// The last word on whatever is sent, faults included.
   virtual void finish(Delivery& /*delivery*/, const ApiRequest& /*request*/) const {}
+  /// Makes the bytes for the wire, where those are not what the history shows.
+  virtual void encode(Delivery& /*delivery*/, const ApiRequest& /*request*/) const {}
+  /// The other way, for the reply of a real server.
+  virtual Reply decoded(Reply real, const ParsedRequest& /*parsed*/) const { return real; }
 
   virtual Reply error(int status, std::string_view message, const ParsedRequest& parsed) const = 0;
   virtual Reply named_error(NamedError error, const ParsedRequest& parsed) const;
@@ -100,10 +105,8 @@ const Api& stripe_api();
 std::span<const Api* const> all_apis();
 std::vector<std::string_view> api_names();
 
-/// In which a request to this route, or to none, gets its errors. Null for plain ones.
-inline const Api* dialect_of(const UpstreamSpec& upstream, const RouteSpec* route) {
-  return !upstream.api && route && route->idempotency == Idempotency::stripe ? &stripe_api() : upstream.api;
-}
+/// In which a request gets its errors, once it is routed. Null for plain ones.
+const Api* dialect_of(const ParsedRequest& parsed);
 
 /// An error reply in the API's dialect, or a plain one.
 Reply usual_error(const Api* api, int status, std::string_view message, const ParsedRequest& parsed);

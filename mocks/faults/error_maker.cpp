@@ -20,7 +20,8 @@ Reply ErrorMaker::completed(Reply reply, const FaultContext& context, std::optio
     if (has_own_body_) reply.body = std::move(own.body);
     set_headers(reply.headers, own.headers);
   }
-  if (wait && (has_spelling_ || !context.api || !context.api->put_hint(reply, *wait)))
+  const bool is_spelt = has_spelling_ && context.protocol != Protocol::grpc;
+  if (wait && (is_spelt || !context.api || !context.api->put_hint(reply, *wait)))
     add_hint(reply.headers, *wait, context);
   return reply;
 }

@@ -19,6 +19,14 @@ std::string http_date(std::chrono::sys_seconds moment, DateSpelling spelling) {
   return fmt::format(fmt::runtime(pattern), fmt::gmtime(std::time_t{moment.time_since_epoch().count()}));
 }
 
+std::string_view date_header(std::chrono::system_clock::time_point calendar) {
+  thread_local std::chrono::sys_seconds second{};
+  thread_local std::string text;
+  const auto now = std::chrono::floor<std::chrono::seconds>(calendar);
+  if (text.empty() || now != second) text = http_date(second = now);
+  return text;
+}
+
 std::optional<std::chrono::sys_seconds> parse_http_date(const std::string& text) {
   for (const char* pattern : date_patterns) {
     std::tm parts{};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -8,14 +9,28 @@
 
 namespace brownout {
 
-/// What follows the last byte that is sent.
-enum class Finish { complete, complete_and_close, close, reset, hang };
+/// What follows the last byte that is sent. A connection of HTTP/1 is its only stream, so there all that end
+/// a stream end the connection.
+enum class Finish {
+  complete,
+  hang,           ///< nothing, on this stream
+  cut,            ///< this stream ends before its reply has
+  reset_stream,   ///< the same, and on HTTP/1 with an RST
+  refuse_stream,  ///< this stream is said not to have been processed
+  goaway,         ///< so are all later ones
+  freeze,         ///< nothing, on any stream
+  close,
+  reset,
+};
 
 /// How the subject is to be ended.
 struct Crash {
   std::optional<Duration>
       grace;  ///< it gets SIGTERM, and SIGKILL this much later. Without it, SIGKILL at once
 };
+
+/// Gets more of a request's body as it comes, and gives what the reply is to go on with.
+using Continuation = std::function<std::string(std::string_view)>;
 
 /// How a request is answered on the wire. A fault works by changing one of these.
 struct Delivery {
@@ -26,10 +41,11 @@ struct Delivery {
   Duration silence{};                 ///< between the last byte and the `finish`
   double rate = 0;                    ///< bytes a second, if they are limited
   std::optional<double> share;        ///< of the body that is sent
-  std::optional<std::size_t> events;  ///< how many events of the body are sent
+  std::optional<std::size_t> events;  ///< how many events, or messages of gRPC, are sent
   std::string last_event;             ///< follows those
   Finish finish = Finish::complete;
   std::optional<Crash> crash;
+  Continuation goes_on;  ///< if it is set, the reply ends only when its request does
 
   bool fails = false;      ///< the good reply is kept from the client
   bool permanent = false;  ///< no retry can cure it

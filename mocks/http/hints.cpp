@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "core/base/json_path.hpp"
+#include "mocks/grpc/status.hpp"
 #include "mocks/http/date.hpp"
 
 namespace brownout {
@@ -67,6 +68,11 @@ std::optional<Duration> hinted_wait(const Pairs& headers, CalendarTime sent) {
   // The usual error has only its Content-Type.
   const auto may_hint = [](const auto& header) { return !iequals(header.first, "Content-Type"); };
   if (std::ranges::none_of(headers, may_hint)) return std::nullopt;
+  // The channels of gRPC read no other.
+  if (find_header(headers, grpc_status_header)) {
+    const auto pushback = plain_number(find_header(headers, grpc_pushback_header).value_or(""));
+    return pushback ? std::optional(from_seconds(*pushback / 1000)) : std::nullopt;
+  }
   for (const auto* name : {"retry-after-ms", "x-amz-retry-after"}) {
     if (const auto milliseconds = plain_number(find_header(headers, name).value_or("")))
       return from_seconds(*milliseconds / 1000);
@@ -102,6 +108,11 @@ void move_dates(Pairs& headers, Duration skipped) {
 }
 
 bool is_permanent(const Reply& reply) {
+  if (const auto code = grpc_code_of(reply); code && code != GrpcCode::ok) {
+    // A pushback that is negative, or no number, says not to retry.
+    return find_header(reply.headers, grpc_pushback_header) ? !hinted_wait(reply.headers, {})
+                                                            : is_permanent(*code);
+  }
   if (reply.status < 400) return false;
   for (const auto* name : {"x-should-retry", "Stripe-Should-Retry"}) {
     const auto advice = find_header(reply.headers, name).value_or("");

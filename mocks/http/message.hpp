@@ -22,6 +22,7 @@ struct Head {
   std::optional<std::uint64_t> length;
   bool keep_alive = true;
   bool knows_chunks = true;  ///< HTTP/1.1
+  std::int32_t stream = 0;   ///< its id in HTTP/2, and otherwise 0
 };
 
 struct Request {
@@ -30,6 +31,7 @@ struct Request {
   std::shared_ptr<std::FILE> rest;  ///< what follows that, if the request may have to be passed on
   std::uint64_t body_bytes = 0;
   std::uint64_t body_digest = empty_digest;
+  bool is_open = false;  ///< more of its body may follow, through its Sender
 };
 
 struct Reply {
@@ -38,6 +40,7 @@ struct Reply {
   std::string body;
   bool streamed = false;  ///< sent in chunks, with no length promised
   int tokens = 0;
+  Pairs trailers;
 };
 
 /// By its type, or as a stream of events, which hold JSON.

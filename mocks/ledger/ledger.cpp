@@ -142,7 +142,7 @@ Ledger::Decision Ledger::decide_on_write(const ParsedRequest& parsed, const Exch
 Ledger::Decision Ledger::refusal(const ParsedRequest& parsed, int status, std::string_view message) const {
   const RouteSpec& route = *parsed.route();
   // A tool's error is wrapped later, like its result.
-  const Api* api = route.tool ? nullptr : dialect_of(spec_.upstreams[route.upstream], &route);
+  const Api* api = route.tool ? nullptr : dialect_of(parsed);
   if (api != &stripe_api() || status == 404 || status == 409)
     return {usual_error(api, status, message, parsed)};
   const boost::json::object error{{"type", "idempotency_error"}, {"message", message}};

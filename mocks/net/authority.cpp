@@ -204,6 +204,7 @@ const TlsContext& Authority::Keys::server(ConnectFault connect_fault, const std:
   SSL_CTX_set_session_cache_mode(context.get(), SSL_SESS_CACHE_OFF);
   SSL_CTX_set_options(context.get(), SSL_OP_NO_TICKET);
   SSL_CTX_set_num_tickets(context.get(), 0);
+  choose_protocol_by_offer(*context);
   if (any_name) {
     SSL_CTX_set_tlsext_servername_callback(context.get(), on_server_name);
     SSL_CTX_set_tlsext_servername_arg(context.get(), this);

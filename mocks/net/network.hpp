@@ -22,6 +22,8 @@ class StreamReader {
  public:
   virtual void on_bytes(std::string_view bytes) = 0;
   virtual void on_end(StreamEnd how, std::string_view why) = 0;
+  /// To a client that offered HTTP/2: the handshake of TLS is over.
+  virtual void on_secured(bool /*agreed_on_http2*/) {}
   /// What could not be sent at once has been sent.
   virtual void on_drained() {}
   /// Whether it may go on writing once the peer has closed its own side.

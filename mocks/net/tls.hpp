@@ -49,10 +49,16 @@ TlsContext system_client_context();
 /// Where the system keeps its roots.
 std::string system_roots_file();
 
+/// To whom HTTP/2 is offered in the handshake.
+enum class Http2Offer { never, if_nothing_else, always };
+
 std::unique_ptr<Stream> tls_server(std::unique_ptr<Stream> transport, const TlsContext& context,
-                                   bool or_plain = false);
+                                   bool or_plain, Http2Offer offer);
 /// A certificate that is not good for `host` ends the stream as `unreachable`, with nothing sent.
 std::unique_ptr<Stream> tls_client(std::unique_ptr<Stream> transport, const TlsContext& context,
-                                   const std::string& host);
+                                   const std::string& host, Http2Offer offer = Http2Offer::never);
+
+/// Makes a server's context choose the protocol by the `offer` of each stream.
+void choose_protocol_by_offer(ssl_ctx_st& context);
 
 }  // namespace brownout

@@ -11,12 +11,34 @@
 namespace brownout {
 namespace {
 
+// As ALPN lists them, each after its length.
+constexpr std::string_view http2_name = "\2h2";
+constexpr std::string_view http1_name = "\10http/1.1";
+
+const unsigned char* alpn_bytes(std::string_view list) {
+  return reinterpret_cast<const unsigned char*>(list.data());
+}
+
+int choose_protocol(SSL* session, const unsigned char** chosen, unsigned char* size,
+                    const unsigned char* offered, unsigned offered_size, void* /*unused*/) {
+  const auto takes = [&](std::string_view name) {
+    return SSL_select_next_proto(const_cast<unsigned char**>(chosen), size, alpn_bytes(name),
+                                 static_cast<unsigned>(name.size()), offered,
+                                 offered_size) == OPENSSL_NPN_NEGOTIATED;
+  };
+  const Http2Offer offer = *static_cast<const Http2Offer*>(SSL_get_app_data(session));
+  const bool is_offered =
+      offer == Http2Offer::always || (offer == Http2Offer::if_nothing_else && !takes(http1_name));
+  return is_offered && takes(http2_name) ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
+}
+
 /// TLS through memory buffers, so that it runs over any Stream and a fault still reaches the transport.
 class TlsStream final : public Stream, private StreamReader {
  public:
-  TlsStream(std::unique_ptr<Stream> transport, const TlsContext& context)
-      : transport_(std::move(transport)), session_(SSL_new(context.get()), SSL_free) {
+  TlsStream(std::unique_ptr<Stream> transport, const TlsContext& context, Http2Offer offer)
+      : transport_(std::move(transport)), session_(SSL_new(context.get()), SSL_free), offer_(offer) {
     if (!session_) throw std::bad_alloc();
+    SSL_set_app_data(session_.get(), &offer_);
     SSL_set_bio(session_.get(), BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()));
   }
 
@@ -62,6 +84,13 @@ class TlsStream final : public Stream, private StreamReader {
 
   bool handshake_done() const { return SSL_is_init_finished(session_.get()) == 1; }
 
+  bool agreed_on_http2() const {
+    const unsigned char* name = nullptr;
+    unsigned size = 0;
+    SSL_get0_alpn_selected(session_.get(), &name, &size);
+    return std::string_view(reinterpret_cast<const char*>(name), size) == http2_name.substr(1);
+  }
+
   void send_records() {
     BIO* out = SSL_get_wbio(session_.get());
     char* bytes = nullptr;
@@ -86,13 +115,15 @@ class TlsStream final : public Stream, private StreamReader {
     if (mode_ == Mode::plain) return reader_->on_bytes(bytes);
     BIO_write(SSL_get_rbio(session_.get()), bytes.data(), static_cast<int>(bytes.size()));
     std::string plain;
+    const bool was_secured = handshake_done();
     const int stop = decrypt(plain);
     const bool failed = stop != SSL_ERROR_WANT_READ && stop != SSL_ERROR_ZERO_RETURN;
     const std::string why = failed ? failure() : "";
     broken_ = broken_ || failed;
     send_records();
     const std::weak_ptr alive = session_;
-    if (!failed && handshake_done() && !early_.empty()) {
+    if (!failed && !was_secured && handshake_done()) reader_->on_secured(agreed_on_http2());
+    if (!alive.expired() && !failed && handshake_done() && !early_.empty()) {
       write(std::exchange(early_, {}));
       if (backlog() == 0) reader_->on_drained();
     }
@@ -119,6 +150,7 @@ class TlsStream final : public Stream, private StreamReader {
 
   std::unique_ptr<Stream> transport_;
   std::shared_ptr<SSL> session_;
+  Http2Offer offer_;
   StreamReader* reader_ = nullptr;
   std::string early_;  ///< written before the handshake was over
   bool broken_ = false;
@@ -127,18 +159,26 @@ class TlsStream final : public Stream, private StreamReader {
 
 }  // namespace
 
+void choose_protocol_by_offer(SSL_CTX& context) {
+  SSL_CTX_set_alpn_select_cb(&context, choose_protocol, nullptr);
+}
+
 std::unique_ptr<Stream> tls_server(std::unique_ptr<Stream> transport, const TlsContext& context,
-                                   bool or_plain) {
-  auto stream = std::make_unique<TlsStream>(std::move(transport), context);
+                                   bool or_plain, Http2Offer offer) {
+  auto stream = std::make_unique<TlsStream>(std::move(transport), context, offer);
   if (or_plain) stream->allow_plain();
   SSL_set_accept_state(stream->session());
   return stream;
 }
 
 std::unique_ptr<Stream> tls_client(std::unique_ptr<Stream> transport, const TlsContext& context,
-                                   const std::string& host) {
-  auto stream = std::make_unique<TlsStream>(std::move(transport), context);
+                                   const std::string& host, Http2Offer offer) {
+  auto stream = std::make_unique<TlsStream>(std::move(transport), context, offer);
   SSL* session = stream->session();
+  if (offer == Http2Offer::always) {
+    const std::string both = std::string(http2_name).append(http1_name);
+    SSL_set_alpn_protos(session, alpn_bytes(both), static_cast<unsigned>(both.size()));
+  }
   SSL_set_connect_state(session);
   SSL_set_verify(session, SSL_VERIFY_PEER, nullptr);
   if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session), host.c_str()) != 1) {

@@ -1,6 +1,9 @@
 #include "mocks/proxy/relay.hpp"
 
 #include "core/base/strings.hpp"
+#include "mocks/http/grpc_frames.hpp"
+#include "mocks/http/v1/fetch.hpp"
+#include "mocks/http/v2/http2_fetch.hpp"
 #include "mocks/limits.hpp"
 
 namespace brownout {
@@ -20,15 +23,39 @@ Relay::~Relay() {
   if (fetch_) clock_.release();
 }
 
-void Relay::start(Network& network, const Origin& origin, const Request& request, Duration at) {
+void Relay::start(RealServers& servers, const Origin& origin, const Request& request, bool came_encrypted,
+                  Duration at) {
+  // In clear nothing is negotiated, so only a client that opened with HTTP/2 vouches for its server.
+  prefers_http2_ = request.head.stream != 0 && (origin.tls || !came_encrypted);
   head_only_ = request.head.method == "HEAD";
-  alarm_.set(at, [this, &network, &origin, &request] {
-    Fetch::Handlers handlers{[this](Head& head) { on_head(head); }, [this](auto piece) { on_body(piece); },
-                             [this](FetchError error, auto why) { finish(error, why); }};
-    fetch_ = std::make_unique<Fetch>(network, origin, origin.tls ? system_client_context() : nullptr, request,
-                                     std::move(handlers));
+  has_whole_request_ = !request.is_open;
+  alarm_.set(at, [this, &servers, &origin, &request] {
+    fetch(servers, origin, request);
     clock_.hold();
+    if (request.is_open) fetch_->send_more(std::exchange(early_, {}), has_whole_request_);
   });
+}
+
+void Relay::fetch(RealServers& servers, const Origin& origin, const Request& request) {
+  const auto on_end = [this, &servers, &origin, &request](FetchError error, std::string_view why) {
+    if (error != FetchError::not_http2 || is_grpc(request.head)) return finish(error, why);
+    servers.without_http2.insert(authority_of(origin.address));
+    fetch(servers, origin, request);
+  };
+  Fetching::Handlers handlers{[this](Head& head) { on_head(head); }, [this](auto piece) { on_body(piece); },
+                              on_end, [this](Pairs& trailers) { on_trailers(trailers); }};
+  const TlsContext trust = origin.tls ? system_client_context() : nullptr;
+  if (is_grpc(request.head) ||
+      (prefers_http2_ && !servers.without_http2.contains(authority_of(origin.address)))) {
+    fetch_ = std::make_unique<Http2Fetch>(servers.network, origin, trust, request, std::move(handlers));
+  } else {
+    fetch_ = std::make_unique<Fetch>(servers.network, origin, trust, request, std::move(handlers));
+  }
+}
+
+void Relay::more_of_request(std::string_view piece, bool is_last) {
+  has_whole_request_ = is_last;
+  fetch_ ? fetch_->send_more(piece, is_last) : void(early_ += piece);
 }
 
 void Relay::resume() { fetch_->pause(false); }
@@ -40,7 +67,9 @@ void Relay::detach() {
   // Nobody wants the rest of a stream or of a download, and a server that never answers must not keep the
   // run waiting.
   const auto patience = reply_ ? std::chrono::seconds{1} : std::chrono::seconds{10};
-  const bool enough = reply_ && (reply_->streamed || reply_->body.size() >= bytes_for_the_ledger);
+  // In gRPC only the trailers say whether a write was carried out.
+  const bool enough = reply_ && ((reply_->streamed && !is_grpc(reply_->headers)) ||
+                                 reply_->body.size() >= bytes_for_the_ledger);
   alarm_.set(clock_.now() + (enough ? Duration::zero() : patience),
              [this] { finish(FetchError::broken, "no reply came"); });
 }
@@ -49,11 +78,19 @@ void Relay::on_head(Head& head) {
   erase_hop_headers(head.headers);
   length_ = head.length;
   if (head_only_ && length_) head.headers.emplace_back("Content-Length", std::to_string(*length_));
+  got_http2_ = head.stream != 0;
   const bool events =
-      lower(find_header(head.headers, "Content-Type").value_or("")).starts_with("text/event-stream");
+      is_grpc(head.headers)
+          ? length_ != 0
+          : lower(find_header(head.headers, "Content-Type").value_or("")).starts_with("text/event-stream");
   reply_ = Reply{.status = head.status, .headers = std::move(head.headers), .streamed = events};
   if (events) length_.reset();
   if (sender_ && (needs_ == Needs::head || head_only_)) stream_from_here();
+}
+
+void Relay::on_trailers(Pairs& trailers) {
+  reply_->trailers = std::move(trailers);
+  if (handlers_.on_trailers) handlers_.on_trailers(*reply_);
 }
 
 void Relay::stream_from_here() {
@@ -66,7 +103,7 @@ void Relay::stream_from_here() {
 
 void Relay::on_body(std::string_view piece) {
   const bool gathering = sender_ && !streaming_ && needs_ == Needs::body;
-  const auto room = gathering ? limits::body_in_memory : bytes_for_the_ledger;
+  const auto room = gathering || keeps_whole_ ? limits::body_in_memory : bytes_for_the_ledger;
   if (reply_->body.size() < room) reply_->body += piece;
   if (!sender_) return;
   if (!streaming_) {
@@ -81,7 +118,7 @@ void Relay::on_body(std::string_view piece) {
 void Relay::finish(FetchError error, std::string_view why) {
   const std::string problem(reply_ ? "" : why);
   if (sender_ && streaming_) {
-    sender_->end(error == FetchError::none);
+    sender_->end(error == FetchError::none, reply_->trailers);
   } else if (sender_) {
     Reply reply = reply_ ? *reply_ : error_reply(502, "The real server could not be reached: " + problem);
     sender_->send(handlers_.shape(std::move(reply), !head_only_));

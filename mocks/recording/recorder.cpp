@@ -1,12 +1,15 @@
 #include "mocks/recording/recorder.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "core/secrets/names.hpp"
 #include "core/secrets/redaction.hpp"
+#include "mocks/grpc/status.hpp"
+#include "mocks/http/grpc_frames.hpp"
 #include "mocks/http/hints.hpp"
 #include "mocks/http/ranges.hpp"
 #include "mocks/limits.hpp"
@@ -32,6 +35,21 @@ std::string transcribe(std::string first_line, const Pairs& headers, std::string
     text.replace(limits::recorded_field_bytes, std::string::npos, "...\n");
   if (!body.empty()) text.append("\n").append(body.substr(0, limits::recorded_field_bytes));
   return body.size() > limits::recorded_field_bytes ? text + "..." : text;
+}
+
+GrpcCall grpc_call_of(const Head& head, Duration start) {
+  GrpcCall call;
+  if (const auto timeout = parse_grpc_timeout(find_header(head.headers, "grpc-timeout").value_or("")))
+    call.deadline = std::min(start + *timeout, forever);
+  const auto attempts = find_header(head.headers, "grpc-previous-rpc-attempts").value_or("");
+  if (is_digits(attempts)) std::from_chars(attempts.begin(), attempts.end(), call.previous_attempts);
+  return call;
+}
+
+void plan_grpc_status(Exchange& exchange, const Reply& reply) {
+  const auto code = grpc_code_of(reply);
+  exchange.grpc->code = code ? name_of(*code) : "";
+  exchange.detail.planned_status = reply.status;
 }
 
 }  // namespace
@@ -78,6 +96,8 @@ Exchange& Recorder::open(Exchange known, const ParsedRequest& parsed,
   exchange.key = clipped(flat.key);
   exchange.detail.request = std::move(flat.fields);
   exchange.ref = clipped(exchange.ref);
+  if (request.head.stream != 0) exchange.stream = request.head.stream;
+  if (parsed.is_grpc()) exchange.grpc = grpc_call_of(request.head, exchange.start);
   exchange.body_bytes = request.body_bytes;
   exchange.body_digest = request.body_digest;
   if (exchange.id == 0) return exchange;
@@ -105,7 +125,7 @@ void Recorder::transcribe_request(int id, const ParsedRequest& parsed) {
 
 void Recorder::keep_reply(int id, const Reply& reply) {
   if (reply.status / 100 != 2 || reply.body.size() > limits::compared_reply_bytes ||
-      reply.body.size() >= room_for_replies_)
+      reply.body.size() >= room_for_replies_ || is_grpc(reply.headers))
     return;
   room_for_replies_ -= reply.body.size();
   at(id).detail.reply = std::make_shared<std::string>(reply.body);
@@ -126,23 +146,45 @@ void Recorder::plan(int id, const Delivery& delivery) {
     const std::string target = origin_form(*location);
     exchange.detail.location = clipped(target.substr(0, target.find('?')));
   }
+  exchange.detail.reply_is_stream = reply.streamed;
+  exchange.detail.may_leave = delivery.goes_on && delivery.over == Duration::zero() && delivery.rate == 0;
+  if (exchange.grpc) plan_grpc_status(exchange, reply);
   keep_reply(id, reply);
-  if (exchange.transcript) {
-    const auto first_line = fmt::format("{} {}", reply.status, reason_phrase(reply.status));
-    exchange.transcript->reply = transcribe(first_line, reply.headers, reply.body);
-    transcript_bytes_ += exchange.transcript->reply.size();
-    for (const auto& [name, value] : reply.headers) {
-      if (is_credential_name(name)) learn_header(secrets_, name, value);
-    }
+  transcribe_reply(id, reply);
+}
+
+void Recorder::transcribe_reply(int id, const Reply& reply) {
+  Exchange& exchange = at(id);
+  if (!exchange.transcript) return;
+  const auto code = exchange.grpc ? grpc_code_of(reply) : std::nullopt;
+  const auto first_line =
+      code ? std::string(name_of(*code)) : fmt::format("{} {}", reply.status, reason_phrase(reply.status));
+  const bool is_undecoded = is_grpc(reply.headers) && !reply.body.empty();
+  exchange.transcript->reply =
+      transcribe(first_line, reply.headers, is_undecoded ? "(protobuf)" : std::string_view(reply.body));
+  transcript_bytes_ += exchange.transcript->reply.size();
+  for (const auto& [name, value] : reply.headers) {
+    if (is_credential_name(name)) learn_header(secrets_, name, value);
   }
+}
+
+void Recorder::note_real_status(int id, const Reply& reply) {
+  Exchange& exchange = at(id);
+  const auto code = grpc_code_of(reply);
+  if (!exchange.grpc || !code || exchange.ending != Ending::open || exchange.failed) return;
+  exchange.grpc->code = name_of(*code);
+  exchange.detail.planned_status = http_status_for(*code);
+  exchange.detail.invites_retry = code != GrpcCode::ok && !is_permanent(reply);
 }
 
 void Recorder::close(int id, Ending ending, int status, Duration at) {
   last_activity_ = std::max(last_activity_, at);
   if (id == 0) return;
   Exchange& exchange = this->at(id);
+  if (exchange.detail.may_leave && status != 0 && ending != Ending::dropped) ending = Ending::replied;
   exchange.ending = ending;
-  exchange.status = status;
+  exchange.status = exchange.grpc && status != 0 ? exchange.detail.planned_status : status;
+  if (exchange.grpc && ending != Ending::replied) exchange.grpc->code.clear();
   exchange.end = at;
   exchange.failed = exchange.failed || ending != Ending::replied || exchange.detail.invites_retry;
   exchange.detail.opened_by_its_end = static_cast<int>(run_.exchanges.size());

@@ -33,6 +33,10 @@ class Recorder {
   void plan(int id, const Delivery& delivery);
   /// The good reply as the client gets it.
   void keep_reply(int id, const Reply& reply);
+  /// Its text, if its request's is kept.
+  void transcribe_reply(int id, const Reply& reply);
+  /// A real server's reply has ended, with trailers that may say that the call failed after all.
+  void note_real_status(int id, const Reply& reply);
   void close(int id, Ending ending, int status, Duration at);
   /// Valid until the next exchange opens.
   Exchange& at(int id) { return id == 0 ? unrecorded_ : run_.exchanges[id - 1]; }

@@ -7,6 +7,7 @@
 #include "core/base/strings.hpp"
 #include "core/identity/decompress.hpp"
 #include "core/identity/multipart.hpp"
+#include "mocks/grpc/message_fields.hpp"
 #include "mocks/limits.hpp"
 
 namespace brownout {
@@ -78,7 +79,13 @@ bool ParsedRequest::satisfies(const Match& match) const {
   return std::ranges::all_of(match.header, has_header) && std::ranges::all_of(match.body_contains, in_body) &&
          (match.query.empty() || has_all(query_fields(), match.query)) &&
          (match.form.empty() || has_all(form_fields(), match.form)) &&
-         (match.json.empty() || (json() && is_subset(parse_json(match.json).value(), *json())));
+         (match.json.empty() || has_json(match.json));
+}
+
+bool ParsedRequest::has_json(const std::string& part) const {
+  if (!json()) return false;
+  const auto wanted = parse_json(part).value();
+  return is_grpc() ? message_has(*json(), wanted) : is_subset(wanted, *json());
 }
 
 std::string ParsedRequest::path_parameter(std::string_view name) const {
@@ -102,7 +109,9 @@ std::optional<std::string> ParsedRequest::field(std::string_view name) const {
   if (part == "form") return first_value(form_fields(), rest);
   if (part == "header") return std::string(find_header(request_.head.headers, rest).value_or(""));
   if (part != "json") return std::nullopt;
-  const auto* value = json() ? find_field(*json(), rest) : nullptr;
+  const auto* value = !json()     ? nullptr
+                      : is_grpc() ? find_in_message(*json(), rest)
+                                  : find_field(*json(), rest);
   return value && !value->is_null() ? as_text(*value) : "";
 }
 
@@ -130,6 +139,8 @@ FieldHints ParsedRequest::field_hints() const {
         name = "path." + std::to_string(i);
     }
   }
+  for (const auto& name : is_grpc() ? hints.ignored : decltype(hints.ignored){})
+    hints.ignored.push_back(with_proto_names(name));
   return hints;
 }
 
@@ -145,6 +156,11 @@ FlatRequest ParsedRequest::flattened(std::chrono::system_clock::time_point now) 
   if (route_ && !route_->key.empty()) flat.key = name_from(route_->key);
   if (meaning_.protocol != Protocol::plain) flat.fields.protocol = meaning_.protocol;
   if (route_ && route_->is_model) flat.fields.only_reads = true;
+  if (is_grpc()) {
+    const bool is_said_to_write = route_ && ((route_->effect && !route_->catch_all) || route_->undoes);
+    flat.fields.intent = is_said_to_write && route_->effect ? Intent::creates : meaning_.intent;
+    flat.fields.only_reads = meaning_.intent == Intent::reads && !is_said_to_write;
+  }
   return flat;
 }
 

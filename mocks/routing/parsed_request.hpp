@@ -45,9 +45,16 @@ class ParsedRequest {
     std::shared_ptr<const boost::json::value> arguments;  ///< in place of its JSON
     std::shared_ptr<const std::string> body;              ///< without the API's own framing
     Protocol protocol = Protocol::plain;
+    const GrpcMethod* method = nullptr;
+    Intent intent = Intent::unclear;
+    std::string problem;  ///< why its body cannot be decoded
   };
   const Meaning& meaning() const { return meaning_; }
   void set_meaning(Meaning meaning) { meaning_ = std::move(meaning); }
+  bool is_grpc() const { return meaning_.protocol == Protocol::grpc; }
+  /// Its upstream's, or that of gRPC. Null if it has none.
+  const Api* api() const { return api_; }
+  void set_api(const Api* api) { api_ = api; }
   /// The JSON of the body as it came.
   const boost::json::value* envelope() const;
 
@@ -66,10 +73,12 @@ class ParsedRequest {
 
  private:
   FieldHints field_hints() const;
+  bool has_json(const std::string& part) const;
   std::string path_parameter(std::string_view name) const;
 
   const Request& request_;
   const RouteSpec* route_ = nullptr;
+  const Api* api_ = nullptr;
   Meaning meaning_;
   std::string target_;
   std::size_t path_size_;

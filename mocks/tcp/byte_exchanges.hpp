@@ -6,7 +6,7 @@
 
 #include "core/base/clock.hpp"
 #include "mocks/faults/fault_plan.hpp"
-#include "mocks/http/request_handler.hpp"
+#include "mocks/http/server/request_handler.hpp"
 #include "mocks/recording/recorder.hpp"
 #include "mocks/subject_state.hpp"
 #include "mocks/tcp/dialogue.hpp"

@@ -59,6 +59,12 @@ void fields(Is<Transcript> auto& x, auto&& f) {
   f("reply", x.reply);
 }
 
+void fields(Is<GrpcCall> auto& x, auto&& f) {
+  f("code", x.code, As::null_if_none);
+  f("deadline_ms", x.deadline);
+  f("previous_attempts", x.previous_attempts);
+}
+
 void fields(Is<Exchange> auto& x, auto&& f) {
   f("id", x.id, As::required);
   f("call", x.call, As::null_if_none);
@@ -98,6 +104,8 @@ void fields(Is<Exchange> auto& x, auto&& f) {
   f("follows", x.follows);
   f("ambiguous", x.ambiguous);
   f("replaces", x.replaces, As::null_if_none);
+  f("stream", x.stream, As::if_present);
+  f("grpc", x.grpc, As::if_present);
   f("transcript", x.transcript);
 }
 
@@ -287,6 +295,18 @@ void fields(Is<Shard> auto& x, auto&& f) {
   f("positions", x.positions);
 }
 
+void fields(Is<GrpcPolicy> auto& x, auto&& f) {
+  f("max_attempts", x.max_attempts);
+  f("max_attempts_exact", x.max_attempts_exact);
+  f("initial_backoff_ms", x.initial_backoff);
+  f("backoff_multiplier", x.backoff_multiplier);
+  f("max_backoff_ms", x.max_backoff);
+  f("retryable_status_codes", x.retryable_codes);
+  f("hedging_delay_ms", x.hedging_delay);
+  f("deadline_ms", x.deadline);
+  f("renews_deadline", x.renews_deadline);
+}
+
 void fields(Is<ObservedPolicy> auto& x, auto&& f) {
   f("attempts", x.attempts);
   f("attempts_exact", x.attempts_exact);
@@ -304,6 +324,7 @@ void fields(Is<ObservedPolicy> auto& x, auto&& f) {
   f("expect_block", x.expect_block);
   f("routes", x.routes);
   f("requests", x.requests);
+  f("grpc", x.grpc, As::if_present);
 }
 
 void fields(Is<Coverage> auto& x, auto&& f) {

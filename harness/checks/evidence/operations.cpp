@@ -166,7 +166,8 @@ bool CallWork::met_refusal(std::string_view upstream) const {
 
 bool found_nothing(const Operation& operation) {
   const Exchange& last = operation.last();
-  return !operation.hidden() && !is_write(last.method) && is_not_found(last.status);
+  const bool may_read = last.grpc ? last.detail.request.intent != Intent::creates : !is_write(last.method);
+  return !operation.hidden() && may_read && is_not_found(last.status);
 }
 
 void build_operations(CallWork& work, const Routes& routes, const Learnt& learnt) {

@@ -13,12 +13,21 @@ bool is_stack_repeat(const Gap& gap, Duration allowance) {
   return before.reused && before.symptom == Symptom::dropped && gap.length <= allowance;
 }
 
+/// A request that was not processed may be sent again at once, and that is no attempt. But not for ever.
+bool is_free_repeat(const Gap& gap, int& in_a_row, Duration allowance) {
+  constexpr int most_in_a_row = 20;
+  const bool was_unprocessed = gap.before->symptom == Symptom::unprocessed;
+  in_a_row = was_unprocessed && gap.length <= allowance ? in_a_row + 1 : 0;
+  return was_unprocessed && in_a_row <= most_in_a_row;
+}
+
 /// `attempts_before` had its key, but are in earlier chains: the client rejected a reply that looked good.
 void find_gaps(Chain& chain, int attempts_before, Duration allowance) {
   constexpr std::size_t most_side_by_side = 8;
   chain.own_attempts = 1;
   int in_a_row = 1;
   int sure_waits = 0;
+  int free_repeats = 0;
   for (std::size_t i = 1; i < chain.attempts.size(); ++i) {
     Gap gap{.before = chain.attempts[i - 1],
             .after = chain.attempts[i],
@@ -44,6 +53,7 @@ void find_gaps(Chain& chain, int attempts_before, Duration allowance) {
       }
       continue;
     }
+    if (is_free_repeat(gap, free_repeats, allowance)) continue;
     if (gap.after->corrected) {
       // A client renews its token at once, and may then start its schedule and its count again.
       // One that renews it on every attempt is in a loop.
@@ -56,6 +66,8 @@ void find_gaps(Chain& chain, int attempts_before, Duration allowance) {
     if (hedge) continue;
     chain.gaps.push_back(gap);
     if (!gap.hinted) ++sure_waits;
+    // After a pushback, gRPC starts its backoff again.
+    if (gap.hinted && gap.before->grpc) sure_waits = 0;
   }
 }
 

@@ -51,6 +51,12 @@ void judge_finishes(const Evidence& evidence, Tally& tally) {
       const auto& chains = run.chains_in_call[number];
       if (std::ranges::none_of(chains, [&](const Chain* chain) { return chain->end() >= call.end; }))
         seen.fix = {"bound the number of attempts, and stop background work when the call has failed."};
+      const auto waits_without_deadline = [&](const Chain* chain) {
+        return chain->end() >= call.end && chain->last().grpc && !chain->last().grpc->deadline;
+      };
+      if (std::ranges::any_of(chains, waits_without_deadline))
+        seen.fix = {
+            "give every call a deadline, or set `timeout` in its service config: gRPC has none by default."};
     }
     tally.fail(std::move(seen));
   });

@@ -20,6 +20,8 @@ Advice advice_for(const Operation& operation) {
                 "note a tool's error, `isError` included, and end as a failure or as degraded: a model's "
                 "last words do not say whether the work was done.",
             .route = "If the agent can do without this tool, mark its route optional = true."};
+  if (last.grpc && (last.symptom == Symptom::soft_error || last.symptom == Symptom::cut_body))
+    return {"wait for the call's status, which follows its messages, and fail or retry unless it is OK."};
   if (last.symptom == Symptom::soft_error)
     return {"look for the error in the body of a 200, and fail or retry when it is there."};
   if (last.symptom == Symptom::cut_body)

@@ -7,6 +7,13 @@
 namespace brownout {
 namespace {
 
+constexpr Advice grpc_permanent_fix{
+    .program =
+        "keep retryableStatusCodes, and any retry loop of your own, to UNAVAILABLE, RESOURCE_EXHAUSTED, "
+        "ABORTED and the like, and stop at a negative pushback.",
+    .scenario = "If this service means that code as a transient one, set permanent = false on its fault.",
+    .skip_if = "this service means that code as a transient one"};
+
 void judge_stops_on_permanent(const Evidence& evidence, Tally& tally) {
   each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
     if (!std::ranges::any_of(chain.attempts, &Exchange::permanent) || !tally.can_follow(run, chain)) return;
@@ -15,11 +22,12 @@ void judge_stops_on_permanent(const Evidence& evidence, Tally& tally) {
       if (!gap.before->permanent) continue;
       return tally.fail(
           {{fmt::format("{} got {}, which is permanent, and was sent again, {} in all", describe(*gap.before),
-                        gap.before->status, counted(chain.attempts.size(), "time")),
+                        status_of(*gap.before), counted(chain.attempts.size(), "time")),
             "it to stop"},
            run.number,
            chain.first().call,
-           chain.ids()});
+           chain.ids(),
+           gap.before->grpc ? grpc_permanent_fix : Advice{}});
     }
   });
   tally.conclude("no permanent error was retried", "no permanent error was injected");

@@ -138,7 +138,7 @@ bool abandoned_after_restart(const CallWork& work) {
       const bool is_crash = attempt->symptom == Symptom::crash;
       if (attempt->detail.restarts != chain->first().detail.restarts || (was_struck && !is_crash))
         return false;
-      if (is_crash ? attempt->key.empty() && is_write(attempt->method) : attempt->failed) return false;
+      if (is_crash ? attempt->key.empty() && attempt->may_write() : attempt->failed) return false;
       was_struck = was_struck || (is_crash && attempt->failed);
     }
   }

@@ -37,13 +37,16 @@ void judge_within_chains(const Evidence& evidence, Tally& tally) {
   const Cancellations cancellations = cancellations_in(evidence);
   each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
     const auto keyed = [](const Exchange* attempt) { return !attempt->key.empty(); };
-    if (!is_write(chain.first().method) || std::ranges::none_of(chain.attempts, keyed) ||
+    if (!chain.first().may_write() || std::ranges::none_of(chain.attempts, keyed) ||
         !tally.can_follow(run, chain))
       return;
     tally.judged();
-    for (std::size_t i = 1; i < chain.attempts.size(); ++i) {
-      const Exchange& before = *chain.attempts[i - 1];
-      const Exchange& after = *chain.attempts[i];
+    auto seen = chain.attempts;
+    // No server has noted the key of a request that was not processed.
+    std::erase_if(seen, [](const Exchange* attempt) { return attempt->symptom == Symptom::unprocessed; });
+    for (std::size_t i = 1; i < seen.size(); ++i) {
+      const Exchange& before = *seen[i - 1];
+      const Exchange& after = *seen[i];
       // A part of a batch is another write, and needs a key of its own.
       if (before.key == after.key || before.permanent ||
           before.detail.items.size() != after.detail.items.size() ||
@@ -72,7 +75,8 @@ bool are_different_writes(const Exchange& first, const Exchange& second) {
 void judge_between_writes(const RunEvidence& run, Tally& tally) {
   std::map<std::pair<std::string_view, std::string_view>, const Exchange*> owners;
   for (const auto& write : run.run.exchanges) {
-    if (write.key.empty() || !is_write(write.method) || write.lost_body) continue;
+    if (write.key.empty() || !write.may_write() || write.symptom == Symptom::unprocessed || write.lost_body)
+      continue;
     const Exchange* owner = std::exchange(owners[{write.upstream, write.key}], &write);
     if (!owner || !are_different_writes(*owner, write)) continue;
     tally.fail({{fmt::format("two different writes, {} and {}, had the same idempotency key",

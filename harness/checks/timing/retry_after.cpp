@@ -27,7 +27,10 @@ void judge_retry_after(const Evidence& evidence, Tally& tally) {
                                       format_duration(*told->retry_at - told->end))},
                          run.number,
                          told->call,
-                         {told->id, gap.after->id}});
+                         {told->id, gap.after->id},
+                         {told->grpc ? "let the channel retry, by a service config, or wait as long as the "
+                                       "trailer grpc-retry-pushback-ms says."
+                                     : ""}});
     }
   });
   tally.conclude(

@@ -21,6 +21,10 @@ void check_target(const AuditTarget& target) {
   }
   if (!target.scenario.empty() && (!target.hosts.empty() || !target.allow_hosts.empty()))
     throw BadInput("with --scenario the upstreams come from the file, so set `host` or `allow_hosts` there");
+  if (!target.scenario.empty() && (!target.protos.empty() || target.http2))
+    throw BadInput("with --scenario the upstreams come from the file, so set `proto` or `http2` there");
+  if (target.protos.empty() && !target.proto_paths.empty())
+    throw BadInput("--proto-path is for the imports of --proto");
   if (target.hosts.empty() && !target.allow_hosts.empty())
     throw BadInput("--allow-host is for a program that --intercept has sealed in");
   if (!target.proxy.empty() && !parse_origin(target.proxy) && !parse_tcp_address(target.proxy)) {
@@ -41,6 +45,9 @@ std::vector<std::string> words_for(const AuditTarget& target, const Scenario& sc
   for (const auto& variable : target.variables) add("--env", variable);
   for (const auto& host : target.hosts) add("--intercept", host);
   for (const auto& host : target.allow_hosts) add("--allow-host", host);
+  for (const auto& file : target.protos) add("--proto", file);
+  for (const auto& folder : target.proto_paths) add("--proto-path", folder);
+  if (target.http2) words.emplace_back("--http2");
   return words;
 }
 

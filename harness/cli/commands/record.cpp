@@ -22,6 +22,12 @@ void tell_of_ending(const Recording& recording) {
   print(stdout, text);
 }
 
+std::vector<std::string> as_seen_from(const std::filesystem::path& scenario, std::vector<std::string> paths) {
+  for (auto& path : paths)
+    path = proximate(std::filesystem::absolute(path), absolute(scenario).parent_path()).string();
+  return paths;
+}
+
 }  // namespace
 
 ExitCode record_command(const Arguments& arguments) {
@@ -34,7 +40,11 @@ ExitCode record_command(const Arguments& arguments) {
                     ? "Recording one run against the program's real hosts. Its writes are real.\n"
                     : "Recording one run against the servers of --to, and the real hosts for all others. Its "
                       "writes are real.\n");
-  Recording recording = record({arguments.command->words, arguments.stand_ins, arguments.audit.allow_hosts});
+  const AuditTarget& target = arguments.audit;
+  Recording recording = record(
+      {arguments.command->words, arguments.stand_ins, target.allow_hosts, target.protos, target.proto_paths});
+  recording.draft.protos = as_seen_from(file, target.protos);
+  recording.draft.proto_paths = as_seen_from(file, target.proto_paths);
   const bool worked = recording.exit && recording.exit->clean();
   if (recording.exit && (!worked || recording.requests == 0)) tell_of_ending(recording);
   // A scenario's command starts in the scenario's folder.

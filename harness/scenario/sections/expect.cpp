@@ -9,15 +9,16 @@
 namespace brownout {
 namespace {
 
-/// The three keys of a policy, as far as one table sets them.
+/// The keys of a policy, as far as one table sets them.
 struct GivenPolicy {
   std::optional<ExpectedRetry> retry;
   std::optional<Duration> timeout;
   std::optional<ExpectedBreaker> breaker;
+  std::optional<Duration> deadline;
 
   GivenPolicy over(const GivenPolicy& other) const {
-    return {retry ? retry : other.retry, timeout ? timeout : other.timeout,
-            breaker ? breaker : other.breaker};
+    return {retry ? retry : other.retry, timeout ? timeout : other.timeout, breaker ? breaker : other.breaker,
+            deadline ? deadline : other.deadline};
   }
 };
 
@@ -50,7 +51,7 @@ void read_breaker_rate(Table& table, ExpectedBreaker& breaker) {
 }
 
 GivenPolicy read_given_policy(Table& table, bool has_own_policy) {
-  GivenPolicy given{.timeout = table.length("timeout")};
+  GivenPolicy given{.timeout = table.length("timeout"), .deadline = table.length("deadline")};
   table.within("retry", [&](Table& retry) {
     given.retry = read_retry(retry);
     // Taken so that a [policy] can be pasted here. What is retried is judged by `stops_on_permanent`.
@@ -84,7 +85,8 @@ ExpectedPolicy applied(const GivenPolicy& given, ExpectedPolicy policy) {
   prefer(policy.retry.jitter, retry.jitter);
   if (retry.jitter && retry.jitter->kind == ExpectedJitter::Kind::some) policy.retry.base.reset();
   prefer(policy.timeout, given.timeout);
-  policy.declared = given.retry || given.timeout || given.breaker;
+  policy.deadline = given.deadline;
+  policy.declared = given.retry || given.timeout || given.breaker || given.deadline;
   if (given.breaker) {
     ExpectedBreaker breaker = policy.breaker.value_or(ExpectedBreaker{});
     prefer(breaker.after, given.breaker->after);

@@ -181,6 +181,11 @@ std::optional<FaultRule> read_fault(Table& table, const MockSpec& mocks, const N
   rule.kind = kinds[*index];
   rule.fault = fault_kinds()[*index].make(table);
   rule.commit = read_commit(table, *rule.fault);
+  if (rule.commit && rule.fault->symptom() == Symptom::unprocessed) {
+    table.report_error("commit",
+                       fmt::format(R"(a "{}" fault says that the request was not processed)", rule.kind),
+                       R"(to lose a reply, use kind = "reset_stream")");
+  }
   read_cover(table, mocks, names, rule);
   if (!rule.fault->has_own_delay()) rule.delay = table.duration("delay").value_or(Duration::zero());
   narrow_to_protocol(table, mocks, rule);

@@ -5,7 +5,9 @@
 #include "core/base/placeholders.hpp"
 #include "core/base/read_file.hpp"
 #include "core/base/strings.hpp"
+#include "harness/scenario/sections/proto.hpp"
 #include "harness/scenario/sections/sections.hpp"
+#include "mocks/grpc/status.hpp"
 
 namespace brownout {
 namespace {
@@ -82,6 +84,11 @@ ReplySpec read_reply(Table& table, ReplySpec spec, const RouteSpec& route, bool 
   Reply own = table.reply(route.pattern.method == "HEAD").value_or(Reply{});
   read_body_file(table, own);
   set_headers(spec.reply.headers, own.headers);
+  if (const auto code = route.method ? read_grpc_code(table) : std::nullopt) {
+    table.at_most_one_of({"code", "status"});
+    spec.reply.status = http_status_for(*code);
+    set_headers(spec.reply.headers, grpc_status_fields(*code, ""));
+  }
   if (table.has("json") || table.has("body") || table.has("file")) {
     spec.reply.body = std::move(own.body);
   } else if (table.has("events")) {
@@ -93,10 +100,11 @@ ReplySpec read_reply(Table& table, ReplySpec spec, const RouteSpec& route, bool 
   } else if ((!route.endpoint.empty() || route.batch) && !table.has("replies")) {
     spec.by_api = true;
   } else if (!table.has("replies")) {
-    spec.reply.body = R"({"ok":true,"id":"{{id}}"})";
+    spec.reply.body = route.method ? default_reply_of(*route.method).body : R"({"ok":true,"id":"{{id}}"})";
     if (!find_header(spec.reply.headers, "Content-Type"))
       spec.reply.headers.emplace_back("Content-Type", "application/json");
   }
+  if (route.method) check_reply_fits(table, spec, *route.method);
   return spec;
 }
 

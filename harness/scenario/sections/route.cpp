@@ -4,6 +4,7 @@
 
 #include "core/base/json_path.hpp"
 #include "core/base/placeholders.hpp"
+#include "harness/scenario/sections/proto.hpp"
 #include "harness/scenario/sections/sections.hpp"
 #include "mocks/apis/api.hpp"
 
@@ -29,13 +30,14 @@ Match read_match(Table& table) {
   return match;
 }
 
-void read_request(Table& table, RouteSpec& route) {
+void read_request(Table& table, RouteSpec& route, const UpstreamSpec& upstream) {
+  check_method_key(table, route, upstream);
   try {
     if (const auto request = table.text("request")) route.pattern = RoutePattern::parse(*request);
   } catch (const std::invalid_argument& advice) {
     table.report_error("request", "`request` is not a method and a path", advice.what());
   }
-  if (!table.has("request") && route.endpoint.empty() && !route.tool) {
+  if (!table.has("request") && route.endpoint.empty() && !route.tool && !upstream.grpc) {
     table.report_error("request", fmt::format("the route {} has no `request`", route.name),
                        R"(add request = "GET /path", or on an MCP server tool = "name")");
   }
@@ -160,7 +162,7 @@ void read_route(Table& table, RouteSpec& route, const UpstreamSpec& upstream, co
   // With a request of its own it is the user's route, whatever its name.
   if (route.found_by_api && table.has("request")) route = {.name = route.name, .upstream = route.upstream};
   read_tool_keys(table, route, upstream);
-  read_request(table, route);
+  read_request(table, route, upstream);
   read_batch(table, route);
   Placeholders allowed = names.in_reply(route.pattern.parameters());
   if (route.pattern.path.empty()) allowed.emplace_back("path.");
@@ -172,6 +174,7 @@ void read_route(Table& table, RouteSpec& route, const UpstreamSpec& upstream, co
   });
   read_sameness(table, route);
   read_links(table, route, names);
+  if (route.method) check_request_fields(table, route);
   table.allow(nullptr);
 }
 

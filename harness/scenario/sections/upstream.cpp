@@ -1,12 +1,15 @@
 #include <algorithm>
 #include <limits>
 #include <map>
+#include <set>
 
 #include <fmt/format.h>
 
+#include "harness/scenario/sections/proto.hpp"
 #include "harness/scenario/sections/sections.hpp"
 #include "harness/subjects/launcher.hpp"
 #include "mocks/apis/api.hpp"
+#include "mocks/grpc/grpc_api.hpp"
 #include "mocks/routing/hosts.hpp"
 
 namespace brownout {
@@ -58,10 +61,13 @@ void read_proxy(Table& table, UpstreamSpec& upstream) {
   }
   if (upstream.optional && !upstream.tcp_server)
     table.report_error("optional", "`optional` is for a tcp:// upstream", "put it on the routes of this one");
-  if (upstream.tcp_server && (upstream.tls || upstream.api)) {
-    table.report_error(upstream.tls ? "tls" : "api", "a tcp:// upstream passes bytes on as they are",
-                       "leave this key out");
-  }
+  const char* of_http = upstream.tls                           ? "tls"
+                        : upstream.api                         ? "api"
+                        : upstream.grpc                        ? "proto"
+                        : upstream.http2 == Http2Offer::always ? "http2"
+                                                               : nullptr;
+  if (upstream.tcp_server && of_http)
+    table.report_error(of_http, "a tcp:// upstream passes bytes on as they are", "leave this key out");
 }
 
 void read_upstream(Table& table, UpstreamSpec& upstream) {
@@ -71,6 +77,10 @@ void read_upstream(Table& table, UpstreamSpec& upstream) {
   upstream.tls = table.flag("tls").value_or(false);
   upstream.idle_timeout = table.length("idle_timeout");
   if (const auto api = table.choice("api", api_names())) upstream.api = all_apis()[*api];
+  read_proto(table, upstream);
+  const auto http2 = table.flag("http2");
+  if (http2 || upstream.grpc) upstream.http2 = http2.value_or(true) ? Http2Offer::always : Http2Offer::never;
+  if (upstream.grpc && http2 == false) table.report_error("http2", "gRPC needs HTTP/2", "leave this key out");
   read_proxy(table, upstream);
 }
 
@@ -93,6 +103,9 @@ class UpstreamReader {
     });
     mocks_.allow_hosts = read_hosts(top_, "allow_hosts");
     if (mocks_.upstreams.empty()) mocks_.upstreams.push_back({.name = "upstream"});
+    for (std::size_t index = 0; index < mocks_.upstreams.size(); ++index) {
+      if (mocks_.upstreams[index].grpc) add_methods(index);
+    }
     add_catch_alls();
     const Names names(mocks_);
     for (const auto& [index, node] : written_) {
@@ -153,13 +166,35 @@ class UpstreamReader {
     }
   }
 
+  /// A method gets a route under its own name, unless a table with another name takes all its calls.
+  void add_methods(std::size_t index) {
+    const UpstreamSpec& upstream = mocks_.upstreams[index];
+    std::set<const GrpcMethod*> taken;
+    for (const auto& [route, node] : written_) {
+      const auto* method =
+          mocks_.routes[route].upstream == index ? method_named_in(*node, upstream) : nullptr;
+      if (method) make_route_of(*method, mocks_.routes[route], true);
+      if (method && !node->find("match")) taken.insert(method);
+    }
+    for (const auto& [path, name] : route_names_of_methods(upstream)) {
+      const GrpcMethod& method = *upstream.grpc->schema().method_at(path);
+      const bool has_table = routes_.contains(upstream.name + "." + name);
+      if (!has_table && taken.contains(&method)) continue;
+      const std::size_t route = route_named(index, name);
+      const Node* node = written_.contains(route) ? written_[route] : nullptr;
+      if (!has_table || (node && !node->find("request") && !node->find("method")))
+        make_route_of(method, mocks_.routes[route], has_table);
+    }
+  }
+
   /// An upstream with nothing to answer answers anything.
   void add_catch_alls() {
     std::vector<bool> has_routes(mocks_.upstreams.size());
     for (const auto& route : mocks_.routes) {
       const Api* api = mocks_.upstreams[route.upstream].api;
-      if (route.endpoint.empty() || !(api->has_tools() || options_.catches_all_beside_api))
-        has_routes[route.upstream] = true;
+      const bool is_ready = route.guessed || !route.endpoint.empty();
+      const bool leaves_room = options_.catches_all_beside_api || (!route.guessed && api && api->has_tools());
+      if (!is_ready || !leaves_room) has_routes[route.upstream] = true;
     }
     for (std::size_t index = 0; index < has_routes.size(); ++index) {
       if (has_routes[index]) continue;

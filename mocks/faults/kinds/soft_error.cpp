@@ -27,6 +27,7 @@ class SoftError final : public Fault {
             context.api && !has_own_body_ ? context.api->soft_error(*context.request) : std::nullopt) {
       reply.body = of_api->body;
       set_headers(reply.headers, of_api->headers);
+      reply.trailers = of_api->trailers;
     } else if (!has_own_body_) {
       reply.body = as_json(error_for(context));
       set_header(reply.headers, "Content-Type", "application/json");

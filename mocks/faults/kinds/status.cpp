@@ -1,3 +1,5 @@
+#include "mocks/grpc/status.hpp"
+
 #include "mocks/apis/api.hpp"
 #include "mocks/faults/error_maker.hpp"
 #include "mocks/http/hints.hpp"
@@ -9,12 +11,15 @@ class StatusFault final : public Fault {
  public:
   explicit StatusFault(Settings& settings)
       : status_(settings.integer("status", 200, 599)),
+        code_(read_grpc_code(settings)),
         maker_(settings),
-        retry_after_(settings.duration("retry_after")),
+        forbids_retry_(code_ && is_never(settings.text("retry_after").value_or(""))),
+        retry_after_(forbids_retry_ ? std::nullopt : settings.duration("retry_after")),
         error_(settings.choice("error", named_errors)),
         permanent_(settings.flag("permanent")),
-        plain_(error_reply(static_cast<int>(status_.value_or(503)),
-                           reason_phrase(static_cast<int>(status_.value_or(503))))) {
+        plain_(error_reply(status(), reason_phrase(status()))) {
+    if (code_ && error_)
+      settings.report_error("code", "`code` and `error` both name the error", "leave one out");
     if (settings.has("retry_after_as") && !settings.has("retry_after")) {
       settings.report_error("retry_after_as", "there is no wait to spell", R"(add retry_after = "2s")");
     }
@@ -35,7 +40,17 @@ class StatusFault final : public Fault {
   }
 
  private:
+  /// On the wire, that is a negative pushback.
+  static bool is_never(std::string_view wait) { return iequals(wait, "never") || wait.starts_with('-'); }
+
+  int status() const { return static_cast<int>(status_.value_or(code_ ? http_status_for(*code_) : 503)); }
+
   Reply base_reply(const FaultContext& context) const {
+    if (code_ && context.protocol == Protocol::grpc) {
+      Reply reply = grpc_error(*code_, "Injected by brownout");
+      if (forbids_retry_) set_header(reply.headers, grpc_pushback_header, "-1");
+      return reply;
+    }
     if (!context.api) return plain_;
     if (!error_) return context.api->error(plain_.status, reason_phrase(plain_.status), *context.request);
     Reply reply = context.api->named_error(static_cast<NamedError>(*error_), *context.request);
@@ -44,7 +59,9 @@ class StatusFault final : public Fault {
   }
 
   std::optional<std::int64_t> status_;
+  std::optional<GrpcCode> code_;
   ErrorMaker maker_;
+  bool forbids_retry_;
   std::optional<Duration> retry_after_;
   std::optional<std::size_t> error_;
   std::optional<bool> permanent_;

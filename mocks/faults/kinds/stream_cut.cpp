@@ -32,7 +32,7 @@ class StreamCut final : public Fault {
     // A proxied stream's length is not known yet. A mock's always loses at least its last event.
     const auto known = count_events(delivery.reply->body);
     delivery.events = known == 0 ? after_.value_or(1) : std::min(after_.value_or(known / 2), known - 1);
-    if (how_ == How::reset) delivery.finish = Finish::reset;
+    if (how_ == How::reset) delivery.finish = Finish::reset_stream;
     if (how_ == How::hang) delivery.finish = Finish::hang;
     if (how_ == How::error) {
       delivery.last_event =

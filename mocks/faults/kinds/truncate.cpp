@@ -18,7 +18,7 @@ class Truncate final : public Fault {
     // With no body to cut, only the loss of the whole reply is something that a client can notice.
     if (!context.has_body) delivery.reply.reset();
     delivery.share = keep_;
-    delivery.finish = Finish::close;
+    delivery.finish = Finish::cut;
     delivery.fails = true;
   }
 

@@ -3,35 +3,18 @@
 #include <fmt/format.h>
 
 #include "core/base/strings.hpp"
-#include "mocks/limits.hpp"
 
 namespace brownout {
 namespace {
 
 std::string request_head(const Origin& origin, const Request& request) {
-  Pairs headers = request.head.headers;
-  erase_hop_headers(headers);
-  erase_header(headers, "Host");
-  erase_header(headers, "Expect");
-  const auto length = std::max<std::uint64_t>(request.body_bytes, request.body.size());
-  if (length > 0 || is_write(request.head.method))
-    headers.emplace_back("Content-Length", std::to_string(length));
   std::string head = fmt::format("{} {}{} HTTP/1.1\r\nHost: {}\r\n", request.head.method, origin.base_path,
                                  origin_form(request.head.target), origin.authority);
-  append_headers(head, headers);
+  append_headers(head, headers_to_pass_on(request));
   return head + "\r\n";
 }
 
 }  // namespace
-
-void erase_hop_headers(Pairs& headers) {
-  const Pairs all = headers;
-  std::erase_if(headers, [&](const auto& header) { return lists_word(all, "Connection", header.first); });
-  for (const auto* name : {"Connection", "Content-Length", "Keep-Alive", "Proxy-Authorization",
-                           "Proxy-Connection", "TE", "Trailer", "Transfer-Encoding", "Upgrade"}) {
-    erase_header(headers, name);
-  }
-}
 
 Fetch::Fetch(Network& network, const Origin& origin, const TlsContext& trust, const Request& request,
              Handlers handlers)
@@ -51,13 +34,7 @@ void Fetch::pause(bool paused) {
 }
 
 void Fetch::on_drained() {
-  std::string block;
-  while (rest_ && stream_->backlog() == 0) {
-    block.resize(limits::backlog_bytes);
-    block.resize(std::fread(block.data(), 1, block.size(), rest_.get()));
-    if (block.size() < limits::backlog_bytes) rest_.reset();
-    stream_->write(block);
-  }
+  while (rest_ && stream_->backlog() == 0) stream_->write(next_block(rest_));
 }
 
 void Fetch::on_bytes(std::string_view bytes) {

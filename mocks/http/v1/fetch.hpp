@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "mocks/http/fetching.hpp"
 #include "mocks/http/url.hpp"
 #include "mocks/http/v1/message_reader.hpp"
 #include "mocks/net/network.hpp"
@@ -11,26 +12,14 @@
 
 namespace brownout {
 
-/// Why no whole reply came. After `unreachable` nothing was sent; after the others the request's fate is
-/// unknown.
-enum class FetchError { none, unreachable, broken, not_http };
-
-/// One request on a connection of its own, with the reply handed on piece by piece. Destroying it closes
-/// the connection.
-class Fetch final : private StreamReader {
+/// In HTTP/1.1.
+class Fetch final : public Fetching, private StreamReader {
  public:
-  /// Only `on_end` may destroy the Fetch.
-  struct Handlers {
-    std::function<void(Head&)> on_head;
-    std::function<void(std::string_view)> on_body;
-    std::function<void(FetchError, std::string_view why)> on_end;
-  };
-
   /// `trust` is needed only for https. The request's own Host, length and connection headers are replaced.
   Fetch(Network& network, const Origin& origin, const TlsContext& trust, const Request& request,
         Handlers handlers);
 
-  void pause(bool paused);
+  void pause(bool paused) override;
 
  private:
   void on_bytes(std::string_view bytes) override;
@@ -45,8 +34,5 @@ class Fetch final : private StreamReader {
   std::string unread_;
   bool interim_ = false;  ///< the message being read is a 1xx
 };
-
-/// Drops the headers that describe one connection and not the message.
-void erase_hop_headers(Pairs& headers);
 
 }  // namespace brownout

@@ -13,11 +13,12 @@ SCHEMA = json.loads(subprocess.run([BROWNOUT, "schema"], capture_output=True, ch
 DEFINITIONS = SCHEMA["definitions"]
 VALIDATOR = jsonschema.Draft7Validator(SCHEMA)
 
+BOTH_KINDS = f"[upstream.a]\napi = 'openai'\nproto = '{PROJECT}/tests/harness/cli/http2/shop.proto'\n"
 # Where each table of the schema stands in a file. @ is its keys.
 PLACES = {
     "upstream": "[upstream.a]\n@",
-    "route": "[upstream.a]\napi = 'openai'\n[route.a.chat]\n@",
-    "reply": "[upstream.a]\napi = 'openai'\n[[route.a.chat.replies]]\n@",
+    "route": f"{BOTH_KINDS}[route.a.chat]\nmethod = 'GetItem'\n@",
+    "reply": f"{BOTH_KINDS}[route.a.chat]\nmethod = 'GetItem'\n[[route.a.chat.replies]]\n@",
     "batch": "[route.a.b.batch]\n@",
     "match": "[route.a.b.match]\n@",
     "expected_policy": "[expect.on.upstream]\n@",

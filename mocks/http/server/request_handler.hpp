@@ -3,11 +3,17 @@
 #include <string_view>
 
 #include "core/model/history.hpp"
-#include "mocks/http/v1/sender.hpp"
+#include "mocks/http/server/sender.hpp"
 
 namespace brownout {
 
 struct FaultRule;
+
+/// A fault of one exchange that has struck its whole connection.
+struct SharedFault {
+  int exchange = 0;
+  Finish finish = Finish::close;
+};
 
 /// Where a request came in.
 struct ConnectionInfo {
@@ -19,6 +25,13 @@ struct ConnectionInfo {
   const FaultRule* bad_certificate = nullptr;  ///< the fault that showed the client one
   bool timed_out = false;                  ///< it was idle for too long, and the upstream has closed its side
   const FaultRule* slow_upload = nullptr;  ///< the fault under which the request was read
+  std::optional<SharedFault> struck;       ///< so the request is not processed
+};
+
+/// When a request is answered whose client may wait for the reply before it sends the rest.
+struct Duplex {
+  bool at_first_message = false;
+  Duration after_silence = forever;
 };
 
 /// What a connection hands its requests to.
@@ -28,6 +41,8 @@ class RequestHandler {
   virtual const FaultRule* slow_upload(const ConnectionInfo& /*info*/, const Request& /*head_only*/) {
     return nullptr;
   }
+  /// Is asked only about calls of gRPC.
+  virtual Duplex duplex(const ConnectionInfo& /*info*/, const Request& /*head_only*/) { return {}; }
   virtual std::optional<Duration> idle_timeout(std::size_t /*upstream*/) const { return std::nullopt; }
   /// Writes the exchange's id to `id`, and then answers through `sender`, at once or later.
   virtual void dispatch(const ConnectionInfo& info, const Request& request, Duration start, Sender& sender,
@@ -36,6 +51,8 @@ class RequestHandler {
   virtual void abandoned(const ConnectionInfo& info, const Request& request, Duration start) = 0;
   /// Bytes came that could not be taken as a request.
   virtual void refused(const ConnectionInfo& info, std::string_view why) = 0;
+  /// An exchange that was being answered is lost with its connection.
+  virtual void caught_in(int /*id*/, const SharedFault& /*fault*/) {}
   virtual void finished(int id, Ending ending, int status, Duration at) = 0;
   /// A connection's buffers have changed in size. False if all of them together are now too large.
   virtual bool buffered(std::size_t before, std::size_t now) = 0;

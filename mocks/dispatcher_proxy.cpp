@@ -1,0 +1,72 @@
+// The Dispatcher's way for a request whose upstream has a `proxy`.
+#include <fmt/format.h>
+
+#include "mocks/dispatcher.hpp"
+#include "mocks/http/hints.hpp"
+
+namespace brownout {
+
+Dispatcher::Forward::Forward(Request copy, const PendingRequest& original)
+    : request(std::move(copy)),
+      parsed(request),
+      pending{original.info, parsed, original.exchange, original.rule, original.id, original.slow_link} {
+  parsed.set_meaning(original.parsed.meaning());
+  parsed.set_api(original.parsed.api());
+  parsed.set_route(original.parsed.route());
+}
+
+Reply Dispatcher::Forward::decoded(Reply real) const {
+  return parsed.api() ? parsed.api()->decoded(std::move(real), parsed) : std::move(real);
+}
+
+Delivery Dispatcher::shape_real_reply(const Forward& forward, Reply real, bool has_body) {
+  Reply reply = forward.decoded(std::move(real));
+  FaultContext context = context_of(forward.pending);
+  context.has_body = has_body;
+  move_dates(reply.headers, clock_.skipped());
+  // A 202 or a redirect may ask for a wait too.
+  const bool may_hint = reply.status >= 400 || find_header(reply.headers, "Retry-After");
+  real_waits_.answered(reply.status, may_hint ? hinted_wait(reply.headers, context.calendar) : std::nullopt);
+  return shaped(forward.pending, {.reply = std::move(reply)}, context);
+}
+
+void Dispatcher::note_real_reply(const Forward& forward, const Reply& real) {
+  const Reply reply = forward.decoded(real);
+  const PendingRequest& pending = forward.pending;
+  if (!pending.rule) recorder_.keep_reply(pending.exchange, reply);
+  if (forward.parsed.is_grpc() && !pending.rule) recorder_.transcribe_reply(pending.exchange, reply);
+  if (forward.parsed.route())
+    ledger_.commit_as_observed(forward.parsed, recorder_.at(pending.exchange), reply, token(pending.id));
+}
+
+void Dispatcher::pass_on(const PendingRequest& pending, Sender* sender) {
+  const auto forward = forwards_.emplace(forwards_.end(), pending.parsed.request(), pending);
+  const UpstreamSpec& upstream = spec_.upstreams[pending.info.upstream];
+  const bool reads_body =
+      pending.rule || (pending.parsed.route() && pending.parsed.route()->commits_on(pending.parsed.method()));
+  real_waits_.asked();
+  if (is_write(pending.parsed.method()) && !recorder_.at(pending.exchange).detail.request.only_reads)
+    subject_.wrote_for_real = true;
+  // Faults and the ledger cannot read a compressed body.
+  if (reads_body) set_header(forward->request.head.headers, "Accept-Encoding", "identity");
+  // The rest of a request goes with its client, who has been answered already.
+  if (!sender) forward->request.is_open = false;
+  const auto shape = [this, forward](Reply reply, bool has_body) {
+    return shape_real_reply(*forward, std::move(reply), has_body);
+  };
+  const auto on_trailers = [this, forward](const Reply& reply) {
+    recorder_.note_real_status(forward->pending.exchange, reply);
+  };
+  const auto on_end = [this, forward, &upstream](const std::optional<Reply>& reply,
+                                                 std::string_view problem) {
+    if (reply) note_real_reply(*forward, *reply);
+    if (!reply)
+      recorder_.warn(fmt::format("the real server behind {} gave no reply: {}", upstream.name, problem));
+    forwards_.erase(forward);
+  };
+  forward->relay.emplace(clock_, sender, pending.needs(), Relay::Handlers{shape, on_end, on_trailers});
+  forward->relay->start(real_servers_, *upstream.proxy, forward->request, pending.info.encrypted,
+                        recorder_.at(pending.exchange).start + pending.commit().value());
+}
+
+}  // namespace brownout

@@ -1,0 +1,29 @@
+#include "mocks/http/server/event_quota.hpp"
+
+#include "mocks/http/grpc_frames.hpp"
+
+namespace brownout {
+
+std::string_view EventQuota::admit(std::string_view piece) {
+  std::size_t size = 0;
+  for (; size < piece.size() && left_ > 0; ++size) {
+    if (is_grpc_ ? ends_message(piece[size]) : ends_event(piece[size])) --left_;
+  }
+  return piece.substr(0, size);
+}
+
+bool EventQuota::ends_event(char byte) {
+  if (byte == '\r') return false;
+  line_ends_ = byte == '\n' ? line_ends_ + 1 : 0;
+  return line_ends_ == 2;
+}
+
+bool EventQuota::ends_message(char byte) {
+  if (++message_bytes_ <= grpc_prefix_bytes) prefix_ += byte;
+  if (message_bytes_ < grpc_prefix_bytes || message_bytes_ < declared_frame_size(prefix_)) return false;
+  prefix_.clear();
+  message_bytes_ = 0;
+  return true;
+}
+
+}  // namespace brownout

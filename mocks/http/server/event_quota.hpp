@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace brownout {
+
+/// Lets so many server-sent events, or messages of gRPC, through of a body that comes in any pieces.
+class EventQuota {
+ public:
+  EventQuota(std::size_t events, bool is_grpc) : left_(events), is_grpc_(is_grpc) {}
+
+  /// The part of the next piece that is within it.
+  std::string_view admit(std::string_view piece);
+  bool is_spent() const { return left_ == 0; }
+
+ private:
+  bool ends_event(char byte);
+  bool ends_message(char byte);
+
+  std::size_t left_;
+  bool is_grpc_;
+  int line_ends_ = 0;
+  std::string prefix_;  ///< of the message that is passing
+  std::uint64_t message_bytes_ = 0;
+};
+
+}  // namespace brownout

@@ -20,8 +20,11 @@ Colour colour_for(Verdict verdict) {
 
 void add_policy(Lines& lines, const ObservedPolicy& policy, const Results& results) {
   lines.add(policy_title(policy, results), Colour::bold);
-  for (const Fact& fact : policy_facts(policy))
-    lines.add(fmt::format("  {:<13}", fact.label), Colour::dim, fact.value);
+  const auto facts = policy_facts(policy);
+  std::size_t width = 0;
+  for (const Fact& fact : facts) width = std::max(width, std::string_view(fact.label).size());
+  for (const Fact& fact : facts)
+    lines.add(fmt::format("  {:<{}}  ", fact.label, width), Colour::dim, fact.value);
   lines.add("");
   if (policy.expect_block.empty()) return;
   lines.add("To hold the client to it, put this in a scenario", Colour::bold);

@@ -125,10 +125,9 @@ std::string route_text(const DraftUpstream& upstream, const DraftRoute& route, B
   if (!route.match.empty()) text += fmt::format("match = {}\n", inline_toml(route.match).value());
   if (route.effect) {
     text += "effect = true  # a guess: take it out if this only reads\n";
-    text += route.has_request_id
-                ? "ref = \"{{json.request_id}}\"\nidempotency = \"ref\"  # a guess: take it out if the "
-                  "server ignores that field\n"
-                : "idempotency = \"key\"  # a guess: take it out if the server ignores idempotency keys\n";
+    if (route.has_request_id)
+      text += fmt::format("key = {}\n", toml_string(route.name + " {{json.request_id}}"));
+    text += "idempotency = \"key\"  # a guess: take it out if the server ignores idempotency keys\n";
   }
   if (!route.undoes.empty())
     text +=

@@ -36,8 +36,8 @@ std::string body_or_broken_message(const Reply& reply, const GrpcMethod* method,
                                       method->path, method->reply.name(), cause.what())
                         : "a route answers a call of gRPC that its upstream has no `proto` for";
     }
-    // Field 1, with more bytes promised than follow.
-    return grpc_frame("\x0a\x7f{}");
+    // The last field number, with a wire type that does not exist. Some parsers accept a field that is cut.
+    return grpc_frame("\xff\xff\xff\xff\x0f");
   }
 }
 

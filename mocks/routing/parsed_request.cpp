@@ -153,7 +153,8 @@ FlatRequest ParsedRequest::flattened(std::chrono::system_clock::time_point now) 
        query().empty() ? none : query_fields(), request_.head.headers, body(), has_body ? json() : nullptr,
        has_body ? form_fields() : none, is_long ? request_.body_digest : 0},
       field_hints(), now);
-  if (route_ && !route_->key.empty()) flat.key = name_from(route_->key);
+  if (route_ && !route_->key.empty() && (flat.key.empty() || !route_->guessed))
+    flat.key = name_from(route_->key);
   if (meaning_.protocol != Protocol::plain) flat.fields.protocol = meaning_.protocol;
   if (route_ && route_->is_model) flat.fields.only_reads = true;
   if (is_grpc()) {

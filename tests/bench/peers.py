@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""peers.py BROWNOUT FOLDER: measures `brownout serve` beside nginx, WireMock and mountebank, in turns.
+"""peers.py BROWNOUT FOLDER [SERVER...]: measures `brownout serve` beside nginx, WireMock and mountebank, in turns.
 
 The servers run on one core and the load on another, all on loopback. FOLDER holds the npm packages.
 """
@@ -40,7 +40,8 @@ def brownout(folder, port):
 def nginx(folder, port):
     temporary = "".join(f"{kind}_temp_path tmp;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
     (folder / "nginx.conf").write_text(f"""daemon off; master_process off; pid nginx.pid; events {{ worker_connections 16000; }}
-        http {{ {temporary} access_log off; keepalive_requests 1000000000; server {{ listen 127.0.0.1:{port}; return 503 unavailable; }} }}""")
+        http {{ {temporary} access_log off; keepalive_requests 1000000000; server {{ listen 127.0.0.1:{port}; return 503 unavailable; }}
+            server {{ listen 127.0.0.2:{port} http2; return 503 unavailable; }} }}""")
     return [shutil.which("nginx", path=os.environ["PATH"] + ":/usr/sbin"), "-e", "stderr", "-p", folder, "-c", "nginx.conf"]
 
 
@@ -93,10 +94,23 @@ class Server:
         time.sleep(0.0002)
         return False
 
-    def load(self, path, connections, seconds, script):
-        # So that brownout's history has room for all that follows.
+    def make_room(self):
+        """So that brownout's history holds all that follows."""
         if self.control:
             urllib.request.urlopen(self.control + "/run", b"").close()
+
+    def load_http2(self, streams):
+        self.make_room()
+        # This nginx speaks only one version on an address.
+        url = f"http://127.0.0.{1 if self.control else 2}:{self.port}/fail"
+        said = subprocess.check_output(["h2load", "-c32", f"-m{streams}", f"-n{REQUESTS}", url], text=True)
+        assert f"{REQUESTS} 5xx" in said, said
+
+    def load_http1(self):
+        assert "Requests/sec" not in self.load("/fail", 32, 120, STOP_AFTER % REQUESTS), "it ran out of time"
+
+    def load(self, path, connections, seconds, script):
+        self.make_room()
         (self.folder / "script.lua").write_text(script)
         command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", "script.lua", f"http://127.0.0.1:{self.port}{path}"]
         return subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=True).stdout
@@ -120,12 +134,12 @@ def started(peer):
             server.process.wait()
 
 
-def cpu_us(server):
+def cpu_us(server, load):
     """The best of several batches, since a JIT compiler is at work during the first ones."""
     costs = []
     for _ in range(BATCHES):
         before = server.cpu_ns()
-        assert "Requests/sec" not in server.load("/fail", 32, 120, STOP_AFTER % REQUESTS), "it ran out of time"
+        load()
         costs.append((server.cpu_ns() - before) / REQUESTS / 1000)
     return min(costs)
 
@@ -159,7 +173,10 @@ def start_ms(peer):
 def one_round(peer):
     figures = {"start to first reply, ms": start_ms(peer)}
     with started(peer) as server:
-        figures["CPU for a 503, us"] = cpu_us(server)
+        figures["CPU for a 503, us"] = cpu_us(server, server.load_http1)
+        if peer in (brownout, nginx):
+            figures["CPU for a 503 over HTTP/2, us"] = cpu_us(server, lambda: server.load_http2(1))
+            figures["the same with ten streams at once, us"] = cpu_us(server, lambda: server.load_http2(10))
         if peer is nginx:  # it cannot delay a reply
             return figures
         figures |= overshoot_ms(server)
@@ -168,7 +185,7 @@ def one_round(peer):
 
 
 resource.setrlimit(resource.RLIMIT_NOFILE, (HUNG + 1000, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
-PEERS = [brownout, nginx, wiremock, mountebank]
+PEERS = [peer for peer in (brownout, nginx, wiremock, mountebank) if peer.__name__ in sys.argv[3:] or not sys.argv[3:]]
 rounds = [[one_round(peer) for peer in PEERS] for _ in range(ROUNDS)]
 print("| |", " | ".join(peer.__name__ for peer in PEERS), "|")
 for figure in rounds[0][0]:

@@ -1,6 +1,7 @@
 // One libFuzzer program for all the parsers. FUZZ_TARGET names the one to feed.
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <map>
 
 #include <brownout/resilience/http.hpp>
@@ -17,6 +18,8 @@
 #include "harness/gate/merge.hpp"
 #include "harness/run/scenario_secrets.hpp"
 #include "harness/scenario/load.hpp"
+#include "mocks/grpc/bodies.hpp"
+#include "mocks/http/grpc_frames.hpp"
 #include "mocks/http/hints.hpp"
 #include "mocks/routing/replies.hpp"
 #include "mocks/tcp/statements.hpp"
@@ -153,6 +156,72 @@ void requests(const std::string& bytes) {
   read_results(render_json(judged));
 }
 
+/// Writes it into the target's own folder, and gives its path.
+const std::string& fuzzed_proto() {
+  static const std::string path = [] {
+    std::ofstream("fuzzed.proto") << R"(syntax = "proto3";
+      import "google/protobuf/any.proto"; import "google/protobuf/struct.proto";
+      import "google/protobuf/timestamp.proto";
+      message M {
+        string id = 1; repeated M more = 2; map<string, int64> m = 3; google.protobuf.Any any = 4;
+        google.protobuf.Value value = 5; google.protobuf.Timestamp at = 6; bytes b = 7; double d = 8;
+        string request_id = 9;
+      }
+      service S {
+        rpc Get(M) returns (M); rpc Pay(M) returns (M); rpc Up(stream M) returns (M);
+        rpc Chat(stream M) returns (stream M);
+      })";
+    return std::filesystem::absolute("fuzzed.proto").string();
+  }();
+  return path;
+}
+
+/// Any bytes after the opening of HTTP/2. The first chooses the fault that the second request meets.
+void http2(const std::string& bytes) {
+  constexpr std::array kinds{"status",   "hang",           "refuse_stream", "reset_stream",
+                             "goaway",   "freeze",         "reset",         "garbage",
+                             "truncate", "malformed_json", "stream_cut",    "soft_error"};
+  if (bytes.empty()) return;
+  Wire wire(fmt::format(R"(upstream.s.proto = '{}'
+    route.s.Get.json = {{ id = "{{{{json.id}}}}", d = "{{{{json.more.0.d}}}}" }}
+    route.s.Chat.json.id = "{{{{json.id}}}}"
+    route.s.any = {{ request = "* /p/**", body = "{{{{json.a}}}}" }}
+    fault = {{ kind = "{}", nth = 2 }})",
+                        fuzzed_proto(), kinds.at(static_cast<unsigned char>(bytes.front()) % kinds.size())));
+  const std::string opening("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0", 33);
+  const std::size_t half = (bytes.size() + 1) / 2;
+  wire.send_raw({opening + bytes.substr(1, half - 1), bytes.substr(half)});
+  Results judged;
+  judged.scenarios.push_back(wire.judge());
+  read_results(render_json(judged));
+}
+
+/// The body of a call, with its type and without.
+void messages(const std::string& bytes) {
+  static const auto schema = [] {
+    GrpcSchema made;
+    made.add(fuzzed_proto(), {});
+    return made;
+  }();
+  const MessageType& type = schema.method_at("/S/Get")->request;
+  for (const auto* known : {&type, static_cast<const MessageType*>(nullptr)}) {
+    for (const auto& body : {bytes, grpc_frame(bytes)})
+      unless_refused<std::invalid_argument>([&] { return body_as_json(body, known, true); });
+  }
+  unless_refused<std::invalid_argument>(
+      [&] { return type.from_json(bytes, MessageType::UnknownFields::refuse); });
+  reflection_reply(schema, bytes);
+}
+
+/// As a .proto file, and as a descriptor set.
+void protos(const std::string& text) {
+  for (const char* name : {"input.proto", "input.pb"}) {
+    std::ofstream(name) << text;
+    unless_refused<BadScenarios>(
+        [&] { return load_scenario({"s.toml", fmt::format("upstream.s.proto = '{}'", name)}); });
+  }
+}
+
 /// The client and the server take turns, in pieces that end at each 0xff.
 void databases(const std::string& bytes) {
   using namespace std::string_view_literals;
@@ -176,7 +245,9 @@ Target chosen_target() {
                                               {"routes", routes},       {"retry_after", retry_after},
                                               {"scenarios", scenarios}, {"results", results},
                                               {"requests", requests},   {"accepted", accepted},
-                                              {"secrets", secrets},     {"databases", databases}};
+                                              {"secrets", secrets},     {"databases", databases},
+                                              {"http2", http2},         {"messages", messages},
+                                              {"protos", protos}};
   const char* name = std::getenv("FUZZ_TARGET");
   require(name && targets.contains(name), "FUZZ_TARGET names a target");
   return targets.at(name);

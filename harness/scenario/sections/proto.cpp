@@ -142,10 +142,8 @@ void make_route_of(const GrpcMethod& method, RouteSpec& route, bool has_table) {
   route.effect = route.guessed && method.intent == Intent::creates;
   if (!route.effect) return;
   route.idempotency = Idempotency::key;
-  // Google's guide to APIs has a server drop the repeats of a request with this field.
-  if (!method.request.has_text_field("request_id")) return;
-  route.ref = "{{json.request_id}}";
-  route.idempotency = Idempotency::ref;
+  // Google's guide to APIs has a method drop the repeats of a request with this field.
+  if (method.request.has_text_field("request_id")) route.key = method.name + " {{json.request_id}}";
 }
 
 void check_method_key(Table& table, const RouteSpec& route, const UpstreamSpec& upstream) {

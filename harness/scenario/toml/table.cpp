@@ -36,7 +36,7 @@ bool is_header_name(std::string_view name) {
 }  // namespace
 
 std::string suggestion(std::string_view word, std::span<const std::string> choices) {
-  constexpr std::size_t most_listed = 32;
+  constexpr std::size_t most_listed = 40;
   if (choices.empty()) return "";
   if (const auto near =
           nearest(word, choices, std::max<std::size_t>(word.size() / 3, 1) + (word.size() > 3 ? 1 : 0))) {

@@ -140,6 +140,7 @@ LOST = "fault = { kind = 'hang', commit = true, first = 1 }"
     ("Charge(['o1'], timeout=5, metadata=[('idempotency-key', key)])", set()),
     ("CreateOrder(['a', key], timeout=5)", set()),
     ("CreateOrder(['a', str(uuid.uuid4())], timeout=5)", {"no_duplicates"}),
+    ("CreateOrder(['a'], timeout=5, metadata=[('idempotency-key', key)])", set()),
     ("GetItem(['a'], timeout=5)", set()),
 ])
 def test_a_write_that_is_retried_after_its_deadline(brownout, call, failed):
@@ -147,9 +148,15 @@ def test_a_write_that_is_retried_after_its_deadline(brownout, call, failed):
     assert done.failed - {"same_result", "stable_key"} == failed and done.code == len(failed), done.text
 
 
-@pytest.mark.parametrize("kind", ["refuse_stream", "goaway"])
-def test_a_transparent_retry_is_neither_an_attempt_nor_a_duplicate(brownout, kind):
-    done = brownout.run(f"{SHOP}fault = {{ kind = '{kind}', first = 1 }}\nexpect.retry.attempts = 1", client("Shop().Charge(['o1'], timeout=5)"))
+def test_a_request_id_is_not_taken_for_a_retry_in_a_loop(brownout):
+    command = client("for _ in range(3): Shop(retryPolicy=retrying()).CreateOrder(['a', str(uuid.uuid4())], timeout=60)")
+    done = brownout.run(SHOP + "fault = { kind = 'status', commit = true, nth = 2 }", command)
+    assert (done.code, len(done.run["exchanges"]), len(done.run["effects"])) == (0, 4, 3), done.text
+
+
+@pytest.mark.parametrize("kind, command", [("refuse_stream", by_hand("Charge(['o1'], timeout=5)", wait="0")), ("goaway", client("Shop().Charge(['o1'], timeout=5)"))])
+def test_a_repeat_of_what_was_not_processed_is_neither_an_attempt_nor_a_duplicate(brownout, kind, command):
+    done = brownout.run(f"{SHOP}fault = {{ kind = '{kind}', first = 1 }}\nexpect.retry.attempts = 1", command)
     assert (done.code, len(done.run["exchanges"]), len(done.run["effects"])) == (0, 2, 1), done.text
 
 
@@ -177,11 +184,11 @@ def test_the_ledger_reads_messages(brownout):
     assert brownout.run(text, saga("pass")).failed == {"no_orphans"}
 
 
-def test_explore_uses_the_faults_of_grpc(brownout):
+def test_explore_finds_a_lost_reply_and_an_undo_on_a_dead_connection(brownout):
     brownout.write("s.toml", SAGA)
-    done = brownout("explore", "s.toml", "--depth", "1", "--", *saga("pass"))
-    found = "".join(file.read_text() for file in done.report.glob("found/*.toml"))
-    assert done.code == 1 and "no_orphans" in done.failed and 'code = "' in found, done.text
+    done = brownout("explore", "s.toml", "--depth", "1", "--", *saga("shop.Void(receipt, timeout=5)"))
+    assert done.failed == {"no_orphans", "undo_retried"}, done.text
+    assert "Shop/Charge was committed, its reply was lost" in done.text and "meets a connection that goes dead: the undo" in done.text
 
 
 def test_a_credential_in_a_message_reaches_no_output(brownout):

@@ -25,4 +25,4 @@ const get = (path) =>
   });
 const paths = process.argv.slice(2);
 console.log((await Promise.all(paths.map(get))).join(", "));
-session.destroy();
+process.exit(0);

@@ -14,7 +14,8 @@ def encode(texts):
 
 def decode(message):
     texts = []
-    while message and message[0] & 7 == 2:
+    while message:
+        assert message[0] & 7 == 2
         text, message, size = message[2 : 2 + message[1]], message[2 + message[1] :], message[1]
         assert len(text) == size
         texts.append(text.decode())

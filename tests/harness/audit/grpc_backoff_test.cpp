@@ -17,8 +17,8 @@ std::vector<std::vector<double>> waits_under(const GrpcBackoff& config, std::uin
   for (int i = 0; i < 4 * 36; ++i) {
     const double nominal =
         std::min(config.initial * std::pow(*config.multiplier, i % 4), config.max.value_or(1e9));
-    const double jitter = std::lerp(config.jitter[0], config.jitter[1], random.unit());
-    waits[i % 4].push_back(nominal * jitter + random.unit() * 0.004);
+    const double jitter = std::lerp(config.jitter[0], config.jitter[1], random.fraction());
+    waits[i % 4].push_back(nominal * jitter + random.fraction() * 0.004);
   }
   return waits;
 }

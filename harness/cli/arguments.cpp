@@ -267,6 +267,7 @@ void describe_exploring_and_serving(CLI::App& app, Arguments& a) {
       .value(
           "--also", "FAULT", "Try a fault that few clients can survive: late_commit",
           [&a](const auto& text) { a.search.late_commits = one_of({"late_commit"}, text) == "late_commit"; })
+      .flag("--thorough", "Let no fault stand for another that the program took alike", a.search.thorough)
       .complete()
       .shard(a.search.shard)
       .out()

@@ -9,6 +9,7 @@
 #include "core/base/duration_text.hpp"
 #include "core/base/read_file.hpp"
 #include "harness/checks/score.hpp"
+#include "harness/explore/shrink.hpp"
 #include "harness/process/interrupt.hpp"
 #include "harness/run/healthy.hpp"
 #include "harness/run/scenario_secrets.hpp"
@@ -217,7 +218,8 @@ Results explore(const ExploreTarget& target, const SearchLimits& limits, const R
   results.shard = limits.shard;
   if (results.shard) {
     results.shard->suite =
-        token(mix(mix(results.seed, limits.depth), mix(source_digest, limits.late_commits ? 1 : 0)));
+        token(mix(mix(results.seed, limits.depth),
+                  mix(source_digest, (limits.late_commits ? 1 : 0) + (limits.thorough ? 2 : 0))));
     results.shard->positions.resize(results.scenarios.size());
   }
   results.interrupted = interrupt_asked();

@@ -7,15 +7,25 @@
 #include <fmt/format.h>
 
 #include "core/base/strings.hpp"
+#include "harness/explore/reactions.hpp"
 #include "harness/process/interrupt.hpp"
 
 namespace brownout {
 namespace {
 
-/// Schedules that are waiting to be run, each with the end state of the run that it extends.
+/// A request at which a schedule is to get one more fault.
+struct Branch {
+  Schedule before;
+  std::uint64_t end_state = 0;  ///< of the run of `before`
+  Injection place;
+  Reactions* reactions = nullptr;  ///< to the faults at such a request
+  bool is_first = false;           ///< no such request came before, so every fault is tried here
+};
+
+/// Schedules that are waiting to be run.
 struct Wave {
   std::vector<Schedule> schedules;
-  std::vector<std::uint64_t> states_before;
+  std::vector<const Branch*> branches;  ///< null for a long outage
 };
 
 class Search {
@@ -26,15 +36,19 @@ class Search {
   }
 
   SearchOutcome from(const Trial& healthy) {
-    Wave once;
-    extend({}, healthy, ~healthy.end_state, once);
-    for (depth_ = 1; !once.schedules.empty(); ++depth_) {
-      Wave every_attempt;
-      Wave deeper;
-      run(once, every_attempt, deeper);
-      run(every_attempt, every_attempt, deeper);
-      if (depth_ == 1) run(long_outages(healthy), every_attempt, deeper);
-      once = std::move(deeper);
+    extend({}, healthy, ~healthy.end_state);
+    for (depth_ = 1; !deeper_.empty(); ++depth_) {
+      const auto branches = std::exchange(deeper_, {});
+      for (const bool firsts : {true, false}) {
+        Wave once;
+        Wave every_attempt;
+        for (const Branch& branch : branches) {
+          if (branch.is_first == firsts) plan_faults(branch, once, every_attempt);
+        }
+        run(once, every_attempt);
+        run(every_attempt, every_attempt);
+        if (depth_ == 1 && firsts) run(long_outages(healthy), every_attempt);
+      }
     }
     fill_grid();
     Exploration& exploration = found_.exploration;
@@ -65,35 +79,65 @@ class Search {
            (limits_.late_commits || std::ranges::any_of(mocks_.routes, has_tombstones));
   }
 
-  void plan(Wave& wave, Schedule schedule, std::uint64_t state_before) {
+  void plan(Wave& wave, const Branch* branch, const Injection& last) {
     // More than could ever be run need only be counted.
     if (std::ssize(wave.schedules) >= limits_.runs) {
       ++found_.exploration.left;
       return;
     }
-    wave.schedules.push_back(std::move(schedule));
-    wave.states_before.push_back(state_before);
+    wave.schedules.emplace_back(branch ? branch->before : Schedule{}).push_back(last);
+    wave.branches.push_back(branch);
   }
 
-  void extend(const Schedule& schedule, const Trial& trial, std::uint64_t state_before, Wave& wave) {
-    for (Injection next : trial.later) {
-      // A run that ends as the one before did has only its retries to offer that are new.
-      const bool known = trial.end_state == state_before && next.attempt == 1;
-      for (next.fault = 0; next.fault < request_faults().size(); ++next.fault) {
-        const RequestFault& fault = request_faults()[next.fault];
-        if (!fault.fits(next.traits) || fault.is_only_for_card() ||
-            (fault.role == RequestFault::Role::late_commit && !may_commit_late(next.route)))
-          continue;
-        if (known || (fault.is_variant && next.attempt > 1)) {
-          ++found_.exploration.pruned;
-          continue;
-        }
-        if (schedule.empty() && !is_in_shard(next)) continue;
-        Schedule longer = schedule;
-        longer.push_back(next);
-        plan(wave, std::move(longer), trial.end_state);
-      }
+  std::vector<Injection> faults_at(Injection place) const {
+    std::vector<Injection> faults;
+    for (place.fault = 0; place.fault < request_faults().size(); ++place.fault) {
+      const RequestFault& fault = request_faults()[place.fault];
+      if (fault.fits(place.traits) && !fault.is_only_for_card() &&
+          (fault.role != RequestFault::Role::late_commit || may_commit_late(place.route)))
+        faults.push_back(place);
     }
+    return faults;
+  }
+
+  void extend(const Schedule& schedule, const Trial& trial, std::uint64_t end_state_before) {
+    Exploration& exploration = found_.exploration;
+    for (const auto& [place, future] : trial.later) {
+      // A run that ends as the one before did has only its retries to offer that are new.
+      const bool is_known = trial.end_state == end_state_before && place.attempt == 1;
+      if (is_known || std::ssize(deeper_) >= limits_.runs) {
+        (is_known ? exploration.pruned : exploration.left) += static_cast<int>(faults_at(place).size());
+        continue;
+      }
+      const auto [entry, is_new] = reactions_.try_emplace({future, place.sent, place.traits});
+      deeper_.push_back({schedule, trial.end_state, place, &entry->second, is_new || limits_.thorough});
+    }
+  }
+
+  void plan_faults(const Branch& branch, Wave& once, Wave& every_attempt) {
+    for (Injection next : faults_at(branch.place)) {
+      if (branch.before.empty() && !is_in_shard(next)) continue;
+      if (request_faults()[next.fault].is_variant && next.attempt > 1) {
+        ++found_.exploration.pruned;
+        continue;
+      }
+      const auto is_needed = [&] { return branch.is_first || branch.reactions->is_first_of_class(next); };
+      is_needed() ? plan(once, &branch, next) : void(++found_.exploration.pruned);
+      next.every_attempt = true;
+      if (branch.is_first || !branch.reactions->has(next)) continue;
+      is_needed() ? plan_lasting(every_attempt, branch, next) : void(++found_.exploration.pruned);
+    }
+  }
+
+  void plan_lasting(Wave& wave, const Branch& branch, const Injection& next) {
+    // One fault on an attempt and on all that follow was tried as one that lasts.
+    const auto is_its_beginning = [&](Injection first) {
+      ++first.attempt;
+      first.every_attempt = true;
+      return first == next;
+    };
+    if (std::ranges::none_of(branch.before, is_its_beginning)) return plan(wave, &branch, next);
+    ++found_.exploration.pruned;
   }
 
   /// A service remembers failures, and its code for an open breaker runs only after many.
@@ -103,7 +147,8 @@ class Search {
     // Some libraries judge nothing before a hundred calls. In real time, each call may wait for seconds.
     const int calls = std::max(trials_.clock() == ClockKind::real ? 25 : 120, trials_.scenario().load.calls);
     std::set<std::size_t> routes;
-    for (const Injection& place : healthy.later) {
+    for (const Opening& opening : healthy.later) {
+      const Injection& place = opening.place;
       const auto simplest = std::ranges::find_if(request_faults(), [&](const RequestFault& fault) {
         return fault.must_be_retried && fault.fits(place.traits);
       });
@@ -112,7 +157,7 @@ class Search {
                              .fault = static_cast<std::size_t>(simplest - request_faults().begin()),
                              .every_attempt = true,
                              .calls = calls};
-      if (routes.insert(place.route).second && is_in_shard(outage)) plan(wave, {outage}, 0);
+      if (routes.insert(place.route).second && is_in_shard(outage)) plan(wave, nullptr, outage);
     }
     return wave;
   }
@@ -123,13 +168,12 @@ class Search {
     return !limits_.shard || std::cmp_equal(number % limits_.shard->count, limits_.shard->index - 1);
   }
 
-  /// Whether a simpler fault at the same place has left the client with the same requests to make.
+  /// Whether a simpler fault at the same place has left the client in the same state.
   bool repeats_a_simpler_fault(Schedule schedule, const Trial& trial) {
-    const bool is_variant = request_faults()[schedule.back().fault].is_variant;
+    const bool may_be_left_out = !limits_.thorough || request_faults()[schedule.back().fault].is_variant;
     schedule.back().fault = 0;
-    std::uint64_t state = trial.end_state;
-    for (const Injection& place : trial.later) state += mix(mix(place.route, place.chain), place.attempt);
-    return !states_.emplace(std::move(schedule), state).second && is_variant;
+    schedule.back().every_attempt = false;
+    return !states_.emplace(std::move(schedule), trial.state).second && may_be_left_out;
   }
 
   bool may_go_on(std::size_t done, std::size_t planned) {
@@ -141,7 +185,7 @@ class Search {
   }
 
   /// In batches, so that memory does not grow with the size of a wave.
-  void run(const Wave& wave, Wave& every_attempt, Wave& deeper) {
+  void run(const Wave& wave, Wave& every_attempt) {
     constexpr std::size_t batch_size = 2048;
     Exploration& exploration = found_.exploration;
     std::size_t done = 0;
@@ -154,7 +198,9 @@ class Search {
       if (batch.empty()) stop_at(Bound::runs);
       for (const Trial& trial :
            trials_.run(batch, [&](std::size_t so_far) { return may_go_on(so_far, waiting); })) {
-        follow_up(wave.schedules[done], wave.states_before[done], trial, every_attempt, deeper);
+        record(wave.schedules[done], trial);
+        if (const Branch* branch = wave.branches[done])
+          follow_up(wave.schedules[done], *branch, trial, every_attempt);
         ++done;
       }
       if (interrupt_asked()) exploration.stopped_by = "an interrupt";
@@ -162,22 +208,17 @@ class Search {
     exploration.left += static_cast<int>(wave.schedules.size() - done);
   }
 
-  void follow_up(const Schedule& schedule, std::uint64_t state_before, const Trial& trial,
-                 Wave& every_attempt, Wave& deeper) {
-    record(schedule, trial);
-    if (calls_for(schedule) != 0) return;
+  void follow_up(const Schedule& schedule, const Branch& branch, const Trial& trial, Wave& every_attempt) {
+    Injection lasting = schedule.back();
+    if (branch.is_first) branch.reactions->note(lasting, trial);
     // No program gets past a crash that strikes every time.
-    const bool may_last = !schedule.back().every_attempt &&
-                          request_faults()[schedule.back().fault].role != RequestFault::Role::crash;
-    if (may_last && !trial.retried) ++found_.exploration.pruned;
-    if (may_last && trial.retried) {
-      Schedule lasting = schedule;
-      lasting.back().every_attempt = true;
-      plan(every_attempt, std::move(lasting), state_before);
-    }
+    const bool may_last = !std::exchange(lasting.every_attempt, true) &&
+                          request_faults()[lasting.fault].role != RequestFault::Role::crash;
+    if (may_last && (branch.is_first || !branch.reactions->has(lasting)))
+      trial.retries > 0 ? plan_lasting(every_attempt, branch, lasting) : void(++found_.exploration.pruned);
     if (!trial.failure.empty() || depth_ == limits_.depth) return;
     repeats_a_simpler_fault(schedule, trial) ? void(++found_.exploration.pruned)
-                                             : extend(schedule, trial, state_before, deeper);
+                                             : extend(schedule, trial, branch.end_state);
   }
 
   void record(const Schedule& schedule, const Trial& trial) {
@@ -226,59 +267,16 @@ class Search {
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   int depth_ = 0;
   SearchOutcome found_;
+  std::vector<Branch> deeper_;
+  std::map<std::tuple<std::uint64_t, std::string, RequestTraits>, Reactions> reactions_;
   std::set<std::pair<Schedule, std::uint64_t>> states_;
   std::map<std::pair<Injection, std::size_t>, GridCell> cells_;  ///< by request and variant
 };
-
-/// Each differs from the schedule by one step towards simplicity.
-std::vector<Schedule> simpler_than(const Schedule& schedule) {
-  std::vector<Schedule> simpler;
-  if (const int calls = calls_for(schedule); calls != 0) {
-    // With room to spare, so that a breaker which goes by time or by chance opens each time.
-    for (const int fewer : {12, 30, 60}) {
-      if (fewer < calls) simpler.emplace_back(schedule).front().calls = fewer;
-    }
-    return simpler;
-  }
-  const auto with = [&](std::size_t i) -> Injection& { return simpler.emplace_back(schedule)[i]; };
-  for (std::size_t i = 0; schedule.size() > 1 && i < schedule.size(); ++i) {
-    Schedule& shorter = simpler.emplace_back(schedule);
-    shorter.erase(shorter.begin() + static_cast<std::ptrdiff_t>(i));
-    for (auto& other : std::span(shorter).subspan(i)) {
-      if (other.route == schedule[i].route && other.chain == schedule[i].chain &&
-          other.sent == schedule[i].sent)
-        other.attempt = std::max(other.attempt - 1, 1);
-    }
-  }
-  for (std::size_t i = 0; i < schedule.size(); ++i) {
-    for (std::size_t fault = 0; fault < schedule[i].fault; ++fault) {
-      const RequestFault& other = request_faults()[fault];
-      if (other.fits(schedule[i].traits) && other.role != RequestFault::Role::late_commit)
-        with(i).fault = fault;
-    }
-    if (schedule[i].every_attempt) with(i).every_attempt = false;
-  }
-  for (std::size_t i = 0; i < schedule.size(); ++i) {
-    if (schedule[i].chain == 1) with(i).chain = 0;
-  }
-  return simpler;
-}
 
 }  // namespace
 
 SearchOutcome search(const Trial& healthy, const SearchLimits& limits, Trials& trials, Progress& progress) {
   return Search(limits, trials, progress).from(healthy);
-}
-
-Schedule shrink(const FailureGroup& group, Trials& trials) {
-  Schedule smallest = group.first;
-  while (true) {
-    const auto candidates = simpler_than(smallest);
-    const auto tried = trials.run(candidates, [](std::size_t) { return true; });
-    const auto same = std::ranges::find(tried, group.failure, &Trial::failure);
-    if (same == tried.end()) return smallest;
-    smallest = candidates[same - tried.begin()];
-  }
 }
 
 }  // namespace brownout

@@ -16,6 +16,7 @@ struct SearchLimits {
   bool runs_are_given = false;  ///< by the user, as a budget
   bool time_is_given = false;
   bool late_commits = false;   ///< also where the API has no tombstones
+  bool thorough = false;       ///< no fault stands for another that the client took alike
   std::optional<Shard> shard;  ///< only its index and count
 };
 
@@ -34,8 +35,5 @@ struct SearchOutcome {
 
 /// Breadth first, so that a failure is first met with as few faults as it needs.
 SearchOutcome search(const Trial& healthy, const SearchLimits& limits, Trials& trials, Progress& progress);
-
-/// The fewest and simplest faults that still fail in the same way.
-Schedule shrink(const FailureGroup& group, Trials& trials);
 
 }  // namespace brownout

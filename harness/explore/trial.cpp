@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -35,6 +36,21 @@ std::uint64_t end_state_of(const Run& run) {
   for (const auto& call : run.calls) end_state = mix(end_state, static_cast<std::uint64_t>(call.outcome));
   // A program that was started again goes on by other code, however alike its requests are.
   return mix(end_state, std::ranges::count(run.exchanges, Symptom::crash, &Exchange::symptom));
+}
+
+/// For each exchange. Retries and their faults are left out, as they are in the end state.
+std::vector<std::uint64_t> futures_in(const Run& run) {
+  std::vector<std::uint64_t> futures(run.exchanges.size());
+  std::uint64_t future = 0;
+  for (const auto& call : run.calls) future = mix(future, static_cast<std::uint64_t>(call.outcome));
+  std::set<int> ended_chains;
+  for (std::size_t i = futures.size(); i-- > 0;) {
+    const Exchange& exchange = run.exchanges[i];
+    if (ended_chains.insert(exchange.chain).second)
+      future = mix(future + digest(exchange.route), exchange.failed ? 0 : 1);
+    futures[i] = mix(future, digest(exchange.route, exchange.status));
+  }
+  return futures;
 }
 
 /// Counts requests as a fault does that names a route and perhaps a word.
@@ -81,26 +97,30 @@ Trial trial_of(const ScenarioResult& result, const Scenario& scenario, const Sch
               .end_state = end_state_of(run),
               .inconclusive = result.verdict == Verdict::inconclusive && result.reasons.empty(),
               .fired = schedule.empty()};
+  const auto futures = futures_in(run);
   FaultPlaces places;
-  int faulted_chain = 0;
+  const Exchange* struck = nullptr;
   for (const auto& exchange : run.exchanges) {
     const std::size_t route =
         std::ranges::find(mocks.routes, exchange.route, &RouteSpec::name) - mocks.routes.begin();
     if (route == mocks.routes.size()) continue;
-    const int chain = exchange.detail.chain_for_faults;
     places.count(route, exchange);
     if (trial.fired) {
-      trial.retried = trial.retried || chain == faulted_chain;
+      if (struck && exchange.detail.chain_for_faults == struck->detail.chain_for_faults) ++trial.retries;
       if (!exchange.fault.empty() || is_part_of_start(exchange, run)) continue;
-      Injection& opening = trial.later.emplace_back(
-          *places.of(exchange, exchange.detail.sent ? exchange.detail.sent->keyword : ""));
-      opening.traits = traits_of(exchange, result.history.routes[route], scenario.restarts());
+      Injection place = *places.of(exchange, exchange.detail.sent ? exchange.detail.sent->keyword : "");
+      place.traits = traits_of(exchange, result.history.routes[route], scenario.restarts());
+      trial.state += mix(mix(place.route, place.chain), mix(place.attempt, exchange.detail.items.size()));
+      trial.later.push_back({std::move(place), futures[&exchange - run.exchanges.data()]});
     } else if (const Injection& last = schedule.back(); last.route == route) {
       const Injection* place = places.of(exchange, last.sent);
       trial.fired = place && last.chain == place->chain && last.attempt == place->attempt;
-      faulted_chain = chain;
+      struck = &exchange;
     }
   }
+  // A client cannot see whether a write that failed was carried out, but the checks can.
+  const auto commit = struck && schedule.back().traits.writes ? mocks.faults.back().commit : std::nullopt;
+  trial.state = mix(trial.state + trial.end_state, commit.value_or(forever).count());
   return trial;
 }
 

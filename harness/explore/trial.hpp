@@ -12,6 +12,13 @@
 
 namespace brownout {
 
+/// A request that a further fault could strike.
+struct Opening {
+  Injection place;  ///< it names no fault
+  /// Equal for like requests after which the client went on to do the same, whatever came before them.
+  std::uint64_t future = 0;
+};
+
 /// What a search needs to know of one run.
 struct Trial {
   /// The failed checks, each with the route of its evidence. Equal for runs that fail in the same way.
@@ -19,12 +26,13 @@ struct Trial {
   std::string seen;  ///< what the first failed check saw
   /// Equal for runs whose chains, ledger and outcome came to the same, however many retries that took.
   std::uint64_t end_state = 0;
-  /// The requests that came after the schedule's last fault first struck, and that met none. They name no
-  /// fault.
-  std::vector<Injection> later;
+  /// Equal for runs in which the last fault left the client with the same still to do, over the same ledger.
+  std::uint64_t state = 0;
+  /// The requests that came after the schedule's last fault first struck, and that met none.
+  std::vector<Opening> later;
   bool inconclusive = false;
-  bool fired = false;    ///< that fault fired
-  bool retried = false;  ///< the request that it struck was sent again
+  bool fired = false;  ///< that fault fired
+  int retries = 0;     ///< how often the request that it struck was sent again
 };
 
 Trial trial_of(const ScenarioResult& result, const Scenario& scenario, const Schedule& schedule);

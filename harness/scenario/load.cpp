@@ -147,6 +147,7 @@ std::optional<Scenario> load_scenario(const Document& document, const LoadOption
   if (auto workflow = read_workflow(top, scenario.mocks, names)) scenario.subject = std::move(*workflow);
   read_subject(top, names, options, scenario);
   read_expectations(top, names, scenario);
+  if (const Node* expect = root->find("expect")) scenario.expect_table = std::make_shared<Node>(*expect);
   top.finish();
   options.overrides.apply_to(scenario);
   scenario.source_digest = source_digest(*root, scenario.mocks);
@@ -186,6 +187,29 @@ std::vector<FaultRule> load_faults(const Document& document, const MockSpec& moc
   }
   errors.raise();
   return faults;
+}
+
+RunSettings load_run_settings(const Document& document, const Scenario& scenario) {
+  ScenarioErrors errors;
+  RunSettings settings{scenario.mocks.faults, scenario.expect};
+  const auto source = checked_source(document.path, document.text.value(), errors);
+  if (auto root = source ? parse_toml(source, errors) : std::nullopt) {
+    const bool has_expect = root->find("expect") != nullptr;
+    if (has_expect && scenario.expect_table) merge_under(*root, {.items = {*scenario.expect_table}});
+    Table top(*root, "the settings of a run", errors);
+    const Names names(scenario.mocks);
+    auto faults = read_faults(top, scenario.mocks, names);
+    if (!has_expect || top.has("fault")) settings.faults = std::move(faults);
+    if (top.find("expect")) {
+      Scenario changed = scenario;
+      changed.expect = {};
+      read_expect(top, names, changed);
+      settings.expect = std::move(changed.expect);
+    }
+    top.finish();
+  }
+  errors.raise();
+  return settings;
 }
 
 }  // namespace brownout

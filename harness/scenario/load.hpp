@@ -29,8 +29,6 @@ struct Overrides {
   void check_against(std::span<const Scenario> scenarios) const;
 };
 
-struct Node;
-
 /// Included files by their paths, for a command that loads many scenarios around the same ones.
 using ParsedFiles = std::map<std::filesystem::path, std::shared_ptr<const Node>>;
 
@@ -56,5 +54,15 @@ std::vector<Scenario> load_scenarios(const std::vector<std::string>& paths, cons
 
 /// Text with only [[fault]] tables, for upstreams that are known already. Throws BadScenarios.
 std::vector<FaultRule> load_faults(const Document& document, const MockSpec& mocks);
+
+/// What one run under `serve` has in place of its scenario's own.
+struct RunSettings {
+  std::vector<FaultRule> faults;
+  Expectations expect;
+};
+
+/// Text with only [[fault]] tables, which replace the scenario's, and [expect], whose keys are laid over its
+/// own. Throws BadScenarios.
+RunSettings load_run_settings(const Document& document, const Scenario& scenario);
 
 }  // namespace brownout

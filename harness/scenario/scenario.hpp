@@ -15,6 +15,8 @@
 
 namespace brownout {
 
+struct Node;
+
 struct LoadSpec {
   int calls = 1;
   int concurrency = 1;
@@ -58,6 +60,7 @@ struct Scenario {
   std::optional<ProgramSpec> observe;
   LoadSpec load;
   Expectations expect;
+  std::shared_ptr<const Node> expect_table;  ///< as it was written, for `serve` to lay other keys over
   std::vector<UserCheck> checks;
 
   bool has_fixed_port() const {

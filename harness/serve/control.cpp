@@ -7,16 +7,11 @@
 
 #include <fmt/format.h>
 
-#include "core/base/bad_input.hpp"
-#include "core/base/json_path.hpp"
 #include "core/base/strings.hpp"
-#include "harness/scenario/toml/writer.hpp"
 #include "mocks/http/url.hpp"
 
 namespace brownout {
 namespace {
-
-namespace json = boost::json;
 
 std::string new_secret() {
   std::array<std::uint64_t, 3> chance{};
@@ -43,20 +38,6 @@ bool is_from_a_web_page(const Pairs& headers) {
 }
 
 }  // namespace
-
-std::optional<std::string> faults_in(std::string_view body) {
-  if (trimmed(body).empty()) return std::nullopt;
-  const auto value = parse_json(body);
-  if (!value && trimmed(body).starts_with('{')) throw BadInput("the body begins like JSON, but is not JSON");
-  if (!value) return std::string(body);
-  if (!value->is_object()) return toml_document({{"fault", *value}});
-  const json::object& fields = value->get_object();
-  if (fields.empty()) return std::nullopt;
-  if (fields.size() > 1 || (fields.begin()->key() != "faults" && fields.begin()->key() != "fault")) {
-    throw BadInput(R"(write the body like {"faults": [{"kind": "status", "first": 2}]})");
-  }
-  return toml_document({{"fault", fields.begin()->value()}});
-}
 
 Control::Control(Clock& clock, Network& network, const std::string& host)
     : host_(host), secret_(new_secret()) {

@@ -51,8 +51,4 @@ class Control final : private RequestHandler {
   std::unique_ptr<Listener> listener_;
 };
 
-/// The body of POST /run as [[fault]] tables: it is those, or JSON with a list `faults`. Nothing if it has
-/// none.
-std::optional<std::string> faults_in(std::string_view body);
-
 }  // namespace brownout

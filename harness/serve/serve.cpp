@@ -13,6 +13,7 @@
 #include "harness/run/verdict.hpp"
 #include "harness/scenario/load.hpp"
 #include "harness/serve/control.hpp"
+#include "harness/serve/served_calls.hpp"
 #include "harness/subjects/mcp_stdio.hpp"
 
 namespace brownout {
@@ -24,6 +25,11 @@ void count_from(Duration start, Run& run) {
     exchange.start -= start;
     exchange.end -= start;
     if (exchange.retry_at) *exchange.retry_at -= start;
+    if (exchange.grpc && exchange.grpc->deadline) *exchange.grpc->deadline -= start;
+  }
+  for (auto& call : run.calls) {
+    call.start -= start;
+    call.end -= start;
   }
   for (auto& effect : run.effects) effect.commit -= start;
   for (auto& window : run.windows) {
@@ -36,12 +42,12 @@ void count_from(Duration start, Run& run) {
 class Server {
  public:
   Server(Scenario scenario, const ServeOptions& options)
-      : scenario_(std::move(scenario)),
-        own_faults_(scenario_.mocks.faults),
+      : as_written_(std::move(scenario)),
+        scenario_(as_written_),
         options_(options),
         authority_(authority_for(scenario_.mocks, options.host)),
         control_(*clock_, *network_, options.host) {
-    start_afresh(own_faults_);
+    start_afresh(std::nullopt);
   }
 
   Results run() {
@@ -94,12 +100,15 @@ class Server {
     return results;
   }
 
-  void start_afresh(std::vector<FaultRule> faults) {
+  void start_afresh(const std::optional<std::string>& text) {
+    auto settings = text ? load_run_settings({"POST /run", text}, as_written_)
+                         : RunSettings{as_written_.mocks.faults, as_written_.expect};
     // Clients know the ports by now.
     for (std::size_t i = 0; upstreams_ && i < scenario_.mocks.upstreams.size(); ++i)
       scenario_.mocks.upstreams[i].port = upstreams_->port(0, i);
     upstreams_.reset();
-    scenario_.mocks.faults = std::move(faults);
+    scenario_.mocks.faults = std::move(settings.faults);
+    scenario_.expect = std::move(settings.expect);
     upstreams_.emplace(scenario_.mocks, *clock_, *network_,
                        Upstreams::Options{.seed = seed_of_run(scenario_, options_.seed, 0),
                                           .most_exchanges = limits::exchanges_served,
@@ -109,7 +118,15 @@ class Server {
                                           .keeps_replies = false});
     start_ = clock_->now();
     told_full_ = false;
+    calls_ = ServedCalls(start_);
     upstreams_->start();
+    upstreams_->begin_call(0, 0);
+  }
+
+  void end_call(const std::string& body) {
+    calls_.end(call_in(body, scenario_.expect), clock_->now());
+    calls_.leave_out_untold(scenario_.expect);
+    upstreams_->begin_call(0, calls_.ended());
   }
 
   /// The upstreams know only the credentials that came over the wire.
@@ -123,6 +140,7 @@ class Server {
   }
 
   Results results_of(Observation seen) const {
+    calls_.add_to(seen.run);
     count_from(start_, seen.run);
     const Duration wall = seen.run.duration;
     std::vector<RunRecord> records;
@@ -135,24 +153,24 @@ class Server {
   }
 
   std::optional<Reply> answer(const std::string& method, const std::string& path, const std::string& body) {
+    constexpr std::string_view known_requests = "Use POST /run, POST /call or GET /results";
     if (method == "GET" && path == "/results") {
       return upstreams_->settled()
                  ? std::optional(json_reply(200, render_json(results_of(upstreams_->snapshot()))))
                  : std::nullopt;
     }
-    if (method != "POST" || path != "/run")
-      return error_reply(path == "/run" || path == "/results" ? 405 : 404, "Use POST /run or GET /results");
+    if (path != "/run" && path != "/call" && path != "/results") return error_reply(404, known_requests);
+    if (method != "POST" || path == "/results") return error_reply(405, known_requests);
     try {
-      const auto text = faults_in(body);
-      start_afresh(text ? load_faults({"POST /run", text}, scenario_.mocks) : own_faults_);
+      path == "/run" ? start_afresh(run_settings_in(body)) : end_call(body);
       return json_reply(200, R"({"ok":true})");
     } catch (const BadInput& error) {
       return error_reply(400, error.what());
     }
   }
 
-  Scenario scenario_;
-  std::vector<FaultRule> own_faults_;
+  const Scenario as_written_;
+  Scenario scenario_;  ///< with the settings of this run
   const ServeOptions& options_;
   boost::asio::io_context io_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
   boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work_ = make_work_guard(io_);
@@ -162,6 +180,7 @@ class Server {
   Control control_;
   std::optional<Upstreams> upstreams_;
   Duration start_{};
+  ServedCalls calls_;
   bool told_full_ = false;
 };
 

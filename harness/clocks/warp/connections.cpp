@@ -28,18 +28,10 @@ bool has_arrived(const std::optional<TcpSocket>& from, const std::optional<TcpSo
   return to->received >= from->sent + (sent_fin ? 1 : 0);
 }
 
-/// Whether this process holds the socket. `descriptor` is tried first, and set to where it is.
-bool find_own_socket(std::uint64_t inode, int& descriptor) {
-  const auto is_at = [inode](int number) {
-    struct stat status{};
-    return fstat(number, &status) == 0 && S_ISSOCK(status.st_mode) && status.st_ino == inode;
-  };
-  if (is_at(descriptor)) return true;
-  const auto open = numbered_entries(open_proc("/proc/self/fd"));
-  const auto found =
-      std::find_if(open.begin(), open.end(), [&](const auto& entry) { return is_at(entry.number); });
-  descriptor = found == open.end() ? -1 : found->number;
-  return found != open.end();
+/// 0 if it is none.
+std::uint64_t inode_of_socket(int descriptor) {
+  struct stat status{};
+  return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
 }
 
 std::string name_of_remote(const TcpEnds& ends) {
@@ -82,7 +74,18 @@ bool Connections::is_dropped(const Connection& connection, const std::optional<T
   return socket && socket->state == TcpState::syn_sent && dropping_.contains(connection.ends.remote.port);
 }
 
-bool Connections::is_quiet(Connection& connection, const std::optional<TcpSocket>& near,
+/// Whether this process holds the socket. They are listed at most once for each inspection.
+bool Connections::is_own_socket(std::uint64_t inode) {
+  const auto known = own_sockets_.find(inode);
+  if (known != own_sockets_.end() && inode_of_socket(known->second) == inode) return true;
+  if (std::exchange(has_listed_own_, true)) return false;
+  own_sockets_.clear();
+  for (const auto& entry : numbered_entries(open_proc("/proc/self/fd")))
+    own_sockets_[inode_of_socket(entry.number)] = entry.number;
+  return own_sockets_.contains(inode);
+}
+
+bool Connections::is_quiet(const Connection& connection, const std::optional<TcpSocket>& near,
                            const HeldSockets& held) {
   const auto far = diag_.find(connection.ends.reversed());
   // TCP_USER_TIMEOUT ends a connection whose window stays full, and counts real time.
@@ -93,7 +96,7 @@ bool Connections::is_quiet(Connection& connection, const std::optional<TcpSocket
     return end && end->inode != 0 && !held.contains(end->inode);
   };
   if (held_elsewhere(near)) return false;
-  if (held_elsewhere(far) && !find_own_socket(far->inode, connection.own_descriptor)) return false;
+  if (held_elsewhere(far) && !is_own_socket(far->inode)) return false;
   return has_arrived(near, far) && has_arrived(far, near);
 }
 
@@ -113,6 +116,7 @@ bool Connections::has_waiting_callers(const TcpSocket& listener) {
 
 void Connections::inspect(const HeldSockets& held, IdleState& idle_state) {
   locate(held);
+  has_listed_own_ = false;
   for (auto entry = connections_.begin(); entry != connections_.end();) {
     auto& [inode, connection] = *entry;
     const auto holder = held.find(inode);

@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_map>
 
 #include "harness/clocks/warp/idle_state.hpp"
 #include "harness/clocks/warp/socket_diag.hpp"
@@ -36,13 +37,13 @@ class Connections {
     TcpEnds ends;
     Moment first_seen{};
     Duration skipped_before{};
-    int own_descriptor = -1;  ///< where this process was last seen to hold the other end
   };
 
   void locate(const HeldSockets& held);
   bool is_ours(const TcpEnds& ends) const;
   bool is_dropped(const Connection& connection, const std::optional<TcpSocket>& socket) const;
-  bool is_quiet(Connection& connection, const std::optional<TcpSocket>& near, const HeldSockets& held);
+  bool is_own_socket(std::uint64_t inode);
+  bool is_quiet(const Connection& connection, const std::optional<TcpSocket>& near, const HeldSockets& held);
   bool has_waiting_callers(const TcpSocket& listener);
 
   const SharedPage& page_;
@@ -52,6 +53,8 @@ class Connections {
   std::map<std::uint64_t, std::uint32_t> unconnected_;  ///< with the subject's count of connects at the time
   std::map<std::uint64_t, std::uint32_t> drops_cleared_;
   std::set<std::uint16_t> dropping_;
+  std::unordered_map<std::uint64_t, int> own_sockets_;  ///< where this process was last seen to hold each
+  bool has_listed_own_ = false;
 };
 
 }  // namespace brownout::warp

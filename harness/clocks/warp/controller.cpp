@@ -35,9 +35,12 @@ class Controller::State {
   FiredTimers fire();
   bool try_jump(Moment deadline, const std::function<bool()>& run_ready);
   void jump(Moment target, Timerfds& timerfds);
+  void offer_alone(const IdleState& idle_state, Moment deadline);
   void doubt(std::string reason);
 
-  Moment last_event_ = start;
+  std::chrono::steady_clock::time_point last_event_ = std::chrono::steady_clock::now();
+  pid_t lone_thread_ = 0;
+  std::int64_t lone_jumps_ = 0;
   Moment last_doubt_{};
   Duration doubted_{};  ///< since the last jump
 };
@@ -84,6 +87,16 @@ void Controller::State::jump(Moment target, Timerfds& timerfds) {
   doubted_ = {};
 }
 
+/// To a thread that seems only to poll: many jumps in a row were for it alone.
+void Controller::State::offer_alone(const IdleState& idle_state, Moment deadline) {
+  constexpr int jumps_in_a_row = 16;
+  const Moment until = std::min({deadline, idle_state.second_deadline, idle_state.horizon});
+  const pid_t thread = idle_state.lone_wait && until > page.now() ? idle_state.lone_wait->tid : 0;
+  lone_jumps_ = std::exchange(lone_thread_, thread) == thread ? lone_jumps_ + 1 : 0;
+  if (thread != 0 && until < never && lone_jumps_ >= jumps_in_a_row)
+    page.offer_alone(*idle_state.lone_wait, until);
+}
+
 /// Whether anything happened. Everything that the decision rests on is read between the two snapshots.
 bool Controller::State::try_jump(Moment deadline, const std::function<bool()>& run_ready) {
   Timerfds timerfds;
@@ -114,6 +127,8 @@ bool Controller::State::try_jump(Moment deadline, const std::function<bool()>& r
   if (stop_reason || idle_state.in_flight || target >= never) return false;
   if (target <= page.now()) return go.refresh(tree);
   jump(target, timerfds);
+  // Only the controller can move a timerfd or the clock of a Go program.
+  if (timerfds.empty() && go.empty()) offer_alone(idle_state, deadline);
   fire();
   return true;
 }
@@ -122,12 +137,13 @@ Duration Controller::State::advance(Moment deadline, const std::function<bool()>
   heed_veto();
   const FiredTimers firing = fire();
   if (run_ready() || firing.fired || (!stop_reason && holds == 0 && try_jump(deadline, run_ready))) {
-    last_event_ = page.now();
+    last_event_ = std::chrono::steady_clock::now();
     return {};
   }
   // A subject that was just woken is soon asleep again. One that has been busy for long is left in peace.
   const Moment now = page.now();
-  const Duration pause = std::clamp((now - last_event_) / 4, shortest_pause, longest_pause);
+  const Duration pause =
+      std::clamp((std::chrono::steady_clock::now() - last_event_) / 4, shortest_pause, longest_pause);
   return std::clamp(std::min(firing.next, deadline) - now, Duration{}, pause);
 }
 

@@ -70,13 +70,11 @@ bool has_ended(pid_t pid, const ProcessTree& tree) {
 
 }  // namespace
 
-std::optional<Moment> registered_deadline(const SharedPage& page, pid_t tid, const BlockedCall& call) {
-  for (const warp_wait& wait : waits_in(page)) {
-    if (is_waiting(WARP_LOAD(wait.ticket)) && wait.tid == tid && is_the_wait(wait, call)) {
-      return Moment{wait.deadline};
-    }
+warp_wait* registered_wait(const SharedPage& page, pid_t tid, const BlockedCall& call) {
+  for (warp_wait& wait : waits_in(page)) {
+    if (is_waiting(WARP_LOAD(wait.ticket)) && wait.tid == tid && is_the_wait(wait, call)) return &wait;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 Moment earliest_timer(const SharedPage& page, const ProcessTree& tree) {

@@ -6,8 +6,8 @@
 // The waits and timers that the subject has registered in the page.
 namespace brownout::warp {
 
-/// The deadline of the wait that a thread has registered, if `call` is that wait.
-std::optional<Moment> registered_deadline(const SharedPage& page, pid_t tid, const BlockedCall& call);
+/// The wait that a thread has registered, if `call` is that wait.
+warp_wait* registered_wait(const SharedPage& page, pid_t tid, const BlockedCall& call);
 
 /// The first moment at which a timer signals one of the tree's processes.
 Moment earliest_timer(const SharedPage& page, const ProcessTree& tree);

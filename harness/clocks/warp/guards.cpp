@@ -76,8 +76,9 @@ void Guards::inspect_threads(pid_t pid, const Process& process, const Facts& fac
                              IdleState& idle_state) const {
   for (const auto& [tid, thread] : process.threads) {
     if (!thread.call || thread.call->timeout() == Timeout::none) continue;
-    if (const auto deadline = registered_deadline(page_, tid, *thread.call)) {
-      if (!is_housekeeping(thread)) idle_state.wakes_at(*deadline);
+    if (warp_wait* wait = registered_wait(page_, tid, *thread.call)) {
+      if (!is_housekeeping(thread))
+        idle_state.wakes_at(Moment{wait->deadline}, process.threads.size() == 1 ? wait : nullptr);
     } else if (const auto soonest = go_.deadline_of(pid, *thread.call); soonest && go_.follows(pid)) {
       idle_state.wakes_at(*soonest);
       if (go_.missed_signal(pid, tid, thread))

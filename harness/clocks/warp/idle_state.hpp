@@ -14,7 +14,15 @@ struct IdleState {
   bool in_flight = false;   ///< something is on its way, and real time will deliver it
   std::string doubt;        ///< why it may be waiting for something that warp cannot see
 
-  void wakes_at(Moment moment) { deadline = std::min(deadline, moment); }
+  Moment second_deadline = never;
+  warp_wait* lone_wait = nullptr;  ///< the one that ends at `deadline`, if its process has no other thread
+
+  void wakes_at(Moment moment, warp_wait* of_lone_thread = nullptr) {
+    second_deadline = std::min(second_deadline, std::max(deadline, moment));
+    if (moment >= deadline) return;
+    deadline = moment;
+    lone_wait = of_lone_thread;
+  }
 
   void doubt_because(std::string reason) {
     if (doubt.empty()) doubt = std::move(reason);

@@ -31,8 +31,9 @@ struct warp_wait {
   int32_t pid;
   int32_t tid;
   int64_t deadline;
-  int64_t offset;  ///< when it began; while that holds, the kernel ends the wait on time by itself
-  uint64_t mark;   ///< an argument of the system call, by which the controller knows it for this wait
+  int64_t offset;       ///< when it began; while that holds, the kernel ends the wait on time by itself
+  uint64_t mark;        ///< an argument of the system call, by which the controller knows it for this wait
+  int64_t alone_until;  ///< if not 0: once woken, the thread may move the clock itself up to here (alone.c)
 };
 
 /// The `id` of a process's one ITIMER_REAL.

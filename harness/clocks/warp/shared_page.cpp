@@ -63,7 +63,16 @@ SharedPage::SharedPage() : memory_{make_memory(page_name, "", sizeof(warp_page),
 
 SharedPage::~SharedPage() { munmap(page_, sizeof(warp_page)); }
 
-Moment SharedPage::now() const { return std::chrono::steady_clock::now().time_since_epoch() + skipped_; }
+Moment SharedPage::now() const { return std::chrono::steady_clock::now().time_since_epoch() + skipped(); }
+
+Duration SharedPage::skipped() const {
+  return std::clamp(Duration{WARP_LOAD(page_->offset)}, skipped_, skipped_ + offered_);
+}
+
+void SharedPage::offer_alone(warp_wait& wait, Moment until) {
+  offered_ = std::max(until - now(), Duration{});
+  WARP_STORE(wait.alone_until, until.count());
+}
 
 /// The time that a file would be given now.
 std::int64_t SharedPage::file_stamp() const {
@@ -90,6 +99,8 @@ warp_jump SharedPage::stamp_jump(Duration span) {
 }
 
 void SharedPage::jump_to(Moment target) {
+  skipped_ = skipped();
+  offered_ = {};
   warp_jump jump = stamp_jump(target - now());
   skipped_ += std::max(target - now(), Duration{});
   WARP_STORE(page_->offset, skipped_.count());

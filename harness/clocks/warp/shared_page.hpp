@@ -29,10 +29,13 @@ class SharedPage {
   warp_page* operator->() const { return page_; }
 
   Moment now() const;
-  Duration skipped() const { return skipped_; }
+  Duration skipped() const;
 
   /// Moves the clock of every process on to `target`.
   void jump_to(Moment target);
+
+  /// Lets the thread in this wait, once it is woken, move the clock by itself. It holds until the next jump.
+  void offer_alone(warp_wait& wait, Moment until);
 
   /// Adds what loads the shim to an environment.
   void prepare(std::map<std::string, std::string>& environment) const;
@@ -46,7 +49,8 @@ class SharedPage {
 
   Descriptor memory_;
   warp_page* page_ = nullptr;
-  Duration skipped_{};
+  Duration skipped_{};  ///< at the last jump
+  Duration offered_{};  ///< how much a thread may add to that
   std::uint32_t jumps_ = 0;
   int ticks_to_spend_ = 32;
 };

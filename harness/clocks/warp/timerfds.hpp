@@ -13,6 +13,8 @@ class Timerfds {
   void add(const SharedPage& page, pid_t pid, int number, std::string_view info, const std::string& holder,
            IdleState& idle_state);
 
+  bool empty() const { return timers_.empty(); }
+
   /// Stops them, so that none can fire while the clock is being moved.
   void park();
   void resume(const SharedPage& page);

@@ -272,6 +272,10 @@ void read_user_check(Table& table, Scenario& scenario) {
 void read_expectations(Table& top, const Names& names, Scenario& scenario) {
   for (const Node* entry : top.items("check"))
     top.within(*entry, "a check", [&](Table& table) { read_user_check(table, scenario); });
+  read_expect(top, names, scenario);
+}
+
+void read_expect(Table& top, const Names& names, Scenario& scenario) {
   // A workflow is held to its own policy even in a file with no [expect].
   const Node nothing{.span = top.node().span};
   top.within(top.has("expect") ? *top.find("expect") : nothing, "[expect]",

@@ -44,6 +44,8 @@ std::vector<FaultRule> read_faults(Table& top, const MockSpec& mocks, const Name
 std::optional<WorkflowSpec> read_workflow(Table& top, MockSpec& mocks, const Names& names);
 void read_subject(Table& top, const Names& names, const LoadOptions& options, Scenario& scenario);
 void read_expectations(Table& top, const Names& names, Scenario& scenario);
+/// Only [expect], without the user's checks.
+void read_expect(Table& top, const Names& names, Scenario& scenario);
 
 std::optional<CommandLine> read_command(Table& table, std::string_view key);
 /// `retry` and `breaker`, which `[policy]` and `[expect]` spell alike.

@@ -207,6 +207,8 @@ class Includes {
 
 }  // namespace
 
+void merge_under(Node& own, Node included) { merge(own, std::move(included), ""); }
+
 std::optional<Node> read_with_includes(const Document& top, const LoadOptions& options,
                                        ScenarioErrors& errors) {
   return Includes(options, errors).read(top, nullptr);

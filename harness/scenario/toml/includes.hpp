@@ -11,4 +11,7 @@ namespace brownout {
 std::optional<Node> read_with_includes(const Document& top, const LoadOptions& options,
                                        ScenarioErrors& errors);
 
+/// Adds to a file's table what it would get by including the other.
+void merge_under(Node& own, Node included);
+
 }  // namespace brownout

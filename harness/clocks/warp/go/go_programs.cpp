@@ -68,7 +68,7 @@ void GoPrograms::restart_waits(pid_t pid, Program& program, const Process& proce
   // All are chosen first, since one that wakes may change what the others wait for.
   program.runs_when_signalled.clear();
   for (const auto& [tid, thread] : process.threads) {
-    if (thread.call && !registered_deadline(page_, tid, *thread.call) && timeout_of(program, *thread.call))
+    if (thread.call && !registered_wait(page_, tid, *thread.call) && timeout_of(program, *thread.call))
       program.runs_when_signalled[tid] = thread.runs;
   }
   program.restarted = page_.now();
@@ -84,7 +84,7 @@ bool GoPrograms::refresh(const ProcessTree& tree) {
     if (process == tree.processes().end()) continue;
     const auto is_stale = [&, &own = program](const auto& entry) {
       const auto& [tid, thread] = entry;
-      const auto timeout = thread.call && !registered_deadline(page_, tid, *thread.call)
+      const auto timeout = thread.call && !registered_wait(page_, tid, *thread.call)
                                ? timeout_of(own, *thread.call)
                                : std::nullopt;
       return timeout > worth_it && own.restarted + *timeout <= page_.now();

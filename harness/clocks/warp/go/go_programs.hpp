@@ -26,6 +26,7 @@ class GoPrograms {
   /// a Go program. Throws std::runtime_error if it is one whose clock cannot be moved.
   bool adopt(pid_t pid);
   bool follows(pid_t pid) const;
+  bool empty() const { return programs_.empty(); }
 
   /// The soonest that this wait may end, if it is one of the runtime's.
   std::optional<Moment> deadline_of(pid_t pid, const BlockedCall& call) const;

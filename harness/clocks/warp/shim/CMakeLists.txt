@@ -1,6 +1,6 @@
 # The shim runs inside other people's programs: it needs libc alone, and never gets a sanitizer.
 add_library(brownout_shim MODULE
-  attach.c clocks.c exec.c file_times.c locks.c polls.c programs.c
+  alone.c attach.c clocks.c exec.c file_times.c locks.c polls.c programs.c
   raw_calls.c sleeps.c sockets.c timers.c waits.c)
 target_include_directories(brownout_shim PRIVATE "${PROJECT_SOURCE_DIR}")
 target_compile_definitions(brownout_shim PRIVATE _GNU_SOURCE)

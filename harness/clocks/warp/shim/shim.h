@@ -28,6 +28,25 @@ void* resolve(struct next_symbol* symbol);
   })
 #define NEXT(function) NEXT_NAMED(function, #function)
 
+// alone.c
+
+/// Whether this thread may move the clock to `deadline` by itself. If not, it stops being alone.
+bool is_alone_until(int64_t deadline);
+void skip_alone_to(int64_t deadline);
+/// After a wait that the controller ended: takes up its offer, if it made one. Keeps errno.
+void start_alone(void);
+bool is_alone(void);
+void allow_system_calls(bool allowed);
+
+/// Makes a system call that can wake nobody, and so leaves the thread alone.
+#define HARMLESS(call)                   \
+  ({                                     \
+    allow_system_calls(true);            \
+    const __auto_type harmless = (call); \
+    allow_system_calls(false);           \
+    harmless;                            \
+  })
+
 // attach.c
 
 /// The run's page, or null if this process cannot reach it; then every hook only passes its call on.
@@ -64,6 +83,9 @@ void begin_wait_until(clockid_t clock, const struct timespec* time, struct times
 
 /// Whether the controller cut the wait short because its deadline had come. Keeps errno.
 bool end_wait(void);
+
+/// The `alone_until` of the wait that has just ended.
+int64_t offer_of_last_wait(void);
 
 /// Frees the waits of the program that this process ran before exec.
 void drop_old_waits(struct warp_page* page);

@@ -7,10 +7,16 @@
 
 /// Like clock_nanosleep, these two return an error number.
 static int sleep_until(clockid_t clock, const struct timespec* time) {
+  if (is_alone() && is_alone_until(deadline_at(clock, time))) {
+    skip_alone_to(deadline_at(clock, time));
+    return 0;
+  }
   struct timespec real;
   begin_wait_until(clock, time, &real);
   const int error = NEXT(clock_nanosleep)(clock, TIMER_ABSTIME, &real, NULL);
-  return end_wait() && error == EINTR ? 0 : error;
+  if (!end_wait() || error != EINTR) return error;
+  start_alone();
+  return 0;
 }
 
 static int sleep_for(const struct timespec* span, struct timespec* left) {

@@ -13,6 +13,7 @@ static THREAD_LOCAL struct warp_wait* current;
 static THREAD_LOCAL uint32_t current_ticket;
 static THREAD_LOCAL struct timespec* volatile current_limit;
 static THREAD_LOCAL volatile sig_atomic_t signalled;
+static THREAD_LOCAL int64_t offer;
 
 static void on_deadline(int number) {
   (void)number;
@@ -70,6 +71,7 @@ static void register_wait(int64_t deadline, int64_t offset, uintptr_t mark, stru
   wait->deadline = deadline;
   wait->offset = offset;
   wait->mark = mark;
+  wait->alone_until = 0;
   signalled = 0;
   current_limit = limit;
   current_ticket = warp_ticket(wait->ticket, warp_waiting);
@@ -93,6 +95,7 @@ bool end_wait(void) {
   const bool woken = !WARP_SWAP(wait->ticket, ticket, warp_ticket(ticket, warp_free));
   if (woken) {
     const int error = errno;
+    offer = WARP_LOAD(wait->alone_until);
     const int64_t patience = deadline_after(WARP_SECOND);
     while (!signalled && time_until(patience) > 0) sched_yield();
     (void)WARP_SWAP(wait->ticket, warp_ticket(ticket, warp_woken), warp_ticket(ticket, warp_free));
@@ -101,6 +104,8 @@ bool end_wait(void) {
   current_limit = NULL;
   return woken;
 }
+
+int64_t offer_of_last_wait(void) { return offer; }
 
 void drop_old_waits(struct warp_page* page) {
   const int32_t pid = getpid();

@@ -111,12 +111,16 @@ Duplex Dispatcher::duplex(const ConnectionInfo& info, const Request& head_only) 
 
 bool Dispatcher::answers_aside(const ConnectionInfo& info, const ParsedRequest& parsed, Sender& sender) {
   const Api* api = parsed.api();
-  if (!api || parsed.route() || passes_on(info.upstream) || info.timed_out || info.struck) return false;
+  const RouteSpec* route = parsed.route();
+  const bool is_described = route && !(parsed.is_grpc() && (route->guessed || route->catch_all));
+  if (!api || is_described || passes_on(info.upstream) || info.timed_out || info.struck) return false;
   auto aside =
       api->aside(for_api(info.upstream, parsed, lookups_.call_of(info.lane, "", parsed.request()), 0));
   if (!aside) return false;
   if (aside->given_up != 0) finished(aside->given_up, Ending::client_left, 0, clock_.now());
-  sender.send({.reply = std::move(aside->reply), .goes_on = std::move(aside->goes_on)});
+  sender.send({.reply = std::move(aside->reply),
+               .finish = aside->stays_open ? Finish::hang : Finish::complete,
+               .goes_on = std::move(aside->goes_on)});
   return true;
 }
 
@@ -330,7 +334,8 @@ Delivery Dispatcher::shaped(const PendingRequest& pending, Delivery good, FaultC
       exchange.retry_at = context.now + delivery.delay + *wait;
     if (pending.rule && pending.parsed.route()) ledger_.keep_error(pending.parsed, exchange, error);
   }
-  const bool has_good_reply = delivery.reply && delivery.reply->status == 200 && !delivery.fails;
+  const bool has_good_reply =
+      delivery.reply && delivery.reply->status == 200 && (!delivery.fails || delivery.events);
   if (pending.parsed.request().is_open && has_good_reply && !passes_on(pending.info.upstream))
     delivery.goes_on = conversation(pending);
   return planned(pending, std::move(delivery));

@@ -96,7 +96,8 @@ struct RouteSpec {
   bool effect = false;
   bool catch_all = false;  ///< of an upstream without routes: only POST and PATCH are effects
   std::string ref;
-  std::string key;  ///< where its idempotency key is, if not in a usual place
+  std::string key;              ///< where its idempotency key is, if not in a usual place
+  bool key_is_guessed = false;  ///< so one in a usual place goes first
   std::vector<std::string> ignore;
   Idempotency idempotency = Idempotency::none;
   std::optional<std::size_t> undoes;

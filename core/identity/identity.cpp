@@ -28,10 +28,21 @@ bool moved_to_another_path(const Exchange& earlier, const Exchange& later) {
   return std::ranges::count(differing_fields(earlier, later), FieldRole::segment, &Field::role) > 0;
 }
 
+/// As when a stream is sent again from an iterator that the attempt before has partly used up.
+bool lost_first_messages(const Exchange& earlier, const Exchange& later) {
+  const auto& all = earlier.detail.request.items;
+  const auto& rest = later.detail.request.items;
+  const bool was_refused =
+      earlier.symptom == Symptom::error_status || earlier.symptom == Symptom::unprocessed;
+  return earlier.grpc && was_refused && earlier.effect == 0 && later.detail.request.is_stream &&
+         rest.size() < all.size() && std::equal(rest.rbegin(), rest.rend(), all.rbegin());
+}
+
 /// `user=1` is no beginning of `user=12`, so only a body that is gone or no longer parses counts.
 bool lost_its_body(const Exchange& earlier, const Exchange& later) {
   if (later.body_bytes >= earlier.body_bytes) return false;
-  return later.body_bytes == 0 || (earlier.detail.request.body_parses && !later.detail.request.body_parses);
+  return later.body_bytes == 0 || lost_first_messages(earlier, later) ||
+         (earlier.detail.request.body_parses && !later.detail.request.body_parses);
 }
 
 bool keeps_its_query(const Exchange& earlier, const Exchange& later) {

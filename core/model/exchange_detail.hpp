@@ -39,6 +39,7 @@ struct RequestFields {
   std::size_t segments = 0;
   bool body_parses = false;
   bool only_reads = false;  ///< its protocol says so, whatever its method
+  bool is_stream = false;   ///< its items are the messages of a call of gRPC
   Protocol protocol = Protocol::plain;
   Intent intent = Intent::unclear;
 };

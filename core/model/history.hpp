@@ -215,6 +215,8 @@ struct Learnt {
   std::optional<std::map<std::string, Duration>> shortest_hold;
   /// With another permanent error in place of each injected 404, no call that met one claimed success.
   bool tells_not_found_apart = false;
+  /// The routes on which a channel of gRPC hedges. It sends the next hedge at once when one fails.
+  std::set<std::string> hedged_routes;
 };
 
 struct History {

@@ -59,9 +59,10 @@ bool describes_a_secret(std::string_view word) {
              "policy",  "status",    "through",  "at"});
 }
 
+/// gRPC puts `bin` after the name of a header in Base64.
 bool names_a_deployment(std::string_view word) {
   return is_among(word, {"prod", "production", "live", "staging", "stage", "dev", "test", "sandbox", "old",
-                         "new", "base", "value", "primary", "secondary", "v"});
+                         "new", "base", "value", "primary", "secondary", "v", "bin"});
 }
 
 Secrecy secrecy_of_key(std::string_view before) {

@@ -44,6 +44,7 @@ enum class Question {
   side_by_side,     ///< which requests do not wait for each other
   shortest_hold,    ///< how long the client waits when no attempt follows
   not_found,        ///< whether a 404 is an answer to it, or an error that it swallows like any other
+  hedges,           ///< whether a channel of gRPC sends its next attempt while one is still unanswered
   more_runs,        ///< of the same scenario, to rule out chance
 };
 

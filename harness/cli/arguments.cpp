@@ -1,10 +1,8 @@
 #include "harness/cli/arguments.hpp"
 
-#include <arpa/inet.h>
 #include <sched.h>
 
 #include <algorithm>
-#include <charconv>
 #include <sstream>
 
 #include <CLI/CLI.hpp>
@@ -13,6 +11,7 @@
 #include "core/base/duration_text.hpp"
 #include "core/base/strings.hpp"
 #include "harness/cli/console.hpp"
+#include "harness/cli/option_values.hpp"
 #include "harness/scenario/toml/table.hpp"
 #include "mocks/apis/api.hpp"
 #include "mocks/routing/hosts.hpp"
@@ -23,50 +22,6 @@ namespace {
 int usable_cores() {
   cpu_set_t cores{};
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
-template <class Number>
-Number whole_number(std::string_view text, Number least, Number most) {
-  Number number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error == std::errc{} && end == text.data() + text.size() && number >= least && number <= most)
-    return number;
-  throw std::invalid_argument(fmt::format("write a whole number from {} to {}", least, most));
-}
-
-std::size_t index_among(std::span<const std::string_view> names, std::string_view name) {
-  const auto found = std::ranges::find(names, lower(name));
-  if (found != names.end()) return found - names.begin();
-  throw std::invalid_argument(suggestion(name, std::vector<std::string>(names.begin(), names.end())));
-}
-
-std::string one_of(std::initializer_list<std::string_view> names, std::string_view name) {
-  return std::string(names.begin()[index_among({names.begin(), names.size()}, name)]);
-}
-
-Threshold parse_threshold(std::string_view text) {
-  constexpr std::array<std::string_view, 4> names{"recovery", "rollback", "timing", "overall"};
-  const auto equals = text.find('=');
-  Threshold threshold{.least = whole_number(text.substr(equals + 1), 0, 100)};
-  const auto index =
-      equals == std::string_view::npos ? names.size() - 1 : index_among(names, text.substr(0, equals));
-  if (index < dimension_names.size()) threshold.dimension = static_cast<Dimension>(index);
-  return threshold;
-}
-
-Shard parse_shard(std::string_view text) {
-  const auto slash = text.find('/');
-  if (slash == std::string_view::npos)
-    throw std::invalid_argument("write it like 2/4, for the second of four");
-  const int count = whole_number(text.substr(slash + 1), 1, 100'000);
-  return {whole_number(text.substr(0, slash), 1, count), count};
-}
-
-std::string ip_address(const std::string& text) {
-  in6_addr ignored{};
-  if (inet_pton(AF_INET, text.c_str(), &ignored) == 1 || inet_pton(AF_INET6, text.c_str(), &ignored) == 1)
-    return text;
-  throw std::invalid_argument("write an IP address of this machine, such as 127.0.0.1, or 0.0.0.0 for all");
 }
 
 /// One subcommand's options. Each takes one value, and may be given again.
@@ -288,14 +243,6 @@ void describe_exploring_and_serving(CLI::App& app, Arguments& a) {
       .examples("  brownout serve outage.toml");
 }
 
-std::pair<std::string, Origin> parse_stand_in(const std::string& text) {
-  const auto equals = text.find('=');
-  const auto origin = equals == std::string::npos ? std::nullopt : parse_origin(text.substr(equals + 1));
-  if (!origin || text.starts_with('*'))
-    throw std::invalid_argument("write a host and a URL, such as api.example.com=http://127.0.0.1:8080");
-  return {parse_host_pattern(text.substr(0, equals)), *origin};
-}
-
 void describe_drafting(CLI::App& app, Arguments& a) {
   constexpr const char* file = "The scenario to write";
   constexpr const char* force = "Replace FILE if it is there";
@@ -309,6 +256,7 @@ void describe_drafting(CLI::App& app, Arguments& a) {
              })
       .hosts("--allow-host", "A host that is reached and not recorded, such as a database",
              a.audit.allow_hosts)
+      .flag("--http2", "Offer HTTP/2 to a client that also speaks HTTP/1", a.audit.http2)
       .protos()
       .flag("--force", force, a.force)
       .examples(
@@ -342,6 +290,17 @@ void describe_housekeeping(CLI::App& app, Arguments& a) {
       .value("--ci", "NAME", "Also write a job for github or gitlab",
              [&a](const auto& text) { a.ci = one_of({"github", "gitlab"}, text); })
       .examples("  brownout init --ci github");
+  Options(app, a, "completion", "Print the script with which a shell completes these commands",
+          completion_command)
+      .operand("SHELL", "bash, zsh or fish", a.shell)
+      .examples("  source <(brownout completion bash)");
+}
+
+void describe_commands(CLI::App& app, Arguments& arguments) {
+  describe_testing(app, arguments);
+  describe_exploring_and_serving(app, arguments);
+  describe_drafting(app, arguments);
+  describe_housekeeping(app, arguments);
 }
 
 /// Newer releases of CLI11 would fill the examples like a paragraph.
@@ -360,6 +319,22 @@ void refuse_unknown_subcommand(const CLI::App& app, const std::string& word) {
 
 }  // namespace
 
+std::vector<CommandHelp> command_help() {
+  CLI::App app;
+  Arguments unused;
+  describe_commands(app, unused);
+  std::vector<CommandHelp> all;
+  for (const CLI::App* command : app.get_subcommands([](const CLI::App*) { return true; })) {
+    CommandHelp& help = all.emplace_back(CommandHelp{command->get_name(), command->get_description()});
+    for (const CLI::Option* option : command->get_options()) {
+      if (option->get_lnames().empty()) continue;
+      help.options.push_back({option->get_lnames().front(), option->get_description(),
+                              option->get_items_expected_max() > 0 ? option->get_type_name() : ""});
+    }
+  }
+  return all;
+}
+
 std::variant<Arguments, ExitCode> parse_arguments(std::vector<std::string> words) {
   Arguments arguments{.run = {.jobs = usable_cores()}};
   if (const auto dashes = std::ranges::find(words, "--"); dashes != words.end()) {
@@ -372,10 +347,7 @@ std::variant<Arguments, ExitCode> parse_arguments(std::vector<std::string> words
   app.set_version_flag("--version", "brownout " BROWNOUT_VERSION);
   keep_footers_as_written(*app.get_formatter());
   app.require_subcommand(1);
-  describe_testing(app, arguments);
-  describe_exploring_and_serving(app, arguments);
-  describe_drafting(app, arguments);
-  describe_housekeeping(app, arguments);
+  describe_commands(app, arguments);
   app.footer(
       "Examples:\n  brownout audit -- curl -fsS --retry 3 '{{upstream.url}}/item'\n  brownout init && "
       "brownout run scenarios/\n\n"

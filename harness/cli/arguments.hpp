@@ -50,7 +50,24 @@ struct Arguments {
 
   // init
   std::string ci;
+
+  // completion
+  std::string shell;
 };
+
+struct CommandHelp {
+  struct Option {
+    std::string name;  ///< without its dashes
+    std::string summary;
+    std::string value;  ///< such as "FILE"; empty if it takes none
+  };
+
+  std::string name;
+  std::string summary;
+  std::vector<Option> options;
+};
+
+std::vector<CommandHelp> command_help();
 
 /// An exit code if there is nothing more to do, as after --help. Throws BadInput.
 std::variant<Arguments, ExitCode> parse_arguments(std::vector<std::string> words);
@@ -66,5 +83,6 @@ ExitCode list_command(const Arguments& arguments);
 ExitCode validate_command(const Arguments& arguments);
 ExitCode schema_command(const Arguments& arguments);
 ExitCode init_command(const Arguments& arguments);
+ExitCode completion_command(const Arguments& arguments);
 
 }  // namespace brownout

@@ -164,7 +164,9 @@ class Search {
 
   /// A shard takes its share of the first faults, with all that follows from them.
   bool is_in_shard(const Injection& first) const {
-    const std::size_t number = (first.route + first.chain) * (request_faults().size() + 1) + first.fault;
+    // A prime above the number of faults, so that each shard gets all kinds of them.
+    constexpr std::size_t stride = 101;
+    const std::size_t number = (first.route + first.chain) * stride + first.fault;
     return !limits_.shard || std::cmp_equal(number % limits_.shard->count, limits_.shard->index - 1);
   }
 

@@ -46,7 +46,9 @@ Recording record(const RecordOptions& options) {
   for (const auto& [host, stand_in] : options.stand_ins) hosts.push_back(host);
   Authority authority("127.0.0.1");
   authority.vouch_for_any_name(hosts);
-  RecordingProxy proxy(*clock, *network, authority, options.stand_ins, grpc);
+  RecordingProxy proxy(
+      *clock, *network, authority, options.stand_ins, grpc,
+      options.http2 || !options.protos.empty() ? Http2Offer::always : Http2Offer::if_nothing_else);
   Interceptor interceptor(
       io, {{hosts}, options.allow_hosts, [&](const std::string& warning) { proxy.note(warning); }});
   const SubjectEnvironment environment(

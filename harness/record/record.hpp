@@ -16,6 +16,7 @@ struct RecordOptions {
   std::vector<std::string> allow_hosts;     ///< these are reached, and not recorded
   std::vector<std::string> protos;
   std::vector<std::string> proto_paths;
+  bool http2 = false;
 };
 
 struct Recording {

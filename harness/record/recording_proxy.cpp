@@ -26,14 +26,13 @@ Reply with_own_links(Reply reply, const std::string& stand_in_url, const std::st
 }  // namespace
 
 RecordingProxy::RecordingProxy(Clock& clock, Network& network, Authority& authority,
-                               std::map<std::string, Origin> stand_ins, const GrpcApi& grpc)
+                               std::map<std::string, Origin> stand_ins, const GrpcApi& grpc, Http2Offer http2)
     : clock_(clock), real_servers_{network}, grpc_(grpc), stand_ins_(std::move(stand_ins)) {
-  listener_ = network.listen({}, [this, &authority](std::unique_ptr<Stream> stream) {
+  listener_ = network.listen({}, [this, &authority, http2](std::unique_ptr<Stream> stream) {
     const auto place = connections_.emplace(connections_.end());
     RequestHandler& handler = *this;
-    place->emplace(
-        tls_server(std::move(stream), authority.server_context(ConnectFault::none), true, Http2Offer::always),
-        ConnectionInfo{}, handler, clock_, [this, place] { connections_.erase(place); });
+    place->emplace(tls_server(std::move(stream), authority.server_context(ConnectFault::none), true, http2),
+                   ConnectionInfo{}, handler, clock_, [this, place] { connections_.erase(place); });
   });
 }
 

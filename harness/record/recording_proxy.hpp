@@ -19,7 +19,7 @@ class RecordingProxy final : private RequestHandler {
  public:
   /// `stand_ins` has the servers that answer in the place of some hosts.
   RecordingProxy(Clock& clock, Network& network, Authority& authority,
-                 std::map<std::string, Origin> stand_ins, const GrpcApi& grpc);
+                 std::map<std::string, Origin> stand_ins, const GrpcApi& grpc, Http2Offer http2);
 
   std::uint16_t port() const { return listener_->port(); }
   /// No real server is still at work.

@@ -45,6 +45,8 @@ bool FurtherRuns::answer(const std::set<Question>& questions, History& history,
     learnt.side_by_side = overlapping_routes(probe(with_slow_replies(scenario_), history));
   } else if (is_new(Question::shortest_hold)) {
     learnt.shortest_hold = shortest_holds(probe(with_lasting_waits(scenario_), history));
+  } else if (is_new(Question::hedges)) {
+    learnt.hedged_routes = hedged_routes(probe(with_late_faults(scenario_), history));
   } else if (is_new(Question::not_found)) {
     learnt.tells_not_found_apart =
         fails_on_other_errors(probe(with_other_permanent_errors(scenario_), history));

@@ -115,6 +115,20 @@ Scenario with_lasting_waits(Scenario scenario) {
   return scenario;
 }
 
+Scenario with_late_faults(Scenario scenario) {
+  for (auto& rule : scenario.mocks.faults) rule.delay += std::chrono::seconds{30};
+  return scenario;
+}
+
+std::set<std::string> hedged_routes(const Run& run) {
+  std::set<std::string> routes;
+  for (const Exchange& exchange : run.exchanges) {
+    if (exchange.overlapped && exchange.grpc && exchange.grpc->previous_attempts > 0)
+      routes.insert(exchange.route);
+  }
+  return routes;
+}
+
 Scenario with_other_permanent_errors(Scenario scenario) {
   for (auto& rule : scenario.mocks.faults) {
     if (rule.fault->symptom() == Symptom::error_status)

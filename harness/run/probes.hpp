@@ -15,6 +15,12 @@ std::set<std::pair<std::string, std::string>> overlapping_routes(const Run& run)
 
 /// What keeps some attempts waiting keeps all of them waiting.
 Scenario with_lasting_waits(Scenario scenario);
+
+/// Each fault strikes only after a long silence.
+Scenario with_late_faults(Scenario scenario);
+/// The routes on which a channel of gRPC did not wait for that.
+std::set<std::string> hedged_routes(const Run& run);
+
 inline constexpr int other_permanent_status = 422;
 
 /// A fault that says "not found" gives that status instead.

@@ -47,6 +47,7 @@ class Api {
     Reply reply;
     int given_up = 0;  ///< an exchange that the client says it has left
     Continuation goes_on;
+    bool stays_open = false;
   };
 
   virtual ~Api() = default;

@@ -4,6 +4,7 @@
 
 #include "core/base/json_path.hpp"
 #include "mocks/grpc/bodies.hpp"
+#include "mocks/grpc/health.hpp"
 #include "mocks/grpc/status.hpp"
 #include "mocks/http/event_stream.hpp"
 #include "mocks/http/grpc_frames.hpp"
@@ -76,15 +77,22 @@ void GrpcApi::decode(ParsedRequest& parsed) const {
 }
 
 std::optional<Api::Aside> GrpcApi::aside(const ApiRequest& request) const {
-  if (!is_reflection(request.parsed.path())) return std::nullopt;
+  const std::string_view path = request.parsed.path();
+  const RouteSpec* route = request.parsed.route();
+  Aside aside{.reply = {.headers = {{"content-type", std::string(grpc_content_type)}},
+                        .streamed = true,
+                        .trailers = grpc_status_fields(GrpcCode::ok, "")}};
+  if (path == grpc_health::watch || (path == grpc_health::check && !route)) {
+    aside.reply.body = grpc_frame(grpc_health::serving_message);
+    aside.stays_open = path == grpc_health::watch;
+    return aside;
+  }
+  if (!is_reflection(path)) return std::nullopt;
   const auto answer = [this](std::string_view frame) {
     return grpc_frame(reflection_reply(schema_, frame.substr(grpc_prefix_bytes)));
   };
   const Request& opening = request.parsed.request();
-  Aside aside{.reply = {.headers = {{"content-type", std::string(grpc_content_type)}},
-                        .streamed = true,
-                        .trailers = grpc_status_fields(GrpcCode::ok, "")},
-              .goes_on = message_by_message(answer)};
+  aside.goes_on = message_by_message(answer);
   aside.reply.body = aside.goes_on(opening.body);
   if (!opening.is_open) aside.goes_on = nullptr;
   return aside;
@@ -100,7 +108,10 @@ void GrpcApi::wrap(Reply& reply, const ApiRequest& request, bool) const {
   if (!method && request.parsed.route()->catch_all) reply.body = "{}";
   if (!method || !method->gives_stream || reply.streamed) return;
   std::string events;
-  for (const auto& message : json_messages_of(reply, *method)) events += format_event("", message);
+  const bool has_nothing_to_answer = method->takes_stream && request.parsed.request().body.empty();
+  for (const auto& message :
+       has_nothing_to_answer ? std::vector<std::string>{} : json_messages_of(reply, *method))
+    events += format_event("", message);
   reply.body = std::move(events);
   reply.streamed = true;
 }
@@ -137,8 +148,11 @@ void GrpcApi::encode(Delivery& delivery, const ApiRequest& request) const {
   // What a proxy in between answers is no gRPC.
   if (!is_all_in_headers(reply) && (reply.status != 200 || is_page)) return reply.trailers.clear();
   if (!is_all_in_headers(reply) && !is_grpc(reply.headers) && !reply.body.empty()) {
-    reply.body = body_or_broken_message(reply, request.parsed.meaning().method,
-                                        delivery.fails ? nullptr : &request.memory.error);
+    const GrpcMethod* method = request.parsed.meaning().method;
+    const bool is_health = !method && !delivery.fails && request.parsed.path() == grpc_health::check;
+    reply.body =
+        is_health ? grpc_frame(grpc_health::serving_message)
+                  : body_or_broken_message(reply, method, delivery.fails ? nullptr : &request.memory.error);
   }
   reply.status = 200;
   reply.streamed = !is_all_in_headers(reply);

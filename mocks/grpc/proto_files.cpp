@@ -58,6 +58,14 @@ bool is_nested_too_deeply(std::string_view text) {
   });
 }
 
+std::string advice_on(std::string_view complaint) {
+  if (complaint.starts_with("Import "))
+    return R"(name the folder that imports start from, as in proto_path = ["protos"], or give a descriptor set, as from buf build -o api.pb)";
+  return complaint.starts_with("Expected top-level")
+             ? R"(a file has syntax = "proto2" or "proto3"; editions are not read)"
+             : "";
+}
+
 /// Finds and reads the files for protobuf's parser, and keeps its first complaint.
 class ProtoSources final : public pb::compiler::SourceTree, public pb::compiler::MultiFileErrorCollector {
  public:
@@ -106,9 +114,7 @@ class ProtoSources final : public pb::compiler::SourceTree, public pb::compiler:
     const std::string cause(message);
     error_.emplace(cause,
                    BadProto::Place{source->second.file, source->second.text, std::max(line, 0), column},
-                   cause.starts_with("Import ")
-                       ? R"(name the folder that imports start from, as in proto_path = ["protos"])"
-                       : "");
+                   advice_on(cause));
   }
 
   BadProto error() const { return error_.value_or(BadProto("this is no .proto file", {})); }

@@ -153,13 +153,14 @@ FlatRequest ParsedRequest::flattened(std::chrono::system_clock::time_point now) 
        query().empty() ? none : query_fields(), request_.head.headers, body(), has_body ? json() : nullptr,
        has_body ? form_fields() : none, is_long ? request_.body_digest : 0},
       field_hints(), now);
-  if (route_ && !route_->key.empty() && (flat.key.empty() || !route_->guessed))
+  if (route_ && !route_->key.empty() && (flat.key.empty() || !route_->key_is_guessed))
     flat.key = name_from(route_->key);
   if (meaning_.protocol != Protocol::plain) flat.fields.protocol = meaning_.protocol;
   if (route_ && route_->is_model) flat.fields.only_reads = true;
   if (is_grpc()) {
     const bool is_said_to_write = route_ && ((route_->effect && !route_->catch_all) || route_->undoes);
     flat.fields.intent = is_said_to_write && route_->effect ? Intent::creates : meaning_.intent;
+    flat.fields.is_stream = json() && json()->is_array();
     flat.fields.only_reads = meaning_.intent == Intent::reads && !is_said_to_write;
   }
   return flat;

@@ -39,6 +39,11 @@ def test_a_twin_with_a_defect_is_caught(brownout, name, defect, check, fix):
     assert done.failed - {"same_result"} == {check} and fix in done.text, done.text
 
 
+def test_a_channel_that_hedges_need_not_wait_after_an_error(brownout):
+    done = brownout.run(f"upstream.upstream.proto = '{PROTO}'\nfault = {{ kind = 'status', first = 4 }}", [*COMMANDS["grpc-js"], "hedges"])
+    assert (done.code, len(done.run["exchanges"])) == (0, 6), done.text
+
+
 @pytest.mark.parametrize("options", [[], ["-import-path", PROTO.parent, "-proto", PROTO.name]])
 def test_grpcurl_calls_a_mock_with_its_files_or_by_reflection(brownout, options):
     with brownout.serve(f"upstream.shop.proto = '{PROTO}'\nroute.shop.GetItem.json = {{ sku = '{{{{json.sku}}}}', cents = 250 }}") as served:

@@ -30,6 +30,15 @@ Advice advice_for_outcome(const Evidence& evidence, const Call& call, const Chai
                 "when started again, finish the work that the journal shows as begun, under the same keys.",
             .scenario = "If undoing it and failing is right here, set expect.outcome."};
   if (!failed) return {};
+  const auto is_on_dead_connection = [&](const Exchange* attempt) {
+    return attempt->stream && attempt->symptom == Symptom::hang &&
+           attempt->connection == failed->first().connection;
+  };
+  if (failed->attempts.size() > 1 && std::ranges::all_of(failed->attempts, is_on_dead_connection))
+    return {.program =
+                "every attempt waited on one connection. Turn on keepalive pings, or connect anew after a "
+                "timeout.",
+            .scenario = "If giving up is right here, set expect.outcome."};
   const std::string& route = failed->first().route;
   if (evidence.routes[route].optional)
     return {.program = "go on when this request fails: its route is optional.",

@@ -144,6 +144,13 @@ class DuplicateFinder {
                       "this route does not honour idempotency keys, so look before repeating the write, or "
                       "do not repeat it.",
                   .route = R"(If the real API does, set idempotency = "key" on the route.)"};
+    } else if (earlier.grpc) {
+      seen.fix = {
+          .program =
+              "send one request_id on all attempts, or do not repeat the write: a call that failed, even "
+              "with DEADLINE_EXCEEDED, may have been carried out.",
+          .route =
+              R"(If the server drops repeats, set idempotency = "key" on the route, and name the field with `key`.)"};
     }
     tally_.fail(std::move(seen));
     tally_.mark(work_.run, effect, EffectProblem::doubled);

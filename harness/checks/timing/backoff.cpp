@@ -118,6 +118,11 @@ void judge_backoff(const Evidence& evidence, Tally& tally) {
     tally.judged();
     if (has_schedule) judge_declared(evidence, run, chain, policy, tally);
     if (policy.retry.base) return;
+    const auto& latest = chain.last().grpc;
+    if (latest && latest->previous_attempts + 1 == std::ssize(chain.attempts)) {
+      if (evidence.history.learnt.hedged_routes.contains(first.route)) return;
+      if (is_quick(chosen_waits(chain))) tally.ask(Question::hedges);
+    }
     SameFailure& group = undeclared[{first.route, first.symptom, first.status}];
     group.chains.emplace_back(&run, &chain);
     group.waits.push_back(chosen_waits(chain));

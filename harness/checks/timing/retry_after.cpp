@@ -28,9 +28,12 @@ void judge_retry_after(const Evidence& evidence, Tally& tally) {
                          run.number,
                          told->call,
                          {told->id, gap.after->id},
-                         {told->grpc ? "let the channel retry, by a service config, or wait as long as the "
-                                       "trailer grpc-retry-pushback-ms says."
-                                     : ""}});
+                         {told->grpc && gap.after->grpc && gap.after->grpc->previous_attempts > 0
+                              ? "this attempt is the channel's own, so its library ignores the pushback "
+                                "here. Update it, or use a retryPolicy."
+                          : told->grpc ? "let the channel retry, by a service config, or wait as long as the "
+                                         "trailer grpc-retry-pushback-ms says."
+                                       : ""}});
     }
   });
   tally.conclude(

@@ -4,7 +4,6 @@ on: [push, pull_request]
 jobs:
   brownout:
     runs-on: ubuntu-latest
-    container: debian:12
     steps:
       - uses: actions/checkout@v4
       # Set the repository variable BROWNOUT_DEB to the URL at which you keep brownout's .deb package.
@@ -12,9 +11,9 @@ jobs:
         env:
           BROWNOUT_DEB: ${{ vars.BROWNOUT_DEB }}
         run: |
-          apt-get update && apt-get install -y ca-certificates curl
-          curl -fsSL "${BROWNOUT_DEB:?set the repository variable BROWNOUT_DEB}" -o /tmp/brownout.deb
-          apt-get install -y /tmp/brownout.deb
+          curl -fsSL "${BROWNOUT_DEB:?set the repository variable BROWNOUT_DEB}" -o "$RUNNER_TEMP/brownout.deb"
+          dpkg-deb -x "$RUNNER_TEMP/brownout.deb" "$RUNNER_TEMP/brownout"
+          echo "$RUNNER_TEMP/brownout/usr/bin" >> "$GITHUB_PATH"
       - run: brownout run scenarios/
       - if: always()
         # Bad input ends a run before it has a report.

@@ -3,7 +3,8 @@ brownout:
   # Every pipeline has this stage, whatever its `stages` are. With no needs, the job starts at once.
   stage: .post
   needs: []
-  image: debian:12
+  # Any image of Debian 11 or Ubuntu 20.04, or later, will do. Choose one that can run your program.
+  image: debian:stable
   before_script:
     - apt-get update && apt-get install -y ca-certificates curl
     - curl -fsSL "${BROWNOUT_DEB:?set the variable BROWNOUT_DEB}" -o /tmp/brownout.deb

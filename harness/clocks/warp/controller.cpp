@@ -33,12 +33,15 @@ class Controller::State {
   static constexpr Duration patience = 50ms;
 
   FiredTimers fire();
+  bool is_worth_a_look(Moment deadline) const;
   bool try_jump(Moment deadline, const std::function<bool()>& run_ready);
   void jump(Moment target, Timerfds& timerfds);
   void offer_alone(const IdleState& idle_state, Moment deadline);
   void doubt(std::string reason);
 
   std::chrono::steady_clock::time_point last_event_ = std::chrono::steady_clock::now();
+  Moment last_look_ = start;
+  Duration cost_of_look_{};
   pid_t lone_thread_ = 0;
   std::int64_t lone_jumps_ = 0;
   Moment last_doubt_{};
@@ -97,13 +100,24 @@ void Controller::State::offer_alone(const IdleState& idle_state, Moment deadline
     page.offer_alone(*idle_state.lone_wait, until);
 }
 
+/// Each jump has to look at every connection. With thousands, a short wait is over before that is done.
+bool Controller::State::is_worth_a_look(Moment deadline) const {
+  if (cost_of_look_ < 1ms) return true;
+  const Moment now = page.now();
+  // Some of those waits hold no jump up, so it looks now and then all the same.
+  return std::min(deadline, earliest_wait(page)) - now >= 4 * cost_of_look_ ||
+         now - last_look_ >= 100 * cost_of_look_;
+}
+
 /// Whether anything happened. Everything that the decision rests on is read between the two snapshots.
 bool Controller::State::try_jump(Moment deadline, const std::function<bool()>& run_ready) {
   Timerfds timerfds;
   IdleState idle_state;
   try {
-    if (!tree.settle()) return false;
+    if (!is_worth_a_look(deadline) || !tree.settle()) return false;
     idle_state = guards.inspect(tree, timerfds);
+    last_look_ = page.now();
+    cost_of_look_ = 5us * static_cast<int>(idle_state.connections);
   } catch (const std::system_error& error) {
     idle_state.doubt = error.what();
   }

@@ -86,6 +86,16 @@ Moment earliest_timer(const SharedPage& page, const ProcessTree& tree) {
   return earliest;
 }
 
+Moment earliest_wait(const SharedPage& page) {
+  const Moment now = page.now();
+  Moment earliest = never;
+  for (const warp_wait& wait : waits_in(page)) {
+    if (is_waiting(WARP_LOAD(wait.ticket)) && Moment{wait.deadline} > now)
+      earliest = std::min(earliest, Moment{wait.deadline});
+  }
+  return earliest;
+}
+
 std::size_t registered_timers(const SharedPage& page, pid_t pid) {
   const auto timers = timers_in(page);
   return std::count_if(timers.begin(), timers.end(), [pid](const warp_timer& timer) {

@@ -12,6 +12,9 @@ warp_wait* registered_wait(const SharedPage& page, pid_t tid, const BlockedCall&
 /// The first moment at which a timer signals one of the tree's processes.
 Moment earliest_timer(const SharedPage& page, const ProcessTree& tree);
 
+/// The first deadline of any wait that is still ahead.
+Moment earliest_wait(const SharedPage& page);
+
 /// How many POSIX timers a process has left to the controller.
 std::size_t registered_timers(const SharedPage& page, pid_t pid);
 

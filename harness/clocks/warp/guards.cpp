@@ -161,6 +161,7 @@ IdleState Guards::inspect(const ProcessTree& tree, Timerfds& timerfds) {
     inspect_threads(pid, process, facts, idle_state);
   }
   inspect_channels(open_descriptors, idle_state);
+  idle_state.connections = open_descriptors.tcp.size();
   connections_.inspect(open_descriptors.tcp, idle_state);
   return idle_state;
 }

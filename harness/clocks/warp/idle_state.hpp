@@ -14,6 +14,7 @@ struct IdleState {
   bool in_flight = false;   ///< something is on its way, and real time will deliver it
   std::string doubt;        ///< why it may be waiting for something that warp cannot see
 
+  std::size_t connections = 0;
   Moment second_deadline = never;
   warp_wait* lone_wait = nullptr;  ///< the one that ends at `deadline`, if its process has no other thread
 

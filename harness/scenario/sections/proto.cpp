@@ -7,8 +7,11 @@
 
 #include "core/base/json_path.hpp"
 #include "core/base/placeholders.hpp"
+#include "core/base/text.hpp"
 #include "mocks/grpc/bodies.hpp"
 #include "mocks/grpc/grpc_api.hpp"
+#include "mocks/grpc/health.hpp"
+#include "mocks/grpc/message_fields.hpp"
 #include "mocks/http/grpc_frames.hpp"
 
 namespace brownout {
@@ -60,6 +63,18 @@ std::string misfit_of(const std::string& json, const MessageType& type) {
     }
   }
   return first_cause;
+}
+
+/// A request is compared as protobuf writes it, with enums by name. Empty if that is how `match` has it.
+std::string misspelling_in(const boost::json::value& match, const MessageType& type) {
+  try {
+    const auto json = type.to_json(type.from_json(as_json(match), MessageType::UnknownFields::ignore));
+    const auto message = parse_json(json.value_or(""));
+    return !message || message_has(*message, match) ? "" : *json;
+  } catch (const std::invalid_argument&) {
+    // It may lack fields that are required.
+    return "";
+  }
 }
 
 std::string fields_advice(const MessageType& type) {
@@ -127,6 +142,7 @@ const GrpcMethod* method_named_in(const Node& route, const UpstreamSpec& upstrea
 }
 
 Reply default_reply_of(const GrpcMethod& method) {
+  if (method.path == grpc_health::check) return json_reply(200, std::string(grpc_health::serving_json));
   auto message = parse_json(method.reply.least_json()).value_or(boost::json::object());
   if (message.is_object() && method.reply.has_text_field("id")) message.get_object()["id"] = "{{id}}";
   // A stream needs several messages in order to be cut between two.
@@ -142,8 +158,14 @@ void make_route_of(const GrpcMethod& method, RouteSpec& route, bool has_table) {
   route.effect = route.guessed && method.intent == Intent::creates;
   if (!route.effect) return;
   route.idempotency = Idempotency::key;
+  guess_key_of(route);
+}
+
+void guess_key_of(RouteSpec& route) {
   // Google's guide to APIs has a method drop the repeats of a request with this field.
-  if (method.request.has_text_field("request_id")) route.key = method.name + " {{json.request_id}}";
+  route.key_is_guessed = route.key.empty() && route.idempotency == Idempotency::key &&
+                         route.method->request.has_text_field("request_id");
+  if (route.key_is_guessed) route.key = route.method->name + " {{json.request_id}}";
 }
 
 void check_method_key(Table& table, const RouteSpec& route, const UpstreamSpec& upstream) {
@@ -199,7 +221,14 @@ void check_request_fields(Table& table, const RouteSpec& route) {
     table.report_error(key, fmt::format("{} has no field {}", type.name(), path), fields_advice(type));
   };
   const auto match = parse_json(route.match.json).value_or(nullptr);
-  for (const auto& field : object_in(match)) check("match", field.key());
+  for (const auto& field : object_in(match)) {
+    check("match", field.key());
+    const boost::json::object one{{field.key(), field.value()}};
+    if (const auto seen = type.may_have(field.key()) ? misspelling_in(one, type) : ""; !seen.empty())
+      table.report_error("match",
+                         fmt::format("no request has {} spelled in this way", std::string_view(field.key())),
+                         "such a message is seen as " + clip(seen, 300));
+  }
   for (const auto& [key, pattern] :
        {std::pair{"ref", route.ref}, {"key", route.key}, {"target", route.target}}) {
     for (const std::string& name : placeholders(pattern)) {

@@ -29,4 +29,7 @@ void check_method_key(Table& table, const RouteSpec& route, const UpstreamSpec& 
 void check_reply_fits(Table& table, const ReplySpec& spec, const GrpcMethod& method);
 void check_request_fields(Table& table, const RouteSpec& route);
 
+/// Of a method that honours keys, unless its route says where they are.
+void guess_key_of(RouteSpec& route);
+
 }  // namespace brownout

@@ -73,6 +73,7 @@ void read_sameness(Table& table, RouteSpec& route) {
   if (route.expires && !route.effect)
     table.report_error("expires", "the route has no effects that could expire", "add effect = true");
   route.idempotency = choice_or(table, "idempotency", {"none", "key", "stripe", "ref"}, route.idempotency);
+  if (route.method) guess_key_of(route);
   if (route.idempotency == Idempotency::ref && route.ref.empty() &&
       (!route.batch || route.batch->name.empty())) {
     table.report_error("idempotency", "the route has no `ref` to go by",

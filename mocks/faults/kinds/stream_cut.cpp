@@ -3,6 +3,7 @@
 #include "mocks/apis/api.hpp"
 #include "mocks/faults/fault.hpp"
 #include "mocks/http/event_stream.hpp"
+#include "mocks/routing/parsed_request.hpp"
 
 namespace brownout::faults {
 namespace {
@@ -29,8 +30,10 @@ class StreamCut final : public Fault {
   void apply(Delivery& delivery, const FaultContext& context, FaultMemory&) const override {
     // A real server may turn out to answer with something other than a stream.
     if (!delivery.reply->streamed) return;
-    // A proxied stream's length is not known yet. A mock's always loses at least its last event.
-    const auto known = count_events(delivery.reply->body);
+    // The length of a proxied stream, or of a conversation, is not known yet. Any other always loses at least
+    // its last event.
+    auto known = count_events(delivery.reply->body);
+    if (known == 1 && context.request && context.request->request().is_open) known = 0;
     delivery.events = known == 0 ? after_.value_or(1) : std::min(after_.value_or(known / 2), known - 1);
     if (how_ == How::reset) delivery.finish = Finish::reset_stream;
     if (how_ == How::hang) delivery.finish = Finish::hang;

@@ -34,7 +34,7 @@ void Sender::send(Delivery delivery) {
   } else if (delivery.reply) {
     take(delivery.reply->body);
   }
-  if (!goes_on_) close_body();
+  if (!goes_on_ || has_enough()) close_body();
   pump();
 }
 
@@ -61,7 +61,7 @@ void Sender::more_of_request(std::string_view piece, bool is_last) {
   if (source_) return source_->more_of_request(piece, is_last);
   if (!goes_on_ || ended_) return;
   take(goes_on_(piece));
-  if (is_last) close_body();
+  if (is_last || has_enough()) close_body();
   pump();
 }
 

@@ -15,9 +15,9 @@ import pytest
 from conftest import BLIP, RETRYING_CURL, SANITIZED, eventually, peak_memory
 
 
-def ask(url, body=None, **headers):
+def ask(url, body=None, method=None, **headers):
     try:
-        with urllib.request.urlopen(urllib.request.Request(url, body and body.encode(), headers)) as reply:
+        with urllib.request.urlopen(urllib.request.Request(url, body and body.encode(), headers, method=method)) as reply:
             return reply.status, reply.read().decode()
     except urllib.error.HTTPError as error:
         return error.code, error.read().decode()

@@ -67,6 +67,23 @@ TEST(Warp, AClientThatHangsReachesItsLimit) {
   expect_skipped(result, 1h);
 }
 
+// The poller counts its waits, so one that was cut short or drawn out would show.
+TEST(Warp, AThreadThatOnlyPollsSkipsByItselfUntilItWakesAnother) {
+  for (const char* words : {"sleep writes", "select closes", "poll signals", "epoll nothing"}) {
+    SCOPED_TRACE(words);
+    const Result result = run({fmt::format("python3 $SOURCES/poller.py {}", words)});
+    expect_skipped(result, 1000s);
+    EXPECT_THAT(result.output, testing::StartsWith("child 500\nmask SIGUSR1\n"));
+    EXPECT_LT(number_after(result.output, "sleeps").value_or(20'000), 2000);
+  }
+}
+
+TEST(Warp, APollerIsStoppedByTheUpstreamsDeadline) {
+  const Result result = run({"git ls-remote $URL/404/500000/ 2>&1"});
+  EXPECT_THAT(result.output, testing::HasSubstr("not found"));
+  expect_skipped(result, 500s);
+}
+
 TEST(Warp, ConcurrentCallsShareOneClock) {
   const Result result = run({.command = "sleep 100; warp_waits poll", .calls = 5});
   EXPECT_EQ(result.output, "ok\nok\nok\nok\nok\n");

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "harness/clocks/warp/shim/shim.h"
 
@@ -73,19 +75,30 @@ HOOK int statx(int folder, const char* path, int flags, unsigned mask, struct st
   return result;
 }
 
-// Each call has a second name for large files, which is the same call on a 64-bit machine. Programs built
-// for a glibc before 2.33 use two more, with a version in front.
-#define STAT_HOOK(symbol, parameters, ...)            \
-  HOOK int hook_##symbol parameters __asm__(#symbol); \
-  int hook_##symbol parameters { return warp_stat(NEXT_NAMED(hook_##symbol, #symbol)(__VA_ARGS__), status); }
+// Before 2.33 glibc has only the forms with a version in front. A program there that looks one of the others
+// up, as Java does, finds the hook all the same, which must then ask the kernel.
+#define BY_KERNEL(fd, path, flags) (int)NEXT(syscall)(SYS_newfstatat, fd, path, status, flags)
+
+// Each call has a second name for large files, which is the same call on a 64-bit machine.
+#define STAT_HOOK(symbol, parameters, otherwise, ...)                 \
+  HOOK int hook_##symbol parameters __asm__(#symbol);                 \
+  int hook_##symbol parameters {                                      \
+    const __auto_type next = NEXT_NAMED(hook_##symbol, #symbol);      \
+    return warp_stat(next ? next(__VA_ARGS__) : (otherwise), status); \
+  }
 #define STAT_HOOKS(symbol, ...) STAT_HOOK(symbol, __VA_ARGS__) STAT_HOOK(symbol##64, __VA_ARGS__)
 
-STAT_HOOKS(stat, (const char* path, struct stat* status), path, status)
-STAT_HOOKS(lstat, (const char* path, struct stat* status), path, status)
-STAT_HOOKS(fstat, (int fd, struct stat* status), fd, status)
-STAT_HOOKS(fstatat, (int fd, const char* path, struct stat* status, int flags), fd, path, status, flags)
-STAT_HOOKS(__xstat, (int version, const char* path, struct stat* status), version, path, status)
-STAT_HOOKS(__lxstat, (int version, const char* path, struct stat* status), version, path, status)
-STAT_HOOKS(__fxstat, (int version, int fd, struct stat* status), version, fd, status)
-STAT_HOOKS(__fxstatat, (int version, int fd, const char* path, struct stat* status, int flags), version, fd,
-           path, status, flags)
+STAT_HOOKS(stat, (const char* path, struct stat* status), BY_KERNEL(AT_FDCWD, path, 0), path, status)
+STAT_HOOKS(lstat, (const char* path, struct stat* status), BY_KERNEL(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW),
+           path, status)
+STAT_HOOKS(fstat, (int fd, struct stat* status), BY_KERNEL(fd, "", AT_EMPTY_PATH), fd, status)
+STAT_HOOKS(fstatat, (int fd, const char* path, struct stat* status, int flags), BY_KERNEL(fd, path, flags),
+           fd, path, status, flags)
+STAT_HOOKS(__xstat, (int version, const char* path, struct stat* status), BY_KERNEL(AT_FDCWD, path, 0),
+           version, path, status)
+STAT_HOOKS(__lxstat, (int version, const char* path, struct stat* status),
+           BY_KERNEL(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW), version, path, status)
+STAT_HOOKS(__fxstat, (int version, int fd, struct stat* status), BY_KERNEL(fd, "", AT_EMPTY_PATH), version,
+           fd, status)
+STAT_HOOKS(__fxstatat, (int version, int fd, const char* path, struct stat* status, int flags),
+           BY_KERNEL(fd, path, flags), version, fd, path, status, flags)

@@ -119,6 +119,10 @@ HOOK int epoll_pwait(int fd, struct epoll_event* events, int count, int span, co
 #if __GLIBC_PREREQ(2, 35)
 HOOK int epoll_pwait2(int fd, struct epoll_event* events, int count, const struct timespec* span,
                       const sigset_t* mask) {
+  if (!NEXT(epoll_pwait2)) {
+    errno = ENOSYS;
+    return -1;
+  }
   if (!takes_time(span)) return NEXT(epoll_pwait2)(fd, events, count, span, mask);
   sigset_t copy;
   return POLL_UNTIL(deadline_after(to_nanoseconds(span)), events,

@@ -1,5 +1,6 @@
 """gRPC, as grpcio meets it."""
 
+import base64
 import json
 import sys
 import textwrap
@@ -148,6 +149,12 @@ def test_a_write_that_is_retried_after_its_deadline(brownout, call, failed):
     assert done.failed - {"same_result", "stable_key"} == failed and done.code == len(failed), done.text
 
 
+def test_a_request_id_is_the_key_of_a_described_method_too(brownout):
+    text = f"{SHOP}{LOST}\nroute.upstream.CreateOrder = {{ effect = true, idempotency = '%s' }}"
+    command = by_hand("CreateOrder(['a', key], timeout=5)", "DEADLINE_EXCEEDED")
+    assert (brownout.run(text % "key", command).code, brownout.run(text % "none", command).failed) == (0, {"no_duplicates", "same_result"})
+
+
 def test_a_request_id_is_not_taken_for_a_retry_in_a_loop(brownout):
     command = client("for _ in range(3): Shop(retryPolicy=retrying()).CreateOrder(['a', str(uuid.uuid4())], timeout=60)")
     done = brownout.run(SHOP + "fault = { kind = 'status', commit = true, nth = 2 }", command)
@@ -193,8 +200,10 @@ def test_explore_finds_a_lost_reply_and_an_undo_on_a_dead_connection(brownout):
 
 def test_a_credential_in_a_message_reaches_no_output(brownout):
     secret = "MADEUP0123456789abcdefghij"
-    done = brownout.run(SHOP + LOST, by_hand(f"Charge(['o1', '{secret[:9]}' + '{secret[9:]}'], timeout=5)", "DEADLINE_EXCEEDED"))
-    assert done.code == 1 and not any(secret in file.read_text() for file in done.report.rglob("*") if file.is_file()) and secret not in done.text
+    made = f"('{secret[:9]}' + '{secret[9:]}')"
+    done = brownout.run(SHOP + LOST, by_hand(f"Charge(['o1', {made}], timeout=5, metadata=[('auth-token-bin', {made}.encode())])", "DEADLINE_EXCEEDED"))
+    written = done.text + "".join(file.read_text() for file in done.report.rglob("*") if file.is_file())
+    assert done.code == 1 and secret not in written and base64.b64encode(secret.encode()).decode()[:30] not in written
 
 
 def test_without_a_proto_calls_get_empty_messages_and_still_meet_faults(brownout):
@@ -208,6 +217,34 @@ def test_a_proxy_passes_calls_and_streams_on(brownout, proto):
     with brownout.serve(SHOP + ITEM + "route.upstream.Chat.json.sku = '{{json.sku}}'") as real:
         done = brownout.run(f"{proto}upstream.upstream.proxy = '{real['upstreams']['upstream']}'\nfault = {{ kind = 'status', first = 1 }}", client(source))
     assert (done.code, done.run["calls"][0]["output"]) == (0, "['a', 'teapot'] [['p'], ['q']]\n"), done.text
+
+
+@pytest.mark.parametrize("proto", [SHOP, ""])
+def test_a_channel_that_checks_health_is_told_that_the_mock_serves(brownout, proto):
+    done = brownout.run(proto + "fault = { kind = 'status', first = 1 }", client("""
+        shop = Shop({'healthCheckConfig': {'serviceName': ''}, 'loadBalancingConfig': [{'round_robin': {}}]}, retryPolicy=retrying())
+        shop.GetItem(['a'], timeout=60)
+        time.sleep(60)
+        assert shop.channel.unary_unary('/grpc.health.v1.Health/Check')(b'', timeout=9) == bytes([8, 1])
+    """))
+    assert done.code == 0 and not [exchange for exchange in done.run["exchanges"] if "Watch" in exchange["path"]], done.text
+
+
+def test_a_conversation_is_cut_after_so_many_replies(brownout):
+    text = "route.upstream.Chat.json.sku = '{{json.sku}}'\nfault = { kind = 'stream_cut', how = 'error', after = 2 }"
+    assert said(brownout, text, "for item in Shop().Chat(iter('abcd'), timeout=9): print(item)") == ["['a']", "['b']", "UNAVAILABLE"]
+    assert said(brownout, "", "print(list(Shop().Chat(iter([]), timeout=9)))") == ["[]"]
+
+
+@pytest.mark.parametrize("again, failed", [("abcd", set()), ("cd", {"same_request"})])
+def test_a_stream_is_sent_again_whole(brownout, again, failed):
+    done = brownout.run(SHOP + "fault = { kind = 'status', first = 1 }", by_hand(f"Tally(iter('{again}' if attempt else 'abcd'), timeout=9)"))
+    assert done.failed - {"honest"} == failed, done.text
+
+
+def test_a_channel_with_next_to_no_backoff_is_caught(brownout):
+    command = client("Shop(retryPolicy=retrying(5, '0.001s', 1)).GetItem(['a'], timeout=60)")
+    assert brownout.run(SHOP + "fault = { kind = 'status', first = 4 }", command).failed == {"backoff"}
 
 
 PROTO = 'syntax = "proto3";\nmessage A { string b = 1; }\nservice S { rpc Get(A) returns (A); }\n'
@@ -233,6 +270,8 @@ def test_a_bad_proto_gets_its_place_and_cause(brownout, text, place, cause):
     ("route.upstream.GetItem.events = [{ sku = 'a' }]", "no stream"),
     ("route.upstream.ListItems.events = [{ sku = 'a' }, { sku = 1 }]", "no shop.v1.Item"),
     ("route.upstream.GetItem.match.json.skew = 'a'", "has no field skew"),
+    ("route.upstream.GetItem.match.json.size = 1", '"size":"BIG"'),
+    ("route.upstream.GetItem.match.json.size = 'HUGE'", "spelled in this way"),
     ("route.upstream.Charge = { effect = true, ref = '{{json.order}}' }", "has no field order"),
     ("route.upstream.GetItems.json = {}", "GetItem"),
     ("fault = { kind = 'status', code = 'UNAVAILIBLE' }", "UNAVAILABLE"),

@@ -26,7 +26,7 @@ def test_a_grpc_client_reaches_its_host(brownout, port, proto):
 @pytest.mark.parametrize("http2", ["true", "false"])
 def test_a_recording_keeps_the_version_of_its_host(brownout, http2):
     with brownout.serve(f"upstream.shop = {{ tls = true, http2 = {http2} }}") as real:
-        done = brownout("record", "r.toml", "--to", f"api.shop.test={real['upstreams']['shop']}", "--", *CURL, env={"SSL_CERT_FILE": real["ca"]})
+        done = brownout("record", "r.toml", "--http2", "--to", f"api.shop.test={real['upstreams']['shop']}", "--", *CURL, env={"SSL_CERT_FILE": real["ca"]})
     assert done.code == 0, done.text
     assert ("stream" in brownout("run", "r.toml").run["exchanges"][0]) == (http2 == "true")
 

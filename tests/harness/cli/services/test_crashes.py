@@ -110,8 +110,8 @@ def test_explore_tries_a_crash_at_every_request(brownout, defect, check):
     ("", ["is rejected with a 422"]),
 ])
 def test_explore_goes_on_into_the_recovery(brownout, defect, faults):
-    # Of seventeen shards, each has one kind of first fault.
-    done = explore(brownout, ROUTES + RESTART, defect, "--shard", "13/17" if "crashes" in faults[0] else "2/17")
+    # Of 101 shards, each has one kind of first fault.
+    done = explore(brownout, ROUTES + RESTART, defect, "--shard", "26/101" if "crashes" in faults[0] else "3/101")
     found = done.results["exploration"]["findings"]
     assert done.results["exploration"]["runs"] > 20 and done.code == bool(defect), done.text
     assert not defect or any(one["checks"] == ["no_orphans"] and all(map(str.endswith, one["faults"], faults)) for one in found), done.text

@@ -23,9 +23,9 @@ def decode(message):
 
 
 class Shop:
-    def __init__(self, **method_config):
-        config = {"methodConfig": [{"name": [{}], **method_config}]} if method_config else {}
-        options = [("grpc.service_config", json.dumps(config))]
+    def __init__(self, config=(), **method_config):
+        methods = [{"name": [{}], **method_config}] if method_config else []
+        options = [("grpc.service_config", json.dumps({"methodConfig": methods, **dict(config)}))]
         secure = os.environ.get("UPSTREAM_URL", "").startswith("https") or TARGET.endswith(":443")
         self.channel = grpc.secure_channel(TARGET, grpc.ssl_channel_credentials(), options) if secure else grpc.insecure_channel(TARGET, options)
 

@@ -189,5 +189,5 @@ PEERS = [peer for peer in (brownout, nginx, wiremock, mountebank) if peer.__name
 rounds = [[one_round(peer) for peer in PEERS] for _ in range(ROUNDS)]
 print("| |", " | ".join(peer.__name__ for peer in PEERS), "|")
 for figure in rounds[0][0]:
-    medians = [f"{statistics.median(r[i][figure] for r in rounds):.1f}" if figure in rounds[0][i] else "" for i in range(len(PEERS))]
+    medians = [f"{statistics.median(r[i][figure] for r in rounds):.2f}" if figure in rounds[0][i] else "" for i in range(len(PEERS))]
     print(f"| {figure} |", " | ".join(medians), "|")

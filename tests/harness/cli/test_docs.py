@@ -1,5 +1,6 @@
 """The manual's scenarios load, those with a subject pass, its commands work, and its links lead somewhere."""
 
+import json
 import os
 import re
 import shutil
@@ -13,6 +14,7 @@ PAGES = [PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md"))]
 BLOCKS = [
     pytest.param(block, id=f"{page.stem}-{number}")
     for page in PAGES
+    if page.stem != "tutorial"  # which has a test of its own
     for number, block in enumerate(re.findall(r"```toml\n(.*?)```", page.read_text(), re.DOTALL))
 ]
 
@@ -21,6 +23,7 @@ BLOCKS = [
 def test_a_scenario(brownout, block):
     runs = re.search(r'^(command = .."?curl|command = """|\[\[step)', block, re.MULTILINE)
     file = brownout.write("s.toml", block)
+    shutil.copy(PROJECT / "tests/harness/cli/http2/shop.proto", brownout.folder)
     if block.startswith("[[accepted]]"):
         done = brownout("run", PROJECT / "scenarios/examples/library_blip.toml", "--accepted", file)
     else:
@@ -63,7 +66,26 @@ def test_commands(brownout, far_address, block):
     assert done.stdout.split() == ["1" if MEANT_TO_FAIL.search(line) else "0" for line in lines], done.stderr
 
 
+def prose_of(page):
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def anchors_in(page):
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)}
+
+
 def test_links():
     for page in PAGES:
-        for target in re.findall(r"\]\(([^)#:]+)[)#]", re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+        for file, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", prose_of(page)):
+            target = page.parent / file if file else page
+            assert target.exists() and (not anchor or anchor in anchors_in(target)), f"{page.name}: {file}#{anchor}"
+
+
+def test_the_reference_names_every_option_key_fault_and_check(brownout):
+    named = set(re.findall(r"[\w-]+", " ".join(re.findall(r"`([^`]*)`", prose_of(PROJECT / "docs/reference.md")))))
+    completion = brownout("completion", "fish").text
+    schema = json.loads(brownout("schema").text)
+    tables = [schema, *schema["definitions"].values(), *(branch["then"] for branch in schema["definitions"]["fault"]["allOf"])]
+    names = {key for table in tables for key in table.get("properties", ())} | set(schema["definitions"]["fault"]["properties"]["kind"]["enum"])
+    names |= {"--" + option for option in re.findall(r" -l (\S+)", completion)} | set(re.search(r"-l skip -xa '(.*?)'", completion)[1].split())
+    assert names - named == set()

@@ -47,6 +47,31 @@ def test_an_undo_that_is_sent_once_needs_two_faults(brownout):
     assert {len(finding["faults"]) for finding in done.results["exploration"]["findings"]} == {2}
 
 
+def test_runs_that_leave_the_client_in_the_same_state_are_not_extended(brownout):
+    file = workflow(brownout)
+    usual, thorough = (brownout("explore", file, *words).results["exploration"] for words in ([], ["--thorough"]))
+    assert usual["findings"] == thorough["findings"] == [] and usual["requests"] == thorough["requests"]
+    assert thorough["runs"] > 2 * usual["runs"]
+
+
+# Its undos are sent by other code after each step. That after the last step has the defect in $1.
+BRANCHES = """
+    ask() { curl -sL -m 5 --retry 2 --retry-connrefused "$@"; }
+    book() { ask -f -H "Idempotency-Key: k" -d x $1/bookings; }
+    cancel() { ask --retry-all-errors -X DELETE $1/bookings/k $2; }
+    book $FLIGHTS_URL || { cancel $FLIGHTS_URL; exit 1; }
+    book $HOTELS_URL || { cancel $HOTELS_URL; cancel $FLIGHTS_URL; exit 1; }
+    book $CARS_URL || { cancel $CARS_URL; cancel $HOTELS_URL; cancel $FLIGHTS_URL "$1"; exit 1; }
+"""
+
+
+@pytest.mark.parametrize("defect, check", [("--retry 0", "undo_retried"), ("-m 0", "finishes")])
+def test_a_defect_in_only_one_of_several_rollbacks_is_still_found(brownout, defect, check):
+    brownout.write("book.sh", BRANCHES)
+    done = brownout("explore", TRIP, "--time-limit", "1m", "--", "sh", "book.sh", defect)
+    assert check in done.failed and all(finding["faults"][0].startswith("cars.book") for finding in done.results["exploration"]["findings"]), done.text
+
+
 def test_the_library_survives(brownout):
     done = brownout("explore", PROJECT / "tests/bench/five_steps.toml", "--depth", "1" if SANITIZED else "2")
     exploration = done.results["exploration"]

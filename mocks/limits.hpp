@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-// The bounds on what a subject can make an upstream hold. docs/limits.md lists them for users.
+// The bounds on what a subject can make an upstream hold. docs/reference.md lists them.
 namespace brownout::limits {
 
 inline constexpr std::uint32_t head_bytes = 64 << 10;

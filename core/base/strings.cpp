@@ -45,7 +45,17 @@ std::string upper(std::string_view text) {
   return result;
 }
 
-bool iequals(std::string_view first, std::string_view second) { return grammar::ci_is_equal(first, second); }
+bool iequals_of_one_size(std::string_view first, std::string_view second) {
+  return grammar::ci_is_equal(first, second);
+}
+
+void append_all(std::string& text, std::initializer_list<std::string_view> pieces) {
+  std::size_t end = text.size();
+  for (const auto piece : pieces) end += piece.size();
+  std::size_t at = text.size();
+  text.resize(end);
+  for (const auto piece : pieces) at += piece.copy(&text[at], piece.size());
+}
 
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n";

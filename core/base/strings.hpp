@@ -14,8 +14,15 @@ using Pairs = std::vector<std::pair<std::string, std::string>>;
 /// Only ASCII letters have a case here, as in HTTP.
 std::string lower(std::string_view text);
 std::string upper(std::string_view text);
-bool iequals(std::string_view first, std::string_view second);
+bool iequals_of_one_size(std::string_view first, std::string_view second);
+/// Inline, since most names that are compared differ in size.
+inline bool iequals(std::string_view first, std::string_view second) {
+  return first.size() == second.size() && iequals_of_one_size(first, second);
+}
 std::string_view trimmed(std::string_view text);
+
+/// With one check of its room, where a chain of `append` has one for each.
+void append_all(std::string& text, std::initializer_list<std::string_view> pieces);
 
 /// The parts between separators, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, char separator);

@@ -4,6 +4,8 @@
 #include <array>
 #include <initializer_list>
 
+#include "core/base/random.hpp"
+
 namespace brownout {
 namespace {
 
@@ -11,8 +13,7 @@ constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
 constexpr bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
 
-/// The words of a name in any spelling, in lower case. Every header passes through here, so it does not
-/// allocate.
+/// The words of a name in any spelling, in lower case.
 class NameWords {
  public:
   explicit NameWords(std::string_view name) {
@@ -106,9 +107,7 @@ Secrecy secrecy_of_word(std::string_view before, std::string_view word) {
              : Secrecy::none;
 }
 
-}  // namespace
-
-Secrecy secrecy_of(std::string_view name) {
+Secrecy secrecy_by_words(std::string_view name) {
   const NameWords words(name);
   // As in `key_vault`, `session_count` and `pass_holder`.
   const bool begins_loosely =
@@ -127,6 +126,18 @@ Secrecy secrecy_of(std::string_view name) {
     }
   }
   return secrecy;
+}
+
+}  // namespace
+
+Secrecy secrecy_of(std::string_view name) {
+  // The same few names come with every request, and each is asked about several times.
+  constexpr std::size_t remembered = 256;
+  thread_local std::array<std::pair<std::uint64_t, Secrecy>, remembered> recent{};
+  const std::uint64_t key = digest(name);
+  auto& entry = recent.at(key % remembered);
+  if (entry.first != key) entry = {key, secrecy_by_words(name)};
+  return entry.second;
 }
 
 bool is_credential(std::string_view name, std::string_view value) {

@@ -67,6 +67,8 @@ void Secrets::learn(const Secrets& others) {
 }
 
 void Secrets::learn_in(std::string_view text) {
+  const std::uint64_t key = digest(text);
+  if (std::exchange(searched_.at(key % searched_.size()), key) == key) return;
   for (const auto& [value, only_here] : find_secrets(text)) {
     if (!only_here) learn(value);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <set>
 #include <string>
@@ -36,6 +37,7 @@ class Secrets {
   /// By their first bytes, so that scrubbing does not slow down as they grow in number.
   std::unordered_map<std::uint64_t, std::set<std::string, std::less<>>> values_;
   std::size_t bytes_ = 0;
+  std::array<std::uint64_t, 32> searched_{};  ///< digests of recent texts, since headers repeat
 };
 
 }  // namespace brownout

@@ -6,7 +6,9 @@ namespace brownout {
 
 bool is_grpc(const Pairs& headers) {
   const auto type = find_header(headers, "Content-Type").value_or("");
-  return iequals(type.substr(0, type.find_first_of("+; ")), grpc_content_type);
+  const std::size_t size = grpc_content_type.size();
+  return iequals(type.substr(0, size), grpc_content_type) &&
+         (type.size() == size || std::string_view("+; ").find(type[size]) != std::string_view::npos);
 }
 
 std::uint64_t declared_frame_size(std::string_view body) {

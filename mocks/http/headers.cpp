@@ -4,7 +4,7 @@ namespace brownout {
 
 std::optional<std::string_view> find_header(const Pairs& headers, std::string_view name) {
   for (const auto& [key, value] : headers) {
-    if (key.size() == name.size() && iequals(key, name)) return value;
+    if (iequals(key, name)) return value;
   }
   return std::nullopt;
 }
@@ -38,7 +38,7 @@ bool lists_word(const Pairs& headers, std::string_view name, std::string_view wo
 }
 
 void append_headers(std::string& out, const Pairs& headers) {
-  for (const auto& [name, value] : headers) out.append(name).append(": ").append(value).append("\r\n");
+  for (const auto& [name, value] : headers) append_all(out, {name, ": ", value, "\r\n"});
 }
 
 }  // namespace brownout

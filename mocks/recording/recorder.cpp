@@ -1,7 +1,10 @@
 #include "mocks/recording/recorder.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <charconv>
+#include <memory>
 #include <utility>
 
 #include <fmt/format.h>
@@ -26,15 +29,31 @@ std::string clipped(std::string_view text) {
   return fmt::format("{}...{}", text.substr(0, limits::recorded_field_bytes), token(digest(text)));
 }
 
-std::string transcribe(std::string first_line, const Pairs& headers, std::string_view body) {
-  std::string text = std::move(first_line) + "\n";
+std::string transcribe(std::string_view first_line, const Pairs& headers, std::string_view body) {
+  constexpr std::size_t usual_head = 120;
+  std::string text;
+  text.reserve(usual_head + std::min(body.size(), limits::recorded_field_bytes));
+  append_all(text, {first_line, "\n"});
   for (const auto& [name, value] : headers) {
-    text.append(name).append(": ").append(is_credential_name(name) ? redacted : value).append("\n");
+    append_all(text, {name, ": ", is_credential_name(name) ? redacted : value, "\n"});
   }
   if (text.size() > limits::recorded_field_bytes)
     text.replace(limits::recorded_field_bytes, std::string::npos, "...\n");
   if (!body.empty()) text.append("\n").append(body.substr(0, limits::recorded_field_bytes));
-  return body.size() > limits::recorded_field_bytes ? text + "..." : text;
+  if (body.size() > limits::recorded_field_bytes) text += "...";
+  return text;
+}
+
+/// Under load, moving the history and faulting its pages in would cost more than routing does.
+void make_room(std::vector<Exchange>& exchanges, std::size_t most) {
+  constexpr std::size_t long_history = 1024;
+  if (exchanges.size() < long_history || exchanges.size() < exchanges.capacity()) return;
+  exchanges.reserve(std::min(exchanges.size() * 12, most));
+  constexpr std::size_t huge_page = 2 << 20;
+  void* unused = exchanges.data() + exchanges.size();
+  std::size_t bytes = (exchanges.capacity() - exchanges.size()) * sizeof(Exchange);
+  if (std::align(huge_page, huge_page, unused, bytes))
+    madvise(unused, bytes - bytes % huge_page, MADV_HUGEPAGE);
 }
 
 GrpcCall grpc_call_of(const Head& head, Duration start) {
@@ -62,11 +81,12 @@ Recorder::Recorder(std::size_t most_exchanges, bool calls_mixed, bool keeps_repl
   run_.calls_mixed = calls_mixed;
 }
 
-Exchange& Recorder::admit(Exchange known) {
+Exchange& Recorder::admit(Exchange&& known) {
   known.end = last_activity_ = known.start;
   run_.cut_short = run_.cut_short || (!stopped_ && run_.exchanges.size() == most_exchanges_);
   if (run_.cut_short || stopped_) return unrecorded_ = std::move(known);
   known.id = static_cast<int>(run_.exchanges.size()) + 1;
+  make_room(run_.exchanges, most_exchanges_);
   return run_.exchanges.emplace_back(std::move(known));
 }
 
@@ -78,13 +98,13 @@ void Recorder::link(Exchange& exchange) {
         exchange.detail.request.items.size() * sizeof(std::uint64_t));
 }
 
-Exchange& Recorder::open(Exchange known) {
+Exchange& Recorder::open(Exchange&& known) {
   Exchange& exchange = admit(std::move(known));
   if (exchange.id != 0) link(exchange);
   return exchange;
 }
 
-Exchange& Recorder::open(Exchange known, const ParsedRequest& parsed,
+Exchange& Recorder::open(Exchange&& known, const ParsedRequest& parsed,
                          std::chrono::system_clock::time_point calendar) {
   const Request& request = parsed.request();
   Exchange& exchange = admit(std::move(known));
@@ -160,7 +180,7 @@ void Recorder::transcribe_reply(int id, const Reply& reply) {
   const auto code = exchange.grpc ? grpc_code_of(reply) : std::nullopt;
   const auto first_line =
       code ? std::string(name_of(*code)) : fmt::format("{} {}", reply.status, reason_phrase(reply.status));
-  const bool is_undecoded = is_grpc(reply.headers) && !reply.body.empty();
+  const bool is_undecoded = exchange.grpc && is_grpc(reply.headers) && !reply.body.empty();
   exchange.transcript->reply =
       transcribe(first_line, reply.headers, is_undecoded ? "(protobuf)" : std::string_view(reply.body));
   transcript_bytes_ += exchange.transcript->reply.size();

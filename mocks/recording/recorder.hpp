@@ -22,9 +22,10 @@ class Recorder {
 
   /// Enters a request. `known` has what the request does not say: where and when it came, and for which
   /// call. Once the history is full the exchange has id 0, and is not kept.
-  Exchange& open(Exchange known, const ParsedRequest& parsed, std::chrono::system_clock::time_point calendar);
+  Exchange& open(Exchange&& known, const ParsedRequest& parsed,
+                 std::chrono::system_clock::time_point calendar);
   /// The same for bytes that are no HTTP, of which `known` says all that is kept.
-  Exchange& open(Exchange known);
+  Exchange& open(Exchange&& known);
   /// No further exchange is kept.
   void stop() { stopped_ = true; }
   /// Keeps its text, within limits. Its fault is known by now.
@@ -56,7 +57,7 @@ class Recorder {
   std::function<void(const Exchange&)> on_close;
 
  private:
-  Exchange& admit(Exchange known);
+  Exchange& admit(Exchange&& known);
   void link(Exchange& exchange);
 
   bool stopped_ = false;

@@ -7,7 +7,7 @@
 
 #include "core/model/results.hpp"
 
-// results.json, in both directions. docs/reports.md describes the format.
+// results.json, in both directions. docs/reference.md describes the format.
 namespace brownout {
 
 inline constexpr int results_format = 1;

@@ -14,16 +14,16 @@ void Http1Responder::respond_to(const Head& request) {
 }
 
 std::size_t Http1Responder::set_head(const Reply& reply, std::optional<std::uint64_t> length) {
-  framed_.append("HTTP/1.1 ").append(fmt::format_int(reply.status).c_str()).append(" ");
-  framed_.append(reason_phrase(reply.status)).append("\r\n");
+  append_all(framed_,
+             {"HTTP/1.1 ", fmt::format_int(reply.status).c_str(), " ", reason_phrase(reply.status), "\r\n"});
   if (!find_header(reply.headers, "Date"))
-    framed_.append("Date: ").append(date_header(calendar_.calendar())).append("\r\n");
+    append_all(framed_, {"Date: ", date_header(calendar_.calendar()), "\r\n"});
   append_headers(framed_, reply.headers);
   // Unlike the other replies without a body, a 205 has to say so.
   if (reply.status == 205) framed_ += "Content-Length: 0\r\n";
   if (allows_body(reply.status) && !(answers_head_ && find_header(reply.headers, "Content-Length"))) {
     if (length) {
-      framed_.append("Content-Length: ").append(fmt::format_int(*length).c_str()).append("\r\n");
+      append_all(framed_, {"Content-Length: ", fmt::format_int(*length).c_str(), "\r\n"});
     } else if (knows_chunks_) {
       framed_ += "Transfer-Encoding: chunked\r\n";
       chunked_ = !answers_head_;

@@ -224,9 +224,7 @@ void add_end_to_end_fields(Http2Session::Fields& fields, const Pairs& headers) {
   constexpr std::array<std::string_view, 5> of_connection{"Connection", "Keep-Alive", "Proxy-Connection",
                                                           "Transfer-Encoding", "Upgrade"};
   for (const auto& header : headers) {
-    const auto is_named = [&](std::string_view name) {
-      return name.size() == header.first.size() && iequals(name, header.first);
-    };
+    const auto is_named = [&](std::string_view name) { return iequals(name, header.first); };
     if (std::ranges::none_of(of_connection, is_named))
       fields.emplace_back(header.first, trimmed(header.second));
   }

@@ -1,4 +1,4 @@
-"""Each limit of docs/limits.md, passed under a cap on memory."""
+"""Each limit of docs/reference.md, passed under a cap on memory."""
 
 import resource
 

@@ -215,7 +215,7 @@ std::string coverage_of(const Exploration& exploration) {
       fmt::format("Explored {} to depth {} in {}", counted(exploration.requests.size(), "request"),
                   exploration.depth, counted(exploration.runs, "run"));
   if (exploration.pruned > 0) {
-    text += fmt::format(", and pruned {} that could not differ", fmt::group_digits(exploration.pruned));
+    text += fmt::format(", and pruned {} that were like others", fmt::group_digits(exploration.pruned));
   }
   text += exploration.stopped_by.empty()
               ? ". The search is complete."

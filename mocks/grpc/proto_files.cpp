@@ -88,7 +88,7 @@ class ProtoSources final : public pb::compiler::SourceTree, public pb::compiler:
   }
 
   pb::io::ZeroCopyInputStream* Open(BROWNOUT_PROTO_TEXT imported) override {
-    const std::string name(imported);
+    const std::string name(imported.begin(), imported.end());
     const auto path = name == main_name() ? file_ : find(name);
     if (!path) return nullptr;
     try {
@@ -111,7 +111,7 @@ class ProtoSources final : public pb::compiler::SourceTree, public pb::compiler:
     const auto source = read_.find(std::string(name));
     // A file that is missing is told of again, at the line that imports it.
     if (error_ || source == read_.end()) return;
-    const std::string cause(message);
+    const std::string cause(message.begin(), message.end());
     error_.emplace(cause,
                    BadProto::Place{source->second.file, source->second.text, std::max(line, 0), column},
                    advice_on(cause));

@@ -51,7 +51,7 @@ std::optional<std::string> reflected(const GrpcSchema& schema, const pb::Unknown
   const auto is = [&](Asked asked) { return question.number() == static_cast<int>(asked); };
   if (question.type() != pb::UnknownField::TYPE_LENGTH_DELIMITED) return std::nullopt;
   if (is(Asked::services)) return listed_services(schema);
-  const std::string name(question.length_delimited());
+  const std::string name(question.length_delimited().data(), question.length_delimited().size());
   for (const ProtoFiles& files : schema.files()) {
     const auto* file = is(Asked::file_by_name)       ? files.pool->FindFileByName(name)
                        : is(Asked::file_with_symbol) ? files.pool->FindFileContainingSymbol(name)

@@ -74,7 +74,7 @@ To hold the client to it, put this in a scenario
   [expect]
   retry = { attempts = 4 }
 
-Explored 2 requests to depth 2 in 40 runs, and pruned 3 that could not differ. Stopped by --max-runs, with 7 known runs not tried, so the search is partial.
+Explored 2 requests to depth 2 in 40 runs, and pruned 3 that were like others. Stopped by --max-runs, with 7 known runs not tried, so the search is partial.
 1 finding:
   1. the car was booked, its reply was lost, and it was never cancelled
      Faults: cars.book: lost reply

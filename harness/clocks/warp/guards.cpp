@@ -146,7 +146,8 @@ void Guards::inspect_channels(const OpenDescriptors& open_descriptors, IdleState
 
 IdleState Guards::inspect(const ProcessTree& tree, Timerfds& timerfds) {
   std::erase_if(facts_, [&](const auto& entry) { return !tree.processes().contains(entry.first); });
-  IdleState idle_state{.deadline = earliest_timer(page_, tree)};
+  const Moment first_timer = earliest_timer(page_, tree);
+  IdleState idle_state{.deadline = first_timer};
   OpenDescriptors open_descriptors;
   for (const auto& [pid, process] : tree.processes()) {
     if (tree.is_keeper(pid)) continue;
@@ -160,6 +161,8 @@ IdleState Guards::inspect(const ProcessTree& tree, Timerfds& timerfds) {
     inspect_files(pid, process, facts, open_descriptors, timerfds, idle_state);
     inspect_threads(pid, process, facts, idle_state);
   }
+  // A thread that is alone blocks signals, and might compute for ever while a timer is to interrupt it.
+  if (first_timer != never) idle_state.lone_wait = nullptr;
   inspect_channels(open_descriptors, idle_state);
   idle_state.connections = open_descriptors.tcp.size();
   connections_.inspect(open_descriptors.tcp, idle_state);

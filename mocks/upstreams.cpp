@@ -1,15 +1,13 @@
 #include "mocks/upstreams.hpp"
 
 #include <algorithm>
-#include <list>
 #include <map>
 
 #include <fmt/format.h>
 
 #include "core/model/reference.hpp"
 #include "mocks/dispatcher.hpp"
-#include "mocks/http/server/connection.hpp"
-#include "mocks/tcp/tunnel.hpp"
+#include "mocks/open_connections.hpp"
 
 namespace brownout {
 
@@ -92,15 +90,23 @@ class Upstreams::Servers {
       if (std::exchange(connect_rule[upstream], rule) == rule) continue;
       for (std::size_t lane = 0; lane < options.lanes; ++lane) apply_connect_fault(lane, upstream);
       // A client that kept its connection would never meet the fault.
-      for (auto& connection : connections) {
+      for (auto& connection : open.http) {
         if (rule && connection->info().upstream == upstream) connection->retire();
       }
-      for (auto& tunnel : tunnels) {
+      for (auto& tunnel : open.tunnels) {
         if (rule && tunnel->upstream() == upstream) tunnel->retire();
       }
     }
     if (const auto next = faults.next_connect_change(now))
       connect_alarm.set(*next, [this] { apply_connect_faults(); });
+  }
+
+  template <typename List, typename Handler>
+  void adopt(List& idle, List& own, Handler& handler) {
+    for (auto place = idle.begin(); place != idle.end(); ++place)
+      (*place)->join_run(++connections_made_, handler, [&own, place] { own.erase(place); });
+    dormant_ += idle.size();
+    own.splice(own.end(), idle);
   }
 
   /// The warnings are worked out before `run` is moved from, since it may be the recorder's own.
@@ -127,8 +133,7 @@ class Upstreams::Servers {
   std::vector<const FaultRule*> connect_rule;
   Alarm connect_alarm;
   std::vector<std::unique_ptr<Listener>> listeners;
-  std::list<std::optional<Connection>> connections;
-  std::list<std::optional<Tunnel>> tunnels;
+  OpenConnections open;
 
  private:
   static constexpr std::string_view unique_mark = "u";
@@ -140,7 +145,7 @@ class Upstreams::Servers {
 
   void accept(std::unique_ptr<Stream> stream, ConnectionInfo info) {
     Run& run = recorder.run();
-    if (connections.size() + tunnels.size() == limits::connections) {
+    if (open.size() == limits::connections) {
       recorder.warn(fmt::format("connections beyond {} at once were reset", limits::connections));
       run.cut_short = true;
       return stream->reset();
@@ -162,16 +167,16 @@ class Upstreams::Servers {
                           !upstream.hosts.empty(), upstream.http2);
     }
     if (upstream.tcp_server) {
-      const auto place = tunnels.emplace(tunnels.end());
+      const auto place = open.tunnels.emplace(open.tunnels.end());
       place->emplace(std::move(stream), network_.connect(*upstream.tcp_server), info, byte_exchanges, clock,
-                     [this, place] { tunnels.erase(place); });
+                     [this, place] { open.tunnels.erase(place); });
     } else {
-      const auto place = connections.emplace(connections.end());
-      place->emplace(std::move(stream), info, dispatcher, clock, [this, place] { connections.erase(place); });
+      const auto place = open.http.emplace(open.http.end());
+      place->emplace(std::move(stream), info, dispatcher, clock, [this, place] { open.http.erase(place); });
     }
     if (subject.is_over || (upstream.tcp_server && !subject.has_started)) return;
-    run.peak_connections =
-        std::max(run.peak_connections, static_cast<int>(connections.size() + tunnels.size()));
+    if (dormant_ > 0) dormant_ = open.dormant();
+    run.peak_connections = std::max(run.peak_connections, static_cast<int>(open.size() - dormant_));
   }
 
   int call_marked(std::string_view mark) const {
@@ -212,6 +217,7 @@ class Upstreams::Servers {
   Network& network_;
   const std::size_t unique_size_ = unique_of(0).size();
   int connections_made_ = 0;
+  std::size_t dormant_ = 0;  ///< when they were last counted
 };
 
 std::vector<RouteFacts> facts_of(const MockSpec& spec) {
@@ -244,6 +250,23 @@ std::string Upstreams::url(std::size_t lane, std::size_t upstream) const {
 
 std::optional<std::string> Upstreams::value_of(std::size_t lane, int call, std::string_view name) const {
   return servers_->value_of(lane, call, name);
+}
+
+OpenConnections Upstreams::take_idle_connections() {
+  const auto take = [](auto& all, auto& idle) {
+    for (auto next = all.begin(); next != all.end();) {
+      if (const auto place = next++; (*place)->leave_run()) idle.splice(idle.end(), all, place);
+    }
+  };
+  OpenConnections idle;
+  take(servers_->open.http, idle.http);
+  take(servers_->open.tunnels, idle.tunnels);
+  return idle;
+}
+
+void Upstreams::adopt(OpenConnections idle) {
+  servers_->adopt(idle.http, servers_->open.http, servers_->dispatcher);
+  servers_->adopt(idle.tunnels, servers_->open.tunnels, servers_->byte_exchanges);
 }
 
 void Upstreams::start() {
@@ -297,7 +320,7 @@ void Upstreams::mark_call(int call, std::string ref) { servers_->call_by_mark[st
 
 bool Upstreams::settled() const {
   return servers_->dispatcher.settled() &&
-         std::ranges::all_of(servers_->tunnels, [](const auto& tunnel) { return tunnel->is_settled(); });
+         std::ranges::all_of(servers_->open.tunnels, [](const auto& tunnel) { return tunnel->is_settled(); });
 }
 
 void Upstreams::warn(std::string text) { servers_->recorder.warn(std::move(text)); }
@@ -321,10 +344,10 @@ Observation Upstreams::snapshot() const {
 }
 
 Observation Upstreams::finish(std::vector<Call> calls) {
-  for (auto& connection : servers_->connections) connection->give_up();
-  for (auto& tunnel : servers_->tunnels) tunnel->give_up();
-  servers_->connections.clear();
-  servers_->tunnels.clear();
+  for (auto& connection : servers_->open.http) connection->give_up();
+  for (auto& tunnel : servers_->open.tunnels) tunnel->give_up();
+  servers_->open.http.clear();
+  servers_->open.tunnels.clear();
   servers_->listeners.clear();
   Run& run = servers_->recorder.run();
   run.calls = std::move(calls);

@@ -17,6 +17,8 @@
 
 namespace brownout {
 
+struct OpenConnections;
+
 /// What the checks need to know of the routes.
 std::vector<RouteFacts> facts_of(const MockSpec& spec);
 
@@ -54,6 +56,10 @@ class Upstreams {
   std::string url(std::size_t lane, std::size_t upstream) const;
   /// The value of {{NAME.url}}, {{NAME.host}}, {{NAME.port}}, {{call}} or {{unique}}.
   std::optional<std::string> value_of(std::size_t lane, int call, std::string_view name) const;
+
+  /// Gives up the connections on which nothing is going on, for the next run on the same ports to adopt.
+  OpenConnections take_idle_connections();
+  void adopt(OpenConnections idle);
 
   /// The subject starts now.
   void start();

@@ -15,6 +15,7 @@
 #include "harness/serve/control.hpp"
 #include "harness/serve/served_calls.hpp"
 #include "harness/subjects/mcp_stdio.hpp"
+#include "mocks/open_connections.hpp"
 
 namespace brownout {
 namespace {
@@ -106,6 +107,8 @@ class Server {
     // Clients know the ports by now.
     for (std::size_t i = 0; upstreams_ && i < scenario_.mocks.upstreams.size(); ++i)
       scenario_.mocks.upstreams[i].port = upstreams_->port(0, i);
+    // To close them would be a fault that no test has asked for.
+    OpenConnections idle = upstreams_ ? upstreams_->take_idle_connections() : OpenConnections{};
     upstreams_.reset();
     scenario_.mocks.faults = std::move(settings.faults);
     scenario_.expect = std::move(settings.expect);
@@ -116,6 +119,7 @@ class Server {
                                           .authority = authority_,
                                           .on_exchange = shown_exchanges(),
                                           .keeps_replies = false});
+    upstreams_->adopt(std::move(idle));
     start_ = clock_->now();
     told_full_ = false;
     calls_ = ServedCalls(start_);

@@ -39,7 +39,7 @@ Tunnel::Tunnel(std::unique_ptr<Stream> client, std::unique_ptr<Stream> server, c
     : client_(std::move(client)),
       server_(std::move(server)),
       info_(info),
-      exchanges_(exchanges),
+      exchanges_(&exchanges),
       clock_(clock),
       on_closed_(std::move(on_closed)),
       to_server_(client_, server_, clock,
@@ -73,16 +73,17 @@ Tunnel::~Tunnel() {
 }
 
 void Tunnel::client_sent(std::string_view bytes) {
+  is_dormant_ = false;
   if (to_server_.is_shut()) return;
   if (!dialogue_) dialogue_ = dialogue_for(bytes);
   const Said said = dialogue_->client_sent(bytes);
   last_sent_ = clock_.now();
   if (!exchange_ && !said.is_goodbye) {
-    exchange_ = exchanges_.open(info_, last_call_, said, bytes);
+    exchange_ = exchanges_->open(info_, last_call_, said, bytes);
     last_call_ = exchange_->call;
   }
   const bool meets_fault =
-      exchange_ && !said.is_goodbye && exchanges_.add(*exchange_, info_.upstream, said, bytes);
+      exchange_ && !said.is_goodbye && exchanges_->add(*exchange_, info_.upstream, said, bytes);
   if (meets_fault) begin_fault();
   if (to_server_.pass(bytes)) passed_to_server();
   if (meets_fault && exchange_->delivery.fails && !strikes_when_done_) strike();
@@ -96,13 +97,13 @@ void Tunnel::begin_fault() {
     to_server_.shut();
   } else if (commit != Duration::zero()) {
     to_server_.hold_until(exchange_->start + commit.value_or(delivery.delay));
-    exchanges_.reached_server(*exchange_);
+    exchanges_->reached_server(*exchange_);
   }
   if (!delivery.fails) {
     to_client_.hold_until(exchange_->start + delivery.delay);
     if (delivery.crash)
       late_strike_.set(exchange_->start + exchange_->rule->delay,
-                       [this, struck = *exchange_] { exchanges_.crash(struck); });
+                       [this, struck = *exchange_] { exchanges_->crash(struck); });
     return;
   }
   to_client_.shut();
@@ -121,7 +122,7 @@ void Tunnel::strike() {
       move_on();
     });
   }
-  exchanges_.crash(*exchange_);
+  exchanges_->crash(*exchange_);
   const Finish finish = exchange_->delivery.finish;
   if (finish == Finish::hang) return;
   if (client_) client_->write(exchange_->delivery.raw);
@@ -130,7 +131,7 @@ void Tunnel::strike() {
 
 void Tunnel::passed_to_server() {
   is_asked_ = true;
-  if (exchange_) exchanges_.reached_server(*exchange_);
+  if (exchange_) exchanges_->reached_server(*exchange_);
 }
 
 void Tunnel::server_sent(std::string_view bytes) {
@@ -138,7 +139,7 @@ void Tunnel::server_sent(std::string_view bytes) {
   dialogue_->server_sent(bytes);
   const auto skipped_before = std::exchange(skipped_at_last_answer_, clock_.skipped());
   if (!is_asked_ && !dialogue_->is_known() && skipped_before && skipped_before != clock_.skipped())
-    exchanges_.spoke_after_skip(info_.upstream, client_has_ended_);
+    exchanges_->spoke_after_skip(info_.upstream, client_has_ended_);
   is_asked_ = is_silent_ = false;
   silence_.set(clock_.now() + silence_of_idle_server, [this] {
     is_silent_ = true;
@@ -159,13 +160,13 @@ void Tunnel::client_ended(StreamEnd how) {
 }
 
 void Tunnel::server_ended(StreamEnd how, std::string_view why) {
-  if (how == StreamEnd::unreachable) exchanges_.server_failed(info_.upstream, why);
+  if (how == StreamEnd::unreachable) exchanges_->server_failed(info_.upstream, why);
   server_broke_ = how != StreamEnd::closed;
   server_.reset();
 }
 
 void Tunnel::close_exchange(Ending ending) {
-  if (exchange_) exchanges_.close(*exchange_, ending);
+  if (exchange_) exchanges_->close(*exchange_, ending);
   exchange_.reset();
 }
 
@@ -189,7 +190,7 @@ void Tunnel::wait_for_server() {
 }
 
 void Tunnel::watch_idleness() {
-  const auto timeout = exchanges_.idle_timeout(info_.upstream);
+  const auto timeout = exchanges_->idle_timeout(info_.upstream);
   if (!timeout) return;
   idle_.set(clock_.now() + *timeout, [this] { exchange_ ? watch_idleness() : retire(); });
 }
@@ -197,6 +198,22 @@ void Tunnel::watch_idleness() {
 void Tunnel::retire() {
   is_retired_ = true;
   move_on();
+}
+
+bool Tunnel::leave_run() {
+  const auto flows_freely = [](const Flow& flow) { return !flow.is_shut() && !flow.is_held(); };
+  const bool is_open = client_ && server_ && !client_has_ended_ && !is_retired_;
+  if (!is_open || exchange_ || !flows_freely(to_server_) || !flows_freely(to_client_)) return false;
+  late_strike_.cancel();
+  if (last_call_) last_call_ = 0;
+  return true;
+}
+
+void Tunnel::join_run(int number, ByteExchanges& exchanges, std::function<void()> on_closed) {
+  info_.connection = number;
+  is_dormant_ = true;
+  exchanges_ = &exchanges;
+  on_closed_ = std::move(on_closed);
 }
 
 bool Tunnel::server_may_be_working() const {
@@ -220,7 +237,7 @@ void Tunnel::move_on() {
     to_client_.pace();
     wait_for_server();
   }
-  if (dialogue_ && dialogue_->needs_servers_clock()) exchanges_.keep_real_time(info_.upstream);
+  if (dialogue_ && dialogue_->needs_servers_clock()) exchanges_->keep_real_time(info_.upstream);
   if (const bool holds = server_may_be_working(); holds != std::exchange(holds_clock_, holds))
     holds ? clock_.hold() : clock_.release();
   if (!client_ && !server_) closing_.set(Duration::min(), on_closed_);

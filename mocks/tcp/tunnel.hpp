@@ -25,6 +25,11 @@ class Tunnel {
   void retire();
   /// The run is over: an exchange that is still open is recorded as such.
   void give_up() { close_exchange(Ending::open); }
+  /// True if it is idle, and can now outlive its exchanges. It must join another run before it reads again.
+  bool leave_run();
+  void join_run(int number, ByteExchanges& exchanges, std::function<void()> on_closed);
+  /// It is of an earlier run, and has carried nothing in this one.
+  bool is_dormant() const { return is_dormant_; }
 
  private:
   class Side final : public StreamReader {
@@ -59,7 +64,7 @@ class Tunnel {
   std::unique_ptr<Stream> client_;
   std::unique_ptr<Stream> server_;
   ConnectionInfo info_;
-  ByteExchanges& exchanges_;
+  ByteExchanges* exchanges_;
   Clock& clock_;
   std::function<void()> on_closed_;
   Side client_side_{*this, true};
@@ -83,6 +88,7 @@ class Tunnel {
   bool server_was_told_ = false;  ///< of that
   bool server_broke_ = false;
   bool is_retired_ = false;
+  bool is_dormant_ = false;
   bool holds_clock_ = false;
 };
 

@@ -18,6 +18,11 @@ class Connection final : private StreamReader {
   const ConnectionInfo& info() const { return accepted_.info; }
   void retire();
   void give_up() { protocol_->give_up(); }
+  /// True if it is idle, and can now outlive its handler. It must join another run before it reads again.
+  bool leave_run() { return !accepted_.info.bad_certificate && protocol_->leave_run(); }
+  void join_run(int number, RequestHandler& handler, std::function<void()> on_closed);
+  /// It is of an earlier run, and has carried nothing in this one.
+  bool is_dormant() const { return is_dormant_; }
 
  private:
   void on_bytes(std::string_view bytes) override;
@@ -29,6 +34,7 @@ class Connection final : private StreamReader {
   std::unique_ptr<ServerProtocol> protocol_;
   std::string opening_;
   bool is_decided_ = false;
+  bool is_dormant_ = false;
 };
 
 }  // namespace brownout

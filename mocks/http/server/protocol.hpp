@@ -11,7 +11,7 @@ namespace brownout {
 struct Accepted {
   std::unique_ptr<Stream> stream;
   ConnectionInfo info;
-  RequestHandler& handler;
+  RequestHandler* handler;
   Clock& clock;
   std::function<void()> on_closed;  ///< is called last, and destroys all this
 
@@ -30,6 +30,8 @@ class ServerProtocol : public StreamReader {
   virtual void retire() = 0;
   /// The run is over: a request that is still held is recorded as such.
   virtual void give_up() = 0;
+  /// If it is sound and only waits for a request, it lets go of all that belongs to this run, and says so.
+  virtual bool leave_run() = 0;
 };
 
 /// `spools`: what does not fit in memory goes to a file.

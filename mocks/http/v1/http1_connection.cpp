@@ -13,8 +13,12 @@ Http1Connection::Http1Connection(Accepted& accepted)
   watch_idleness();
 }
 
+Http1Connection::~Http1Connection() {
+  if (buffered_ > 0) handler().buffered(buffered_, 0);
+}
+
 void Http1Connection::watch_idleness() {
-  const auto timeout = handler_.idle_timeout(info_.upstream);
+  const auto timeout = handler().idle_timeout(info_.upstream);
   if (!timeout) return;
   idle_.set(clock_.now() + *timeout, [this] {
     if (answering_ || start_ || closing_) return;
@@ -42,7 +46,7 @@ void Http1Connection::read_requests(std::string_view bytes) {
     if (found == Found::nothing_yet) break;
     if (found == Found::head) begin_request();
     if (found == Found::body)
-      add_to_body(request_, reader_.piece(), handler_.keeps_long_bodies(info_.upstream));
+      add_to_body(request_, reader_.piece(), handler().keeps_long_bodies(info_.upstream));
     if (found == Found::not_http) refuse(400, "it is not HTTP (" + reader_.problem() + ")");
     if (found == Found::head_too_large)
       refuse(431, fmt::format("its head is over {} KiB", limits::head_bytes >> 10));
@@ -75,9 +79,9 @@ void Http1Connection::answer_request() {
   last_read_ = request_.body_bytes == 0 ? start : clock_.now();
   respond_to(request_.head);
   Responder& responder = *this;
-  handler_.dispatch(info_, request_, start,
-                    sender_.emplace(responder, clock_, request_.head, info_.slow_upload ? last_read_ : start),
-                    exchange_);
+  handler().dispatch(
+      info_, request_, start,
+      sender_.emplace(responder, clock_, request_.head, info_.slow_upload ? last_read_ : start), exchange_);
   // A connection may now hang for long, among thousands.
   if (answering_ || !request_.body.empty()) std::ignore = std::exchange(request_, {});
 }
@@ -89,7 +93,7 @@ void Http1Connection::begin_request() {
   std::swap(request_.head, reader_.head());
   request_.body_bytes = 0;
   request_.body_digest = empty_digest;
-  info_.slow_upload = handler_.slow_upload(info_, request_);
+  info_.slow_upload = handler().slow_upload(info_, request_);
   const auto expect = find_header(request_.head.headers, "Expect");
   if (expect && request_.head.knows_chunks && iequals(*expect, "100-continue")) {
     stream_.write("HTTP/1.1 100 Continue\r\n\r\n");
@@ -98,15 +102,15 @@ void Http1Connection::begin_request() {
 
 void Http1Connection::count_buffers() {
   const auto now = request_.body.size() + unread_.size() + (answering_ ? sender_->unsent_bytes() : 0);
-  if (now == buffered_ || handler_.buffered(std::exchange(buffered_, now), now)) return;
+  if (now == buffered_ || handler().buffered(std::exchange(buffered_, now), now)) return;
   if (std::exchange(answering_, false))
-    handler_.finished(exchange_, Ending::dropped, sender_->status_sent(), clock_.now());
+    handler().finished(exchange_, Ending::dropped, sender_->status_sent(), clock_.now());
   stream_.reset();
   close();
 }
 
 void Http1Connection::refuse(int status, const std::string& why) {
-  handler_.refused(info_, why);
+  handler().refused(info_, why);
   const auto body = error_reply(status, why).body;
   stream_.write(
       fmt::format("HTTP/1.1 {} {}\r\nContent-Type: application/json\r\nContent-Length: {}\r\n"
@@ -119,7 +123,7 @@ void Http1Connection::refuse(int status, const std::string& why) {
 void Http1Connection::finish(Finish how, Duration at) {
   if (how == Finish::freeze || !std::exchange(answering_, false)) return;
   const bool whole = how == Finish::complete;
-  handler_.finished(exchange_, whole ? Ending::replied : Ending::dropped, sender_->status_sent(), at);
+  handler().finished(exchange_, whole ? Ending::replied : Ending::dropped, sender_->status_sent(), at);
   info_.reused = true;
   if (!reading_) count_buffers();
   if (how == Finish::reset || how == Finish::reset_stream) stream_.reset();
@@ -146,12 +150,12 @@ void Http1Connection::on_end(StreamEnd how, std::string_view why) {
     return;
   }
   if (why.starts_with(tls_failure) && !info_.reused && !answering_ && !info_.bad_certificate) {
-    handler_.refused(info_, fmt::format("{}. The client must trust the file that SSL_CERT_FILE names", why));
+    handler().refused(info_, fmt::format("{}. The client must trust the file that SSL_CERT_FILE names", why));
   }
   if (std::exchange(answering_, false)) {
-    handler_.finished(exchange_, Ending::client_left, sender_->status_sent(), clock_.now());
+    handler().finished(exchange_, Ending::client_left, sender_->status_sent(), clock_.now());
   } else if (start_) {
-    handler_.abandoned(info_, request_, *start_);
+    handler().abandoned(info_, request_, *start_);
   }
   accepted_.close();
 }
@@ -165,8 +169,14 @@ void Http1Connection::give_up() {
   if (!std::exchange(answering_, false)) return;
   // When one that had closed its side went away is not seen, so the earliest moment stands.
   const bool has_left = half_closed_at_ && !stream_.peer_still_reads();
-  handler_.finished(exchange_, has_left ? Ending::client_left : Ending::open, sender_->status_sent(),
-                    has_left ? *half_closed_at_ : clock_.now());
+  handler().finished(exchange_, has_left ? Ending::client_left : Ending::open, sender_->status_sent(),
+                     has_left ? *half_closed_at_ : clock_.now());
+}
+
+bool Http1Connection::leave_run() {
+  if (answering_ || start_ || closing_ || info_.timed_out || buffered_ > 0) return false;
+  sender_.reset();
+  return true;
 }
 
 void Http1Connection::close() {

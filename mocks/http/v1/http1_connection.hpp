@@ -13,7 +13,7 @@ namespace brownout {
 class Http1Connection final : public ServerProtocol, private Http1Responder {
  public:
   explicit Http1Connection(Accepted& accepted);
-  ~Http1Connection() override { handler_.buffered(buffered_, 0); }
+  ~Http1Connection() override;
 
   void on_bytes(std::string_view bytes) override;
   void on_end(StreamEnd how, std::string_view why) override;
@@ -21,10 +21,12 @@ class Http1Connection final : public ServerProtocol, private Http1Responder {
   bool outlives_half_close() const override { return true; }
   void retire() override;
   void give_up() override;
+  bool leave_run() override;
 
  private:
   void finish(Finish how, Duration at) override;
 
+  RequestHandler& handler() const { return *accepted_.handler; }
   void read_requests(std::string_view bytes);
   void begin_request();
   void answer_request();
@@ -37,7 +39,6 @@ class Http1Connection final : public ServerProtocol, private Http1Responder {
   Accepted& accepted_;
   Stream& stream_ = *accepted_.stream;
   ConnectionInfo& info_ = accepted_.info;
-  RequestHandler& handler_ = accepted_.handler;
   Clock& clock_ = accepted_.clock;
   MessageReader reader_{MessageReader::Kind::request};
   Request request_;

@@ -16,6 +16,10 @@ Http2Connection::Http2Connection(Accepted& accepted)
   watch_idleness();
 }
 
+Http2Connection::~Http2Connection() {
+  if (buffered_ > 0) accepted_.handler->buffered(buffered_, 0);
+}
+
 void Http2Connection::on_bytes(std::string_view bytes) {
   if (closing_) return;
   is_busy_ = is_reading_ = true;
@@ -40,6 +44,11 @@ void Http2Connection::on_end(StreamEnd, std::string_view) {
 void Http2Connection::give_up() {
   closing_ = true;
   for (auto& [id, stream] : streams_) stream.end_exchange(Ending::open, accepted_.clock.now());
+}
+
+bool Http2Connection::leave_run() {
+  drop_closed_streams();
+  return streams_.empty() && !closing_ && !struck_ && !last_promised_ && buffered_ == 0;
 }
 
 void Http2Connection::retire() {
@@ -88,9 +97,9 @@ void Http2Connection::on_stream_closed(StreamId id) {
 }
 
 void Http2Connection::on_invalid_frame(std::string_view why) {
-  accepted_.handler.refused(accepted_.info,
-                            fmt::format("it breaks the rules of HTTP/2, or its limit of {} streams ({})",
-                                        limits::streams_on_connection, why));
+  accepted_.handler->refused(accepted_.info,
+                             fmt::format("it breaks the rules of HTTP/2, or its limit of {} streams ({})",
+                                         limits::streams_on_connection, why));
 }
 
 void Http2Connection::drop_closed_streams() {
@@ -143,7 +152,7 @@ void Http2Connection::stream_ended() {
 void Http2Connection::watch_idleness() {
   // After a GOAWAY it reads on for a while, so that the requests which crossed that are seen.
   constexpr Duration lingering = std::chrono::seconds{1};
-  const auto timeout = last_promised_ ? lingering : accepted_.handler.idle_timeout(accepted_.info.upstream);
+  const auto timeout = last_promised_ ? lingering : accepted_.handler->idle_timeout(accepted_.info.upstream);
   if (!timeout || struck_ || closing_) return;
   idle_.set(accepted_.clock.now() + *timeout, [this] {
     const auto end = streams_.upper_bound(last_promised_.value_or(last_opened_));
@@ -155,7 +164,7 @@ void Http2Connection::watch_idleness() {
 
 void Http2Connection::count_buffers(std::size_t before, std::size_t now) {
   buffered_ += now - before;
-  if (now != before && !accepted_.handler.buffered(before, now)) struck_ = {0, Finish::reset};
+  if (now != before && !accepted_.handler->buffered(before, now)) struck_ = {0, Finish::reset};
 }
 
 void Http2Connection::write_frames() {

@@ -12,13 +12,14 @@ namespace brownout {
 class Http2Connection final : public ServerProtocol, private Http2Session::Events {
  public:
   explicit Http2Connection(Accepted& accepted);
-  ~Http2Connection() override { accepted_.handler.buffered(buffered_, 0); }
+  ~Http2Connection() override;
 
   void on_bytes(std::string_view bytes) override;
   void on_end(StreamEnd how, std::string_view why) override;
   void on_drained() override { send_frames(); }
   void retire() override;
   void give_up() override;
+  bool leave_run() override;
 
   // For its streams. None of these destroys one, so they may be called from within its Sender.
 

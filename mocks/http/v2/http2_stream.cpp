@@ -44,11 +44,11 @@ void Http2Stream::on_headers_end(bool ends_stream) {
   if (head_size_ > limits::head_bytes)
     return refuse(431, fmt::format("its head is over {} KiB", limits::head_bytes >> 10));
   if (request_.head.target.empty()) return refuse(405, "it asks for a tunnel");
-  slow_upload_ = accepted_.handler.slow_upload(accepted_.info, request_);
+  slow_upload_ = accepted_.handler->slow_upload(accepted_.info, request_);
   if (ends_stream) return;
   if (iequals(find_header(request_.head.headers, "Expect").value_or(""), "100-continue"))
     session_.send_interim(id_, {{":status", "100"}});
-  if (is_grpc(request_.head)) duplex_ = accepted_.handler.duplex(accepted_.info, request_);
+  if (is_grpc(request_.head)) duplex_ = accepted_.handler->duplex(accepted_.info, request_);
   answer_when_due();
   count_buffers();
 }
@@ -69,7 +69,7 @@ void Http2Stream::on_data(std::string_view piece) {
     const std::uint64_t wanted =
         is_opening && had >= grpc_prefix_bytes ? declared_frame_size(request_.body) : grpc_prefix_bytes;
     const auto part = piece.substr(0, is_opening ? wanted - had : piece.size());
-    add_to_body(request_, part, accepted_.handler.keeps_long_bodies(accepted_.info.upstream));
+    add_to_body(request_, part, accepted_.handler->keeps_long_bodies(accepted_.info.upstream));
     piece.remove_prefix(part.size());
     const bool has_message = is_opening && request_.body_bytes >= grpc_prefix_bytes &&
                              request_.body_bytes == declared_frame_size(request_.body);
@@ -113,14 +113,14 @@ void Http2Stream::answer() {
   info.slow_upload = slow_upload_;
   Responder& responder = *this;
   sender_.emplace(responder, accepted_.clock, request_.head, slow_upload_ ? accepted_.clock.now() : start_);
-  accepted_.handler.dispatch(info, request_, start_, *sender_, exchange_);
+  accepted_.handler->dispatch(info, request_, start_, *sender_, exchange_);
   // A stream may now hang for long, among thousands.
   std::ignore = std::exchange(request_, {});
   count_buffers();
 }
 
 void Http2Stream::refuse(int status, const std::string& why) {
-  accepted_.handler.refused(accepted_.info, why);
+  accepted_.handler->refused(accepted_.info, why);
   if (stage_ == Stage::answering) return finish(Finish::reset_stream, accepted_.clock.now());
   stage_ = Stage::over;
   later_.cancel();
@@ -217,7 +217,7 @@ void Http2Stream::finish(Finish how, Duration at) {
 }
 
 void Http2Stream::lose_to(const SharedFault& fault) {
-  if (stage_ == Stage::answering) accepted_.handler.caught_in(exchange_, fault);
+  if (stage_ == Stage::answering) accepted_.handler->caught_in(exchange_, fault);
   if (fault.finish == Finish::freeze) {
     is_muted_ = stage_ == Stage::answering;
   } else {
@@ -230,11 +230,11 @@ void Http2Stream::end_exchange(Ending ending, Duration at) {
   if (stage == Stage::over) return;
   later_.cancel();
   if (stage == Stage::answering)
-    accepted_.handler.finished(exchange_, ending, head_framed_ ? status_ : 0, at);
+    accepted_.handler->finished(exchange_, ending, head_framed_ ? status_ : 0, at);
   // A part of a request that a fault cut off could not be matched with its repeat.
   if (stage == Stage::body && ending == Ending::client_left) {
     if (const ConnectionInfo info = connection_.admit(id_); !info.struck)
-      accepted_.handler.abandoned(info, request_, start_);
+      accepted_.handler->abandoned(info, request_, start_);
   }
 
   connection_.stream_ended();

@@ -1,6 +1,7 @@
 """`serve` and its control URL, and `proxy` in front of a real nginx."""
 
 import hashlib
+import http.client
 import json
 import os
 import random
@@ -43,6 +44,27 @@ def test_the_control_url_starts_afresh(brownout):
         assert status == 400 and "reset" in text
         assert ask(control + "/run", "subject.command = 'touch made'")[0] == 400
         assert [ask(url)[0], ask(url)[0]] == [503, 200]
+
+
+def test_a_new_run_keeps_idle_connections_and_counts_those_that_it_uses(brownout):
+    with brownout.serve("expect.max_connections = 1\nfault = { kind = 'hang', first = 1 }") as served:
+        held, pooled, new, newer = (http.client.HTTPConnection(served["upstreams"]["upstream"][7:], timeout=60) for _ in range(4))
+
+        def status_on(link):
+            link.request("GET", "/")
+            with link.getresponse() as reply:
+                return reply.read() and reply.status
+
+        def check():
+            return next(one["status"] for one in json.loads(ask(served["control"] + "/results")[1])["scenarios"][0]["checks"] if one["id"] == "connections")
+
+        held.request("GET", "/")
+        assert status_on(pooled) == 200
+        ask(served["control"] + "/run", '{"faults": [{"kind": "status"}]}')
+        assert held.sock.recv(9) == b""
+        assert (status_on(new), check()) == (503, "pass")
+        new.close()
+        assert (status_on(pooled), status_on(newer), check()) == (503, 503, "fail")
 
 
 def test_the_control_url_needs_its_secret_and_is_not_for_pages(brownout):

@@ -2,6 +2,7 @@
 
 import socket
 import subprocess
+import urllib.request
 from pathlib import Path
 
 import h2.config
@@ -170,6 +171,16 @@ def test_a_head_over_the_limit_gets_431_and_the_connection_lives(brownout):
         client.get(*[(f"x-{number}", "y" * 1000) for number in range(60)])
         assert (":status", "200") in client.next(h2.events.ResponseReceived).headers
     assert "64 KiB" in served["done"].text + (brownout.folder / "served.log").read_text()
+
+
+def test_a_connection_outlives_a_run_of_serve(brownout):
+    with brownout.serve("") as served:
+        client = Frames(served)
+        for status in (502, 504):
+            urllib.request.urlopen(served["control"] + "/run", f"fault = {{ kind = 'status', status = {status} }}".encode()).close()
+            client.get()
+            assert (":status", str(status)) in client.next(h2.events.ResponseReceived).headers
+    assert len(served["done"].run["exchanges"]) == 1
 
 
 def test_a_stream_over_the_limit_is_refused(brownout):

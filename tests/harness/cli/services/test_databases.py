@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+import urllib.request
 
 import pytest
 from conftest import PROJECT, eventually, python
@@ -39,6 +40,16 @@ def redis(tmp_path_factory):
 
 def says_nothing_of_the_password(done):
     return all(PASSWORD not in text for text in [done.text, *(file.read_text() for file in done.report.glob("*.*"))])
+
+
+def test_a_connection_outlives_a_run_of_serve(brownout, redis):
+    with brownout.serve("upstream.cache.proxy = 'tcp://127.0.0.1:16379'") as served:
+        with socket.create_connection(("127.0.0.1", int(served["upstreams"]["cache"].rsplit(":")[-1])), timeout=60) as link:
+            for faults, answer in (("[]", b"-NOAUTH"), ("[]", b"-NOAUTH"), ('[{"kind": "close"}]', b"")):
+                urllib.request.urlopen(served["control"] + "/run", f'{{"faults": {faults}}}'.encode()).close()
+                link.sendall(b"*2\r\n$3\r\nGET\r\n$1\r\na\r\n")
+                assert link.recv(999)[:7] == answer
+    assert [one["fault"] for one in served["done"].run["exchanges"]] == ["close"]
 
 
 def test_the_example(brownout, postgres):

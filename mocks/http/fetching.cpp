@@ -4,6 +4,17 @@
 
 namespace brownout {
 
+void Fetching::pause(bool paused) {
+  if (stream_) stream_->pause(paused);
+}
+
+void Fetching::finish(FetchError error, std::string_view why) {
+  const std::string reason(why);
+  const auto on_end = std::move(handlers_.on_end);
+  stream_.reset();
+  on_end(error, reason);
+}
+
 void erase_hop_headers(Pairs& headers) {
   const Pairs all = headers;
   std::erase_if(headers, [&](const auto& header) { return lists_word(all, "Connection", header.first); });

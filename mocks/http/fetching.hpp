@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "mocks/http/message.hpp"
+#include "mocks/net/network.hpp"
 
 namespace brownout {
 
@@ -25,9 +26,19 @@ class Fetching {
 
   virtual ~Fetching() = default;
 
-  virtual void pause(bool paused) = 0;
+  void pause(bool paused);
   /// Of a request that `is_open`, which only HTTP/2 has.
   virtual void send_more(std::string_view /*piece*/, bool /*is_last*/) {}
+
+ protected:
+  Fetching(std::unique_ptr<Stream> stream, Handlers handlers)
+      : stream_(std::move(stream)), handlers_(std::move(handlers)) {}
+
+  /// Closes the connection and calls `on_end`, so nothing may follow it.
+  void finish(FetchError error, std::string_view why);
+
+  std::unique_ptr<Stream> stream_;
+  Handlers handlers_;
 };
 
 /// Drops the headers that describe one connection and not the message.

@@ -18,19 +18,14 @@ std::string request_head(const Origin& origin, const Request& request) {
 
 Fetch::Fetch(Network& network, const Origin& origin, const TlsContext& trust, const Request& request,
              Handlers handlers)
-    : stream_(network.connect(origin.address)),
+    : Fetching(network.connect(origin.address), std::move(handlers)),
       reader_(request.head.method == "HEAD" ? MessageReader::Kind::reply_to_head
                                             : MessageReader::Kind::reply),
-      handlers_(std::move(handlers)),
       rest_(request.rest) {
   if (origin.tls) stream_ = tls_client(std::move(stream_), trust, origin.address.host);
   stream_->start(*this);
   stream_->write(request_head(origin, request) + request.body);
   if (rest_ && std::fseek(rest_.get(), 0, SEEK_SET) == 0) on_drained();
-}
-
-void Fetch::pause(bool paused) {
-  if (stream_) stream_->pause(paused);
 }
 
 void Fetch::on_drained() {
@@ -60,13 +55,6 @@ void Fetch::on_end(StreamEnd how, std::string_view why) {
   if (how == StreamEnd::closed && reader_.ends_with_stream()) return finish(FetchError::none, "");
   finish(how == StreamEnd::unreachable ? FetchError::unreachable : FetchError::broken,
          why.empty() ? "the connection closed before the reply was whole" : why);
-}
-
-void Fetch::finish(FetchError error, std::string_view why) {
-  const std::string reason(why);
-  const auto on_end = std::move(handlers_.on_end);
-  stream_.reset();
-  on_end(error, reason);
 }
 
 }  // namespace brownout

@@ -19,17 +19,12 @@ class Fetch final : public Fetching, private StreamReader {
   Fetch(Network& network, const Origin& origin, const TlsContext& trust, const Request& request,
         Handlers handlers);
 
-  void pause(bool paused) override;
-
  private:
   void on_bytes(std::string_view bytes) override;
   void on_end(StreamEnd how, std::string_view why) override;
   void on_drained() override;
-  void finish(FetchError error, std::string_view why);
 
-  std::unique_ptr<Stream> stream_;
   MessageReader reader_;
-  Handlers handlers_;
   std::shared_ptr<std::FILE> rest_;
   std::string unread_;
   bool interim_ = false;  ///< the message being read is a 1xx

@@ -9,10 +9,9 @@ namespace brownout {
 
 Http2Fetch::Http2Fetch(Network& network, const Origin& origin, const TlsContext& trust,
                        const Request& request, Handlers handlers)
-    : stream_(network.connect(origin.address)),
+    : Fetching(network.connect(origin.address), std::move(handlers)),
       origin_(origin),
       request_(request),
-      handlers_(std::move(handlers)),
       body_{request.body},
       rest_(request.rest),
       may_write_(!origin.tls),
@@ -21,10 +20,6 @@ Http2Fetch::Http2Fetch(Network& network, const Origin& origin, const TlsContext&
   if (origin.tls) stream_ = tls_client(std::move(stream_), trust, origin.address.host, Http2Offer::always);
   stream_->start(*this);
   send_frames();
-}
-
-void Http2Fetch::pause(bool paused) {
-  if (stream_) stream_->pause(paused);
 }
 
 void Http2Fetch::send_more(std::string_view piece, bool is_last) {
@@ -117,13 +112,6 @@ void Http2Fetch::send_frames() {
     if (bytes.empty()) return;
     stream_->write(bytes);
   }
-}
-
-void Http2Fetch::finish(FetchError error, std::string_view why) {
-  const std::string reason(why);
-  const auto on_end = std::move(handlers_.on_end);
-  stream_.reset();
-  on_end(error, reason);
 }
 
 }  // namespace brownout

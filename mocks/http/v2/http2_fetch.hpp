@@ -18,7 +18,6 @@ class Http2Fetch final : public Fetching, private StreamReader, private Http2Ses
   Http2Fetch(Network& network, const Origin& origin, const TlsContext& trust, const Request& request,
              Handlers handlers);
 
-  void pause(bool paused) override;
   void send_more(std::string_view piece, bool is_last) override;
 
  private:
@@ -37,12 +36,9 @@ class Http2Fetch final : public Fetching, private StreamReader, private Http2Ses
 
   void fill_body();
   void send_frames();
-  void finish(FetchError error, std::string_view why);
 
-  std::unique_ptr<Stream> stream_;
   const Origin& origin_;
   const Request& request_;
-  Handlers handlers_;
   OutgoingBody body_;
   Http2Session session_{Http2Session::Side::client, *this};
   std::shared_ptr<std::FILE> rest_;

@@ -1,6 +1,6 @@
 #include "harness/serve/served_calls.hpp"
 
-#include <algorithm>
+#include <utility>
 
 #include "core/base/bad_input.hpp"
 
@@ -14,6 +14,7 @@ void ServedCalls::end(ReportedCall reported, Duration now) {
         "a run has at most 100,000 calls and 64 MiB of their output. Start another with POST /run");
   output_bytes_ += reported.call.output.size();
   lacks_output_ = lacks_output_ || !reported.has_output;
+  lacks_status_ = lacks_status_ || reported.call.status == 0;
   reported.call.start = std::exchange(start_, now);
   reported.call.end = now;
   calls_.push_back(std::move(reported.call));
@@ -29,7 +30,7 @@ void ServedCalls::leave_out_untold(Expectations& expect) const {
     expect.output_contains.clear();
     expect.output_lacks.clear();
   }
-  if (std::ranges::count(calls_, 0, &Call::status) > 0) expect.statuses.clear();
+  if (lacks_status_) expect.statuses.clear();
 }
 
 }  // namespace brownout

@@ -25,6 +25,7 @@ class ServedCalls {
   std::vector<Call> calls_;
   std::size_t output_bytes_ = 0;
   bool lacks_output_ = false;
+  bool lacks_status_ = false;
 };
 
 }  // namespace brownout

@@ -1,4 +1,5 @@
 add_pytest(Release.program "${CMAKE_CURRENT_SOURCE_DIR}/test_release.py")
+add_pytest(Release.second "${CMAKE_CURRENT_SOURCE_DIR}/test_second_release.py")
 
 file(GLOB sources CONFIGURE_DEPENDS library_*.cpp)
 add_executable(released_library_program ${sources})

@@ -51,6 +51,4 @@ if(BROWNOUT_HARNESS AND TARGET brownout_curl)
   # The release preset builds only the program, and an install wants the adapter too.
   add_dependencies(brownout brownout_curl)
 endif()
-if(BROWNOUT_HARNESS AND PROJECT_IS_TOP_LEVEL)
-  include(cmake/packaging.cmake)
-endif()
+

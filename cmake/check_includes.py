@@ -9,8 +9,8 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-RUNNING = "core mocks harness/checks harness/clocks harness/process harness/intercept harness/subjects"
-COMMAND = f"{RUNNING} harness/scenario harness/run reports"
+RUNNING = "core mocks harness/checks harness/clocks harness/process harness/files harness/intercept harness/subjects"
+COMMAND = f"{RUNNING} harness/scenario harness/lab harness/run reports"
 MAY_INCLUDE = {
     "core/base": "",
     "core/model": "core/base",
@@ -23,15 +23,17 @@ MAY_INCLUDE = {
     "harness/clocks": "core",
     "harness/process": "core harness/clocks",
     "harness/intercept": "core mocks harness/clocks harness/process",
-    "harness/subjects": "core mocks harness/clocks harness/process harness/intercept",
+    "harness/files": "core harness/clocks harness/process",
+    "harness/subjects": "core mocks harness/clocks harness/process harness/files harness/intercept",
     "harness/scenario": RUNNING,
+    "harness/lab": f"{RUNNING} harness/scenario",
     "harness/run": COMMAND,
-    "harness/audit": COMMAND,
-    "harness/explore": COMMAND,
+    "harness/policy": "core harness/checks",
+    "harness/search": f"{COMMAND} harness/policy",
     "harness/draft": COMMAND,
     "harness/record": f"{COMMAND} harness/draft",
     "harness/import": f"{COMMAND} harness/draft",
-    "harness/gate": f"{COMMAND} harness/audit",
+    "harness/gate": f"{COMMAND} harness/policy",
     "harness/serve": f"{COMMAND} harness/gate",
     "harness/cli": "core mocks reports harness",
 }

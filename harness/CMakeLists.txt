@@ -11,16 +11,14 @@ add_dependencies(brownout_clocks brownout_shim)
 brownout_folders(brownout_checks checks)
 target_link_libraries(brownout_checks PUBLIC brownout_core)
 
-brownout_folders(brownout_subjects subjects intercept)
+brownout_folders(brownout_subjects subjects intercept files)
 target_link_libraries(brownout_subjects PUBLIC brownout_clocks brownout_mocks PRIVATE brownout::resilience resolv)
 
 brownout_folders(brownout_scenario scenario)
 target_link_libraries(brownout_scenario PUBLIC brownout_checks brownout_subjects PRIVATE toml11::toml11)
 
-brownout_folders(brownout_run run audit explore gate serve)
+brownout_folders(brownout_run lab run search policy gate serve)
 target_link_libraries(brownout_run PUBLIC brownout_scenario brownout_reports)
-file(GLOB catalogue CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/scenarios/audit/*.toml")
-brownout_embed(brownout_run audit_catalogue "${PROJECT_SOURCE_DIR}/scenarios/audit" ${catalogue})
 
 brownout_folders(brownout_drafts draft record import)
 target_link_libraries(brownout_drafts PUBLIC brownout_run PRIVATE PkgConfig::yaml)

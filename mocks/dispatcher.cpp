@@ -36,9 +36,11 @@ std::string nearest_route(const MockSpec& spec, std::size_t upstream, const std:
 
 }  // namespace
 
-Dispatcher::Dispatcher(const MockSpec& spec, Clock& clock, Network& network, Recorder& recorder,
-                       FaultPlan& faults, SubjectState& subject, std::uint64_t seed, RunLookups lookups)
+Dispatcher::Dispatcher(const MockSpec& spec, const RunSetup& setup, Clock& clock, Network& network,
+                       Recorder& recorder, FaultPlan& faults, SubjectState& subject, std::uint64_t seed,
+                       RunLookups lookups)
     : spec_(spec),
+      setup_(setup),
       clock_(clock),
       real_servers_{network},
       recorder_(recorder),
@@ -109,18 +111,19 @@ Duplex Dispatcher::duplex(const ConnectionInfo& info, const Request& head_only) 
       .duplex(parsed.path(), passes_on(info.upstream), speaks_first);
 }
 
-bool Dispatcher::answers_aside(const ConnectionInfo& info, const ParsedRequest& parsed, Sender& sender) {
+bool Dispatcher::answers_control_message(const ConnectionInfo& info, const ParsedRequest& parsed,
+                                         Sender& sender) {
   const Api* api = parsed.api();
   const RouteSpec* route = parsed.route();
   const bool is_described = route && !(parsed.is_grpc() && (route->guessed || route->catch_all));
   if (!api || is_described || passes_on(info.upstream) || info.timed_out || info.struck) return false;
-  auto aside =
-      api->aside(for_api(info.upstream, parsed, lookups_.call_of(info.lane, "", parsed.request()), 0));
-  if (!aside) return false;
-  if (aside->given_up != 0) finished(aside->given_up, Ending::client_left, 0, clock_.now());
-  sender.send({.reply = std::move(aside->reply),
-               .finish = aside->stays_open ? Finish::hang : Finish::complete,
-               .goes_on = std::move(aside->goes_on)});
+  auto message = api->control_message(
+      for_api(info.upstream, parsed, lookups_.call_of(info.lane, "", parsed.request()), 0));
+  if (!message) return false;
+  if (message->given_up != 0) finished(message->given_up, Ending::client_left, 0, clock_.now());
+  sender.send({.reply = std::move(message->reply),
+               .finish = message->stays_open ? Finish::hang : Finish::complete,
+               .goes_on = std::move(message->goes_on)});
   return true;
 }
 
@@ -213,7 +216,7 @@ void Dispatcher::dispatch(const ConnectionInfo& info, const Request& request, Du
   ParsedRequest parsed(request);
   route(info.upstream, parsed);
   id = 0;
-  if (answers_aside(info, parsed, sender)) return;
+  if (answers_control_message(info, parsed, sender)) return;
   id = enter(info, parsed, start).id;
   PendingRequest pending{.info = info, .parsed = parsed, .exchange = id, .id = ids_.next()};
   const bool proxied = passes_on(info.upstream);
@@ -229,8 +232,8 @@ void Dispatcher::dispatch(const ConnectionInfo& info, const Request& request, Du
   if (proxied && pending.commit() == Duration::zero()) return pass_on(pending, &sender);
   if (proxied && pending.commit()) pass_on(pending, nullptr);
   Delivery good = good_delivery(pending, context);
-  context.has_body =
-      good.reply && parsed.method() != "HEAD" && allows_body(good.reply->status) && !good.reply->body.empty();
+  context.has_body = good.reply && parsed.method() != "HEAD" && allows_body(good.reply->status) &&
+                     !good.reply->content().empty();
   sender.send(shaped(pending, std::move(good), context));
 }
 
@@ -322,7 +325,7 @@ Delivery Dispatcher::shaped(const PendingRequest& pending, Delivery good, FaultC
   }
   if (pending.slow_link)
     apply_fault(*pending.slow_link, delivery, context, faults_.memory_of(*pending.slow_link));
-  delivery.delay += spec_.added_latency;
+  delivery.delay += setup_.added_latency;
   const bool is_ours = pending.rule || !passes_on(pending.info.upstream);
   if (is_ours && context.api) context.api->finish(delivery, for_api(pending));
   if (delivery.reply && delivery.reply->status >= 400) {

@@ -13,6 +13,7 @@
 #include "mocks/proxy/relay.hpp"
 #include "mocks/recording/recorder.hpp"
 #include "mocks/routing/router.hpp"
+#include "mocks/run_setup.hpp"
 #include "mocks/subject_state.hpp"
 
 namespace brownout {
@@ -28,15 +29,15 @@ class Dispatcher final : public RequestHandler {
     std::function<std::optional<std::string>(std::size_t lane, int call, std::string_view name)> value_of;
   };
 
-  Dispatcher(const MockSpec& spec, Clock& clock, Network& network, Recorder& recorder, FaultPlan& faults,
-             SubjectState& subject, std::uint64_t seed, RunLookups lookups);
+  Dispatcher(const MockSpec& spec, const RunSetup& setup, Clock& clock, Network& network, Recorder& recorder,
+             FaultPlan& faults, SubjectState& subject, std::uint64_t seed, RunLookups lookups);
 
   void dispatch(const ConnectionInfo& info, const Request& request, Duration start, Sender& sender,
                 int& id) override;
   const FaultRule* slow_upload(const ConnectionInfo& info, const Request& head_only) override;
   Duplex duplex(const ConnectionInfo& info, const Request& head_only) override;
   std::optional<Duration> idle_timeout(std::size_t upstream) const override {
-    return spec_.upstreams[upstream].idle_timeout;
+    return setup_.idle_timeout(spec_.upstreams[upstream]);
   }
   void abandoned(const ConnectionInfo& info, const Request& request, Duration start) override;
   void refused(const ConnectionInfo& info, std::string_view why) override;
@@ -73,6 +74,7 @@ class Dispatcher final : public RequestHandler {
     Request request;
     ParsedRequest parsed;
     PendingRequest pending;
+    Origin origin;
     std::optional<Relay> relay;
   };
 
@@ -85,7 +87,7 @@ class Dispatcher final : public RequestHandler {
   bool passes_on(std::size_t upstream) const { return spec_.upstreams[upstream].proxy.has_value(); }
   ApiRequest for_api(std::size_t upstream, const ParsedRequest& parsed, int call, std::uint64_t id);
   ApiRequest for_api(const PendingRequest& pending);
-  bool answers_aside(const ConnectionInfo& info, const ParsedRequest& parsed, Sender& sender);
+  bool answers_control_message(const ConnectionInfo& info, const ParsedRequest& parsed, Sender& sender);
   void route(std::size_t upstream, ParsedRequest& parsed);
   Exchange& enter(const ConnectionInfo& info, ParsedRequest& parsed, Duration start);
   FaultContext context_of(const PendingRequest& pending);
@@ -97,11 +99,13 @@ class Dispatcher final : public RequestHandler {
   Delivery shaped(const PendingRequest& pending, Delivery good, FaultContext& context);
   Delivery planned(const PendingRequest& pending, Delivery delivery);
   Delivery not_found(const PendingRequest& pending);
+  Origin origin_for(const PendingRequest& pending) const;
   void pass_on(const PendingRequest& pending, Sender* sender);
   Delivery shape_real_reply(const Forward& forward, Reply real, bool has_body);
   void note_real_reply(const Forward& forward, const Reply& real);
 
   const MockSpec& spec_;
+  const RunSetup& setup_;
   Clock& clock_;
   RealServers real_servers_;
   Recorder& recorder_;

@@ -23,10 +23,13 @@ Delivery Dispatcher::shape_real_reply(const Forward& forward, Reply real, bool h
   Reply reply = forward.decoded(std::move(real));
   FaultContext context = context_of(forward.pending);
   context.has_body = has_body;
-  move_dates(reply.headers, clock_.skipped());
-  // A 202 or a redirect may ask for a wait too.
-  const bool may_hint = reply.status >= 400 || find_header(reply.headers, "Retry-After");
-  real_waits_.answered(reply.status, may_hint ? hinted_wait(reply.headers, context.calendar) : std::nullopt);
+  if (!setup_.shares_clock(forward.pending.info.upstream)) {
+    move_dates(reply.headers, clock_.skipped());
+    // A 202 or a redirect may ask for a wait too.
+    const bool may_hint = reply.status >= 400 || find_header(reply.headers, "Retry-After");
+    real_waits_.answered(reply.status,
+                         may_hint ? hinted_wait(reply.headers, context.calendar) : std::nullopt);
+  }
   return shaped(forward.pending, {.reply = std::move(reply)}, context);
 }
 
@@ -39,14 +42,28 @@ void Dispatcher::note_real_reply(const Forward& forward, const Reply& real) {
     ledger_.commit_as_observed(forward.parsed, recorder_.at(pending.exchange), reply, token(pending.id));
 }
 
-void Dispatcher::pass_on(const PendingRequest& pending, Sender* sender) {
-  const auto forward = forwards_.emplace(forwards_.end(), pending.parsed.request(), pending);
+Origin Dispatcher::origin_for(const PendingRequest& pending) const {
   const UpstreamSpec& upstream = spec_.upstreams[pending.info.upstream];
+  Origin origin = *upstream.proxy;
+  origin.address = setup_.server_of(spec_, pending.info.upstream);
+  if (upstream.server().port == 0) origin.authority = authority_of(origin.address);
+  // A URL that the server gave out has its base path already.
+  if (upstream.hosts.empty() &&
+      find_header(pending.parsed.request().head.headers, "Host") == origin.authority)
+    origin.base_path.clear();
+  return origin;
+}
+
+void Dispatcher::pass_on(const PendingRequest& pending, Sender* sender) {
+  const UpstreamSpec& upstream = spec_.upstreams[pending.info.upstream];
+  if (const Exchange& exchange = recorder_.at(pending.exchange);
+      upstream.is_external() && exchange.may_change_server())
+    subject_.write_for_real(setup_, pending.info.upstream, exchange);
+  const auto forward = forwards_.emplace(forwards_.end(), pending.parsed.request(), pending);
+  forward->origin = origin_for(pending);
   const bool reads_body =
       pending.rule || (pending.parsed.route() && pending.parsed.route()->commits_on(pending.parsed.method()));
   real_waits_.asked();
-  if (is_write(pending.parsed.method()) && !recorder_.at(pending.exchange).detail.request.only_reads)
-    subject_.wrote_for_real = true;
   // Faults and the ledger cannot read a compressed body.
   if (reads_body) set_header(forward->request.head.headers, "Accept-Encoding", "identity");
   // The rest of a request goes with its client, who has been answered already.
@@ -65,7 +82,8 @@ void Dispatcher::pass_on(const PendingRequest& pending, Sender* sender) {
     forwards_.erase(forward);
   };
   forward->relay.emplace(clock_, sender, pending.needs(), Relay::Handlers{shape, on_end, on_trailers});
-  forward->relay->start(real_servers_, *upstream.proxy, forward->request, pending.info.encrypted,
+  if (setup_.shares_clock(pending.info.upstream)) forward->relay->let_time_be_skipped();
+  forward->relay->start(real_servers_, forward->origin, forward->request, pending.info.encrypted,
                         recorder_.at(pending.exchange).start + pending.commit().value());
 }
 

@@ -67,6 +67,8 @@ Delivery GoodReplies::deliver(const ApiRequest& request, const FaultContext& con
     set_headers(delivery.reply->headers, filled_in(spec.reply, context.lookup).headers);
   } else if (!delivery.reply) {
     delivery.reply = render_reply(spec, context.api, request, context.lookup);
+    const bool is_read = context.api || route.effect || (rule && rule->fault->needs() == Needs::body);
+    if (is_read) delivery.reply->copy_file_to_body();
     if (commit) ledger_.commit(parsed, exchange, *delivery.reply, request.id, *commit);
   }
   if (route.ranges) narrow_to_range(*delivery.reply, parsed.request().head);

@@ -138,18 +138,20 @@ struct UpstreamSpec {
   bool optional = false;              ///< a call may succeed without that server
   std::optional<Duration> idle_timeout;
 
-  bool may_use_tls() const { return !tcp_server && (tls || !hosts.empty()); }
+  bool is_started = false;  ///< its real server is the run's own
+
+  /// Clients also reach it under other names, with or without TLS.
+  bool takes_either_scheme() const { return !hosts.empty() || (proxy && proxy->tls && !tls); }
+  bool may_use_tls() const { return !tcp_server && (tls || takes_either_scheme()); }
   bool is_real() const { return proxy || tcp_server; }
+  /// Its real server outlives the run, and keeps what is written to it.
+  bool is_external() const { return is_real() && !is_started; }
+  /// Where its real server is. The port is 0 if each run chooses one.
+  const Address& server() const { return proxy ? proxy->address : tcp_server.value(); }
 };
 
 /// Within what a fault counts requests.
 enum class Count { run, call, chain };
-
-/// One request of the reference, which is how an audit aims.
-struct Aim {
-  std::uint64_t content = 0;
-  int passed = 0;  ///< so many with that content go by before the counting starts
-};
 
 /// All that are set must hold.
 struct Triggers {
@@ -164,7 +166,7 @@ struct Triggers {
   std::optional<std::int64_t> from_call;  ///< once that call has begun
   std::string when_sent;                  ///< bytes that lack this are not even counted
   std::optional<bool> reused;             ///< nor are requests on the other kind of connection
-  std::optional<Aim> aim;
+  std::optional<std::uint64_t> content;   ///< nor are those of a chain with another identity
 };
 
 struct FaultRule {
@@ -176,20 +178,18 @@ struct FaultRule {
   std::optional<Duration> commit;  ///< how long after its arrival a request commits, if it does
   Duration delay{};                ///< it strikes that much later
   bool optional = false;
+  bool is_aimed = false;  ///< by brownout, at a request that it has seen
   std::shared_ptr<const Fault> fault;
 };
 
 struct MockSpec {
   std::vector<UpstreamSpec> upstreams;
   std::vector<RouteSpec> routes;
-  std::vector<FaultRule> faults;
   std::vector<std::string> allow_hosts;
-  Duration added_latency{};  ///< of every answer, whether it is good or a fault
 
   bool relays_bytes(std::size_t route) const {
     return upstreams[routes[route].upstream].tcp_server.has_value();
   }
-  /// Then the subject reaches only the upstreams, loopback and `allow_hosts`.
   bool intercepts() const {
     return std::ranges::any_of(upstreams,
                                [](const UpstreamSpec& upstream) { return !upstream.hosts.empty(); });

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "mocks/http/delivery.hpp"
+#include "mocks/run_setup.hpp"
 
 namespace brownout {
 
@@ -16,6 +17,12 @@ class SubjectState {
   void spare(int call) { calls_[call].spared = true; }
   void count_request(int call) { ++calls_[call].requests; }
 
+  /// A write is about to go on to an external server. Those of `setup` and `observe` are the user's own.
+  void write_for_real(const RunSetup& setup, std::size_t upstream, const Exchange& exchange) {
+    if (has_started && !is_over && setup.on_real_write) setup.on_real_write(upstream, exchange);
+    wrote_for_real = true;
+  }
+
   int restarts_of(int call) const { return restarts_of_all_ + of(call).restarts; }
   bool meets_faults(int call) const { return !is_over && !of(call).spared; }
   std::size_t requests_in(int call) const { return of(call).requests; }
@@ -24,7 +31,7 @@ class SubjectState {
   std::function<void(int call, const Crash&)> crash;
   bool has_started = false;
   bool is_over = false;         ///< what still comes is not the subject's doing
-  bool wrote_for_real = false;  ///< a write has been passed on to a real server
+  bool wrote_for_real = false;  ///< a write has been passed on to an external server
   std::size_t faults_met = 0;
 
  private:

@@ -18,12 +18,12 @@ class Upstreams::Servers {
         clock(run_clock),
         options(std::move(run_options)),
         recorder(options.most_exchanges, options.calls_mixed, options.keeps_replies, options.reference),
-        faults(spec, mix(options.seed, 1), options.draws),
+        faults(spec, options.setup.faults, mix(options.seed, 1), options.draws),
         dispatcher(
-            spec, clock, network, recorder, faults, subject, mix(options.seed, 2),
+            spec, options.setup, clock, network, recorder, faults, subject, mix(options.seed, 2),
             {[this](auto lane, const auto& ref, const auto& request) { return call_of(lane, ref, request); },
              [this](auto lane, int call, auto name) { return value_of(lane, call, name); }}),
-        byte_exchanges(spec, clock, recorder, faults, subject,
+        byte_exchanges(spec, options.setup, clock, recorder, faults, subject,
                        [this](auto lane, auto bytes) { return call_of(lane, bytes); }),
         call_in_lane(options.lanes),
         rerunning(options.lanes),
@@ -129,7 +129,7 @@ class Upstreams::Servers {
   std::vector<int> call_in_lane;
   std::vector<bool> rerunning;  ///< by lane
   std::map<std::string, int, std::less<>> call_by_mark;
-  bool witnessed = false;
+  bool connect_detected = false;
   std::vector<const FaultRule*> connect_rule;
   Alarm connect_alarm;
   std::vector<std::unique_ptr<Listener>> listeners;
@@ -151,8 +151,8 @@ class Upstreams::Servers {
       return stream->reset();
     }
     const ConnectFault connect_fault = connect_fault_of(info.lane, info.upstream);
-    if (connect_fault == ConnectFault::witness) {
-      witnessed = true;
+    if (connect_fault == ConnectFault::detector) {
+      connect_detected = true;
       return stream->reset();
     }
     info.connection = ++connections_made_;
@@ -164,12 +164,12 @@ class Upstreams::Servers {
     const UpstreamSpec& upstream = spec.upstreams[info.upstream];
     if (upstream.may_use_tls()) {
       stream = tls_server(std::move(stream), options.authority->server_context(connect_fault),
-                          !upstream.hosts.empty(), upstream.http2);
+                          upstream.takes_either_scheme(), upstream.http2);
     }
     if (upstream.tcp_server) {
       const auto place = open.tunnels.emplace(open.tunnels.end());
-      place->emplace(std::move(stream), network_.connect(*upstream.tcp_server), info, byte_exchanges, clock,
-                     [this, place] { open.tunnels.erase(place); });
+      place->emplace(std::move(stream), network_.connect(options.setup.server_of(spec, info.upstream)), info,
+                     byte_exchanges, clock, [this, place] { open.tunnels.erase(place); });
     } else {
       const auto place = open.http.emplace(open.http.end());
       place->emplace(std::move(stream), info, dispatcher, clock, [this, place] { open.http.erase(place); });
@@ -302,7 +302,7 @@ void Upstreams::stop_recording() {
 
 std::size_t Upstreams::faults_met() const { return servers_->subject.faults_met; }
 
-bool Upstreams::had_usual_replies(int call) const {
+bool Upstreams::had_reference_replies(int call) const {
   const auto replies_in = [call](const Run& run) {
     return std::ranges::count_if(run.exchanges, [call](const Exchange& exchange) {
       return exchange.call == call && exchange.ending == Ending::replied && !exchange.failed &&
@@ -327,7 +327,7 @@ void Upstreams::warn(std::string text) { servers_->recorder.warn(std::move(text)
 
 bool Upstreams::wrote_for_real() const { return servers_->subject.wrote_for_real; }
 
-bool Upstreams::witnessed() const { return servers_->witnessed; }
+bool Upstreams::connect_detected() const { return servers_->connect_detected; }
 
 bool Upstreams::is_full() const { return servers_->recorder.run().cut_short; }
 

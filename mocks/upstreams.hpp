@@ -13,6 +13,7 @@
 #include "mocks/limits.hpp"
 #include "mocks/net/network.hpp"
 #include "mocks/net/tls.hpp"
+#include "mocks/run_setup.hpp"
 #include "mocks/spec.hpp"
 
 namespace brownout {
@@ -36,6 +37,7 @@ struct Observation {
 class Upstreams {
  public:
   struct Options {
+    RunSetup setup;
     std::uint64_t seed = 0;
     std::size_t lanes = 1;
     bool calls_mixed = false;  ///< several calls use one lane at once
@@ -74,7 +76,7 @@ class Upstreams {
   void stop_recording();
   std::size_t faults_met() const;
   /// Whether the call has had as many good replies as with no fault. False without a reference.
-  bool had_usual_replies(int call) const;
+  bool had_reference_replies(int call) const;
   /// Without those to optional routes, and without bytes that met no fault.
   std::size_t requests_in(int call) const;
   /// Where calls are mixed: a request whose `ref` is this, or whose path ends so, belongs to that call.
@@ -83,10 +85,10 @@ class Upstreams {
   /// No late commit is still on its way.
   bool settled() const;
   void warn(std::string text);
-  /// A write has been passed on to a real server.
+  /// A write has been passed on to an external server.
   bool wrote_for_real() const;
-  /// A client has connected where `ConnectFault::witness` was in force.
-  bool witnessed() const;
+  /// A client has connected where `ConnectFault::detector` was in force.
+  bool connect_detected() const;
   /// The history holds all that it may.
   bool is_full() const;
   /// When a request last came or ended.

@@ -80,7 +80,7 @@ std::string render_junit(const Results& results) {
   // The scenarios' own cases do not show a score that is too low, or a scenario that is gone.
   const bool has_gate_case =
       !results.gate.passed &&
-      (results.gate.beyond_verdicts || count_of(results, Verdict::pass) == results.scenarios.size());
+      (results.gate.has_other_reasons || count_of(results, Verdict::pass) == results.scenarios.size());
   const std::vector<std::string> reasons = gate_reasons(results);
   const std::string why = fmt::to_string(fmt::join(reasons, "\n"));
   if (has_gate_case) {

@@ -96,7 +96,9 @@ std::vector<std::string> gate_reasons(const Results& results) {
   if (!results.gate.reasons.empty()) return first_ten(results.gate.reasons, "more reason");
   std::vector<std::string> reasons{tally_of(results)};
   if (!results.gate.let_through.empty()) reasons.push_back(clip(results.gate.let_through, 500));
-  if (results.gate.partial && results.exploration) {
+  if (results.gate.partial && results.exploration && results.exploration->stopped_by.empty()) {
+    reasons.push_back(fmt::format("{} missed their request", counted(results.exploration->missed, "run")));
+  } else if (results.gate.partial && results.exploration) {
     reasons.push_back(fmt::format("{} left {} untried", clip(results.exploration->stopped_by, 60),
                                   counted(results.exploration->left, "known run")));
   }
@@ -214,13 +216,17 @@ std::string coverage_of(const Exploration& exploration) {
   std::string text =
       fmt::format("Explored {} to depth {} in {}", counted(exploration.requests.size(), "request"),
                   exploration.depth, counted(exploration.runs, "run"));
-  if (exploration.pruned > 0) {
+  if (exploration.pruned > 0)
     text += fmt::format(", and pruned {} that were like others", fmt::group_digits(exploration.pruned));
+  if (!exploration.stopped_by.empty()) {
+    text += fmt::format(". Stopped by {}, with {} not tried, so the search is partial.",
+                        clip(exploration.stopped_by, 60), counted(exploration.left, "known run"));
+  } else {
+    text += exploration.missed > 0 ? ". The search is partial." : ". The search is complete.";
   }
-  text += exploration.stopped_by.empty()
-              ? ". The search is complete."
-              : fmt::format(". Stopped by {}, with {} not tried, so the search is partial.",
-                            clip(exploration.stopped_by, 60), counted(exploration.left, "known run"));
+  if (exploration.missed > 0)
+    text += fmt::format(" In {} the request that was to be struck did not come.",
+                        counted(exploration.missed, "run"));
   if (exploration.inconclusive > 0)
     text += fmt::format(" In {} a check could not tell.", counted(exploration.inconclusive, "run"));
   if (exploration.unconfirmed > 0) {

@@ -45,6 +45,7 @@ std::string read_file(const std::filesystem::path& path, std::size_t most_bytes)
   std::ifstream file(path, std::ios::binary);
   if (!file) throw BadInput(std::generic_category().message(errno));
   std::string bytes;
+  if (const auto size = std::filesystem::file_size(path, ignored); size <= most_bytes) bytes.reserve(size);
   std::array<char, 65536> block;
   while (file.read(block.data(), block.size()) || file.gcount() > 0) {
     bytes.append(block.data(), static_cast<std::size_t>(file.gcount()));

@@ -86,7 +86,7 @@ bool Chains::is_answered(int number, const Exchange& later) {
   return chain.answered;
 }
 
-bool Chains::may_continue(int chain, const Exchange& exchange) {
+bool Chains::could_retry(int chain, const Exchange& exchange) {
   if (is_answered(chain, exchange)) return false;
   const Exchange& last = last_of(chain);
   // If a client kept one key through its retries, a read with a new key is a new request.
@@ -128,12 +128,13 @@ Chains::Link Chains::by_redirect(const Exchange& exchange) {
 }
 
 bool Chains::is_next_of_several(const Exchange& exchange, const Alike& alike, bool has_rival) const {
-  const UsualCounts* usual = reference_ ? reference_->usual(exchange.call, exchange.payload_digest) : nullptr;
-  if (!usual) return false;
+  const ReferenceCounts* in_reference =
+      reference_ ? reference_->counts_of(exchange.call, exchange.payload_digest) : nullptr;
+  if (!in_reference) return false;
   // One that is made at intervals is made more often when the call takes longer.
-  const bool on_time =
-      usual->pace > Duration::zero() && (exchange.start - alike.latest_start) * 10 >= usual->pace * 9;
-  return alike.started < usual->made || (on_time && (usual->optional || !has_rival));
+  const bool on_time = in_reference->pace > Duration::zero() &&
+                       (exchange.start - alike.latest_start) * 10 >= in_reference->pace * 9;
+  return alike.started < in_reference->made || (on_time && (in_reference->optional || !has_rival));
 }
 
 Chains::Link Chains::by_content(Exchange& exchange, Alike& alike) {
@@ -147,17 +148,17 @@ Chains::Link Chains::by_content(Exchange& exchange, Alike& alike) {
   int best = 0;
   int candidates = 0;
   for (const int chain : alike.unanswered) {
-    if (!may_continue(chain, exchange) || (last_of(chain).ref != exchange.ref)) continue;
+    if (!could_retry(chain, exchange) || (last_of(chain).ref != exchange.ref)) continue;
     ++candidates;
     if (best == 0 || rank(chain) < rank(best)) best = chain;
   }
   const bool is_next = is_next_of_several(exchange, alike, best != 0);
   if (best == 0) {
     exchange.detail.surplus =
-        !is_next && reference_ && reference_->usual(exchange.call, exchange.payload_digest);
+        !is_next && reference_ && reference_->counts_of(exchange.call, exchange.payload_digest);
     return {};
   }
-  if (is_next && reading_ == Reading::charitable) {
+  if (is_next && reading_ == Reading::prefer_new_request) {
     for (const int chain : alike.unanswered) chains_[chain - 1].passed_over = true;
     exchange.ambiguous = true;
     return {};
@@ -172,7 +173,7 @@ Chains::Link Chains::by_likeness(const Exchange& exchange) {
   Link best;
   for (const int chain : unanswered | std::views::reverse) {
     const Exchange& last = last_of(chain);
-    if (is_held(last, exchange) || !may_continue(chain, exchange)) continue;
+    if (is_held(last, exchange) || !could_retry(chain, exchange)) continue;
     const Relation relation = relate(at(chains_[chain - 1].whole), exchange, reference_);
     if (relation == Relation::same || relation == Relation::cut) return {chain, relation};
     if (relation != Relation::different && best.chain == 0) best = {chain, relation};
@@ -187,7 +188,7 @@ void Chains::start_chain(Exchange& exchange, Alike& alike, Link link) {
   exchange.request = alike.request;
   ++alike.started;
   if (link.relation == Relation::corrected) exchange.replaces = link.chain;
-  if (link.relation == Relation::unsure) exchange.detail.may_continue = link.chain;
+  if (link.relation == Relation::unsure) exchange.detail.possible_retry_of = link.chain;
   remember(alike.unanswered, exchange.chain);
   remember(unanswered_by_upstream_[in_call(exchange, digest(exchange.upstream))], exchange.chain);
 }
@@ -229,9 +230,9 @@ bool Chains::was_corrected(const Exchange& before, const Exchange& exchange) con
 }
 
 void relink(Run& run, const Reference& reference) {
-  Chains chains(run, &reference, Chains::Reading::charitable);
+  Chains chains(run, &reference, Chains::Reading::prefer_new_request);
   for (Exchange& exchange : run.exchanges) {
-    exchange.replaces = exchange.detail.may_continue = 0;
+    exchange.replaces = exchange.detail.possible_retry_of = 0;
     exchange.lost_body = exchange.overlapped = exchange.corrected = exchange.follows = exchange.ambiguous =
         false;
     exchange.detail.surplus = exchange.detail.linked_by_guess = false;

@@ -14,8 +14,8 @@ class Chains {
   /// How to read a request that the reference makes several times, and that may be a retry or the next of
   /// them.
   enum class Reading {
-    likely,      ///< as a retry; for faults that count by chain
-    charitable,  ///< as the next, for as long as the reference allows one; for the checks
+    prefer_retry,        ///< as a retry; for faults that count by chain
+    prefer_new_request,  ///< as the next, for as long as the reference allows one; for the checks
   };
 
   /// The run's exchanges may grow. The reference may be null.
@@ -54,7 +54,7 @@ class Chains {
   Link by_content(Exchange& exchange, Alike& alike);
   Link by_likeness(const Exchange& exchange);
   bool is_next_of_several(const Exchange& exchange, const Alike& alike, bool has_rival) const;
-  bool may_continue(int chain, const Exchange& exchange);
+  bool could_retry(int chain, const Exchange& exchange);
   bool is_answered(int chain, const Exchange& later);
   void start_chain(Exchange& exchange, Alike& alike, Link link);
   void continue_chain(Exchange& exchange, Link link);

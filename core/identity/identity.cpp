@@ -76,8 +76,8 @@ bool counts_attempts(const Exchange& earlier, const Exchange& later, const Field
 }
 
 /// The reference never made the later request, so it is an answer to a failure.
-Relation relate_unusual(const Exchange& earlier, const Exchange& later, bool same_path,
-                        const Reference& reference) {
+Relation relate_new_request(const Exchange& earlier, const Exchange& later, bool same_path,
+                            const Reference& reference) {
   const std::uint64_t scope = identify(later, &reference).scope;
   auto differing = differing_fields(earlier, later);
   std::erase_if(differing, [&](const Field* field) { return !identifies(*field, scope, &reference); });
@@ -157,8 +157,8 @@ Relation relate(const Exchange& earlier, const Exchange& later, const Reference*
   if (later.is_bytes()) return Relation::different;
   if (earlier.route == later.route && !earlier.permanent && sends_items_again(earlier, later))
     return Relation::same;
-  const bool is_usual = reference && reference->usual(later.call, now.content);
-  if ((is_usual && later.ref.empty()) || (!named && earlier.method != later.method))
+  const bool is_in_reference = reference && reference->counts_of(later.call, now.content);
+  if ((is_in_reference && later.ref.empty()) || (!named && earlier.method != later.method))
     return Relation::different;
   const bool same_path = earlier.path == later.path || before.target == now.target;
   if (lost_its_body(earlier, later) && (named || (same_path && keeps_its_query(earlier, later))))
@@ -167,7 +167,7 @@ Relation relate(const Exchange& earlier, const Exchange& later, const Reference*
   if (named) return earlier.permanent ? Relation::corrected : Relation::same;
   if (before.scope != now.scope) return Relation::different;
   if (!reference) return same_path ? Relation::unsure : Relation::different;
-  return relate_unusual(earlier, later, same_path, *reference);
+  return relate_new_request(earlier, later, same_path, *reference);
 }
 
 }  // namespace brownout

@@ -7,7 +7,7 @@
 namespace brownout {
 namespace {
 
-using CountsById = std::unordered_map<std::uint64_t, UsualCounts>;
+using CountsById = std::unordered_map<std::uint64_t, ReferenceCounts>;
 
 /// Calls `visit(id, field)` for each field that could tell what a request is.
 template <class Visit>
@@ -68,7 +68,7 @@ CountsById counts_in(const Run& run, const std::unordered_set<std::string_view>&
         exchange.effect != 0 && !exchange.replayed ? &run.effects[exchange.effect - 1] : nullptr;
     for (const auto identity : {exchange.detail.identity.content, exchange.detail.identity.target}) {
       const auto id = Reference::in_call(exchange.call, identity);
-      UsualCounts& figures = counts[id];
+      ReferenceCounts& figures = counts[id];
       figures.optional = optional.contains(exchange.route);
       figures.done += is_done ? 1 : 0;
       figures.committed += effect ? 1 : 0;
@@ -81,7 +81,7 @@ CountsById counts_in(const Run& run, const std::unordered_set<std::string_view>&
   return counts;
 }
 
-UsualCounts least_accusing(const UsualCounts& first, const UsualCounts& second) {
+ReferenceCounts least_accusing(const ReferenceCounts& first, const ReferenceCounts& second) {
   // A shorter time is the client's own work, and no interval.
   constexpr Duration least_pace = std::chrono::milliseconds{190};
   const Duration pace = std::min(first.pace, second.pace);

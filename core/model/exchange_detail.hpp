@@ -87,10 +87,8 @@ struct BodySpan {
   std::uint64_t end = 0;
 };
 
-/// What judging needs of an exchange, and results do not store.
+/// What judging needs of an exchange. A stored trace has it, and results do not.
 struct ExchangeDetail {
-  static constexpr bool stored = false;
-
   RequestFields request;
   std::vector<SentItem> items;
   BodySpan span;
@@ -102,7 +100,7 @@ struct ExchangeDetail {
   int restarts = 0;                          ///< how often its call's program had been started again
   int opened_by_its_end = 0;                 ///< how many exchanges had begun when it ended
   int chain_for_faults = 0;                  ///< its chain as it was worked out on arrival
-  int may_continue = 0;          ///< a chain that it is a retry of, if the fields that differ are volatile
+  int possible_retry_of = 0;     ///< a chain that it is a retry of, if the fields that differ are volatile
   bool linked_by_guess = false;  ///< it is taken for a retry although a stamp differs
   bool surplus = false;          ///< the reference made fewer such requests
   bool has_session = false;      ///< with an MCP server

@@ -31,8 +31,6 @@ inline constexpr std::array<std::string_view, 7> call_ending_names{
 
 /// The standard output of a call, or a service's reply, where it is within its limit.
 struct Printed {
-  static constexpr bool stored = false;
-
   std::optional<std::string> text;
 };
 
@@ -146,10 +144,26 @@ struct Exchange {
   std::shared_ptr<Transcript> transcript;
   ExchangeDetail detail;
 
+  // The checks ask these, and never for a protocol.
+
   /// It is no HTTP request, but bytes on their way to a database. Then `method` says what they ask for.
   bool is_bytes() const { return path.empty(); }
-  /// In gRPC every request is a POST.
+  /// Its method is no read's. In gRPC every request is a POST.
   bool may_write() const { return grpc ? !detail.request.only_reads : is_write(method); }
+  bool may_read() const { return grpc ? detail.request.intent != Intent::creates : !is_write(method); }
+  /// Neither its method nor its content rules out that a real server keeps something of it.
+  bool may_change_server() const {
+    return detail.sent ? detail.sent->may_write() : is_write(method) && !detail.request.only_reads;
+  }
+  /// A request of its protocol tells the server its deadline, if it has one.
+  bool can_state_deadline() const { return grpc.has_value(); }
+  std::optional<Duration> stated_deadline() const { return grpc ? grpc->deadline : std::nullopt; }
+  /// How many attempts the client's own stack made before it, where the protocol numbers them.
+  std::optional<int> attempts_by_stack() const {
+    return grpc ? std::optional(grpc->previous_attempts) : std::nullopt;
+  }
+  /// A hint gives the whole wait and starts the client's schedule again, where others only give a minimum.
+  bool hint_sets_wait() const { return grpc.has_value(); }
 };
 
 struct Effect {
@@ -183,6 +197,7 @@ struct Run {
   bool calls_mixed = false;  ///< calls overlapped on the same ports, so only a `ref` tells them apart
   bool cut_short = false;    ///< more happened than a history may hold
   bool stalled = false;      ///< brownout itself was held up, so the times are wrong
+  Duration cpu_wait{};       ///< how long a wait for a CPU may have delayed any one step of the subject
   bool mistimed =
       false;  ///< time was skipped for the subject, and something that it relies on did not follow
   std::optional<std::string> observed;  ///< what `observe` printed afterwards
@@ -206,9 +221,8 @@ struct Reference;
 
 /// What runs other than a scenario's own have shown.
 struct Learnt {
-  static constexpr bool stored = false;
-
   std::shared_ptr<const Reference> reference;
+  bool reference_is_on_doubt = false;  ///< the scenario did not ask for it
   /// The pairs of routes whose requests did not wait for each other when all replies were slow.
   std::optional<std::set<std::pair<std::string, std::string>>> side_by_side;
   /// By route, the shortest time for which the client held a request when every attempt was kept waiting.

@@ -13,7 +13,7 @@ namespace brownout {
 
 /// What one call of the reference did with requests that are alike. Where its two runs differ, each figure is
 /// the one that accuses less.
-struct UsualCounts {
+struct ReferenceCounts {
   int made = 0;  ///< first attempts
   int done = 0;  ///< those that got their answer
   int committed = 0;
@@ -27,13 +27,13 @@ struct Reference {
   using Digests = std::unordered_set<std::uint64_t>;
 
   std::array<Run, 2> runs;
-  bool made_on_doubt = false;  ///< the scenario did not ask for it
+
   // These three hold a `field_id` for each field.
   Digests varying;         ///< its values differ between the runs
   Digests naming;          ///< it varies, and tells apart requests that are otherwise equal
   Digests distinguishing;  ///< it does not vary, and has several values in a run
   /// By `in_call` of a request's content, and of its target.
-  std::unordered_map<std::uint64_t, UsualCounts> counts;
+  std::unordered_map<std::uint64_t, ReferenceCounts> counts;
   std::set<std::string> varying_names;
   Digests targets;  ///< of any call
   /// The places of the numbers in its output that change with the replies, once that has been tried.
@@ -45,7 +45,7 @@ struct Reference {
   static std::uint64_t in_call(int call, std::uint64_t identity) { return mix(identity, call); }
 
   /// Null if that call made no such request.
-  const UsualCounts* usual(int call, std::uint64_t identity) const {
+  const ReferenceCounts* counts_of(int call, std::uint64_t identity) const {
     const auto found = counts.find(in_call(call, identity));
     return found == counts.end() ? nullptr : &found->second;
   }

@@ -63,9 +63,6 @@ struct RouteFailure {
   std::optional<bool> came_back;        ///< it is new, and its scenario was run again
 };
 
-/// Stands for every route in `CheckResult::may_fail_on`.
-inline constexpr std::string_view any_route = "*";
-
 struct CheckResult {
   std::string id;
   Dimension dimension = Dimension::recovery;
@@ -84,8 +81,7 @@ struct CheckResult {
 
   std::vector<RouteFailure> failures;  ///< at least one if it failed
   std::vector<int> failed_runs;        ///< unless it judges all runs as one
-  /// The first release stored only a check's first failure. These are the routes on which it may have had
-  /// more.
+  /// Only for the migration: the routes on which a stored check may have had failures that it does not list.
   std::vector<std::string> may_fail_on;
   bool fixed = false;  ///< it passes, and failed in the baseline or is on the accepted list
 
@@ -158,7 +154,7 @@ struct ScenarioResult {
 struct Gate {
   bool passed = true;
   std::vector<std::string> reasons;
-  bool beyond_verdicts = false;       ///< one of them is more than a count of scenarios that did not pass
+  bool has_other_reasons = false;     ///< one of them is more than a count of scenarios that did not pass
   bool partial = false;               ///< it is about a search that was cut short
   std::string let_through;            ///< why it holds although scenarios failed
   std::vector<std::string> warnings;  ///< what it did not see, or saw to be out of date
@@ -248,12 +244,16 @@ struct ObservedPolicy {
   std::optional<GrpcPolicy> grpc;
 };
 
+/// Counts the changes to how an audit names its scenarios.
+inline constexpr int current_naming = 1;
+
 /// What an audit aimed its faults at.
 struct Coverage {
   int requests = 0;  ///< in a run with no fault
   std::vector<std::string> aimed_at;
   std::vector<std::string> left_out;        ///< kinds of request beyond the limit
   std::vector<std::string> guessed_writes;  ///< no route says whether they write
+  int naming = 0;
 };
 
 /// What became of one kind of fault on one request of an exploration.
@@ -279,17 +279,18 @@ struct Finding {
 struct Exploration {
   int depth = 0;
   int runs = 0;
-  int pruned = 0;
+  int pruned = 0;          ///< runs that an earlier release skipped
   int left = 0;            ///< known schedules that were not tried
   int unconfirmed = 0;     ///< failures that did not happen again
   int inconclusive = 0;    ///< runs in which a check could not tell
-  std::string stopped_by;  ///< "--max-runs", "--max-time" or "an interrupt"; empty if the search was complete
+  std::string stopped_by;  ///< "--max-runs", "--max-time", "an interrupt" or "an error"; empty if nothing
   std::vector<std::string> requests;
   std::vector<std::string> faults;
   std::vector<GridCell> grid;  ///< only the cells that were tried
   std::vector<Finding> findings;
   bool stopped_by_default = false;            ///< by a bound that the user did not set
   std::vector<std::string> unconfirmed_seen;  ///< a sentence for each unconfirmed failure
+  int missed = 0;  ///< runs whose fault found nothing to strike, however often they were made
 
   bool is_inconclusive() const { return stopped_by_default || unconfirmed > 0; }
 };
@@ -303,7 +304,7 @@ struct Results {
   bool interrupted = false;
   std::vector<std::string> folders;   ///< those that were run whole, from which no scenario may vanish
   std::vector<std::string> left_out;  ///< files of those folders that a filter or a shard did not select
-  std::vector<std::string> warnings;  ///< about the selection
+  std::vector<std::string> warnings;  ///< those that are about no single scenario
   std::optional<Shard> shard;
   std::optional<std::vector<Change>> changes;  ///< present if there was a baseline
   std::optional<ObservedPolicy> policy;        ///< the first of `policies`

@@ -1,8 +1,6 @@
 #include "core/secrets/redaction.hpp"
 
 namespace brownout {
-namespace {
-
 void scrub(Run& run, const Secrets& secrets) {
   for (auto& exchange : run.exchanges) scrub(exchange, secrets);
   for (auto& effect : run.effects) {
@@ -19,8 +17,6 @@ void scrub(Run& run, const Secrets& secrets) {
     }
   }
 }
-
-}  // namespace
 
 void scrub(Exchange& exchange, const Secrets& secrets) {
   for (auto* field : {&exchange.path, &exchange.query, &exchange.key, &exchange.ref}) {

@@ -10,6 +10,7 @@ namespace brownout {
 void learn_from_texts(Secrets& secrets, const History& history);
 
 void scrub(Exchange& exchange, const Secrets& secrets);
+void scrub(Run& run, const Secrets& secrets);
 void scrub(ScenarioResult& result, const Secrets& secrets);
 
 }  // namespace brownout

@@ -21,7 +21,6 @@ struct Check {
   bool measures_time = false;
   bool pools_runs =
       false;  ///< it may judge the runs as one, so a failure is not that of the run which shows it
-  bool yields_its_id = false;  ///< it came after the first release, so a user's own check may have its id
   std::string_view title;
   std::string_view why;
   Advice fix;

@@ -22,7 +22,7 @@ void judge_counts(const Evidence& evidence, const std::map<std::string, CountRan
     for (const auto& [name, range] : wanted) {
       std::vector<int>& ids = seen[name];
       const auto number = std::ssize(ids);
-      const bool hidden = counts_attempts && run.unreachable(name.substr(0, name.find('.')), {}, forever);
+      const bool hidden = counts_attempts && run.met_refusal(name.substr(0, name.find('.')), {}, forever);
       if (hidden && number <= range.most) {
         tally.doubt(attempts_are_hidden(run, "requests"), true);
         continue;

@@ -13,6 +13,7 @@
 namespace brownout {
 namespace {
 
+/// What a check missed in such a run may have been there.
 bool is_incomplete(const Run& run) {
   return run.cut_short || std::ranges::count(run.calls, CallEnding::real_time_limit, &Call::ending) > 0;
 }
@@ -29,22 +30,32 @@ void warn_once(ScenarioResult& result, const std::string& warning) {
     result.warnings.push_back(warning);
 }
 
+/// Whether the check would pass if its times were off by as long as the subject may have waited for a CPU.
+bool cpu_wait_explains(const Check& check, const Evidence& evidence) {
+  Duration longest{};
+  for (const Run& run : evidence.history.runs) longest = std::max(longest, run.cpu_wait);
+  if (longest == Duration::zero()) return false;
+  Tally lenient(evidence.history, check.trusts_success);
+  check.judge(Evidence(evidence.history, evidence.expect, longest), lenient);
+  return lenient.status == Status::pass;
+}
+
 /// A failure is withdrawn where the history itself is at fault.
-void withdraw_unfair_failure(const Check& check, const History& history, Tally& tally) {
+void withdraw_unfair_failure(const Check& check, const Evidence& evidence, Tally& tally) {
   if (tally.status != Status::fail) return;
-  const bool stalled =
-      check.measures_time && tally.finding.run > 0 && history.runs[tally.finding.run - 1].stalled;
-  if (stalled)
-    tally.finding.message = {
-        tally.finding.message.seen +
-        ", but brownout itself was held up. Run it on a quieter machine, or with fewer --jobs"};
-  const bool mistimed = tally.finding.run > 0 && history.runs[tally.finding.run - 1].mistimed;
-  if (mistimed)
-    tally.finding.message = {tally.finding.message.seen +
+  const History& history = evidence.history;
+  const Run* run = tally.finding.run > 0 ? &history.runs[tally.finding.run - 1] : nullptr;
+  std::string& seen = tally.finding.message.seen;
+  if (run && run->mistimed) {
+    tally.finding.message = {seen +
                              ", but time was skipped that a real server did not follow. Use --clock real"};
-  // What it missed in a history that was cut short may have been there.
-  if (!stalled && !mistimed && !(check.finds_omissions && std::ranges::any_of(history.runs, is_incomplete)))
+  } else if (check.measures_time && ((run && run->stalled) || cpu_wait_explains(check, evidence))) {
+    tally.finding.message = {seen +
+                             ", but the run was held up. Run it on a quieter machine, or with fewer --jobs"};
+    tally.ask(Question::quieter_run);
+  } else if (!check.finds_omissions || std::ranges::none_of(history.runs, is_incomplete)) {
     return;
+  }
   tally.status = Status::inconclusive;
   tally.declared_doubt = true;
 }
@@ -101,7 +112,7 @@ void run_check(const Check& check, const Evidence& evidence, ScenarioResult& res
   const bool skipped = std::ranges::count(evidence.expect.skip, check.id) > 0;
   skipped ? tally.conclude("", "the scenario skips it") : check.judge(evidence, tally);
   if (check.trusts_chains && tally.status == Status::fail) tally.ask(Question::reference);
-  withdraw_unfair_failure(check, evidence.history, tally);
+  withdraw_unfair_failure(check, evidence, tally);
   const bool has_calls =
       std::ranges::any_of(evidence.history.runs, [](const Run& run) { return !run.calls.empty(); });
   const bool in_doubt = tally.status == Status::inconclusive;
@@ -130,7 +141,7 @@ void note_unsure_retries(const Evidence& evidence, ScenarioResult& result, std::
   each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
     const auto is_guess = [](const Exchange* attempt) { return attempt->detail.linked_by_guess; };
     if (std::ranges::any_of(chain.attempts, is_guess)) questions.insert(Question::reference);
-    const int earlier = chain.first().detail.may_continue;
+    const int earlier = chain.first().detail.possible_retry_of;
     // One that was retried as it was does not change from attempt to attempt.
     if (earlier == 0 || !chain.first().detail.items.empty() || run.chains[earlier - 1].attempts.size() > 1)
       return;
@@ -148,7 +159,7 @@ std::vector<GapResult> gaps_in(const Evidence& evidence) {
       GapResult& shown =
           gaps.emplace_back(GapResult{run.number, gap.after->id, gap.latest_place + 1, gap.length});
       shown.hinted = gap.hinted;
-      const auto band = chain.obscured || chain.ambiguous || gap.closed_late
+      const auto band = chain.met_refusal || chain.ambiguous || gap.closed_late
                             ? std::nullopt
                             : band_of(retry, chain, gap, evidence.allowance);
       if (band) shown.low = band->low;

@@ -25,6 +25,8 @@ struct Advice {
   std::string_view route;     ///< the key of a route that would make it right
   std::string_view scenario;  ///< the same for [expect] or a fault, which an audit writes itself
   std::string_view skip_if;   ///< when the check does not apply
+
+  explicit operator bool() const { return !program.empty(); }
 };
 
 /// One place where a check found something wrong, or could not tell.
@@ -44,8 +46,9 @@ enum class Question {
   side_by_side,     ///< which requests do not wait for each other
   shortest_hold,    ///< how long the client waits when no attempt follows
   not_found,        ///< whether a 404 is an answer to it, or an error that it swallows like any other
-  hedges,           ///< whether a channel of gRPC sends its next attempt while one is still unanswered
+  hedges,           ///< whether the client's stack sends its next attempt while one is still unanswered
   more_runs,        ///< of the same scenario, to rule out chance
+  quieter_run,      ///< in place of one whose times a busy machine may have spoilt
 };
 
 /// What a check finds as it goes through a history. It judges as if no question will be answered.

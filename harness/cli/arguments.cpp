@@ -110,17 +110,25 @@ class Options {
 
   Options& seed() {
     return value("--seed", "N", "Fixes every fault decision (the scenario's, else 0)",
-                 [&run = arguments_.run](const auto& text) {
-                   run.seed = whole_number<std::uint64_t>(text, 0, std::numeric_limits<std::int64_t>::max());
+                 [&overrides = arguments_.overrides](const auto& text) {
+                   overrides.seed =
+                       whole_number<std::uint64_t>(text, 0, std::numeric_limits<std::int64_t>::max());
                  });
   }
 
   Options& running() {
-    RunOptions& run = arguments_.run;
-    seed().value("--clock", "NAME", "auto, real, warp or virtual (auto)", [&run](const auto& text) {
-      run.clock = static_cast<ClockKind>(index_among(clock_names, text));
-    });
     Overrides& overrides = arguments_.overrides;
+    seed().value("--clock", "NAME", "auto, real, warp or virtual (auto)", [&overrides](const auto& text) {
+      overrides.clock = static_cast<ClockKind>(index_among(clock_names, text));
+    });
+    texts("--files", "WHICH",
+          "private (each run has its own view of your files), shared, or a further private DIR",
+          overrides.files);
+    text("--setup", "COMMAND",
+         "Runs before each run, in the real folder; for a server that brownout does not start",
+         overrides.setup);
+    text("--observe", "COMMAND", "Prints the state after each run, to compare with the reference's",
+         overrides.observe);
     texts("--skip", "CHECK", "A check that is not to be judged", overrides.skip);
     value("--time-limit", "DURATION", "How long a call may take (1h; 5m in an audit in real time)",
           [&overrides](const auto& text) {
@@ -129,7 +137,14 @@ class Options {
               throw std::invalid_argument("write a longer duration");
           });
     return value("--jobs", "N", "Runs at a time (the number of cores)",
-                 [&run](const auto& text) { run.jobs = whole_number(text, 1, 1024); });
+                 [&jobs = arguments_.jobs](const auto& text) { jobs = whole_number(text, 1, 1024); });
+  }
+
+  Options& sealed() {
+    hosts("--allow-host", "A real host that the program may still reach; '*' for every host",
+          arguments_.overrides.allow_hosts);
+    return flag("--real-writes", "Let writes go on to a real server that is not on loopback",
+                arguments_.overrides.real_writes);
   }
 
   Options& selecting() {
@@ -186,10 +201,11 @@ void describe_testing(CLI::App& app, Arguments& a) {
                a.audit.api = api_names()[index_among(api_names(), text)];
              })
       .hosts("--intercept", "A host whose connections reach a mock; '*' for every host", a.audit.hosts)
-      .hosts("--allow-host", "A real host that the program may still reach", a.audit.allow_hosts)
+      .sealed()
       .texts("--env", "NAME", "A variable that gets the URL, besides UPSTREAM_URL", a.audit.variables)
       .text("--scenario", "FILE", "Take the upstreams from this file", a.audit.scenario)
       .text("--proxy", "URL", "A real server that answers in place of the mock", a.audit.proxy)
+      .text("--start", "COMMAND", "Starts that server afresh for each run, on {{port}}", a.audit.start)
       .flag("--http2", "Offer HTTP/2 to the intercepted hosts' clients", a.audit.http2)
       .protos()
       .out()
@@ -201,7 +217,8 @@ void describe_testing(CLI::App& app, Arguments& a) {
           "  brownout audit -- curl -fsS --retry 3 '{{upstream.url}}/item'\n"
           "  brownout audit --intercept '*' -- python3 client.py\n"
           "  brownout audit --api openai -- python3 agent.py\n"
-          "  brownout audit --env PAYMENTS_URL -- node client.mjs");
+          "  brownout audit --env PAYMENTS_URL -- node client.mjs\n"
+          "  brownout audit --start './server --port {{port}}' -- ./upload '{{upstream.url}}'");
 }
 
 void describe_exploring_and_serving(CLI::App& app, Arguments& a) {
@@ -222,7 +239,9 @@ void describe_exploring_and_serving(CLI::App& app, Arguments& a) {
       .value(
           "--also", "FAULT", "Try a fault that few clients can survive: late_commit",
           [&a](const auto& text) { a.search.late_commits = one_of({"late_commit"}, text) == "late_commit"; })
-      .flag("--thorough", "Let no fault stand for another that the program took alike", a.search.thorough)
+      .flag("--thorough", "Also combine the minor faults, and add faults to runs that fail already",
+            a.search.thorough)
+      .sealed()
       .complete()
       .shard(a.search.shard)
       .out()
@@ -255,7 +274,7 @@ void describe_drafting(CLI::App& app, Arguments& a) {
                a.stand_ins[host] = origin;
              })
       .hosts("--allow-host", "A host that is reached and not recorded, such as a database",
-             a.audit.allow_hosts)
+             a.overrides.allow_hosts)
       .flag("--http2", "Offer HTTP/2 to a client that also speaks HTTP/1", a.audit.http2)
       .protos()
       .flag("--force", force, a.force)
@@ -336,7 +355,7 @@ std::vector<CommandHelp> command_help() {
 }
 
 std::variant<Arguments, ExitCode> parse_arguments(std::vector<std::string> words) {
-  Arguments arguments{.run = {.jobs = usable_cores()}};
+  Arguments arguments{.jobs = usable_cores()};
   if (const auto dashes = std::ranges::find(words, "--"); dashes != words.end()) {
     if (dashes + 1 == words.end()) throw BadInput("no command follows --");
     arguments.command = {{dashes + 1, words.end()}};

@@ -6,11 +6,11 @@
 #include <variant>
 #include <vector>
 
-#include "harness/audit/audit.hpp"
-#include "harness/explore/search.hpp"
 #include "harness/gate/gate.hpp"
 #include "harness/run/selection.hpp"
 #include "harness/run/suite.hpp"
+#include "harness/search/audit.hpp"
+#include "harness/search/search.hpp"
 
 namespace brownout {
 
@@ -22,7 +22,7 @@ struct Arguments {
   std::vector<std::string> paths;
   std::optional<CommandLine> command;  ///< what follows `--`
   std::string out = "brownout-report";
-  RunOptions run;
+  int jobs = 1;
   Overrides overrides;
   Selection selection;
   std::vector<Threshold> thresholds;

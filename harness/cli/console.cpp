@@ -41,6 +41,10 @@ void print(std::FILE* stream, std::string_view text) {
 
 std::error_code standard_output_error() { return {output_error, std::generic_category()}; }
 
+void announce_note(const std::string& text) {
+  print(stderr, fmt::format("{}Note: {}.\n", wants_colour(stderr) ? erase_line : "", escape_terminal(text)));
+}
+
 Console::Console(std::FILE* stream) : stream_(stream), style_{.colour = wants_colour(stream)} {}
 
 Console::~Console() { say(""); }

@@ -16,6 +16,9 @@ void print(std::FILE* stream, std::string_view text);
 /// Why something that was printed there is lost, for any other cause than that.
 std::error_code standard_output_error();
 
+/// Says at once, on standard error, what holds for many runs. Any thread may call it.
+void announce_note(const std::string& text);
+
 /// Shows results as they come: with colour and a live line on a terminal, and as plain lines otherwise.
 class Console final : public Progress {
  public:

@@ -6,6 +6,7 @@
 
 #include "core/base/bad_input.hpp"
 #include "core/base/placeholders.hpp"
+#include "core/model/json/migration.hpp"
 #include "harness/cli/outputs.hpp"
 #include "harness/gate/load_results.hpp"
 
@@ -25,6 +26,7 @@ GateOptions prepare_gate(const Arguments& arguments, const std::vector<std::stri
                     "--save-baseline {} in place of --baseline.",
                     error.what(), escape(arguments.baseline, Escaping::shell)));
   }
+  if (gate.baseline) list_unstored_failures(*gate.baseline);
   if (!arguments.accepted.empty()) gate.accepted = load_accepted(arguments.accepted);
   check_outputs(arguments, results_read);
   // Its reasons would be lost if it could not be read.

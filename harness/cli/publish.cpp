@@ -98,7 +98,7 @@ ExitCode publish_results(const Suite& suite, const Arguments& arguments, Console
 }
 
 ExitCode publish_interrupted(const Arguments& arguments, Console& console) {
-  Suite nothing{{.seed = arguments.run.seed.value_or(0), .interrupted = true}};
+  Suite nothing{{.seed = arguments.overrides.seed.value_or(0), .interrupted = true}};
   apply_gate(nothing.results, {});
   return publish_results(nothing, arguments, console);
 }

@@ -20,10 +20,18 @@ namespace brownout {
 std::string reproduce_command(std::vector<std::string> words, const Arguments& arguments,
                               std::uint64_t seed) {
   words.insert(words.end(), {"--seed", std::to_string(seed)});
-  if (arguments.run.clock) words.insert(words.end(), {"--clock", std::string(name_of(*arguments.run.clock))});
-  for (const auto& check : arguments.overrides.skip) words.insert(words.end(), {"--skip", check});
-  if (arguments.overrides.time_limit)
-    words.insert(words.end(), {"--time-limit", duration_to_toml(*arguments.overrides.time_limit)});
+  const Overrides& given = arguments.overrides;
+  const auto add = [&](const char* option, const std::string& value) {
+    if (!value.empty()) words.insert(words.end(), {option, value});
+  };
+  if (given.clock) add("--clock", std::string(name_of(*given.clock)));
+  for (const auto& check : given.skip) add("--skip", check);
+  if (given.time_limit) add("--time-limit", duration_to_toml(*given.time_limit));
+  for (const auto& files : given.files) add("--files", files);
+  add("--setup", given.setup);
+  add("--observe", given.observe);
+  for (const auto& host : given.allow_hosts) add("--allow-host", host);
+  if (given.real_writes) words.emplace_back("--real-writes");
   words.insert(words.end(), {"--again-in", std::filesystem::current_path().string()});
   if (arguments.command) {
     words.emplace_back("--");
@@ -43,6 +51,10 @@ void enter_folder_of_earlier_run(const std::string& folder) {
 std::string command_digest(const Arguments& arguments) {
   // Each shard may have a checkout and credentials of its own.
   std::vector<std::string> words = arguments.command ? arguments.command->words : std::vector<std::string>();
+  for (const auto& command :
+       {arguments.overrides.setup, arguments.overrides.observe, arguments.audit.start}) {
+    if (!command.empty()) words.push_back(command);
+  }
   Secrets secrets = secrets_of({});
   learn_from_command(secrets, words);
   const std::string here = (std::filesystem::current_path() / "").string();

@@ -7,20 +7,23 @@
 
 namespace brownout {
 
-Suite run_selected(std::vector<Scenario> scenarios, const Arguments& arguments, const RunOptions& options,
-                   const GateOptions& gate, Console& console, const std::function<void(Results&)>& describe) {
+Suite run_selected(std::vector<Scenario> scenarios, const Arguments& arguments, Lab& lab,
+                   const Reproduce& reproduce, const GateOptions& gate, Console& console,
+                   const std::function<void(Results&)>& describe) {
   Selected selected = select(std::move(scenarios), arguments.selection);
   console.fit(selected.scenarios);
-  Suite suite = run_suite(selected.scenarios, options, console);
+  Suite suite = run_suite(selected.scenarios, lab, reproduce, console);
   Results& results = suite.results;
   results.left_out = std::move(selected.left_out);
-  results.warnings = std::move(selected.warnings);
+  results.warnings = lab.notes();
+  std::ranges::move(selected.warnings, std::back_inserter(results.warnings));
   results.shard = std::move(selected.shard);
   if (results.shard) results.shard->suite += "-" + command_digest(arguments);
-  if (results.shard && options.seed) results.shard->suite += fmt::format("-{}", *options.seed);
+  if (results.shard && arguments.overrides.seed)
+    results.shard->suite += fmt::format("-{}", *arguments.overrides.seed);
   describe(results);
   apply_gate(results, gate);
-  confirm_new_failures(selected.scenarios, options, console, results);
+  confirm_new_failures(selected.scenarios, lab, console, results);
   return suite;
 }
 

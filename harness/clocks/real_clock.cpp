@@ -19,6 +19,7 @@ class RealClock final : public RunClock {
   Duration now() const override { return steady_clock::now() - origin_; }
   std::chrono::system_clock::time_point calendar() const override { return std::chrono::system_clock::now(); }
   Duration allowance() const override { return noise_->allowance(); }
+  Duration cpu_wait() const override { return noise_->cpu_wait(); }
 
   void step() override {
     if (ring_one()) return;

@@ -39,11 +39,13 @@ class RunClock : public Clock {
   virtual void step() = 0;
   /// How far off the times of this run may be.
   virtual Duration allowance() const = 0;
+  /// How long any one step of the subject may have waited for a CPU.
+  virtual Duration cpu_wait() const { return {}; }
 
   /// Adds what a process needs in order to live on this clock.
   virtual void prepare(Environment& /*environment*/) {}
-  /// The descendants of this process are the subject's.
-  virtual void watch(pid_t /*keeper*/) {}
+  /// The descendants of this process are the subject's, or a started server's.
+  virtual void watch(pid_t /*keeper*/, bool /*is_server*/) {}
   virtual void forget(pid_t /*keeper*/) {}
   /// Whether it needs to be told of the next three, which takes a supervisor over the subject's system calls.
   virtual bool wants_supervisor() const { return false; }

@@ -17,6 +17,26 @@ Duration TimerNoise::queueing() {
   return std::chrono::microseconds{total};
 }
 
+TimerNoise::Scheduled TimerNoise::scheduled() {
+  std::int64_t running = 0;
+  std::int64_t waiting = 0;
+  std::ifstream("/proc/thread-self/schedstat") >> running >> waiting;
+  return {Duration{running}, Duration{waiting}};
+}
+
+Duration TimerNoise::cpu_wait(Duration starvation) const {
+  // A process that starts and ends between two looks is never seen to wait. It stood in the same queue as
+  // this thread, and may have needed this much work.
+  constexpr Duration work_of_a_step = 100ms;
+  const Scheduled now = scheduled();
+  const double slowdown = to_seconds(now.waiting - scheduled_before_.waiting) /
+                          to_seconds(std::max<Duration>(now.running - scheduled_before_.running, 1ms));
+  const Duration unseen = std::min<Duration>(from_seconds(to_seconds(work_of_a_step) * slowdown),
+                                             std::chrono::steady_clock::now() - began_);
+  const Duration longest = std::max({2 * worst_lateness_, starvation, unseen});
+  return longest < 50ms ? Duration::zero() : std::chrono::ceil<std::chrono::milliseconds>(longest);
+}
+
 Duration TimerNoise::allowance(Duration starvation) const {
   constexpr Duration least = 100ms;
   constexpr Duration most = 200ms;

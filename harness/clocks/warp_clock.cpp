@@ -16,10 +16,10 @@ using std::chrono::steady_clock;
 
 class WarpClock final : public RunClock {
  public:
-  WarpClock(boost::asio::io_context& io, bool expects_go)
+  WarpClock(boost::asio::io_context& io, bool expects_go, const std::filesystem::path& folder)
       : io_(io), expects_go_(expects_go), obstacle_(warp::obstacle()) {
     try {
-      if (!obstacle_) controller_ = std::make_unique<warp::Controller>();
+      if (!obstacle_) controller_ = std::make_unique<warp::Controller>(folder);
     } catch (const std::system_error& error) {
       obstacle_ = error.what();
     }
@@ -33,6 +33,9 @@ class WarpClock final : public RunClock {
     return noise_.allowance(controller_ ? controller_->starvation() : Duration::zero());
   }
 
+  Duration cpu_wait() const override {
+    return noise_.cpu_wait(controller_ ? controller_->starvation() : Duration::zero());
+  }
   std::chrono::system_clock::time_point calendar() const override {
     return controller_ ? controller_->calendar() : std::chrono::system_clock::now();
   }
@@ -49,22 +52,22 @@ class WarpClock final : public RunClock {
     } else if (!run_ready()) {
       pause = std::clamp<Duration>(alarm - now(), 0ms, 50ms);
     }
-    if (worked || await_work(pause)) return;
-    noise_.late_by(real_now() - began - pause);
+    if (!worked && !await_work(pause)) return noise_.late_by(real_now() - began - pause);
+    if (controller_) controller_->worked();
   }
 
   void prepare(Environment& environment) override {
     if (controller_) controller_->prepare(environment);
   }
-  void watch(pid_t keeper) override {
-    if (controller_) controller_->watch(keeper);
+  void watch(pid_t keeper, bool is_server) override {
+    if (controller_) controller_->watch(keeper, is_server);
   }
   void forget(pid_t keeper) override {
     if (controller_) controller_->forget(keeper);
   }
   bool wants_supervisor() const override { return expects_go_ && controller_; }
   void supervise(bool is_possible) override {
-    if (controller_) controller_->supervise(is_possible);
+    if (controller_) controller_->supervise(is_possible, expects_go_);
   }
   void program_starts(pid_t pid) override {
     if (controller_) controller_->program_starts(pid);
@@ -117,8 +120,9 @@ class WarpClock final : public RunClock {
 
 }  // namespace
 
-std::unique_ptr<RunClock> warp_clock(boost::asio::io_context& io, bool expects_go) {
-  return std::make_unique<WarpClock>(io, expects_go);
+std::unique_ptr<RunClock> warp_clock(boost::asio::io_context& io, bool expects_go,
+                                     const std::filesystem::path& folder) {
+  return std::make_unique<WarpClock>(io, expects_go, folder);
 }
 
 }  // namespace brownout

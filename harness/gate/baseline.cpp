@@ -18,18 +18,14 @@ const CheckResult* check_in(const ScenarioResult& scenario, const std::string& i
 }
 
 bool failed_on(const CheckResult& check, const std::string& route) {
-  const auto covers = [&](const std::string& own) { return own == route || own == any_route; };
-  return std::ranges::any_of(check.failures, covers, &RouteFailure::route) ||
-         std::ranges::any_of(check.may_fail_on, covers);
+  return std::ranges::count(check.failures, route, &RouteFailure::route) > 0;
 }
 
 void mark_known_in(const ScenarioResult& before, ScenarioResult& now) {
   for (auto& check : now.checks) {
     const CheckResult* earlier = check_in(before, check.id);
-    // A check that is newer than the baseline may only be another view of a failure that it knows.
-    const bool is_newer = !earlier && before.verdict == Verdict::fail && check.traits;
     for (auto& failure : check.failures) {
-      if (is_newer || (earlier && failed_on(*earlier, failure.route))) failure.state = FailureState::known;
+      if (earlier && failed_on(*earlier, failure.route)) failure.state = FailureState::known;
     }
     if (check.status == Status::pass && earlier && earlier->status == Status::fail) check.fixed = true;
   }

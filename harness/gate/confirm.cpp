@@ -30,7 +30,7 @@ void note_returns(const ScenarioResult& again, ScenarioResult& first) {
 
 }  // namespace
 
-void confirm_new_failures(std::span<const Scenario> scenarios, const RunOptions& options, Progress& progress,
+void confirm_new_failures(std::span<const Scenario> scenarios, Lab& lab, Progress& progress,
                           Results& results) {
   if (results.interrupted) return;
   std::vector<Scenario> repeated;
@@ -38,7 +38,7 @@ void confirm_new_failures(std::span<const Scenario> scenarios, const RunOptions&
   for (std::size_t i = 0; i < scenarios.size(); ++i) {
     ScenarioResult& first = results.scenarios[i];
     if (scenario_state(first) != FailureState::fresh) continue;
-    if (scenarios[i].has_proxy()) {
+    if (scenarios[i].world->has_external_server()) {
       first.warnings.emplace_back(
           "it was not run again to confirm its new failure, since a real server is behind it");
       continue;
@@ -48,7 +48,7 @@ void confirm_new_failures(std::span<const Scenario> scenarios, const RunOptions&
   }
   if (repeated.empty()) return;
   OnlyStatus quiet(progress);
-  const Results again = run_suite(repeated, options, quiet).results;
+  const Results again = run_suite(repeated, lab, [](const Scenario&) { return ""; }, quiet).results;
   if (again.interrupted) return;
   for (std::size_t i = 0; i < firsts.size(); ++i) note_returns(again.scenarios[i], *firsts[i]);
   results.problems = problems_of(results);

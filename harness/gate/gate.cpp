@@ -70,9 +70,11 @@ void gate_on_new_failures(const Results& results, const GateOptions& options, Re
 }
 
 void gate_on_search(const Exploration& search, const GateOptions& options, Gate& gate) {
-  gate.partial = !search.stopped_by.empty();
-  const auto stopped = fmt::format("{} stopped the search with {} not tried", search.stopped_by,
-                                   counted(search.left, "known run"));
+  gate.partial = !search.stopped_by.empty() || search.missed > 0;
+  const auto stopped = search.stopped_by.empty()
+                           ? fmt::format("{} missed their request", counted(search.missed, "run"))
+                           : fmt::format("{} stopped the search with {} not tried", search.stopped_by,
+                                         counted(search.left, "known run"));
   if (search.stopped_by_default) {
     gate.reasons.push_back(
         fmt::format("the search is inconclusive: the default {}. Raise it, lower --depth, or set it as a "
@@ -154,7 +156,7 @@ void apply_gate(Results& results, const GateOptions& options) {
   if (results.scenarios.empty() && !results.shard && !results.interrupted)
     gate.reasons.emplace_back("there is no scenario in these results");
   gate.passed = gate.reasons.empty();
-  gate.beyond_verdicts = gate.reasons.size() > verdicts;
+  gate.has_other_reasons = gate.reasons.size() > verdicts;
   if (gate.passed && count_of(results, Verdict::fail) > 0) gate.let_through = why_failures_pass(options);
   for (const auto& scenario : results.scenarios) warn_of_unseen(scenario, options, gate.warnings);
   results.problems = problems_of(results);

@@ -7,9 +7,9 @@
 #include <fmt/format.h>
 
 #include "core/base/bad_input.hpp"
-#include "harness/audit/policy_cards.hpp"
 #include "harness/checks/score.hpp"
 #include "harness/gate/merge_explorations.hpp"
+#include "harness/policy/policy_cards.hpp"
 
 namespace brownout {
 namespace {

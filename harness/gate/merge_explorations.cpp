@@ -38,7 +38,7 @@ int add_finding(Results& merged, Finding finding, ScenarioResult& shown) {
 /// `numbers` has the number in the whole of each of the part's findings.
 void add_search(Exploration& whole, const Exploration& part, const std::vector<int>& numbers) {
   for (const auto figure : {&Exploration::runs, &Exploration::pruned, &Exploration::left,
-                            &Exploration::unconfirmed, &Exploration::inconclusive})
+                            &Exploration::unconfirmed, &Exploration::inconclusive, &Exploration::missed})
     whole.*figure = bounded_sum(whole.*figure, part.*figure);
   std::ranges::copy(part.unconfirmed_seen, std::back_inserter(whole.unconfirmed_seen));
   if (whole.stopped_by.empty() || part.stopped_by_default) whole.stopped_by = part.stopped_by;

@@ -96,10 +96,12 @@ Pairing pair_scenarios(const Results& baseline, const Results& results) {
     if (results.interrupted || left_out.contains(file)) {
       pairing.not_run.push_back(&before);
     } else if (is_audit(baseline) && before.file.starts_with("audit/") && !is_still_here(before)) {
-      // The first release, which stored no coverage, had another catalogue.
-      (!is_audit(results)  ? pairing.not_run
-       : baseline.coverage ? pairing.vanished
-                           : pairing.missing)
+      // Under other names, its request may still be there.
+      const bool same_names =
+          baseline.coverage && results.coverage && baseline.coverage->naming == results.coverage->naming;
+      (!is_audit(results) ? pairing.not_run
+       : same_names       ? pairing.vanished
+                          : pairing.missing)
           .push_back(&before);
     } else if (std::ranges::any_of(results.folders, was_run)) {
       pairing.vanished.push_back(&before);

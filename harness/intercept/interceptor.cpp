@@ -4,10 +4,23 @@
 
 #include <fmt/format.h>
 
+#include "core/base/strings.hpp"
 #include "harness/intercept/system_names.hpp"
 #include "mocks/routing/hosts.hpp"
 
 namespace brownout {
+
+namespace {
+
+IpAddress own_address() { return IpAddress::v4(0x7f000001); }
+
+/// In any of the spellings by which a server gives its own address out.
+bool is_localhost(const IpAddress& address) {
+  return address == own_address() || address == IpAddress::v4(0) ||
+         (address.is_loopback() && !address.is_v4());
+}
+
+}  // namespace
 
 Interceptor::Interceptor(boost::asio::io_context& io, Rules rules)
     : rules_(std::move(rules)), name_server_(io, [this](const std::string& name) { return look_up(name); }) {
@@ -29,6 +42,21 @@ std::optional<std::size_t> Interceptor::upstream_for(const std::string& name) co
   const auto best = std::ranges::max_element(rules_.taken, {}, fit);
   if (fit(*best) == 0 || fit(*best) < fit(rules_.allowed)) return std::nullopt;
   return best - rules_.taken.begin();
+}
+
+std::optional<std::size_t> Interceptor::server_at(const Peer& peer) const {
+  const auto named = names_.find(peer.address);
+  for (const auto& [upstream, server] : rules_.servers) {
+    if (!peer.is_tcp || peer.port != server.port) continue;
+    if (named != names_.end() && named->second == lower(server.host)) return upstream;
+    // An address that stands for another name is not the server's, although it is one of loopback.
+    if (named != names_.end() && made_up_.contains(named->second)) continue;
+    const auto is_it = [&](const IpAddress& own) {
+      return own == peer.address || (is_localhost(own) && is_localhost(peer.address));
+    };
+    if (std::ranges::any_of(real_addresses_of(server.host), is_it)) return upstream;
+  }
+  return std::nullopt;
 }
 
 bool Interceptor::is_allowed(const std::string& name) const {
@@ -69,9 +97,10 @@ std::vector<IpAddress> Interceptor::look_up(const std::string& asked) {
 
 std::optional<Peer> Interceptor::steer(const Peer& peer, const std::vector<std::uint16_t>& ports) {
   constexpr std::uint16_t dns_port = 53;
-  const IpAddress own = IpAddress::v4(0x7f000001);
+  const IpAddress own = own_address();
   if (!peer.is_tcp && peer.port == dns_port) return Peer{own, name_server_.port(), false};
   if (peer.address == own && std::ranges::count(ports, peer.port) > 0) return peer;
+  if (const auto upstream = server_at(peer)) return Peer{own, ports.at(*upstream)};
   const auto named = names_.find(peer.address);
   const bool is_known = named != names_.end();
   const std::string name = is_known ? named->second : peer.address.text();
@@ -86,16 +115,29 @@ std::optional<Peer> Interceptor::steer(const Peer& peer, const std::vector<std::
   if (is_allowed(name)) return peer;
   // libc connects a datagram socket to each address of a name, only to sort them.
   if (peer.is_tcp || !is_known) {
-    rules_.warn(
-        fmt::format("the subject was refused {} to {}, port {}. Make that the `host` of an upstream, or add "
-                    "it to `allow_hosts`",
-                    peer.is_tcp ? "a connection" : "a datagram", name, peer.port));
+    rules_.warn(fmt::format("the subject was refused {} to {}, port {}. {}",
+                            peer.is_tcp ? "a connection" : "a datagram", name, peer.port, rules_.advice));
   }
   return std::nullopt;
 }
 
 Redirect Interceptor::redirect_to(std::vector<std::uint16_t> ports) {
   return [this, ports = std::move(ports)](const Peer& peer) { return steer(peer, ports); };
+}
+
+Redirect Interceptor::redirect_helper_to(std::vector<std::uint16_t> ports) {
+  return [this, ports = std::move(ports)](const Peer& peer) {
+    return peer.address.is_loopback() && !names_.contains(peer.address) && server_at(peer)
+               ? peer
+               : steer(peer, ports);
+  };
+}
+
+Redirect Interceptor::divert_servers_to(std::vector<std::uint16_t> ports) {
+  return [this, ports = std::move(ports)](const Peer& peer) {
+    const auto upstream = server_at(peer);
+    return upstream ? Peer{own_address(), ports.at(*upstream)} : peer;
+  };
 }
 
 }  // namespace brownout

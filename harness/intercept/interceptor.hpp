@@ -8,6 +8,7 @@
 
 #include "harness/intercept/name_server.hpp"
 #include "harness/process/supervisor.hpp"
+#include "mocks/net/network.hpp"
 
 namespace brownout {
 
@@ -19,12 +20,19 @@ class Interceptor {
     std::vector<std::vector<std::string>> taken;  ///< the patterns of each upstream
     std::vector<std::string> allowed;
     std::function<void(std::string)> warn;
+    std::string_view advice = "Make that the `host` of an upstream, or add it to `allow_hosts`";
+    /// By upstream, the real servers whose own addresses lead to that upstream.
+    std::map<std::size_t, Address> servers;
   };
 
   Interceptor(boost::asio::io_context& io, Rules rules);
 
   /// `ports` has the port on loopback of each upstream.
   Redirect redirect_to(std::vector<std::uint16_t> ports);
+  /// The same for `setup`, `observe` and started servers, which reach the real servers themselves.
+  Redirect redirect_helper_to(std::vector<std::uint16_t> ports);
+  /// For a subject that is not sealed in: only connections to the real servers go elsewhere.
+  Redirect divert_servers_to(std::vector<std::uint16_t> ports);
 
   /// The names of the connections that were sent to an upstream.
   const std::set<std::string>& reached() const { return reached_; }
@@ -32,6 +40,8 @@ class Interceptor {
  private:
   /// The upstream whose pattern fits best, unless one of the allowed fits better.
   std::optional<std::size_t> upstream_for(const std::string& name) const;
+  /// The upstream whose real server that is.
+  std::optional<std::size_t> server_at(const Peer& peer) const;
   bool is_allowed(const std::string& name) const;
   void know(const std::string& name, const IpAddress& address);
   std::vector<IpAddress> look_up(const std::string& asked);

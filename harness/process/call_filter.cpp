@@ -35,14 +35,23 @@ void on_call(Filter& filter, std::uint32_t number, const Filter& steps) {
 
 }  // namespace
 
-std::vector<sock_filter> call_filter(bool seals) {
-  const std::uint32_t foreign = seals ? SECCOMP_RET_ERRNO | ENOSYS : SECCOMP_RET_ALLOW;
+std::vector<sock_filter> call_filter(const HeldCalls& held) {
+  const std::uint32_t foreign = held.sends ? SECCOMP_RET_ERRNO | ENOSYS : SECCOMP_RET_ALLOW;
   Filter filter{load(offsetof(seccomp_data, arch)),
                 BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, own_architecture, 1, 0), give(foreign),
                 load(offsetof(seccomp_data, nr))};
-  on_call(filter, SYS_connect, {give(SECCOMP_RET_USER_NOTIF)});
-  on_call(filter, SYS_sched_getaffinity, {give(SECCOMP_RET_USER_NOTIF)});
-  if (seals) {
+  if (held.connects) {
+    on_call(filter, SYS_connect, {give(SECCOMP_RET_USER_NOTIF)});
+    on_call(filter, SYS_sched_getaffinity, {give(SECCOMP_RET_USER_NOTIF)});
+  }
+  if (held.renames) {
+#ifdef SYS_rename
+    on_call(filter, SYS_rename, {give(SECCOMP_RET_USER_NOTIF)});
+#endif
+    on_call(filter, SYS_renameat, {give(SECCOMP_RET_USER_NOTIF)});
+    on_call(filter, SYS_renameat2, {give(SECCOMP_RET_USER_NOTIF)});
+  }
+  if (held.sends) {
     // Libraries then do without it.
     on_call(filter, SYS_io_uring_setup, {give(SECCOMP_RET_ERRNO | ENOSYS)});
     // The address is a pointer, of which either half may be all zeros.

@@ -8,6 +8,8 @@
 
 #include <fmt/format.h>
 
+#include "core/base/descriptor_path.hpp"
+
 namespace brownout {
 
 Descriptor::Descriptor(int number, const char* purpose) : number_(number) {
@@ -19,7 +21,7 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
 }
 
-std::string Descriptor::path() const { return fmt::format("/proc/{}/fd/{}", getpid(), number_); }
+std::string Descriptor::path() const { return descriptor_path(number_); }
 
 Descriptor memory_file(std::string_view content) {
   Descriptor file(memfd_create("brownout", MFD_CLOEXEC), "a file in memory");

@@ -13,6 +13,8 @@ using std::chrono::steady_clock;
 std::atomic<bool> signalled{false};
 std::atomic<steady_clock::time_point> first_signal{steady_clock::time_point::max()};
 
+std::atomic<steady_clock::time_point> end_of_budget{steady_clock::time_point::max()};
+
 void on_signal(int number) {
   using namespace std::chrono_literals;
   const auto now = steady_clock::now();
@@ -37,6 +39,15 @@ void catch_interrupts() {
   struct sigaction before{};
   sigaction(SIGHUP, nullptr, &before);
   if (before.sa_handler != SIG_IGN) sigaction(SIGHUP, &action, nullptr);
+}
+
+TimeBudget::TimeBudget(steady_clock::time_point moment) { end_of_budget = moment; }
+TimeBudget::~TimeBudget() { end_of_budget = steady_clock::time_point::max(); }
+
+void stop_if_interrupted() {
+  const auto end = end_of_budget.load(std::memory_order_relaxed);
+  if (interrupt_asked() || (end != steady_clock::time_point::max() && steady_clock::now() >= end))
+    throw Interrupted();
 }
 
 void forget_interrupt() { signalled = false; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <stdexcept>
 
 namespace brownout {
@@ -17,8 +18,15 @@ class Interrupted : public std::exception {
   const char* what() const noexcept override { return "interrupted"; }
 };
 
-inline void stop_if_interrupted() {
-  if (interrupt_asked()) throw Interrupted();
-}
+/// Until this is destroyed, work that goes on past `moment` ends as if it were interrupted.
+class TimeBudget {
+ public:
+  explicit TimeBudget(std::chrono::steady_clock::time_point moment);
+  TimeBudget(const TimeBudget&) = delete;
+  TimeBudget& operator=(const TimeBudget&) = delete;
+  ~TimeBudget();
+};
+
+void stop_if_interrupted();
 
 }  // namespace brownout

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/seccomp.h>
 #include <poll.h>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -20,6 +21,7 @@
 #include <string_view>
 
 #include "harness/process/call_filter.hpp"
+#include "harness/process/descriptor_passing.hpp"
 
 namespace brownout {
 namespace {
@@ -42,6 +44,15 @@ void keep_only_own_descriptors(const KeeperOrders& orders) {
   closefrom(control_descriptor + 1);
 }
 
+/// Gives an errno, or 0.
+int join(const Namespaces& spaces) {
+  if (spaces.mounts < 0) return 0;
+  const bool joined = (spaces.user < 0 || setns(spaces.user, CLONE_NEWUSER) == 0) &&
+                      setns(spaces.mounts, CLONE_NEWNS) == 0 && setns(spaces.ipc, CLONE_NEWIPC) == 0 &&
+                      fchdir(spaces.root) == 0 && chroot(".") == 0;
+  return joined ? 0 : errno;
+}
+
 int install_filter(const sock_fprog& filter) {
   // From Linux 5.19 a signal cannot take a thread out of a call that is being answered.
   constexpr unsigned long wait_killable = 1UL << 5;
@@ -56,15 +67,8 @@ int install_filter(const sock_fprog& filter) {
 /// Whether the filter is in place. The subject inherits it.
 bool hand_over_listener(const sock_fprog& filter) {
   const int listener = install_filter(filter);
-  int error = listener < 0 ? errno : 0;
-  iovec data{&error, sizeof error};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof listener)> attached{};
-  msghdr message{
-      .msg_iov = &data, .msg_iovlen = 1, .msg_control = attached.data(), .msg_controllen = attached.size()};
-  *CMSG_FIRSTHDR(&message) = {CMSG_LEN(sizeof listener), SOL_SOCKET, SCM_RIGHTS};
-  std::memcpy(CMSG_DATA(CMSG_FIRSTHDR(&message)), &listener, sizeof listener);
-  if (listener < 0) message.msg_controllen = 0;
-  sendmsg(control_descriptor, &message, unheld_flags);
+  send_descriptors(control_descriptor, listener < 0 ? errno : 0, {&listener, listener < 0 ? 0U : 1U},
+                   unheld_flags);
   close(listener);
   return listener >= 0;
 }
@@ -189,16 +193,12 @@ void keep(const KeeperOrders& orders) {
   setsid();
   prctl(PR_SET_NAME, "subject-keeper");
   prctl(PR_SET_CHILD_SUBREAPER, 1);
+  KeeperReport report{.directory_error = join(orders.namespaces)};
   keep_only_own_descriptors(orders);
-
-  KeeperReport report;
   pid_t subject = 0;
   if (orders.filter && !hand_over_listener(*orders.filter) && orders.needs_filter) _exit(0);
-  if (chdir(orders.directory) != 0) {
-    report.directory_error = errno;
-  } else {
-    report.start_error = start_subject(orders, subject);
-  }
+  if (report.directory_error == 0 && chdir(orders.directory) != 0) report.directory_error = errno;
+  if (report.directory_error == 0) report.start_error = start_subject(orders, subject);
   for (const int number : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) close(number);
   if (report.directory_error == 0 && report.start_error == 0)
     report.wait_status = end_everything(subject, wait_for_exit_or_stop(subject));

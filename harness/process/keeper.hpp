@@ -2,6 +2,8 @@
 
 #include <linux/filter.h>
 
+#include "harness/process/namespaces.hpp"
+
 // The keeper is a small process between brownout and a subject. Orphans of the subject become its children,
 // so it can end them all, even those that left their process group, and even after brownout was killed.
 namespace brownout {
@@ -18,6 +20,7 @@ struct KeeperOrders {
   /// If there is one, the first message on `control` is an errno, and with 0 the filter's listener.
   const sock_fprog* filter = nullptr;
   bool needs_filter = false;  ///< without it, the subject must not start
+  Namespaces namespaces;
 };
 
 struct KeeperReport {

@@ -14,6 +14,7 @@
 
 #include "harness/process/call_filter.hpp"
 #include "harness/process/descriptor.hpp"
+#include "harness/process/descriptor_passing.hpp"
 #include "harness/process/keeper.hpp"
 
 namespace brownout {
@@ -67,18 +68,22 @@ class Process::Child : public std::enable_shared_from_this<Child> {
         open_pair([](int* ends) { return socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends); });
     control_.assign(ours.release());
     const char* directory = launch_.directory.empty() ? "." : launch_.directory.c_str();
-    const bool seals = launch_.redirect != nullptr;
-    const bool supervised = seals || (clock_ && clock_->wants_supervisor());
-    auto steps = supervised ? call_filter(seals) : std::vector<sock_filter>();
+    const Supervision& rules = launch_.supervision;
+    held_ = {.connects = rules.redirect || (clock_ && clock_->wants_supervisor()),
+             .sends = rules.seals,
+             .renames = rules.before_rename != nullptr};
+    const bool supervised = held_.any();
+    auto steps = supervised ? call_filter(held_) : std::vector<sock_filter>();
     const sock_fprog filter{static_cast<unsigned short>(steps.size()), steps.data()};
-    if (supervised && clock_) clock_->supervise(true);
+    if (held_.connects && clock_) clock_->supervise(true);
     keeper_ = fork();
     if (keeper_ < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
     if (keeper_ == 0) {
       keep({arguments.data(), environment.data(), directory, input.number(), subject_output.number(),
-            subject_errors.number(), keepers.number(), supervised ? &filter : nullptr, seals});
+            subject_errors.number(), keepers.number(), supervised ? &filter : nullptr, rules.seals,
+            launch_.namespaces});
     }
-    if (clock_) clock_->watch(keeper_);
+    if (clock_) clock_->watch(keeper_, launch_.is_server);
     if (supervised) {
       std::ignore = Descriptor(std::move(keepers));
       begin_supervising();
@@ -115,6 +120,8 @@ class Process::Child : public std::enable_shared_from_this<Child> {
     std::ignore = control_.close(ignored);
   }
 
+  pid_t keeper() const { return keeper_; }
+
   Output output;
 
  private:
@@ -133,22 +140,16 @@ class Process::Child : public std::enable_shared_from_this<Child> {
   };
 
   void begin_supervising() {
-    int error = EPIPE;
-    iovec data{&error, sizeof error};
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> attached{};
-    msghdr message{
-        .msg_iov = &data, .msg_iovlen = 1, .msg_control = attached.data(), .msg_controllen = attached.size()};
-    if (recvmsg(control_.native_handle(), &message, MSG_CMSG_CLOEXEC) < 0) error = errno;
+    int listener = -1;
+    const int error = receive_descriptors(control_.native_handle(), {&listener, 1});
     if (error == 0) {
-      int listener = -1;
-      if (const cmsghdr* header = CMSG_FIRSTHDR(&message))
-        std::memcpy(&listener, CMSG_DATA(header), sizeof listener);
-      supervisor_.emplace(io_, Descriptor(listener, "a seccomp listener"), clock_, launch_.redirect);
-    } else if (launch_.redirect) {
-      refusal_ =
-          fmt::format("its connections cannot be intercepted here, so it was not started (seccomp: {})",
-                      system_message(error));
-    } else {
+      supervisor_.emplace(io_, Descriptor(listener, "a seccomp listener"), clock_, launch_.supervision);
+    } else if (launch_.supervision.seals) {
+      refusal_ = fmt::format(
+          "it cannot be sealed in here, so it was not started (seccomp: {}). If no host has to be "
+          "intercepted, --allow-host '*' starts it with the network open",
+          system_message(error));
+    } else if (held_.connects && clock_) {
       clock_->supervise(false);
     }
   }
@@ -200,6 +201,7 @@ class Process::Child : public std::enable_shared_from_this<Child> {
   std::function<void(const Exit&)> on_exit_;
   std::array<Pipe, 2> pipes_;
   asio::posix::stream_descriptor control_;
+  HeldCalls held_;
   std::optional<Supervisor> supervisor_;
   std::optional<Alarm> grace_;
   std::string refusal_;
@@ -230,6 +232,7 @@ void Process::stop() { child_->stop(); }
 void Process::terminate(Duration grace) { child_->terminate(grace); }
 
 const Output& Process::output() const { return child_->output; }
+pid_t Process::keeper() const { return child_->keeper(); }
 
 Environment inherited_environment() {
   Environment environment;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "harness/clocks/run_clock.hpp"
+#include "harness/process/namespaces.hpp"
 #include "harness/process/output.hpp"
 #include "harness/process/supervisor.hpp"
 
@@ -19,7 +20,9 @@ struct Launch {
   std::filesystem::path directory;
   std::string input;
   std::vector<std::string> search_texts;
-  Redirect redirect;  ///< if it is set, it decides on every connection, or the program does not start
+  Supervision supervision;
+  Namespaces namespaces;  ///< with them, `directory` has to be absolute
+  bool is_server = false;
 };
 
 struct Exit {
@@ -47,6 +50,8 @@ class Process {
   /// Sends SIGTERM to its group, and kills it if it outlasts `grace`. It must have a clock.
   void terminate(Duration grace);
   const Output& output() const;
+  /// The parent of all its processes.
+  pid_t keeper() const;
 
  private:
   class Child;

@@ -1,5 +1,6 @@
 #include "harness/process/supervisor.hpp"
 
+#include <fcntl.h>
 #include <linux/seccomp.h>
 #include <netinet/in.h>
 #include <poll.h>
@@ -55,6 +56,30 @@ bool asks_name_service(const SocketAddress& address) {
          path.ends_with("/avahi-daemon/socket");
 }
 
+/// In pieces that never cross a page, since the next page may not be mapped.
+std::optional<std::string> text_at(const ProcessMemory& memory, std::uint64_t address) {
+  constexpr std::size_t piece_size = 256;
+  std::string text;
+  while (text.size() < PATH_MAX) {
+    std::string piece(piece_size - (address + text.size()) % piece_size, '\0');
+    if (!memory.read(address + text.size(), std::as_writable_bytes(std::span(piece)))) break;
+    if (const auto end = piece.find('\0'); end != std::string::npos) return text.append(piece, 0, end);
+    text += piece;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::filesystem::path> renamed_path(const seccomp_notif& call, const ProcessMemory& memory) {
+  const bool names_folder = call.data.nr == SYS_renameat || call.data.nr == SYS_renameat2;
+  const int folder = names_folder ? static_cast<int>(call.data.args[0]) : AT_FDCWD;
+  const auto name = text_at(memory, call.data.args[names_folder ? 1 : 0]);
+  if (!name) return std::nullopt;
+  std::error_code ignored;
+  const auto link = folder == AT_FDCWD ? fmt::format("/proc/{}/cwd", call.pid)
+                                       : fmt::format("/proc/{}/fd/{}", call.pid, folder);
+  return std::filesystem::read_symlink(link, ignored) / *name;
+}
+
 bool is_tcp(const seccomp_notif& call) {
   std::array<char, 32> protocol{};
   const auto path = fmt::format("/proc/{}/fd/{}", call.pid, static_cast<int>(call.data.args[0]));
@@ -66,8 +91,8 @@ bool is_tcp(const seccomp_notif& call) {
 
 class Supervisor::Listening : public std::enable_shared_from_this<Listening> {
  public:
-  Listening(boost::asio::io_context& io, Descriptor listener, RunClock* clock, Redirect redirect)
-      : stream_(io, listener.release()), clock_(clock), redirect_(std::move(redirect)) {}
+  Listening(boost::asio::io_context& io, Descriptor listener, RunClock* clock, Supervision rules)
+      : stream_(io, listener.release()), clock_(clock), rules_(std::move(rules)) {}
 
   void wait() {
     stream_.async_wait(boost::asio::posix::descriptor_base::wait_read,
@@ -110,6 +135,10 @@ class Supervisor::Listening : public std::enable_shared_from_this<Listening> {
     const ProcessMemory memory(thread);
     if (call.data.nr == SYS_connect) return steer(call, memory, with[1], with[2]);
     if (call.data.nr == SYS_sendto) return steer(call, memory, with[4], with[5]);
+    if (call.data.nr != SYS_sendmsg && call.data.nr != SYS_sendmmsg) {
+      if (const auto path = renamed_path(call, memory)) rules_.before_rename(*path);
+      return 0;
+    }
     const std::size_t count = call.data.nr == SYS_sendmmsg
                                   ? std::min<std::uint32_t>(static_cast<std::uint32_t>(with[2]), UIO_MAXIOV)
                                   : 1;
@@ -130,11 +159,11 @@ class Supervisor::Listening : public std::enable_shared_from_this<Listening> {
     SocketAddress address{};
     const auto bytes = std::as_writable_bytes(std::span(&address, 1))
                            .first(std::min<std::size_t>(static_cast<socklen_t>(length), sizeof(sockaddr_un)));
-    if (!memory.read(place, bytes)) return redirect_ ? EACCES : 0;
-    if (redirect_ && asks_name_service(address)) return ENOENT;
+    if (!memory.read(place, bytes)) return rules_.seals ? EACCES : 0;
+    if (rules_.seals && asks_name_service(address)) return ENOENT;
     const auto named = peer_in(address, is_tcp(call));
     if (!named) return 0;
-    const auto peer = redirect_ ? redirect_(*named) : named;
+    const auto peer = rules_.redirect ? rules_.redirect(*named) : named;
     if (!peer) return named->is_tcp ? ECONNREFUSED : ENETUNREACH;
     if (peer != named) {
       put_peer(*peer, address);
@@ -149,11 +178,11 @@ class Supervisor::Listening : public std::enable_shared_from_this<Listening> {
 
   boost::asio::posix::stream_descriptor stream_;
   RunClock* clock_;
-  Redirect redirect_;
+  Supervision rules_;
 };
 
-Supervisor::Supervisor(boost::asio::io_context& io, Descriptor listener, RunClock* clock, Redirect redirect)
-    : listening_(std::make_shared<Listening>(io, std::move(listener), clock, std::move(redirect))) {
+Supervisor::Supervisor(boost::asio::io_context& io, Descriptor listener, RunClock* clock, Supervision rules)
+    : listening_(std::make_shared<Listening>(io, std::move(listener), clock, std::move(rules))) {
   listening_->wait();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -12,12 +13,22 @@ namespace brownout {
 /// Where a connection or a datagram is to go in place of the peer that it names. Nothing refuses it.
 using Redirect = std::function<std::optional<Peer>(const Peer&)>;
 
+/// Is told of a path that a program is about to rename, as that program sees it.
+using BeforeRename = std::function<void(const std::filesystem::path&)>;
+
+/// What a program's system calls have to pass.
+struct Supervision {
+  Redirect redirect;
+  bool seals = false;  ///< `redirect` has to see every connection, or the program does not start
+  BeforeRename before_rename;
+};
+
 /// Answers the system calls in which `call_filter` holds a subject's processes, from the run's event loop. It
 /// guards against accidents, and is no sandbox: a program that wants to can get past it.
 class Supervisor {
  public:
-  /// The clock may be null, and `redirect` empty.
-  Supervisor(boost::asio::io_context& io, Descriptor listener, RunClock* clock, Redirect redirect);
+  /// The clock may be null.
+  Supervisor(boost::asio::io_context& io, Descriptor listener, RunClock* clock, Supervision rules);
   ~Supervisor();
 
  private:

@@ -9,9 +9,9 @@
 #include "core/base/text.hpp"
 #include "harness/intercept/interceptor.hpp"
 #include "harness/intercept/subject_environment.hpp"
+#include "harness/lab/calls.hpp"
 #include "harness/process/interrupt.hpp"
 #include "harness/record/recording_proxy.hpp"
-#include "harness/run/calls.hpp"
 #include "harness/run/scenario_secrets.hpp"
 
 namespace brownout {
@@ -49,8 +49,9 @@ Recording record(const RecordOptions& options) {
   RecordingProxy proxy(
       *clock, *network, authority, options.stand_ins, grpc,
       options.http2 || !options.protos.empty() ? Http2Offer::always : Http2Offer::if_nothing_else);
-  Interceptor interceptor(
-      io, {{hosts}, options.allow_hosts, [&](const std::string& warning) { proxy.note(warning); }});
+  Interceptor interceptor(io, {.taken = {hosts},
+                               .allowed = options.allow_hosts,
+                               .warn = [&](const std::string& warning) { proxy.note(warning); }});
   const SubjectEnvironment environment(
       authority.certificate_pem(), options.allow_hosts.empty() ? Reach::only_loopback : Reach::allowed_hosts);
 
@@ -58,7 +59,7 @@ Recording record(const RecordOptions& options) {
   const Process process(io, nullptr,
                         {.arguments = options.command,
                          .environment = environment.variables(),
-                         .redirect = interceptor.redirect_to({proxy.port()})},
+                         .supervision = {.redirect = interceptor.redirect_to({proxy.port()}), .seals = true}},
                         [&](const Exit& exit) { recording.exit = exit; });
   while (!recording.exit && !interrupt_asked()) clock->step();
   drain_sockets(io);

@@ -5,6 +5,7 @@
 #include "core/base/bad_input.hpp"
 #include "core/base/strings.hpp"
 #include "core/base/text.hpp"
+#include "harness/run/scenario_secrets.hpp"
 #include "harness/run/verdict.hpp"
 #include "reports/wording.hpp"
 
@@ -32,29 +33,30 @@ std::string what_went_wrong(const ScenarioResult& result) {
 
 }  // namespace
 
-ScenarioResult run_healthy(const Scenario& scenario, ReferenceRuns& references, const RunOptions& options,
-                           std::string_view advice) {
-  const auto seed = options.seed.value_or(scenario.seed);
+Healthy run_healthy(const Scenario& scenario, Lab& lab, const std::string& reproduce,
+                    std::string_view advice) {
+  const auto references = lab.references_for(scenario.world, scenario.plan_for(0));
   std::optional<ScenarioResult> first;
-  for (const RunRecord& record : references.records()) {
-    if (record.own_failure) throw std::runtime_error(record.error);
-    FurtherRuns further(scenario, record.clock, seed, references);
-    ScenarioResult result = verdict_on(scenario, {record}, seed, options.reproduce(scenario, seed),
-                                       {references.reference() ? &further : nullptr});
+  Secrets secrets = secrets_of(scenario);
+  for (const Trace& trace : references->traces()) {
+    if (trace.own_failure) throw std::runtime_error(trace.error);
+    secrets.learn(trace.seen.secrets);
+    ScenarioRuns runs(lab, scenario);
+    ScenarioResult result =
+        verdict_on(scenario, {trace}, reproduce, references->reference() ? &runs : nullptr);
     if (result.verdict == Verdict::error) throw BadInput(result.reasons.front());
     if (result.verdict != Verdict::pass && first) {
-      throw BadInput(
-          fmt::format("the subject worked once, but when it was run again, {}\nIf it keeps state between "
-                      "runs, clear that in `setup`, in a file's [subject].",
-                      what_went_wrong(result)));
+      throw BadInput(fmt::format("the subject worked once, but when it was run again, {}\n{}",
+                                 what_went_wrong(result), cures_for_leftovers));
     }
     if (result.verdict != Verdict::pass)
       throw BadInput(fmt::format("{}\n{}", what_went_wrong(result), advice));
     if (!first) first = std::move(result);
   }
-  if (!references.reference())
+  if (!references->leftover().empty()) throw BadInput(secrets.scrub(references->leftover()));
+  if (!references->reference())
     throw BadInput(fmt::format("with no fault, the subject did not come to its end.\n{}", advice));
-  return std::move(*first);
+  return {references, std::move(*first)};
 }
 
 }  // namespace brownout

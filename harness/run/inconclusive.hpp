@@ -1,18 +1,16 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include "harness/run/scenario_runs.hpp"
 
-#include "harness/run/further_runs.hpp"
-#include "harness/run/run.hpp"
+// In both, `runs` may be null.
 
 namespace brownout {
 
-/// Why a scenario in which nothing failed has still shown nothing.
-std::vector<std::string> inconclusive_reasons(const Scenario& scenario, const std::vector<RunRecord>& records,
-                                              const History& history);
+/// Adds why a scenario in which nothing fails has still shown nothing, or less than it seems to.
+void note_what_was_not_shown(const Scenario& scenario, const std::vector<Trace>& traces,
+                             const ScenarioRuns* runs, ScenarioResult& result);
 
-/// A refusal leaves no trace, so a further run has to show whether the subject met it. `further` may be null.
-void note_unmet_refusals(const Scenario& scenario, const FurtherRuns* further, ScenarioResult& result);
+/// A refusal leaves no trace, so a further run has to show whether the subject met it.
+void note_unmet_refusals(const Scenario& scenario, const ScenarioRuns* runs, ScenarioResult& result);
 
 }  // namespace brownout

@@ -132,14 +132,16 @@ Secrets secrets_of(const Scenario& scenario) {
     return found;
   }();
   Secrets secrets = inherited;
-  if (const ProgramSpec* program = program_of(scenario.subject)) learn_program(secrets, *program);
-  if (const auto* service = std::get_if<ServiceSpec>(&scenario.subject)) {
+  if (!scenario.world) return secrets;
+  for (const ServerSpec& server : scenario.world->servers) learn_program(secrets, server.program);
+  if (const ProgramSpec* program = program_of(scenario.world->subject)) learn_program(secrets, *program);
+  if (const auto* service = std::get_if<ServiceSpec>(&scenario.world->subject)) {
     learn_variables(secrets, service->headers);
     secrets.learn_in(service->call.target + "\n" + service->json.value_or(""));
     if (service->poll) secrets.learn_in(service->poll->request.target);
   }
-  if (scenario.setup) learn_program(secrets, *scenario.setup);
-  if (scenario.observe) learn_program(secrets, *scenario.observe);
+  if (scenario.world->setup) learn_program(secrets, *scenario.world->setup);
+  if (scenario.world->observe) learn_program(secrets, *scenario.world->observe);
   for (const auto& check : scenario.checks) {
     learn_from_command(secrets, check.command.words);
     if (check.fallback) learn_from_command(secrets, check.fallback->words);

@@ -1,206 +1,107 @@
 #include "harness/run/suite.hpp"
 
-#include <algorithm>
-#include <condition_variable>
-#include <mutex>
-#include <thread>
-
-#include <fmt/format.h>
-
 #include "harness/checks/score.hpp"
-#include "harness/process/interrupt.hpp"
 #include "harness/run/verdict.hpp"
-#include "mocks/faults/fault.hpp"
 
 namespace brownout {
 namespace {
 
-using namespace std::chrono_literals;
-
-/// A suite may be large, and what only judging needs would stay to its end.
-void drop_unstored(History& history) {
-  history.learnt = {};
-  for (Run& run : history.runs) {
-    for (auto& exchange : run.exchanges) exchange.detail = {};
-    for (auto& call : run.calls) call.printed = {};
-  }
-}
-
-/// Only a reference tells whether a program that ends well after SIGTERM has done its job, or is to be
-/// restarted.
-bool needs_reference_first(const Scenario& scenario) {
-  const auto crashes = [](const FaultRule& rule) { return rule.fault->symptom() == Symptom::crash; };
-  return scenario.reference == ReferenceUse::always || (scenario.may_run_again() && scenario.restarts() &&
-                                                        std::ranges::any_of(scenario.mocks.faults, crashes));
-}
-
-/// Nothing unless its requests race each other for faults that come by chance.
-std::optional<Scenario> with_steady_draws(const Scenario& scenario, ReferenceRuns& references) {
-  const auto by_chance = [](const FaultRule& rule) { return rule.triggers.probability.has_value(); };
-  if (std::ranges::none_of(scenario.mocks.faults, by_chance) || !scenario.may_run_again() ||
-      std::holds_alternative<WorkflowSpec>(scenario.subject))
-    return std::nullopt;
-  auto reference = references.if_requests_race();
-  if (!reference) return std::nullopt;
-  Scenario steady = scenario;
-  steady.draws_by_request = std::move(reference);
-  return steady;
-}
-
-/// Hands out runs in order, to as many threads as ask.
-class Pool {
+/// Each run is a job. Whichever ends a scenario's last judges it.
+class SuiteRun {
  public:
-  Pool(std::span<const Scenario> scenarios, const RunOptions& options)
-      : scenarios_(scenarios), options_(options), entries_(scenarios.size()) {}
-
-  void work() {
-    std::unique_lock lock(mutex_);
-    try {
-      while (take_turn(lock)) run_next(lock);
-    } catch (const Interrupted&) {
-      stopped_ = true;
-    } catch (...) {
-      failure_ = std::current_exception();
-      stopped_ = true;
-    }
-    changed_.notify_all();
-  }
-
-  /// Tells of results as they come, until there will be no more.
-  void watch(Progress& progress) {
-    std::unique_lock lock(mutex_);
-    while (told_ < entries_.size() && !stopped_) {
-      if (!entries_[told_].result) {
-        const auto text =
-            fmt::format("{} of {} done; running {}", judged_, entries_.size(), scenarios_[told_].name);
-        unlocked(lock, [&] { progress.status(text); });
-        changed_.wait_for(lock, 100ms, [&] { return stopped_ || entries_[told_].result; });
-      } else {
-        unlocked(lock, [&] { progress.judged(*entries_[told_].result); });
-        ++told_;
-      }
+  SuiteRun(std::span<const Scenario> scenarios, Lab& lab, const Reproduce& reproduce, Progress& progress)
+      : scenarios_(scenarios),
+        lab_(lab),
+        reproduce_(reproduce),
+        progress_(progress),
+        entries_(scenarios.size()) {
+    for (std::size_t place = 0; place < scenarios.size(); ++place) {
+      for (int run = 0; run < scenarios[place].repeat; ++run) jobs_.emplace_back(place, run);
     }
   }
 
-  Suite collect(Progress& progress) {
-    if (failure_) std::rethrow_exception(failure_);
-    Suite suite{.results = {.interrupted = stopped_}, .own_failure = own_failure_};
-    for (std::size_t i = 0; i < entries_.size(); ++i) {
-      if (!entries_[i].result) continue;
-      if (i >= told_) progress.judged(*entries_[i].result);
-      suite.results.scenarios.push_back(std::move(*entries_[i].result));
+  Suite run() {
+    Suite suite;
+    suite.results.interrupted = !lab_.side_by_side(
+        {.count = jobs_.size(),
+         .world_of = [this](std::size_t job) -> const auto& { return scenarios_[jobs_[job].first].world; },
+         .work = [this](std::size_t job) { make_run(jobs_[job].first, jobs_[job].second); },
+         .meanwhile = [this] { tell_results(); }});
+    for (std::size_t place = 0; place < entries_.size(); ++place) {
+      if (!entries_[place].result) continue;
+      if (place >= told_) progress_.judged(*entries_[place].result);
+      suite.results.scenarios.push_back(std::move(*entries_[place].result));
     }
+    suite.own_failure = own_failure_;
     return suite;
   }
 
  private:
   struct Entry {
-    std::vector<RunRecord> records;
+    std::optional<ScenarioRuns> runs;
+    std::vector<Trace> traces;
     int done = 0;
-    std::string no_warp;  ///< why, once a run has found out
-    std::string error;    ///< once a run could not start, the others are not tried
-    std::shared_ptr<ReferenceRuns> references;
+    std::string error;  ///< once a run could not start, the others are not tried
     std::optional<ScenarioResult> result;
   };
 
-  template <class Work>
-  static void unlocked(std::unique_lock<std::mutex>& lock, Work work) {
+  void make_run(std::size_t place, int index) {
+    const Scenario& scenario = scenarios_[place];
+    Entry& entry = entries_[place];
+    std::unique_lock lock(mutex_);
+    if (!entry.runs) entry.runs.emplace(lab_, scenario);
+    Trace trace{.error = entry.error};
     lock.unlock();
-    const auto relock = [](std::unique_lock<std::mutex>* held) { held->lock(); };
-    const std::unique_ptr<std::unique_lock<std::mutex>, decltype(relock)> guard(&lock);
-    work();
+    if (trace.error.empty()) trace = entry.runs->run(index);
+
+    lock.lock();
+    if (!trace.error.empty()) entry.error = trace.error;
+    own_failure_ = own_failure_ || trace.own_failure;
+    entry.traces.resize(scenario.repeat);
+    entry.traces[index] = std::move(trace);
+    if (++entry.done < scenario.repeat) return;
+    lock.unlock();
+    ScenarioResult result = verdict_on(scenario, std::move(entry.traces), reproduce_(scenario), &*entry.runs);
+    drop_details(result.history);
+    entry.runs.reset();
+
+    lock.lock();
+    entry.result = std::move(result);
+    ++judged_;
   }
 
-  bool take_turn(std::unique_lock<std::mutex>& lock) {
-    const auto over = [&] { return stopped_ || next_scenario_ == scenarios_.size(); };
-    changed_.wait(lock, [&] {
-      return over() || active_ == 0 || (!alone_ && !scenarios_[next_scenario_].runs_alone());
-    });
-    return !over();
-  }
-
-  void run_next(std::unique_lock<std::mutex>& lock) {
-    const Scenario& scenario = scenarios_[next_scenario_];
-    Entry& entry = entries_[next_scenario_];
-    const int index = next_run_++;
-    if (next_run_ == scenario.repeat) {
-      next_run_ = 0;
-      ++next_scenario_;
+  void tell_results() {
+    for (; told_ < entries_.size(); ++told_) {
+      std::unique_lock lock(mutex_);
+      const bool is_ready = entries_[told_].result.has_value();
+      const std::size_t judged = judged_;
+      lock.unlock();
+      if (!is_ready)
+        return progress_.status(
+            fmt::format("{} of {} done; running {}", judged, entries_.size(), scenarios_[told_].name));
+      progress_.judged(*entries_[told_].result);
     }
-    ++active_;
-    alone_ = scenario.runs_alone();
-    const auto seed = options_.seed.value_or(scenario.seed);
-    const auto clock = entry.no_warp.empty() ? options_.clock.value_or(scenario.clock) : ClockKind::real;
-    RunRecord record{.error = entry.error};
-    if (!entry.references)
-      entry.references =
-          options_.references ? options_.references : std::make_shared<ReferenceRuns>(scenario, clock, seed);
-    if (record.error.empty()) {
-      unlocked(lock, [&] {
-        const auto reference = needs_reference_first(scenario) ? entry.references->reference() : nullptr;
-        const auto steady = with_steady_draws(scenario, *entry.references);
-        record = run_once(steady ? *steady : scenario, clock, seed, index, reference.get());
-      });
-    }
-    if (!record.clock_note.empty()) entry.no_warp = record.clock_note;
-    if (!record.error.empty()) entry.error = record.error;
-    own_failure_ = own_failure_ || record.own_failure;
-    entry.records.resize(scenario.repeat);
-    entry.records[index] = std::move(record);
-    if (++entry.done == scenario.repeat) {
-      ScenarioResult result;
-      unlocked(lock, [&] { result = judged(scenario, entry, seed); });
-      entry.result = std::move(result);
-      ++judged_;
-    }
-    --active_;
-    changed_.notify_all();
-  }
-
-  ScenarioResult judged(const Scenario& scenario, Entry& entry, std::uint64_t seed) const {
-    const auto references = std::exchange(entry.references, nullptr);
-    const auto steady = entry.error.empty() ? with_steady_draws(scenario, *references) : std::nullopt;
-    FurtherRuns further(steady ? *steady : scenario,
-                        entry.no_warp.empty() ? options_.clock.value_or(scenario.clock) : ClockKind::real,
-                        seed, *references);
-    ScenarioResult result = verdict_on(scenario, std::move(entry.records), seed,
-                                       options_.reproduce ? options_.reproduce(scenario, seed) : "",
-                                       {&further, options_.wants_more_runs});
-    drop_unstored(result.history);
-    return result;
   }
 
   std::span<const Scenario> scenarios_;
-  const RunOptions& options_;
+  Lab& lab_;
+  const Reproduce& reproduce_;
+  Progress& progress_;
+  std::vector<std::pair<std::size_t, int>> jobs_;
   std::vector<Entry> entries_;
   std::mutex mutex_;
-  std::condition_variable changed_;
-  std::size_t next_scenario_ = 0;
-  int next_run_ = 0;
-  int active_ = 0;
   std::size_t judged_ = 0;
   std::size_t told_ = 0;
-  bool alone_ = false;
-  bool stopped_ = false;
   bool own_failure_ = false;
-  std::exception_ptr failure_;
 };
 
 }  // namespace
 
-Suite run_suite(std::span<const Scenario> scenarios, const RunOptions& options, Progress& progress) {
+Suite run_suite(std::span<const Scenario> scenarios, Lab& lab, const Reproduce& reproduce,
+                Progress& progress) {
   const auto began = std::chrono::steady_clock::now();
-  std::int64_t runs = 0;
-  for (const auto& scenario : scenarios) runs += scenario.repeat;
-  Pool pool(scenarios, options);
-  {
-    std::vector<std::jthread> workers;
-    while (std::ssize(workers) < std::min<std::int64_t>(options.jobs, runs))
-      workers.emplace_back([&] { pool.work(); });
-    pool.watch(progress);
-  }
-  Suite suite = pool.collect(progress);
-  suite.results.seed = options.seed.value_or(scenarios.empty() ? 0 : scenarios.front().seed);
+  Suite suite = SuiteRun(scenarios, lab, reproduce, progress).run();
+  suite.results.seed = scenarios.empty() ? 0 : scenarios.front().plan.seed;
   suite.results.wall = std::chrono::steady_clock::now() - began;
   score(suite.results);
   return suite;

@@ -1,27 +1,17 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
-#include <optional>
 #include <span>
 #include <string>
 
 #include "core/model/results.hpp"
+#include "harness/lab/lab.hpp"
 #include "harness/scenario/scenario.hpp"
 
 namespace brownout {
 
-class ReferenceRuns;
-
-struct RunOptions {
-  std::optional<std::uint64_t> seed;  ///< in place of each scenario's
-  std::optional<ClockKind> clock;
-  int jobs = 1;
-  /// The command line that shows a scenario again.
-  std::function<std::string(const Scenario&, std::uint64_t seed)> reproduce;
-  std::shared_ptr<ReferenceRuns> references;  ///< for all scenarios, if they differ only in their faults
-  std::function<bool(const Scenario&, const History&)> wants_more_runs;
-};
+/// Gives the command line that shows a scenario again.
+using Reproduce = std::function<std::string(const Scenario&)>;
 
 /// Is told how a suite gets on, on the thread that runs it.
 class Progress {
@@ -40,7 +30,7 @@ struct Suite {
   bool own_failure = false;  ///< brownout itself failed in some scenario
 };
 
-/// Runs go side by side, except those that need the machine to themselves.
-Suite run_suite(std::span<const Scenario> scenarios, const RunOptions& options, Progress& progress);
+Suite run_suite(std::span<const Scenario> scenarios, Lab& lab, const Reproduce& reproduce,
+                Progress& progress);
 
 }  // namespace brownout

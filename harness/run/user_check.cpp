@@ -19,10 +19,15 @@ struct CheckAnswer {
   std::string reason;
 };
 
-CheckAnswer ask(const UserCheck& check, const CommandLine& command, const std::string& history) {
+CheckAnswer ask(const UserCheck& check, const CommandLine& command, const std::string& history,
+                const RunFiles* files) {
   constexpr std::size_t longest_reason = 2000;
   Launch launch{command.words, inherited_environment(), check.cwd, history};
   if (command.shell) launch.arguments.insert(launch.arguments.begin(), {"sh", "-c"});
+  if (files) {
+    launch.environment["STATE_DIR"] = files->state();
+    files->admit(launch);
+  }
   boost::asio::io_context io;
   const auto [exit, output, printed] = run_tool(io, *real_clock(io), std::move(launch), check.timeout);
   const std::string said = clip_middle(trimmed(output), longest_reason);
@@ -33,13 +38,13 @@ CheckAnswer ask(const UserCheck& check, const CommandLine& command, const std::s
           said.empty() ? exit->describe() : fmt::format("{}: {}", exit->describe(), said)};
 }
 
-CheckResult run_user_check(const UserCheck& check, const std::string& history) {
-  CheckAnswer answer = ask(check, check.command, history);
+CheckResult run_user_check(const UserCheck& check, const std::string& history, const RunFiles* files) {
+  CheckAnswer answer = ask(check, check.command, history, files);
   if (answer.status == Status::inconclusive) {
     const std::string trouble = "the check gave no verdict (" + answer.reason + ")";
     answer.reason = trouble;
     if (check.fallback) {
-      answer = ask(check, *check.fallback, history);
+      answer = ask(check, *check.fallback, history, files);
       answer.reason = answer.status == Status::inconclusive
                           ? fmt::format("{}, nor did its fallback ({})", trouble, answer.reason)
                           : fmt::format("{} [from the fallback: {}]", answer.reason, trouble);
@@ -56,7 +61,8 @@ CheckResult run_user_check(const UserCheck& check, const std::string& history) {
 
 }  // namespace
 
-void add_user_checks(const Scenario& scenario, const Secrets& secrets, ScenarioResult& result) {
+void add_user_checks(const Scenario& scenario, const Secrets& secrets, const RunFiles* files,
+                     ScenarioResult& result) {
   if (scenario.checks.empty()) return;
   std::erase_if(result.checks, [&](const CheckResult& built_in) {
     return std::ranges::count(scenario.checks, built_in.id, &UserCheck::id) > 0;
@@ -68,7 +74,7 @@ void add_user_checks(const Scenario& scenario, const Secrets& secrets, ScenarioR
     result.checks.push_back(
         skipped
             ? CheckResult{.id = check.id, .dimension = check.dimension, .message = "the scenario skips it"}
-            : run_user_check(check, history));
+            : run_user_check(check, history, files));
     CheckResult& added = result.checks.back();
     added.message = secrets.scrub(added.message);
     if (added.status != Status::fail) continue;

@@ -10,6 +10,7 @@
 #include "harness/checks/score.hpp"
 #include "harness/run/inconclusive.hpp"
 #include "harness/run/scenario_secrets.hpp"
+#include "harness/run/stored_traces.hpp"
 #include "harness/run/user_check.hpp"
 #include "mocks/limits.hpp"
 
@@ -20,56 +21,70 @@ void add_once(std::vector<std::string>& list, const std::string& text) {
   if (!text.empty() && std::ranges::count(list, text) == 0) list.push_back(text);
 }
 
-void gather(RunRecord& record, ScenarioResult& result, Secrets& secrets) {
-  result.wall += record.wall;
+/// A result in the making.
+struct Inquiry {
+  const Scenario& scenario;
+  ScenarioRuns* runs;
+  ScenarioResult result;
+  Secrets secrets;
+  std::shared_ptr<const RunFiles> files;  ///< for the user's checks
+
+  void gather(std::size_t place, Trace& trace);
+  bool learn_more(const std::set<Question>& questions);
+  void judge_until_settled();
+};
+
+void Inquiry::gather(std::size_t place, Trace& trace) {
+  result.wall += trace.wall;
   if (result.clock_note.empty()) {
-    result.clock = name_of(record.clock);
-    result.clock_note = record.clock_note;
+    result.clock = name_of(trace.clock);
+    result.clock_note = trace.clock_note;
   }
-  for (const auto& warning : record.seen.warnings) add_once(result.warnings, warning);
-  add_once(record.seen.errors, record.error);
-  for (const auto& error : record.seen.errors) {
+  for (const auto& warning : trace.seen.warnings) add_once(result.warnings, warning);
+  add_once(trace.seen.errors, trace.error);
+  for (const auto& error : trace.seen.errors) {
     if (result.verdict != Verdict::error) result.reasons.push_back(error);
     result.verdict = Verdict::error;
   }
-  secrets.learn(record.seen.secrets);
-  result.history.allowance = std::max(result.history.allowance, record.allowance);
-  if (record.error.empty()) result.history.runs.push_back(std::move(record.seen.run));
+  secrets.learn(trace.seen.secrets);
+  if (trace.files) files = trace.files;
+  History& history = result.history;
+  history.allowance = std::max(history.allowance, trace.allowance);
+  if (!trace.error.empty()) return;
+  if (history.learnt.reference) relink(trace.seen.run, *history.learnt.reference);
+  (place < history.runs.size() ? history.runs[place] : history.runs.emplace_back()) =
+      std::move(trace.seen.run);
 }
 
 /// Puts the answer to one question in the result's history, if any can be had.
-bool learn_more(const std::set<Question>& questions, FurtherRuns& further, ScenarioResult& result,
-                Secrets& secrets) {
+bool Inquiry::learn_more(const std::set<Question>& questions) {
   History& history = result.history;
-  const bool had_reference = history.learnt.reference != nullptr;
-  const std::size_t runs_before = history.runs.size();
-  std::vector<RunRecord> records;
-  if (!further.answer(questions, history, records)) return false;
-  for (auto& record : records) gather(record, result, secrets);
   const auto& reference = history.learnt.reference;
-  if (!reference) return true;
-  for (Run& run : std::span(history.runs).subspan(had_reference ? runs_before : 0)) relink(run, *reference);
+  const bool had_reference = reference != nullptr;
+  ScenarioRuns::NewRuns added;
+  if (!runs->answer(questions, history, added)) return false;
+  for (auto& [place, trace] : added) gather(place, trace);
+  if (!reference || had_reference) return true;
+  for (Run& run : history.runs) relink(run, *reference);
   result.volatile_fields.emplace(reference->varying_names.begin(), reference->varying_names.end());
-  secrets.learn(further.secrets());
+  for (const Trace& trace : runs->references().traces()) secrets.learn(trace.seen.secrets);
   return true;
 }
 
-void judge_until_settled(const Scenario& scenario, const Inquiry& inquiry, ScenarioResult& result,
-                         Secrets& secrets) {
-  if (inquiry.further && scenario.reference == ReferenceUse::always &&
-      !learn_more({Question::reference}, *inquiry.further, result, secrets))
+void Inquiry::judge_until_settled() {
+  if (runs && scenario.reference == ReferenceUse::always && !learn_more({Question::reference}))
     result.reasons.emplace_back(
         "there is no reference: with no fault, the subject made no request or had to be stopped");
   while (result.verdict != Verdict::error) {
     const std::size_t earlier_warnings = result.warnings.size();
     auto questions = judge(result, scenario.expect);
-    if (!inquiry.further) return;
-    if (inquiry.wants_more_runs && inquiry.wants_more_runs(scenario, result.history))
+    if (!runs) return;
+    if (scenario.wants_more_runs && scenario.wants_more_runs(result.history))
       questions.insert(Question::more_runs);
     const auto of_checks = std::span(result.warnings).subspan(earlier_warnings);
     const std::vector<std::string> warnings(of_checks.begin(), of_checks.end());
     result.warnings.resize(earlier_warnings);
-    if (!learn_more(questions, *inquiry.further, result, secrets)) {
+    if (!learn_more(questions)) {
       result.warnings.insert(result.warnings.end(), warnings.begin(), warnings.end());
       return;
     }
@@ -108,32 +123,46 @@ void drop_late_transcripts(ScenarioResult& result) {
 
 }  // namespace
 
-ScenarioResult verdict_on(const Scenario& scenario, std::vector<RunRecord> records, std::uint64_t seed,
-                          const std::string& reproduce, const Inquiry& inquiry) {
-  ScenarioResult result{.name = scenario.name,
-                        .file = scenario.file,
-                        .description = scenario.description,
-                        .tags = scenario.tags,
-                        .seed = seed,
-                        .reproduce = reproduce,
-                        .expect_json = to_json(scenario.expect),
-                        .aimed_at = scenario.aimed_at,
-                        .history = {.routes = facts_of(scenario.mocks),
-                                    .of_service = std::holds_alternative<ServiceSpec>(scenario.subject)}};
-  Secrets secrets = secrets_of(scenario);
-  for (auto& record : records) gather(record, result, secrets);
+ScenarioResult verdict_on(const Scenario& scenario, std::vector<Trace> traces, const std::string& reproduce,
+                          ScenarioRuns* runs) {
+  Inquiry inquiry{
+      scenario,
+      runs,
+      {.name = scenario.name,
+       .file = scenario.file,
+       .description = scenario.description,
+       .tags = scenario.tags,
+       .seed = scenario.plan.seed,
+       .reproduce = reproduce,
+       .expect_json = to_json(scenario.expect),
+       .aimed_at = scenario.aimed_at,
+       .history = {.routes = facts_of(scenario.world->mocks), .of_service = scenario.world->is_service()}},
+      secrets_of(scenario)};
+  ScenarioResult& result = inquiry.result;
+  for (std::size_t place = 0; place < traces.size(); ++place) inquiry.gather(place, traces[place]);
   if (result.verdict != Verdict::error) {
-    result.reasons = inconclusive_reasons(scenario, records, result.history);
-    judge_until_settled(scenario, inquiry, result, secrets);
-    if (result.reasons.empty()) note_unmet_refusals(scenario, inquiry.further, result);
+    note_what_was_not_shown(scenario, traces, runs, result);
+    inquiry.judge_until_settled();
+    if (result.reasons.empty()) note_unmet_refusals(scenario, runs, result);
+    result.warnings.insert(result.warnings.end(), result.caveats.begin(), result.caveats.end());
   }
-  learn_from_texts(secrets, result.history);
+  learn_from_texts(inquiry.secrets, result.history);
+  if (result.verdict != Verdict::error) store_trace_if_asked(result, scenario.expect, inquiry.secrets);
   drop_late_transcripts(result);
-  scrub(result, secrets);
-  if (result.verdict != Verdict::error) add_user_checks(scenario, secrets, result);
+  scrub(result, inquiry.secrets);
+  if (result.verdict != Verdict::error)
+    add_user_checks(scenario, inquiry.secrets, inquiry.files.get(), result);
   score(result);
   if (judged_nothing(result)) result.warnings.emplace_back(nothing_was_judged);
-  return result;
+  return std::move(result);
+}
+
+void drop_details(History& history) {
+  history.learnt = {};
+  for (Run& run : history.runs) {
+    for (auto& exchange : run.exchanges) exchange.detail = {};
+    for (auto& call : run.calls) call.printed = {};
+  }
 }
 
 }  // namespace brownout

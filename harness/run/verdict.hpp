@@ -1,21 +1,16 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "core/model/results.hpp"
-#include "harness/run/further_runs.hpp"
+#include "harness/run/scenario_runs.hpp"
 
 namespace brownout {
 
-/// What a verdict may do beyond reading the runs that it is given.
-struct Inquiry {
-  FurtherRuns* further = nullptr;  ///< without it, doubts stay
-  std::function<bool(const Scenario&, const History&)> wants_more_runs;
-};
+/// Judges and scores a scenario's traces, with the user's own checks too. Without `runs`, doubts stay. No
+/// credential is left in the result.
+ScenarioResult verdict_on(const Scenario& scenario, std::vector<Trace> traces, const std::string& reproduce,
+                          ScenarioRuns* runs = nullptr);
 
-/// Judges and scores a scenario's runs, with the user's own checks too. No credential is left in the result.
-ScenarioResult verdict_on(const Scenario& scenario, std::vector<RunRecord> records, std::uint64_t seed,
-                          const std::string& reproduce, const Inquiry& inquiry = {});
+/// A suite may be large, and what only judging needs would stay to its end.
+void drop_details(History& history);
 
 }  // namespace brownout

@@ -28,10 +28,10 @@ void read_heading(Table& top, Scenario& scenario) {
   scenario.name = top.text("name").value_or(fs::path(scenario.file).stem().string());
   scenario.description = top.text("description").value_or("");
   scenario.tags = top.texts("tags");
-  scenario.seed = top.integer("seed", 0, std::numeric_limits<std::int64_t>::max()).value_or(0);
+  scenario.plan.seed = top.integer("seed", 0, std::numeric_limits<std::int64_t>::max()).value_or(0);
   scenario.repeat = top.count("repeat", 1, 10'000).value_or(1);
-  scenario.clock = static_cast<ClockKind>(top.choice("clock", clock_names).value_or(0));
-  scenario.time_limit = top.length("time_limit");
+  scenario.plan.clock = static_cast<ClockKind>(top.choice("clock", clock_names).value_or(0));
+  scenario.plan.time_limit = top.length("time_limit");
   const Node* reference = top.find("reference");
   if (reference && !iequals(reference->text, "auto")) {
     const bool is_flag = iequals(reference->text, "true") || iequals(reference->text, "false");
@@ -44,10 +44,10 @@ void read_heading(Table& top, Scenario& scenario) {
 void check_as_a_whole(Table& top, const Scenario& scenario, const LoadOptions& options,
                       ScenarioErrors& errors) {
   constexpr std::int64_t most_calls = 1'000'000;
-  if (std::int64_t{scenario.repeat} * scenario.load.calls > most_calls) {
+  if (std::int64_t{scenario.repeat} * scenario.plan.load.calls > most_calls) {
     top.report_error("repeat", "this makes more than 1,000,000 calls", "lower `repeat` or `load.calls`");
   }
-  if (options.needs_subject && std::holds_alternative<std::monostate>(scenario.subject)) {
+  if (options.needs_subject && std::holds_alternative<std::monostate>(scenario.world->subject)) {
     errors.add(fs::path(scenario.file), "this scenario has nothing to test",
                "give a command after --, or add a [subject] or [[step]] tables. A file that is only "
                "included has a name that starts with _");
@@ -58,7 +58,7 @@ std::uint64_t source_digest(const Node& root, const MockSpec& mocks) {
   std::uint64_t sum = digest(root.json());
   // Some come from files of their own.
   for (const auto& route : mocks.routes) {
-    for (const auto& spec : route.replies) sum = digest(spec.reply.body, sum);
+    for (const auto& spec : route.replies) sum = digest(spec.reply.content(), sum);
   }
   return sum;
 }
@@ -112,14 +112,17 @@ std::vector<fs::path> scenario_files(const std::vector<std::string>& paths, Scen
   return found;
 }
 
-}  // namespace
-
-void Overrides::apply_to(Scenario& scenario) const {
-  if (time_limit) scenario.time_limit = time_limit;
-  for (const auto& id : skip) {
+void apply(const Overrides& overrides, Scenario& scenario) {
+  Plan& plan = scenario.plan;
+  if (overrides.time_limit) plan.time_limit = overrides.time_limit;
+  plan.seed = overrides.seed.value_or(plan.seed);
+  plan.clock = overrides.clock.value_or(plan.clock);
+  for (const auto& id : overrides.skip) {
     if (std::ranges::count(scenario.expect.skip, id) == 0) scenario.expect.skip.push_back(id);
   }
 }
+
+}  // namespace
 
 void Overrides::check_against(std::span<const Scenario> scenarios) const {
   std::vector<std::string> ids;
@@ -141,16 +144,20 @@ std::optional<Scenario> load_scenario(const Document& document, const LoadOption
   Table top(*root, "the scenario", errors);
   Scenario scenario{.file = document.path.string()};
   read_heading(top, scenario);
-  scenario.mocks = read_upstreams(top, options);
-  const Names names(scenario.mocks);
-  scenario.mocks.faults = read_faults(top, scenario.mocks, names);
-  if (auto workflow = read_workflow(top, scenario.mocks, names)) scenario.subject = std::move(*workflow);
-  read_subject(top, names, options, scenario);
+  const auto world = std::make_shared<World>();
+  scenario.world = world;
+  world->is_searched = options.is_for_search;
+  world->allows_remote_writes = !options.is_for_search || options.overrides.real_writes;
+  read_upstreams(top, options, *world);
+  const Names names(world->mocks);
+  scenario.plan.faults = read_faults(top, world->mocks, names);
+  if (auto workflow = read_workflow(top, world->mocks, names)) world->subject = std::move(*workflow);
+  read_subject(top, names, options, scenario, *world);
   read_expectations(top, names, scenario);
   if (const Node* expect = root->find("expect")) scenario.expect_table = std::make_shared<Node>(*expect);
   top.finish();
-  options.overrides.apply_to(scenario);
-  scenario.source_digest = source_digest(*root, scenario.mocks);
+  apply(options.overrides, scenario);
+  scenario.source_digest = source_digest(*root, scenario.world->mocks);
   if (errors.count() == before) check_as_a_whole(top, scenario, options, errors);
   return errors.count() == before ? std::optional(std::move(scenario)) : std::nullopt;
 }
@@ -191,14 +198,14 @@ std::vector<FaultRule> load_faults(const Document& document, const MockSpec& moc
 
 RunSettings load_run_settings(const Document& document, const Scenario& scenario) {
   ScenarioErrors errors;
-  RunSettings settings{scenario.mocks.faults, scenario.expect};
+  RunSettings settings{scenario.plan.faults, scenario.expect};
   const auto source = checked_source(document.path, document.text.value(), errors);
   if (auto root = source ? parse_toml(source, errors) : std::nullopt) {
     const bool has_expect = root->find("expect") != nullptr;
     if (has_expect && scenario.expect_table) merge_under(*root, {.items = {*scenario.expect_table}});
     Table top(*root, "the settings of a run", errors);
-    const Names names(scenario.mocks);
-    auto faults = read_faults(top, scenario.mocks, names);
+    const Names names(scenario.world->mocks);
+    auto faults = read_faults(top, scenario.world->mocks, names);
     if (!has_expect || top.has("fault")) settings.faults = std::move(faults);
     if (top.find("expect")) {
       Scenario changed = scenario;

@@ -23,8 +23,14 @@ struct Document {
 struct Overrides {
   std::vector<std::string> skip;
   std::optional<Duration> time_limit;
+  std::optional<std::uint64_t> seed;
+  std::optional<ClockKind> clock;
+  std::vector<std::string> files;  ///< "shared", "private" or folders
+  std::string setup;
+  std::string observe;
+  std::vector<std::string> allow_hosts;
+  bool real_writes = false;
 
-  void apply_to(Scenario& scenario) const;
   /// Throws BadInput if a check to skip is neither built in nor one of theirs.
   void check_against(std::span<const Scenario> scenarios) const;
 };
@@ -34,12 +40,14 @@ using ParsedFiles = std::map<std::filesystem::path, std::shared_ptr<const Node>>
 
 struct LoadOptions {
   std::optional<CommandLine> command;  ///< replaces the subject's
-  std::vector<Document> substitutes;   ///< read in place of the files that they name
+
   bool needs_subject = false;
   Overrides overrides;
   std::filesystem::path passed_over;  ///< a file that is no scenario, whatever is left in it
   std::shared_ptr<ParsedFiles> parsed = std::make_shared<ParsedFiles>();
-  bool catches_all_beside_api = false;  ///< an agent's tools may go to the same upstream as its model
+  bool is_for_search = false;
+  std::vector<std::string> url_variables;  ///< further ones that get the first upstream's URL
+  bool catches_all_beside_api = false;     ///< an agent's tools may go to the same upstream as its model
 };
 
 /// Nothing if it has problems.

@@ -1,20 +1,23 @@
 #include "harness/serve/serve.hpp"
 
+#include <list>
+
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 
 #include "core/model/json/results_json.hpp"
 #include "core/secrets/redaction.hpp"
 #include "harness/checks/score.hpp"
+#include "harness/lab/calls.hpp"
+#include "harness/lab/session.hpp"
 #include "harness/process/interrupt.hpp"
-#include "harness/run/calls.hpp"
 #include "harness/run/scenario_secrets.hpp"
-#include "harness/run/session.hpp"
 #include "harness/run/verdict.hpp"
 #include "harness/scenario/load.hpp"
 #include "harness/serve/control.hpp"
 #include "harness/serve/served_calls.hpp"
 #include "harness/subjects/mcp_stdio.hpp"
+#include "harness/subjects/started_server.hpp"
 #include "mocks/open_connections.hpp"
 
 namespace brownout {
@@ -46,19 +49,21 @@ class Server {
       : as_written_(std::move(scenario)),
         scenario_(as_written_),
         options_(options),
-        authority_(authority_for(scenario_.mocks, options.host)),
+        mocks_(scenario_.world->mocks),
+        authority_(authority_for(mocks_, options.host)),
         control_(*clock_, *network_, options.host) {
     start_afresh(std::nullopt);
+    start_servers();
   }
 
   Results run() {
     std::vector<Descriptor> programs;
     Listening listening{.control = control_.url(),
                         .authority_pem = authority_ ? authority_->certificate_pem() : ""};
-    for (std::size_t i = 0; i < scenario_.mocks.upstreams.size(); ++i) {
-      listening.upstreams.emplace_back(scenario_.mocks.upstreams[i].name, upstreams_->url(0, i));
-      if (serves_stdio(scenario_.mocks.upstreams[i]))
-        listening.commands.emplace_back(scenario_.mocks.upstreams[i].name,
+    for (std::size_t i = 0; i < mocks_.upstreams.size(); ++i) {
+      listening.upstreams.emplace_back(mocks_.upstreams[i].name, upstreams_->url(0, i));
+      if (serves_stdio(mocks_.upstreams[i]))
+        listening.commands.emplace_back(mocks_.upstreams[i].name,
                                         programs.emplace_back(stdio_program(upstreams_->url(0, i))).path());
     }
     options_.on_listening(listening);
@@ -75,6 +80,26 @@ class Server {
   }
 
  private:
+  /// Once for all runs, since clients keep their connections from one to the next.
+  void start_servers() {
+    const World& world = *scenario_.world;
+    if (world.servers.empty()) return;
+    files_.emplace(!world.shares_files);
+    if (!world.shares_files) std::ranges::for_each(files_->take_view(world.private_folders), options_.note);
+    context_.emplace(SubjectContext{.io = io_,
+                                    .clock = *clock_,
+                                    .network = *network_,
+                                    .upstreams = *upstreams_,
+                                    .mocks = mocks_,
+                                    .files = &*files_});
+    for (const ServerSpec& server : world.servers)
+      servers_.emplace_back(server, server_ports_.at(server.upstream), *context_, false);
+    while (!std::ranges::all_of(servers_, &StartedServer::is_ready)) {
+      stop_if_interrupted();
+      clock_->step();
+    }
+  }
+
   void serve_until_interrupted() {
     while (!interrupt_asked()) {
       clock_->step();
@@ -103,22 +128,24 @@ class Server {
 
   void start_afresh(const std::optional<std::string>& text) {
     auto settings = text ? load_run_settings({"POST /run", text}, as_written_)
-                         : RunSettings{as_written_.mocks.faults, as_written_.expect};
+                         : RunSettings{as_written_.plan.faults, as_written_.expect};
     // Clients know the ports by now.
-    for (std::size_t i = 0; upstreams_ && i < scenario_.mocks.upstreams.size(); ++i)
-      scenario_.mocks.upstreams[i].port = upstreams_->port(0, i);
+    for (std::size_t i = 0; upstreams_ && i < mocks_.upstreams.size(); ++i)
+      mocks_.upstreams[i].port = upstreams_->port(0, i);
     // To close them would be a fault that no test has asked for.
     OpenConnections idle = upstreams_ ? upstreams_->take_idle_connections() : OpenConnections{};
     upstreams_.reset();
-    scenario_.mocks.faults = std::move(settings.faults);
+    scenario_.plan.faults = std::move(settings.faults);
     scenario_.expect = std::move(settings.expect);
-    upstreams_.emplace(scenario_.mocks, *clock_, *network_,
-                       Upstreams::Options{.seed = seed_of_run(scenario_, options_.seed, 0),
-                                          .most_exchanges = limits::exchanges_served,
-                                          .host = options_.host,
-                                          .authority = authority_,
-                                          .on_exchange = shown_exchanges(),
-                                          .keeps_replies = false});
+    upstreams_.emplace(
+        mocks_, *clock_, *network_,
+        Upstreams::Options{.setup = {.faults = scenario_.plan.faults, .started_ports = server_ports_},
+                           .seed = scenario_.plan_for(0).seed_of_run(),
+                           .most_exchanges = limits::exchanges_served,
+                           .host = options_.host,
+                           .authority = authority_,
+                           .on_exchange = shown_exchanges(),
+                           .keeps_replies = false});
     upstreams_->adopt(std::move(idle));
     start_ = clock_->now();
     told_full_ = false;
@@ -147,10 +174,10 @@ class Server {
     calls_.add_to(seen.run);
     count_from(start_, seen.run);
     const Duration wall = seen.run.duration;
-    std::vector<RunRecord> records;
-    records.push_back({.seen = std::move(seen), .allowance = clock_->allowance(), .wall = wall});
-    Results results{.seed = options_.seed, .wall = wall};
-    results.scenarios.push_back(verdict_on(scenario_, std::move(records), options_.seed, options_.reproduce));
+    std::vector<Trace> traces;
+    traces.push_back({.seen = std::move(seen), .allowance = clock_->allowance(), .wall = wall});
+    Results results{.seed = scenario_.plan.seed, .wall = wall};
+    results.scenarios.push_back(verdict_on(scenario_, std::move(traces), options_.reproduce));
     score(results);
     apply_gate(results, options_.gate);
     return results;
@@ -176,6 +203,9 @@ class Server {
   const Scenario as_written_;
   Scenario scenario_;  ///< with the settings of this run
   const ServeOptions& options_;
+  MockSpec mocks_;  ///< with the ports that clients know
+  std::map<std::size_t, std::uint16_t> server_ports_ = ports_for(scenario_.world->servers, mocks_);
+  std::optional<RunFiles> files_;
   boost::asio::io_context io_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
   boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work_ = make_work_guard(io_);
   std::unique_ptr<RunClock> clock_ = real_clock(io_);
@@ -186,12 +216,18 @@ class Server {
   Duration start_{};
   ServedCalls calls_;
   bool told_full_ = false;
+  std::optional<SubjectContext> context_;
+  std::list<StartedServer> servers_;
 };
 
 }  // namespace
 
 Results serve(Scenario scenario, const ServeOptions& options) {
-  return Server(std::move(scenario), options).run();
+  try {
+    return Server(std::move(scenario), options).run();
+  } catch (const SubjectError& error) {
+    throw BadInput(error.what());
+  }
 }
 
 }  // namespace brownout

@@ -17,11 +17,12 @@ struct Listening {
 
 struct ServeOptions {
   std::string host;
-  std::uint64_t seed = 0;
+
   std::string reproduce;
   GateOptions gate;
   std::function<void(const Listening&)> on_listening;
   std::function<void(const Exchange&)> on_exchange;
+  std::function<void(const std::string&)> note;
   std::function<void()> on_full;  ///< the history can hold no more
 };
 

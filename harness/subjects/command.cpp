@@ -115,7 +115,7 @@ class CommandSubject final : public Subject {
     Call& so_far = *running_.at(number).so_far;
     ++so_far.crashes;
     // Whoever ends well within the grace period may have done the job, or only put it down.
-    const bool has_work_left = !exit.clean() || !context_.upstreams.had_usual_replies(number);
+    const bool has_work_left = !exit.clean() || !context_.upstreams.had_reference_replies(number);
     const bool restarts = spec_.program.restart && has_work_left;
     if (restarts && so_far.crashes <= most_restarts && !running_.at(number).stopped)
       return start_later(number, [this, number] { context_.upstreams.restart_call(number); });

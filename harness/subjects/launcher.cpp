@@ -10,8 +10,8 @@
 namespace brownout {
 namespace {
 
-Reach reach_of(const MockSpec& mocks) {
-  if (!mocks.intercepts()) return Reach::anything;
+Reach reach_of(const MockSpec& mocks, bool is_sealed) {
+  if (!is_sealed) return Reach::anything;
   return mocks.allow_hosts.empty() ? Reach::only_loopback : Reach::allowed_hosts;
 }
 
@@ -39,12 +39,15 @@ std::string url_variable(std::string_view upstream) { return variable_of(upstrea
 
 std::optional<std::string> value_for_subject(const SubjectContext& context, std::size_t lane, int call,
                                              std::string_view name) {
-  return name == "state" ? context.state.string() : context.upstreams.value_of(lane, call, name);
+  return name == "state" ? context.files->state().string() : context.upstreams.value_of(lane, call, name);
 }
 
-Launcher::Launcher(SubjectContext& context)
+Launcher::Launcher(SubjectContext& context, Role role)
     : context_(context),
-      environment_(context.authority ? context.authority->certificate_pem() : "", reach_of(context.mocks)) {}
+      role_(role),
+      seals_(role == Role::tool ? context.mocks.intercepts() : context.is_sealed),
+      environment_(context.authority ? context.authority->certificate_pem() : "",
+                   reach_of(context.mocks, seals_)) {}
 
 void Launcher::point_at_upstreams(Environment& environment, std::size_t lane) {
   const auto& upstreams = context_.mocks.upstreams;
@@ -54,8 +57,8 @@ void Launcher::point_at_upstreams(Environment& environment, std::size_t lane) {
     environment[url_variable(upstreams[i].name)] = url;
     for (const std::string part : {"host", "port"}) {
       const auto value = context_.upstreams.value_of(lane, 0, upstreams[i].name + "." + part).value();
-      environment.emplace(variable_of(upstreams[i].name, part), value);
-      if (upstreams.size() == 1) environment.emplace(variable_of("upstream", part), value);
+      environment[variable_of(upstreams[i].name, part)] = value;
+      if (upstreams.size() == 1) environment[variable_of("upstream", part)] = value;
     }
     for (const auto& variable : upstreams[i].variables) environment[variable] = url;
     if (upstreams[i].api) point_sdk(environment, *upstreams[i].api, url);
@@ -67,20 +70,27 @@ void Launcher::point_at_upstreams(Environment& environment, std::size_t lane) {
   }
 }
 
+Supervision Launcher::supervision_in(std::size_t lane) const {
+  Interceptor* interceptor = context_.interceptor;
+  if (!interceptor || (role_ != Role::subject && !seals_)) return {};
+  std::vector<std::uint16_t> ports(context_.mocks.upstreams.size());
+  for (std::size_t i = 0; i < ports.size(); ++i) ports[i] = context_.upstreams.port(lane, i);
+  return {.redirect = role_ != Role::subject ? interceptor->redirect_helper_to(std::move(ports))
+                      : seals_               ? interceptor->redirect_to(std::move(ports))
+                                             : interceptor->divert_servers_to(std::move(ports)),
+          .seals = seals_};
+}
+
 Launch Launcher::launch(const ProgramSpec& program, std::size_t lane, int call) {
   const Lookup lookup = [&](std::string_view name) { return value_for_subject(context_, lane, call, name); };
   Launch launch{.environment = environment_.variables(),
                 .directory = program.cwd,
                 .input = expand(program.input.value_or(""), lookup),
                 .search_texts = context_.search_texts};
-  point_at_upstreams(launch.environment, lane);
-  if (context_.relies_on_state || !launch.environment.contains("STATE_DIR"))
-    launch.environment["STATE_DIR"] = context_.state;
-  if (context_.interceptor) {
-    std::vector<std::uint16_t> ports(context_.mocks.upstreams.size());
-    for (std::size_t i = 0; i < ports.size(); ++i) ports[i] = context_.upstreams.port(lane, i);
-    launch.redirect = context_.interceptor->redirect_to(std::move(ports));
-  }
+  if (role_ != Role::server) point_at_upstreams(launch.environment, lane);
+  launch.environment["STATE_DIR"] = context_.files->state();
+  launch.supervision = supervision_in(lane);
+  launch.is_server = role_ == Role::server;
   if (!program.cwd.empty())
     launch.environment["PWD"] = std::filesystem::absolute(program.cwd).lexically_normal();
   for (const auto& [name, value] : program.env) launch.environment[name] = expand(value, lookup);
@@ -91,6 +101,7 @@ Launch Launcher::launch(const ProgramSpec& program, std::size_t lane, int call) 
   }
   launch.search_texts.push_back(program.degraded_when);
   launch.search_texts.push_back(program.crashed_when);
+  context_.files->admit(launch);
   return launch;
 }
 

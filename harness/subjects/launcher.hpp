@@ -20,14 +20,22 @@ std::optional<std::string> value_for_subject(const SubjectContext& context, std:
 /// outlive that program.
 class Launcher {
  public:
-  explicit Launcher(SubjectContext& context);
+  /// A `tool` is `setup` or `observe`. It is the user's own, and is sealed in only where hosts are
+  /// intercepted. A `server` is not pointed at the upstreams.
+  enum class Role { subject, tool, server };
+
+  explicit Launcher(SubjectContext& context, Role role = Role::subject);
 
   Launch launch(const ProgramSpec& program, std::size_t lane, int call);
 
  private:
   void point_at_upstreams(Environment& environment, std::size_t lane);
 
+  Supervision supervision_in(std::size_t lane) const;
+
   SubjectContext& context_;
+  Role role_;
+  bool seals_;
   SubjectEnvironment environment_;
   std::map<std::string, Descriptor> stdio_programs_;  ///< by URL
 };

@@ -11,6 +11,7 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <fmt/format.h>
 
+#include "core/base/descriptor_path.hpp"
 #include "core/base/placeholders.hpp"
 #include "mocks/apis/api.hpp"
 #include "mocks/apis/mcp/mcp.hpp"
@@ -106,7 +107,7 @@ bool serves_stdio(const UpstreamSpec& upstream) {
 }
 
 Descriptor stdio_program(const std::string& url) {
-  return memory_file(fmt::format("#!/bin/sh\nexec /proc/{}/exe {} {}\n", getpid(), stdio_command,
+  return memory_file(fmt::format("#!/bin/sh\nexec {}/exe {} {}\n", own_proc_folder(), stdio_command,
                                  escape(url, Escaping::shell)));
 }
 

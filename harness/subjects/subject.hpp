@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "harness/clocks/run_clock.hpp"
+#include "harness/files/run_files.hpp"
 #include "harness/intercept/interceptor.hpp"
 #include "harness/subjects/subject_spec.hpp"
 #include "mocks/upstreams.hpp"
@@ -25,6 +26,12 @@ class PortTaken : public SubjectError {
   using SubjectError::SubjectError;
 };
 
+/// A started server needs a port of its own choosing, which that of another run may have.
+class FixedPortTaken : public PortTaken {
+ public:
+  using PortTaken::PortTaken;
+};
+
 /// What a subject has around it for one run. All of it outlives the subject.
 struct SubjectContext {
   boost::asio::io_context& io;
@@ -35,10 +42,10 @@ struct SubjectContext {
   std::uint64_t seed = 0;
   std::shared_ptr<Authority> authority;   ///< if an upstream has `tls`
   std::vector<std::string> search_texts;  ///< the texts that Call::found reports on
-  Interceptor* interceptor = nullptr;     ///< if an upstream has a `host`
-  std::filesystem::path state;            ///< the run's own folder
-  bool relies_on_state = false;           ///< so that an inherited STATE_DIR gives way to it
-  std::vector<Duration> call_limits;      ///< the lengths of a call that are judged
+  Interceptor* interceptor = nullptr;     ///< if the subject is sealed in, or there is a real server
+  bool is_sealed = false;
+  const RunFiles* files = nullptr;    ///< if there is any program
+  std::vector<Duration> call_limits;  ///< the lengths of a call that are judged
 };
 
 /// How often the program of one call is started again.

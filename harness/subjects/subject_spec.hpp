@@ -52,7 +52,13 @@ struct ServiceSpec {
   std::optional<std::string> json;
   Pairs headers;
   std::optional<PollSpec> poll;
-  bool parallel = false;  ///< it shares nothing between runs
+  std::optional<bool> parallel;  ///< it shares nothing between runs
+};
+
+/// The `start` of an upstream.
+struct ServerSpec {
+  std::size_t upstream = 0;
+  ProgramSpec program;
 };
 
 /// A file may describe only upstreams, and get its command from the command line.

@@ -11,7 +11,7 @@ namespace brownout {
 namespace {
 
 ToolResult run_beside_subject(const ProgramSpec& program, SubjectContext& context, RunClock& clock) {
-  Launcher launcher(context);
+  Launcher launcher(context, Launcher::Role::tool);
   return run_tool(context.io, clock, launcher.launch(program, 0, 0), std::chrono::minutes{2});
 }
 

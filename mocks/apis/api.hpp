@@ -43,7 +43,7 @@ class Api {
     std::vector<std::string_view> unset;  ///< a name that ends in * stands for all that begin so
   };
   /// The answer to a message that only keeps a protocol going. It meets no fault, and is no exchange.
-  struct Aside {
+  struct ControlMessage {
     Reply reply;
     int given_up = 0;  ///< an exchange that the client says it has left
     Continuation goes_on;
@@ -64,7 +64,9 @@ class Api {
   virtual Variables variables(const std::string& /*url*/) const { return {}; }
 
   virtual void decode(ParsedRequest& /*parsed*/) const {}
-  virtual std::optional<Aside> aside(const ApiRequest& /*request*/) const { return std::nullopt; }
+  virtual std::optional<ControlMessage> control_message(const ApiRequest& /*request*/) const {
+    return std::nullopt;
+  }
   /// For a request that fits no route's pattern. Null if it has none either.
   virtual const RouteSpec* route_for(const ApiRequest& /*request*/) const { return nullptr; }
   /// Is told of each exchange. Gives the error with which it is turned away before any fault, if it is.

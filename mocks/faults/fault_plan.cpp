@@ -7,10 +7,14 @@
 
 namespace brownout {
 
-FaultPlan::FaultPlan(const MockSpec& spec, std::uint64_t seed, Draws draws)
-    : spec_(spec), draws_(draws), by_route_(spec.routes.size()), by_upstream_(spec.upstreams.size()) {
-  states_.reserve(spec.faults.size());
-  for (const auto& rule : spec.faults) {
+FaultPlan::FaultPlan(const MockSpec& spec, std::span<const FaultRule> rules, std::uint64_t seed, Draws draws)
+    : spec_(spec),
+      rules_(rules),
+      draws_(draws),
+      by_route_(spec.routes.size()),
+      by_upstream_(spec.upstreams.size()) {
+  states_.reserve(rules.size());
+  for (const auto& rule : rules) {
     // A stream of its own for each, so that adding a fault below leaves the decisions of the others alone.
     const auto own_seed = mix(seed, states_.size());
     states_.push_back(
@@ -64,9 +68,7 @@ bool FaultPlan::is_counted(const FaultRule& rule, const Exchange& exchange, cons
 bool FaultPlan::counts_and_holds(const FaultRule& rule, const Exchange& exchange) {
   const Triggers& when = rule.triggers;
   State& state = state_of(rule);
-  if (when.aim &&
-      (exchange.detail.identity.content != when.aim->content || ++state.aimed_at <= when.aim->passed))
-    return false;
+  if (when.content && exchange.detail.identity.content != *when.content) return false;
   const auto n = when.count == Count::run    ? ++state.in_run
                  : when.count == Count::call ? ++state.counts[exchange.call]
                                              : ++state.counts[exchange.chain];
@@ -115,7 +117,7 @@ std::optional<Duration> FaultPlan::next_connect_change(Duration now) const {
 
 std::vector<FaultWindow> FaultPlan::windows(Duration end) const {
   std::vector<FaultWindow> found;
-  for (const auto& rule : spec_.faults) {
+  for (const auto& rule : rules_) {
     const bool on_connect = rule.fault->connect_fault() != ConnectFault::none;
     const auto [from, until] = window_of(rule);
     if (from > end || (!on_connect && !rule.triggers.from && !rule.triggers.until)) continue;
@@ -131,7 +133,7 @@ std::vector<FaultWindow> FaultPlan::windows(Duration end) const {
 
 std::vector<bool> FaultPlan::fired(const std::vector<Call>& calls, Duration end) const {
   std::vector<bool> all;
-  for (const auto& rule : spec_.faults) {
+  for (const auto& rule : rules_) {
     const auto window = window_of(rule);
     const auto overlaps = [&](const Call& call) {
       return call.start < window.second && call.end >= window.first;

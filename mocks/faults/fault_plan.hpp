@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <unordered_set>
 #include <vector>
@@ -21,7 +22,7 @@ struct Draws {
 /// Decides, through one run, which fault meets each request and each connection.
 class FaultPlan {
  public:
-  FaultPlan(const MockSpec& spec, std::uint64_t seed, Draws draws = {});
+  FaultPlan(const MockSpec& spec, std::span<const FaultRule> rules, std::uint64_t seed, Draws draws = {});
 
   /// The subject starts. That is the origin of `from` and `until` if any fault acts on connections.
   void start(Duration now);
@@ -54,20 +55,21 @@ class FaultPlan {
     Layer layer = Layer::reply;
     std::unordered_map<std::uint64_t, std::uint64_t> drawn;  ///< by what a draw goes by
     std::int64_t in_run = 0;
-    std::int64_t aimed_at = 0;
+
     std::unordered_map<int, std::int64_t> counts;         ///< by call or by chain
     std::unordered_map<int, std::int64_t> chain_numbers;  ///< in the order in which the fault met them
     std::unordered_set<int> had_its_text;                 ///< the exchanges in which `when_sent` was found
     bool fired = false;
   };
 
-  State& state_of(const FaultRule& rule) { return states_[&rule - spec_.faults.data()]; }
+  State& state_of(const FaultRule& rule) { return states_[&rule - rules_.data()]; }
   void reseed(State& state, const Exchange& exchange) const;
   bool is_counted(const FaultRule& rule, const Exchange& exchange, const FaultContext& context);
   bool counts_and_holds(const FaultRule& rule, const Exchange& exchange);
   std::pair<Duration, Duration> window_of(const FaultRule& rule) const;
 
   const MockSpec& spec_;
+  std::span<const FaultRule> rules_;
   Draws draws_;
   std::array<bool, 3> layers_{};
   std::vector<State> states_;

@@ -76,26 +76,26 @@ void GrpcApi::decode(ParsedRequest& parsed) const {
   parsed.set_meaning(std::move(meaning));
 }
 
-std::optional<Api::Aside> GrpcApi::aside(const ApiRequest& request) const {
+std::optional<Api::ControlMessage> GrpcApi::control_message(const ApiRequest& request) const {
   const std::string_view path = request.parsed.path();
   const RouteSpec* route = request.parsed.route();
-  Aside aside{.reply = {.headers = {{"content-type", std::string(grpc_content_type)}},
-                        .streamed = true,
-                        .trailers = grpc_status_fields(GrpcCode::ok, "")}};
+  ControlMessage message{.reply = {.headers = {{"content-type", std::string(grpc_content_type)}},
+                                   .streamed = true,
+                                   .trailers = grpc_status_fields(GrpcCode::ok, "")}};
   if (path == grpc_health::watch || (path == grpc_health::check && !route)) {
-    aside.reply.body = grpc_frame(grpc_health::serving_message);
-    aside.stays_open = path == grpc_health::watch;
-    return aside;
+    message.reply.body = grpc_frame(grpc_health::serving_message);
+    message.stays_open = path == grpc_health::watch;
+    return message;
   }
   if (!is_reflection(path)) return std::nullopt;
   const auto answer = [this](std::string_view frame) {
     return grpc_frame(reflection_reply(schema_, frame.substr(grpc_prefix_bytes)));
   };
   const Request& opening = request.parsed.request();
-  aside.goes_on = message_by_message(answer);
-  aside.reply.body = aside.goes_on(opening.body);
-  if (!opening.is_open) aside.goes_on = nullptr;
-  return aside;
+  message.goes_on = message_by_message(answer);
+  message.reply.body = message.goes_on(opening.body);
+  if (!opening.is_open) message.goes_on = nullptr;
+  return message;
 }
 
 bool GrpcApi::may_stream(const ParsedRequest& parsed) const {

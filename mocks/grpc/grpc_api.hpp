@@ -18,7 +18,7 @@ class GrpcApi final : public Api {
 
   std::string_view name() const override { return "grpc"; }
   void decode(ParsedRequest& parsed) const override;
-  std::optional<Aside> aside(const ApiRequest& request) const override;
+  std::optional<ControlMessage> control_message(const ApiRequest& request) const override;
   bool may_stream(const ParsedRequest& parsed) const override;
   void wrap(Reply& reply, const ApiRequest& request, bool as_stream) const override;
   void finish(Delivery& delivery, const ApiRequest& request) const override;

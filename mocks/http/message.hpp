@@ -41,6 +41,16 @@ struct Reply {
   bool streamed = false;  ///< sent in chunks, with no length promised
   int tokens = 0;
   Pairs trailers;
+  /// In place of `body`, a part of a large file that all replies share.
+  std::shared_ptr<const std::string> file;
+  std::string_view file_part;
+
+  std::string_view content() const { return file ? file_part : body; }
+  /// For whatever reads or changes `body`.
+  void copy_file_to_body() {
+    if (file) body = file_part;
+    file.reset();
+  }
 };
 
 /// By its type, or as a stream of events, which hold JSON.

@@ -37,16 +37,16 @@ BodySpan span_of(const Reply& reply, double share) {
   const auto digits =
       range.substr(0, range.find('-')).substr(range.substr(0, range.find('-')).rfind(' ') + 1);
   const std::uint64_t first = offset_in(digits).value_or(0);
-  return {first, first + static_cast<std::uint64_t>(share * static_cast<double>(reply.body.size())),
-          first + reply.body.size()};
+  return {first, first + static_cast<std::uint64_t>(share * static_cast<double>(reply.content().size())),
+          first + reply.content().size()};
 }
 
 void narrow_to_range(Reply& reply, const Head& request) {
   if (reply.status != 200 || reply.streamed) return;
   add_header(reply.headers, "Accept-Ranges", "bytes");
   if (!find_header(reply.headers, "ETag"))
-    reply.headers.emplace_back("ETag", '"' + token(digest(reply.body)) + '"');
-  const std::uint64_t size = reply.body.size();
+    reply.headers.emplace_back("ETag", '"' + token(digest(reply.content())) + '"');
+  const std::uint64_t size = reply.content().size();
   const auto range = request.method == "GET"
                          ? range_in(find_header(request.headers, "Range").value_or(""), size)
                          : std::nullopt;
@@ -60,7 +60,12 @@ void narrow_to_range(Reply& reply, const Head& request) {
   set_header(
       reply.headers, "Content-Range",
       first < end ? fmt::format("bytes {}-{}/{}", first, end - 1, size) : fmt::format("bytes */{}", size));
-  reply.body = first < end ? reply.body.substr(first, end - first) : "";
+  const auto part = first < end ? reply.content().substr(first, end - first) : "";
+  if (reply.file) {
+    reply.file_part = part;
+  } else {
+    reply.body = std::string(part);
+  }
 }
 
 }  // namespace brownout

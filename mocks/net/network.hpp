@@ -53,13 +53,13 @@ class Stream {
   virtual bool is_encrypted() const { return false; }
 };
 
-/// What a client meets when it connects. `witness` takes the place of a refusal, to show whether anyone
+/// What a client meets when it connects. `detector` takes the place of a refusal, to show whether anyone
 /// comes.
 enum class ConnectFault {
   none,
   refuse,
   blackhole,
-  witness,
+  detector,
   expired_certificate,
   wrong_name,
   untrusted_certificate

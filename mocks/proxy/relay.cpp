@@ -20,7 +20,7 @@ Relay::Relay(Clock& clock, Sender* sender, Needs needs, Handlers handlers)
 }
 
 Relay::~Relay() {
-  if (fetch_) clock_.release();
+  if (fetch_ && holds_clock_) clock_.release();
 }
 
 void Relay::start(RealServers& servers, const Origin& origin, const Request& request, bool came_encrypted,
@@ -31,7 +31,7 @@ void Relay::start(RealServers& servers, const Origin& origin, const Request& req
   has_whole_request_ = !request.is_open;
   alarm_.set(at, [this, &servers, &origin, &request] {
     fetch(servers, origin, request);
-    clock_.hold();
+    if (holds_clock_) clock_.hold();
     if (request.is_open) fetch_->send_more(std::exchange(early_, {}), has_whole_request_);
   });
 }

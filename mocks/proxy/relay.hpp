@@ -40,6 +40,8 @@ class Relay final : private Sender::Source {
              Duration at);
   /// `on_end` is to get as much of the body as fits in memory.
   void keep_whole_reply() { keeps_whole_ = true; }
+  /// The server is on the run's clock, which sees by itself whether that is working.
+  void let_time_be_skipped() { holds_clock_ = false; }
   /// Whether the real server has answered in HTTP/2.
   bool got_http2() const { return got_http2_; }
 
@@ -64,6 +66,7 @@ class Relay final : private Sender::Source {
   bool has_whole_request_ = true;
   bool prefers_http2_ = false;
   bool keeps_whole_ = false;
+  bool holds_clock_ = true;
   bool got_http2_ = false;
   std::optional<Reply> reply_;
   std::optional<std::uint64_t> length_;

@@ -75,7 +75,7 @@ void plan_grpc_status(Exchange& exchange, const Reply& reply) {
 
 Recorder::Recorder(std::size_t most_exchanges, bool calls_mixed, bool keeps_replies,
                    const Reference* reference)
-    : chains_(run_, reference, Chains::Reading::likely),
+    : chains_(run_, reference, Chains::Reading::prefer_retry),
       most_exchanges_(most_exchanges),
       room_for_replies_(keeps_replies ? limits::compared_bytes_in_run : 0) {
   run_.calls_mixed = calls_mixed;
@@ -144,7 +144,7 @@ void Recorder::transcribe_request(int id, const ParsedRequest& parsed) {
 }
 
 void Recorder::keep_reply(int id, const Reply& reply) {
-  if (reply.status / 100 != 2 || reply.body.size() > limits::compared_reply_bytes ||
+  if (reply.status / 100 != 2 || reply.file || reply.body.size() > limits::compared_reply_bytes ||
       reply.body.size() >= room_for_replies_ || is_grpc(reply.headers))
     return;
   room_for_replies_ -= reply.body.size();
@@ -182,7 +182,7 @@ void Recorder::transcribe_reply(int id, const Reply& reply) {
       code ? std::string(name_of(*code)) : fmt::format("{} {}", reply.status, reason_phrase(reply.status));
   const bool is_undecoded = exchange.grpc && is_grpc(reply.headers) && !reply.body.empty();
   exchange.transcript->reply =
-      transcribe(first_line, reply.headers, is_undecoded ? "(protobuf)" : std::string_view(reply.body));
+      transcribe(first_line, reply.headers, is_undecoded ? "(protobuf)" : reply.content());
   transcript_bytes_ += exchange.transcript->reply.size();
   for (const auto& [name, value] : reply.headers) {
     if (is_credential_name(name)) learn_header(secrets_, name, value);

@@ -34,7 +34,7 @@ Reply render_events(const std::vector<EventSpec>& events, const ParsedRequest& p
 }  // namespace
 
 Reply filled_in(const Reply& pattern, const Lookup& lookup) {
-  Reply reply{.status = pattern.status};
+  Reply reply{.status = pattern.status, .file = pattern.file, .file_part = pattern.file_part};
   for (const auto& [name, value] : pattern.headers)
     reply.headers.emplace_back(name, expand(value, lookup, Escaping::header));
   const bool plain = pattern.body.find("{{") == std::string::npos;

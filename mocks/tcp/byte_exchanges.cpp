@@ -62,12 +62,13 @@ bool ByteExchanges::add(ByteExchange& exchange, std::size_t upstream, const Said
   return true;
 }
 
-void ByteExchanges::reached_server(const ByteExchange& exchange) {
+void ByteExchanges::reaches_server(const ByteExchange& exchange, std::size_t upstream) {
   skipped_at_last_send_ = clock_.skipped();
   if (exchange.id == 0) return;
-  SentBytes& sent = *recorder_.at(exchange.id).detail.sent;
-  sent.reached_server = true;
-  subject_.wrote_for_real = subject_.wrote_for_real || sent.may_write();
+  const Exchange& recorded = recorder_.at(exchange.id);
+  if (spec_.upstreams[upstream].is_external() && recorded.may_change_server())
+    subject_.write_for_real(setup_, upstream, recorded);
+  recorded.detail.sent->reached_server = true;
 }
 
 void ByteExchanges::crash(const ByteExchange& exchange) const {

@@ -30,9 +30,10 @@ class ByteExchanges {
   /// Gives the call that bytes on this lane belong to, or 0.
   using CallOf = std::function<int(std::size_t lane, std::string_view bytes)>;
 
-  ByteExchanges(const MockSpec& spec, Clock& clock, Recorder& recorder, FaultPlan& faults,
-                SubjectState& subject, CallOf call_of)
+  ByteExchanges(const MockSpec& spec, const RunSetup& setup, Clock& clock, Recorder& recorder,
+                FaultPlan& faults, SubjectState& subject, CallOf call_of)
       : spec_(spec),
+        setup_(setup),
         clock_(clock),
         recorder_(recorder),
         faults_(faults),
@@ -44,13 +45,15 @@ class ByteExchanges {
                     std::string_view bytes);
   /// Takes in a piece, the first included. True if a fault strikes with it.
   bool add(ByteExchange& exchange, std::size_t upstream, const Said& said, std::string_view bytes);
-  void reached_server(const ByteExchange& exchange);
+  /// Its bytes are about to go on, at once or later.
+  void reaches_server(const ByteExchange& exchange, std::size_t upstream);
   void crash(const ByteExchange& exchange) const;
   void close(const ByteExchange& exchange, Ending ending);
 
   std::optional<Duration> idle_timeout(std::size_t upstream) const {
-    return spec_.upstreams[upstream].idle_timeout;
+    return setup_.idle_timeout(spec_.upstreams[upstream]);
   }
+  bool shares_clock(std::size_t upstream) const { return setup_.shares_clock(upstream); }
   void server_failed(std::size_t upstream, std::string_view why);
   /// No more time is skipped in this run.
   void keep_real_time(std::size_t upstream);
@@ -62,6 +65,7 @@ class ByteExchanges {
   const RouteSpec& route_of(std::size_t upstream) const;
 
   const MockSpec& spec_;
+  const RunSetup& setup_;
   Clock& clock_;
   Recorder& recorder_;
   FaultPlan& faults_;

@@ -85,6 +85,7 @@ void Tunnel::client_sent(std::string_view bytes) {
   const bool meets_fault =
       exchange_ && !said.is_goodbye && exchanges_->add(*exchange_, info_.upstream, said, bytes);
   if (meets_fault) begin_fault();
+  if (exchange_ && server_ && !to_server_.is_shut()) exchanges_->reaches_server(*exchange_, info_.upstream);
   if (to_server_.pass(bytes)) passed_to_server();
   if (meets_fault && exchange_->delivery.fails && !strikes_when_done_) strike();
 }
@@ -97,7 +98,6 @@ void Tunnel::begin_fault() {
     to_server_.shut();
   } else if (commit != Duration::zero()) {
     to_server_.hold_until(exchange_->start + commit.value_or(delivery.delay));
-    exchanges_->reached_server(*exchange_);
   }
   if (!delivery.fails) {
     to_client_.hold_until(exchange_->start + delivery.delay);
@@ -131,14 +131,15 @@ void Tunnel::strike() {
 
 void Tunnel::passed_to_server() {
   is_asked_ = true;
-  if (exchange_) exchanges_->reached_server(*exchange_);
+  if (exchange_) exchanges_->reaches_server(*exchange_, info_.upstream);
 }
 
 void Tunnel::server_sent(std::string_view bytes) {
   if (!dialogue_) dialogue_ = unknown_dialogue();
   dialogue_->server_sent(bytes);
   const auto skipped_before = std::exchange(skipped_at_last_answer_, clock_.skipped());
-  if (!is_asked_ && !dialogue_->is_known() && skipped_before && skipped_before != clock_.skipped())
+  if (lives_in_real_time() && !is_asked_ && !dialogue_->is_known() && skipped_before &&
+      skipped_before != clock_.skipped())
     exchanges_->spoke_after_skip(info_.upstream, client_has_ended_);
   is_asked_ = is_silent_ = false;
   silence_.set(clock_.now() + silence_of_idle_server, [this] {
@@ -237,8 +238,10 @@ void Tunnel::move_on() {
     to_client_.pace();
     wait_for_server();
   }
-  if (dialogue_ && dialogue_->needs_servers_clock()) exchanges_->keep_real_time(info_.upstream);
-  if (const bool holds = server_may_be_working(); holds != std::exchange(holds_clock_, holds))
+  if (lives_in_real_time() && dialogue_ && dialogue_->needs_servers_clock())
+    exchanges_->keep_real_time(info_.upstream);
+  if (const bool holds = lives_in_real_time() && server_may_be_working();
+      holds != std::exchange(holds_clock_, holds))
     holds ? clock_.hold() : clock_.release();
   if (!client_ && !server_) closing_.set(Duration::min(), on_closed_);
 }

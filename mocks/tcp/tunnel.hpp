@@ -58,6 +58,7 @@ class Tunnel {
   void wait_for_server();
   void watch_idleness();
   bool server_may_be_working() const;
+  bool lives_in_real_time() const { return !exchanges_->shares_clock(info_.upstream); }
   /// Follows every event: ends what is over, and holds or releases the clock.
   void move_on();
 

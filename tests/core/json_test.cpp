@@ -18,15 +18,17 @@ using testing::StartsWith;
 /// is missing from the JSON fails the round trip. With `fill`, it first gives each a value of its own.
 class EveryMember {
  public:
-  explicit EveryMember(bool fill) : fill_{fill} {}
+  explicit EveryMember(bool fill, bool of_trace = false) : fill_{fill}, of_trace_{of_trace} {}
 
   template <class T>
   void visit(T& value) {
-    if constexpr (requires { requires !T::stored; }) {
+    if constexpr (std::same_as<T, Learnt>) {
+      return;
+    } else if (is_only_in_trace<T> && !of_trace_) {
       return;
     } else if constexpr (json_fields::Nullable<T>) {
       if (fill_) make(value);
-      if (value) visit(*value);
+      if (value) visit(const_cast<std::remove_cvref_t<decltype(*value)>&>(*value));
     } else if constexpr (std::ranges::range<T> && !std::same_as<T, std::string>) {
       if constexpr (requires { value.resize(2); }) value.resize(fill_ ? 1 : value.size());
       for (auto& element : value) visit(element);
@@ -47,7 +49,7 @@ class EveryMember {
     if constexpr (requires { value.emplace(); }) {
       value.emplace();
     } else if constexpr (json_fields::Nullable<T>) {
-      value = std::make_shared<typename T::element_type>();
+      value = std::make_shared<std::remove_const_t<typename T::element_type>>();
     } else if constexpr (std::same_as<T, std::string>) {
       value = "{\"n\":" + std::to_string(serial) + "}";
     } else if constexpr (std::same_as<T, bool>) {
@@ -65,8 +67,29 @@ class EveryMember {
     }
   }
 
+  template <class T>
+  static constexpr bool is_only_in_trace = std::same_as<T, ExchangeDetail> || std::same_as<T, Printed>;
+
   bool fill_;
+  bool of_trace_;
 };
+
+TEST(TraceJson, EveryMemberOfARunComesBack) {
+  StoredTrace trace;
+  EveryMember filled{true, true};
+  filled.visit(trace.history.runs.emplace_back());
+  EveryMember read{false, true};
+  read.visit(read_trace(render_trace(trace)).history.runs.at(0));
+  EXPECT_EQ(read.seen, filled.seen);
+}
+
+TEST(TraceJson, RepliesNeedNotBeText) {
+  const std::string bytes("\xff%41\0\n", 6);
+  const brownout::Run run{.exchanges = {{.detail = {.reply = std::make_shared<std::string>(bytes)}}}};
+  EXPECT_EQ(
+      *read_trace(render_trace({.history = {.runs = {run}}})).history.runs.at(0).exchanges.at(0).detail.reply,
+      bytes);
+}
 
 std::vector<std::string> members_of(Results results) {
   EveryMember reader{false};

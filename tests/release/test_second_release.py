@@ -29,6 +29,7 @@ def test_a_stored_result_is_written_again_with_every_value(brownout, name):
     done = brownout("report", f"{name}.json", "--out", "explored")
     assert done.code == 1, done.text
     then = stored(name)
+    then["left_out"].sort()
     for finding in then.get("exploration", {}).get("findings", []):
         if not (STORED / finding["file"]).exists():
             del finding["link"]

@@ -32,7 +32,8 @@ class Wire::Inside final : public StreamReader {
 
   Inside(const std::string& toml, std::uint64_t seed)
       : scenario(load_scenario({"test.toml", toml})),
-        upstreams(scenario.mocks, *clock, *network, {.seed = seed}) {
+        upstreams(scenario.world->mocks, *clock, *network,
+                  {.setup = {.faults = scenario.plan.faults}, .seed = seed}) {
     upstreams.start();
   }
 
@@ -45,7 +46,7 @@ class Wire::Inside final : public StreamReader {
   Flight& launch(const std::string& request, const Sent& sent) {
     begin_call();
     const auto words = split(request, ' ');
-    const auto& all = scenario.mocks.upstreams;
+    const auto& all = scenario.world->mocks.upstreams;
     const std::size_t upstream =
         words.size() == 2 ? 0 : std::ranges::find(all, words[0], &UpstreamSpec::name) - all.begin();
     Flight& flight = flights.emplace_back(*clock);
@@ -135,9 +136,9 @@ void Wire::end_call(Outcome outcome, Call call) {
 ScenarioResult Wire::judge() {
   if (inside_->in_call) end_call(Outcome::success);
   while (!inside_->upstreams.settled()) inside_->clock->step();
-  std::vector<RunRecord> records;
+  std::vector<Trace> records;
   records.push_back({.seen = inside_->upstreams.finish(inside_->calls)});
-  return verdict_on(inside_->scenario, std::move(records), 0, "");
+  return verdict_on(inside_->scenario, std::move(records), "");
 }
 
 const CheckResult& check_named(const ScenarioResult& result, std::string_view id) {

@@ -3,25 +3,13 @@
 #include <concepts>
 #include <type_traits>
 
+#include "core/model/json/trace_fields.hpp"
 #include "core/model/results.hpp"
 
 // The keys of results.json. The writer and the reader both walk these lists, so they cannot disagree.
 // `fields(x, f)` calls `f(key, member)`, or `f(key, member, as)` for a member with a spelling of its own.
 // A key that is added to format 1 must not be `required`: files of earlier releases lack it.
 namespace brownout::json_fields {
-
-enum class As {
-  plain,
-  required,      ///< the reader refuses an object without it
-  null_if_none,  ///< null stands for 0 or an empty string
-  if_present,    ///< an empty optional or list has no key, nor has false
-  hex,           ///< sixteen digits in a string, because many readers keep numbers in a double
-  json,          ///< the string holds a JSON object, which is written as one
-};
-
-/// `Struct`, const for the writer or not for the reader.
-template <class T, class Struct>
-concept Is = std::same_as<std::remove_const_t<T>, Struct>;
 
 constexpr const auto& names_of(Outcome /*kind*/) { return outcome_names; }
 constexpr const auto& names_of(CallEnding /*kind*/) { return call_ending_names; }
@@ -52,6 +40,7 @@ void fields(Is<Call> auto& x, auto&& f) {
   f("status", x.status, As::null_if_none);
   f("polled", x.polled, As::if_present);
   f("log", x.log, As::json);
+  f("printed", x.printed, As::only_in_trace);
 }
 
 void fields(Is<Transcript> auto& x, auto&& f) {
@@ -107,6 +96,7 @@ void fields(Is<Exchange> auto& x, auto&& f) {
   f("stream", x.stream, As::if_present);
   f("grpc", x.grpc, As::if_present);
   f("transcript", x.transcript);
+  f("detail", x.detail, As::only_in_trace);
 }
 
 void fields(Is<Effect> auto& x, auto&& f) {
@@ -135,6 +125,7 @@ void fields(Is<Run> auto& x, auto&& f) {
   f("calls_mixed", x.calls_mixed);
   f("cut_short", x.cut_short);
   f("stalled", x.stalled);
+  f("cpu_wait_ms", x.cpu_wait);
   f("mistimed", x.mistimed, As::if_present);
   f("calls", x.calls);
   f("exchanges", x.exchanges);
@@ -262,7 +253,7 @@ void fields(Is<ScenarioResult> auto& x, auto&& f) {
 void fields(Is<Gate> auto& x, auto&& f) {
   f("passed", x.passed, As::required);
   f("reasons", x.reasons);
-  f("beyond_verdicts", x.beyond_verdicts, As::if_present);
+  f("beyond_verdicts", x.has_other_reasons, As::if_present);
   f("partial", x.partial, As::if_present);
   f("let_through", x.let_through, As::if_present);
   f("warnings", x.warnings, As::if_present);
@@ -332,6 +323,7 @@ void fields(Is<Coverage> auto& x, auto&& f) {
   f("aimed_at", x.aimed_at);
   f("left_out", x.left_out);
   f("guessed_writes", x.guessed_writes);
+  f("naming", x.naming);
 }
 
 void fields(Is<GridCell> auto& x, auto&& f) {
@@ -361,6 +353,7 @@ void fields(Is<Exploration> auto& x, auto&& f) {
   f("unconfirmed", x.unconfirmed);
   f("unconfirmed_seen", x.unconfirmed_seen, As::if_present);
   f("inconclusive", x.inconclusive);
+  f("missed", x.missed);
   f("stopped_by", x.stopped_by, As::null_if_none);
   f("stopped_by_default", x.stopped_by_default, As::if_present);
   f("requests", x.requests);

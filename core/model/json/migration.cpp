@@ -8,6 +8,8 @@
 namespace brownout {
 namespace {
 
+constexpr std::string_view any_route = "*";
+
 // These tables are the first release's. A later fault or check stores its own traits, and is not added here.
 
 void add_symptom(const std::string& kind, Symptom& symptom) {
@@ -100,6 +102,19 @@ void add_failures(CheckResult& check, const ScenarioResult& scenario) {
 }
 
 }  // namespace
+
+void list_unstored_failures(Results& baseline) {
+  for (auto& scenario : baseline.scenarios) {
+    for (auto& check : scenario.checks) {
+      std::set<std::string> routes(check.may_fail_on.begin(), check.may_fail_on.end());
+      if (routes.contains(std::string(any_route))) {
+        routes = troubled_routes(scenario.history);
+        for (const RouteFacts& route : scenario.history.routes) routes.insert(route.name);
+      }
+      for (const auto& route : routes) check.failures.push_back({route});
+    }
+  }
+}
 
 void migrate(Results& results) {
   for (auto& scenario : results.scenarios) {

@@ -10,6 +10,7 @@
 #include <fmt/ranges.h>
 
 #include "core/base/json_path.hpp"
+#include "core/base/percent.hpp"
 #include "core/model/json/fields.hpp"
 #include "core/model/json/migration.hpp"
 #include "core/model/json/results_json.hpp"
@@ -62,6 +63,11 @@ class JsonReader {
     into = static_cast<int>(from.get_int64());
   }
 
+  static void store(const json::value& from, std::int64_t& into, As /*as*/) {
+    expect(from.is_int64(), "a whole number");
+    into = from.get_int64();
+  }
+
   static void store(const json::value& from, std::uint64_t& into, As as) {
     if (as == As::hex) {
       const std::string_view text = from.is_string() ? from.get_string().subview() : "";
@@ -89,7 +95,7 @@ class JsonReader {
   static void store(const json::value& from, std::string& into, As as) {
     expect(from.is_string() || (as == As::json && from.is_object()),
            as == As::json ? "an object" : "a string");
-    into = as_text(from);
+    into = as == As::bytes ? percent_decoded(from.get_string()) : as_text(from);
   }
 
   template <class Enum>
@@ -109,17 +115,39 @@ class JsonReader {
 
   template <class T>
   static void store(const json::value& from, std::shared_ptr<T>& into, As as) {
-    store(from, *(into = std::make_shared<T>()), as);
+    auto made = std::make_shared<std::remove_const_t<T>>();
+    store(from, *made, as);
+    into = std::move(made);
+  }
+
+  template <class First, class Second>
+  static void store(const json::value& from, std::pair<First, Second>& into, As as) {
+    expect(from.is_array() && from.get_array().size() == 2, "a pair");
+    read_within(0, from.get_array()[0], into.first, as);
+    read_within(1, from.get_array()[1], into.second, as);
   }
 
   template <std::ranges::range List>
   static void store(const json::value& from, List& into, As as) {
     expect(from.is_array(), "a list");
     const json::array& items = from.get_array();
-    if constexpr (requires { into.resize(0); }) into.resize(items.size());
-    if (items.size() != into.size()) throw Mismatch{fmt::format("expected a list of {}", into.size())};
-    for (std::size_t index = 0; index < items.size(); ++index)
-      read_within(index, items[index], into[index], as);
+    if constexpr (requires { typename List::mapped_type; }) {
+      insert_all<std::pair<typename List::key_type, typename List::mapped_type>>(from, into, as);
+    } else if constexpr (requires { typename List::key_type; }) {
+      insert_all<typename List::key_type>(from, into, as);
+    } else {
+      if constexpr (requires { into.resize(0); }) into.resize(items.size());
+      if (items.size() != into.size()) throw Mismatch{fmt::format("expected a list of {}", into.size())};
+      for (std::size_t index = 0; index < items.size(); ++index)
+        read_within(index, items[index], into[index], as);
+    }
+  }
+
+  template <class Item>
+  static void insert_all(const json::value& from, auto& into, As as) {
+    std::vector<Item> items;
+    store(from, items, as);
+    into.insert(items.begin(), items.end());
   }
 
   /// An unknown key is passed over: a later release may add keys to format 1.
@@ -158,6 +186,13 @@ void require_known_format(std::int64_t format) {
 }
 
 }  // namespace
+
+StoredTrace read_trace(std::string_view line) {
+  json::monotonic_resource memory;
+  StoredTrace trace;
+  JsonReader::read(parse_tree(line, memory), trace, As::plain);
+  return trace;
+}
 
 Results read_results(std::string_view text) {
   if (text.starts_with("\ufeff")) text.remove_prefix(3);

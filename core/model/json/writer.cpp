@@ -8,6 +8,7 @@
 #include <fmt/compile.h>
 #include <fmt/format.h>
 
+#include "core/base/percent.hpp"
 #include "core/base/text.hpp"
 #include "core/model/json/fields.hpp"
 #include "core/model/json/results_json.hpp"
@@ -21,7 +22,8 @@ using json_fields::As;
 /// Boost.JSON spells 41.2 as 4.12E1.
 class JsonWriter {
  public:
-  explicit JsonWriter(std::function<void(std::string_view)> sink) : sink_{std::move(sink)} {}
+  explicit JsonWriter(std::function<void(std::string_view)> sink, bool is_trace = false)
+      : sink_{std::move(sink)}, is_trace_{is_trace} {}
 
   void write_document(const auto& value) {
     write(value, As::plain);
@@ -40,6 +42,8 @@ class JsonWriter {
   }
 
   void write(bool value, As /*as*/) { put(value ? "true" : "false"); }
+
+  void write(std::int64_t value, As /*as*/) { fmt::format_to(fmt::appender(out_), FMT_COMPILE("{}"), value); }
 
   void write(int value, As as) {
     if (value == 0 && as == As::null_if_none) return put("null");
@@ -71,7 +75,7 @@ class JsonWriter {
 
   void write(const std::string& value, As as) {
     if (value.empty()) return put(as == As::null_if_none ? "null" : "\"\"");
-    const std::string text = valid_utf8(value);
+    const std::string text = as == As::bytes ? url_encoded(value) : valid_utf8(value);
     if (as == As::json && is_object(text)) return put(text);
     serializer_.reset(boost::json::string_view{text});
     std::array<char, 1024> buffer;
@@ -82,7 +86,7 @@ class JsonWriter {
     requires std::is_enum_v<Enum>
   void write(Enum value, As /*as*/) {
     put("\"");
-    put(name_of(value));
+    put(name_in(json_fields::names_of(value), value));
     put("\"");
   }
 
@@ -91,10 +95,19 @@ class JsonWriter {
     write(*value, as);
   }
 
+  template <class First, class Second>
+  void write(const std::pair<First, Second>& pair, As as) {
+    put("[");
+    write(pair.first, as);
+    put(",");
+    write(pair.second, as);
+    put("]");
+  }
+
   /// An object in a list gets a line of its own, so that a stored baseline diffs and greps well.
   template <std::ranges::range List>
   void write(const List& list, As as) {
-    const bool own_lines = json_fields::Described<const typename List::value_type>;
+    const bool own_lines = !is_trace_ && json_fields::Described<const typename List::value_type>;
     put("[");
     for (bool first = true; const auto& element : list) {
       if (!std::exchange(first, false)) put(",");
@@ -111,6 +124,7 @@ class JsonWriter {
     put("{");
     bool first = true;
     json_fields::fields(object, [&]<class T>(std::string_view key, const T& member, As as = As::plain) {
+      if (as == As::only_in_trace && !is_trace_) return;
       if constexpr (json_fields::Nullable<T> || std::same_as<T, bool>) {
         if (as == As::if_present && !member) return;
       } else if constexpr (std::ranges::range<T>) {
@@ -130,6 +144,7 @@ class JsonWriter {
   }
 
   std::function<void(std::string_view)> sink_;
+  bool is_trace_;
   fmt::memory_buffer out_;
   boost::json::serializer serializer_;
 };
@@ -143,6 +158,12 @@ void stream_json(const Results& results, const std::function<void(std::string_vi
 std::string render_json(const Results& results) {
   std::string text;
   stream_json(results, [&](std::string_view piece) { text += piece; });
+  return text;
+}
+
+std::string render_trace(const StoredTrace& trace) {
+  std::string text;
+  JsonWriter{[&](std::string_view piece) { text += piece; }, true}.write_document(trace);
   return text;
 }
 

@@ -7,21 +7,21 @@
 namespace brownout {
 namespace {
 
-struct UsualItems {
+struct ReferenceItems {
   std::unordered_set<std::uint64_t> all;
   bool has_list = false;
   bool repeats = false;  ///< as the messages of a conversation do
 };
 
-std::unordered_map<std::uint64_t, UsualItems> usual_items(const CallWork& work) {
-  std::unordered_map<std::uint64_t, UsualItems> by_target;
-  for (const Chain* chain : work.usual_runs[0]->chains_in_call[work.number]) {
+std::unordered_map<std::uint64_t, ReferenceItems> reference_items(const CallWork& work) {
+  std::unordered_map<std::uint64_t, ReferenceItems> by_target;
+  for (const Chain* chain : work.reference_runs[0]->chains_in_call[work.number]) {
     const ExchangeDetail& request = chain->last().detail;
     if (request.request.items.empty() || !chain->answered) continue;
-    UsualItems& usual = by_target[request.identity.target];
-    usual.has_list = usual.has_list || request.request.items.size() > 1;
+    ReferenceItems& in_reference = by_target[request.identity.target];
+    in_reference.has_list = in_reference.has_list || request.request.items.size() > 1;
     for (const auto item : request.request.items)
-      usual.repeats = !usual.all.insert(item).second || usual.repeats;
+      in_reference.repeats = !in_reference.all.insert(item).second || in_reference.repeats;
   }
   return by_target;
 }
@@ -30,8 +30,9 @@ std::unordered_map<std::uint64_t, UsualItems> usual_items(const CallWork& work) 
 
 Batches::Batches(const CallWork& work) {
   if (!work.is_comparable()) return;
-  for (const auto& [target, usual] : usual_items(work)) {
-    if (usual.has_list && !usual.repeats) by_target_[target].usual_items = usual.all.size();
+  for (const auto& [target, in_reference] : reference_items(work)) {
+    if (in_reference.has_list && !in_reference.repeats)
+      by_target_[target].reference_items = in_reference.all.size();
   }
   for (const Operation& operation : work.operations) {
     // A reply that was replayed for a key says nothing of the items that came with it.
@@ -58,7 +59,7 @@ bool Batches::was_delivered(const Exchange& request) const {
 
 bool Batches::is_complete(const Exchange& request) const {
   const auto stream = by_target_.find(request.detail.identity.target);
-  return stream != by_target_.end() && stream->second.delivered.size() == stream->second.usual_items;
+  return stream != by_target_.end() && stream->second.delivered.size() == stream->second.reference_items;
 }
 
 bool is_part_of(const Exchange& later, const Exchange& earlier) {

@@ -27,7 +27,7 @@ class Batches {
 
  private:
   struct Stream {
-    std::size_t usual_items = 0;
+    std::size_t reference_items = 0;
     std::unordered_set<std::uint64_t> delivered;
   };
   void deliver(const Exchange& request);

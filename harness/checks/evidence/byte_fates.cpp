@@ -46,12 +46,14 @@ ByUpstream got_through(const RunEvidence& run, int call) {
 
 /// Whether the reference sends this server a kind of write of which this call got none through. With more
 /// calls, another may have made it.
-bool lacks_usual_write(const CallWork& work, std::string_view upstream, const GotThrough& got) {
+bool lacks_reference_write(const CallWork& work, std::string_view upstream, const GotThrough& got) {
   if (!work.is_comparable() || work.run.run.calls.size() > 1) return false;
   bool lacks = false;
-  each_byte_exchange(*work.usual_runs[0], work.number, [&](const Exchange& usual, const SentBytes& sent) {
-    lacks = lacks || (usual.upstream == upstream && sent.must_last() && !got.reached.contains(usual.method));
-  });
+  each_byte_exchange(*work.reference_runs[0], work.number,
+                     [&](const Exchange& in_reference, const SentBytes& sent) {
+                       lacks = lacks || (in_reference.upstream == upstream && sent.must_last() &&
+                                         !got.reached.contains(in_reference.method));
+                     });
   return lacks;
 }
 
@@ -66,7 +68,7 @@ bool was_made_good(const Exchange& lost, int place, GotThrough& got) {
 }
 
 const Exchange* last_failure_of(const Operation& operation) {
-  if (operation.hidden()) return operation.request;
+  if (operation.met_only_refusals()) return operation.request;
   const auto attempts = operation.chains.back()->attempts | std::views::reverse;
   const auto found = std::ranges::find_if(attempts, &Exchange::failed);
   return found == attempts.end() ? nullptr : *found;
@@ -75,11 +77,11 @@ const Exchange* last_failure_of(const Operation& operation) {
 Fate fate_of_bytes(const CallWork& work, const Operation& operation, const Exchange& lost, GotThrough& got,
                    bool lacks_write) {
   const SentBytes& sent = *lost.detail.sent;
-  if (sent.purpose == Purpose::housekeeping || (lost.fault.empty() && !operation.hidden()))
+  if (sent.purpose == Purpose::housekeeping || (lost.fault.empty() && !operation.met_only_refusals()))
     return Fate::needless;
-  const int place = operation.hidden() ? 0 : lost.id;
+  const int place = operation.met_only_refusals() ? 0 : lost.id;
   const bool went_on = got.answer_to_work > place;
-  const bool reached = !operation.hidden() &&
+  const bool reached = !operation.met_only_refusals() &&
                        std::ranges::any_of(operation.chains.back()->attempts, [](const Exchange* attempt) {
                          return attempt->failed && attempt->detail.sent->reached_server;
                        });
@@ -99,7 +101,7 @@ void settle_fates_of_bytes(CallWork& work, const Routes& routes) {
   for (const Operation& operation : work.operations) {
     const std::string& upstream = operation.request->upstream;
     if (operation.request->detail.sent && !lacks_write.contains(upstream))
-      lacks_write[upstream] = lacks_usual_write(work, upstream, got[upstream]);
+      lacks_write[upstream] = lacks_reference_write(work, upstream, got[upstream]);
   }
   for (Operation& operation : work.operations) {
     const Exchange& request = *operation.request;

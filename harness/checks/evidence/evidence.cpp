@@ -4,29 +4,30 @@
 
 namespace brownout {
 
-Evidence::Evidence(const History& observed, const Expectations& expected)
+Evidence::Evidence(const History& observed, const Expectations& expected, Duration slack)
     : history(observed),
       expect(expected),
       reference(observed.learnt.reference.get()),
-      allowance(observed.allowance),
+      allowance(observed.allowance + slack),
       routes(observed.routes) {
   runs.reserve(history.runs.size());
   for (const auto& run : history.runs) runs.emplace_back(run, static_cast<int>(runs.size()) + 1, allowance);
-  std::array<const RunEvidence*, 2> usual{};
-  usual_runs_.reserve(usual.size());
-  for (std::size_t i = 0; reference && i < usual.size(); ++i)
-    usual.at(i) = &usual_runs_.emplace_back(reference->runs.at(i), 0, allowance);
+  std::array<const RunEvidence*, 2> in_reference{};
+  reference_runs_.reserve(in_reference.size());
+  for (std::size_t i = 0; reference && i < in_reference.size(); ++i)
+    in_reference.at(i) = &reference_runs_.emplace_back(reference->runs.at(i), 0, allowance);
   for (const auto& run : runs) {
     for (int number = 0; number <= std::ssize(run.run.calls); ++number)
-      build_operations(work.emplace_back(CallWork{run, run.call(number), number, reference, usual}), routes,
-                       history.learnt);
+      build_operations(work.emplace_back(CallWork{run, run.call(number), number, reference, in_reference,
+                                                  history.learnt.reference_is_on_doubt}),
+                       routes, history.learnt);
   }
 }
 
-bool Evidence::undo_obscured(const RunEvidence& run, const Effect& effect) const {
+bool Evidence::refusal_may_hide_undo(const RunEvidence& run, const Effect& effect) const {
   const Call* call = run.call(run.commit_of(effect).call);
   return std::ranges::any_of(routes.undos_of(effect.route), [&](std::string_view undo) {
-    return run.unreachable(undo.substr(0, undo.find('.')), effect.commit,
+    return run.met_refusal(undo.substr(0, undo.find('.')), effect.commit,
                            call ? call->end : run.run.duration);
   });
 }

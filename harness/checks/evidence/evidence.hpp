@@ -10,12 +10,13 @@ namespace brownout {
 /// A history and its expectations, worked through once for all the checks.
 class Evidence {
  public:
-  Evidence(const History& observed, const Expectations& expected);
+  /// With `slack`, times may be off by that much more than the history's allowance.
+  Evidence(const History& observed, const Expectations& expected, Duration slack = {});
   Evidence(const Evidence&) = delete;
   Evidence& operator=(const Evidence&) = delete;
 
   /// Whether a refusal may have hidden an undo of this effect.
-  bool undo_obscured(const RunEvidence& run, const Effect& effect) const;
+  bool refusal_may_hide_undo(const RunEvidence& run, const Effect& effect) const;
   /// Not undone, and not one that the server discards because the client never learnt of it.
   bool is_live(const Operation& operation, const Effect& effect) const;
 
@@ -28,7 +29,7 @@ class Evidence {
   std::vector<CallWork> work;  ///< of each call of each run
 
  private:
-  std::vector<RunEvidence> usual_runs_;
+  std::vector<RunEvidence> reference_runs_;
 };
 
 /// Whether undos were sent for it, and a fault met each of them.

@@ -12,7 +12,7 @@ ItemCounts::ItemCounts(const CallWork& work) {
   std::ranges::sort(batches, {}, &Exchange::id);
   for (const Exchange* batch : batches) add(*batch);
   if (batches.empty() || !work.is_comparable()) return;
-  for (const Effect* effect : work.usual_runs[0]->effects_in_call[work.number])
+  for (const Effect* effect : work.reference_runs[0]->effects_in_call[work.number])
     ++usual_[{effect->route, effect->item}];
 }
 
@@ -48,7 +48,8 @@ std::size_t ItemCounts::lost_place(const Exchange& batch) const {
 
 void settle_fates_of_items(CallWork& work, const Routes& routes) {
   const auto met_failure = [](const Operation& operation) {
-    return !operation.hidden() && operation.request->failed && !operation.request->detail.items.empty();
+    return !operation.met_only_refusals() && operation.request->failed &&
+           !operation.request->detail.items.empty();
   };
   if (std::ranges::none_of(work.operations, met_failure)) return;
   const ItemCounts counts(work);

@@ -59,15 +59,15 @@ void add_hidden_operations(CallWork& work) {
     ++seen[operation.identity().target];
   }
   std::vector<Operation> hidden;
-  for (const Chain* usual : work.usual_runs[0]->chains_in_call[work.number]) {
-    const RequestIdentity& identity = usual->first().detail.identity;
-    const auto is_short = [&](std::uint64_t id) { return seen[id] < work.usual(id)->done; };
-    if (!work.met_refusal(usual->first().upstream) || !is_short(identity.content) ||
+  for (const Chain* in_reference : work.reference_runs[0]->chains_in_call[work.number]) {
+    const RequestIdentity& identity = in_reference->first().detail.identity;
+    const auto is_short = [&](std::uint64_t id) { return seen[id] < work.counts_of(id)->done; };
+    if (!work.met_refusal(in_reference->first().upstream) || !is_short(identity.content) ||
         !is_short(identity.target))
       continue;
     ++seen[identity.content];
     ++seen[identity.target];
-    hidden.push_back({.request = &usual->first()});
+    hidden.push_back({.request = &in_reference->first()});
   }
   work.operations.insert(work.operations.begin(), hidden.begin(), hidden.end());
 }
@@ -77,10 +77,10 @@ class DoneSoFar {
  public:
   explicit DoneSoFar(const CallWork& work) : work_(work) {
     for (const Operation& operation : work.operations) {
-      if (operation.fate == Fate::missing || operation.hidden()) continue;
+      if (operation.fate == Fate::missing || operation.met_only_refusals()) continue;
       ++done_[operation.identity().content];
       ++done_[operation.identity().target];
-      if (!work.usual(operation.identity().content)) ++unusual_[operation.identity().target];
+      if (!work.counts_of(operation.identity().content)) ++unusual_[operation.identity().target];
       const Twin twin{operation.chains.back()->end(), &operation.last()};
       Twin& latest = twins_[operation.request->request];
       if (!latest.last || twin.end >= latest.end) latest = twin;
@@ -91,17 +91,17 @@ class DoneSoFar {
     if (!work_.reference) return has_answered_twin(operation);
 
     const RequestIdentity& identity = operation.identity();
-    const UsualCounts* usual = work_.usual(identity.content);
+    const ReferenceCounts* in_reference = work_.counts_of(identity.content);
     // The loser of a race, or a watch, is left unanswered even when nothing goes wrong.
-    if (usual && usual->done == 0 && operation.last().ending != Ending::replied) return true;
+    if (in_reference && in_reference->done == 0 && operation.last().ending != Ending::replied) return true;
     // Items that are stamped anew for each request can only be counted.
     if (work_.batches.is_batch(*operation.request))
       return work_.batches.was_delivered(*operation.request) || work_.batches.is_complete(*operation.request);
-    if (usual)
+    if (in_reference)
       return is_enough(identity.content) ||
              (is_enough(identity.target) && unusual_.contains(identity.target));
 
-    if (work_.usual(identity.target)) return is_enough(identity.target);
+    if (work_.counts_of(identity.target)) return is_enough(identity.target);
     return (after_failure && !work_.reference->targets.contains(identity.target)) ||
            has_answered_twin(operation);
   }
@@ -113,7 +113,7 @@ class DoneSoFar {
   };
 
   bool is_enough(std::uint64_t identity) const {
-    return done_.contains(identity) && done_.at(identity) >= work_.usual(identity)->done;
+    return done_.contains(identity) && done_.at(identity) >= work_.counts_of(identity)->done;
   }
 
   /// A hedge can be the one that is given up, or arrive just after the first attempt was answered.
@@ -133,7 +133,7 @@ class DoneSoFar {
 
 bool is_open(const Operation& operation) { return operation.fate == Fate::missing; }
 
-void excuse_needless(CallWork& work, const Routes& routes, const Learnt& learnt) {
+void mark_not_required(CallWork& work, const Routes& routes, const Learnt& learnt) {
   const DoneSoFar done(work);
   bool after_failure = false;
   for (Operation& operation : work.operations) {
@@ -143,31 +143,30 @@ void excuse_needless(CallWork& work, const Routes& routes, const Learnt& learnt)
       operation.fate = Fate::needless;
     if (is_open(operation) && found_nothing(operation) && learnt.tells_not_found_apart)
       operation.fate = Fate::absent;
-    after_failure = after_failure || operation.hidden() || operation.request->failed;
+    after_failure = after_failure || operation.met_only_refusals() || operation.request->failed;
   }
 }
 
 }  // namespace
 
 bool CallWork::is_comparable() const {
-  return call && reference && std::ranges::all_of(usual_runs, [&](const RunEvidence* usual_run) {
-           return usual_run->call(number) && usual_run->call(number)->outcome == Outcome::success;
+  return call && reference && std::ranges::all_of(reference_runs, [&](const RunEvidence* reference_run) {
+           return reference_run->call(number) && reference_run->call(number)->outcome == Outcome::success;
          });
 }
 
 bool CallWork::compares_state() const {
   const auto can_be_compared = [](const RunEvidence* one) { return one->all_succeeded && one->run.observed; };
-  return reference && can_be_compared(&run) && std::ranges::all_of(usual_runs, can_be_compared);
+  return reference && can_be_compared(&run) && std::ranges::all_of(reference_runs, can_be_compared);
 }
 
 bool CallWork::met_refusal(std::string_view upstream) const {
-  return call && run.unreachable(upstream, call->start, call->end);
+  return call && run.met_refusal(upstream, call->start, call->end);
 }
 
 bool found_nothing(const Operation& operation) {
   const Exchange& last = operation.last();
-  const bool may_read = last.grpc ? last.detail.request.intent != Intent::creates : !is_write(last.method);
-  return !operation.hidden() && may_read && is_not_found(last.status);
+  return !operation.met_only_refusals() && last.may_read() && is_not_found(last.status);
 }
 
 void build_operations(CallWork& work, const Routes& routes, const Learnt& learnt) {
@@ -176,7 +175,7 @@ void build_operations(CallWork& work, const Routes& routes, const Learnt& learnt
   const bool may_hide = work.is_comparable() && !work.run.run.windows.empty();
   if (may_hide) add_hidden_operations(work);
   link_declared_stand_ins(work, routes);
-  if (std::ranges::any_of(work.operations, is_open)) excuse_needless(work, routes, learnt);
+  if (std::ranges::any_of(work.operations, is_open)) mark_not_required(work, routes, learnt);
   settle_fates_of_bytes(work, routes);
   settle_fates_of_items(work, routes);
   for (Operation& operation : work.operations) {

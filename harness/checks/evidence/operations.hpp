@@ -32,10 +32,10 @@ struct Operation {
   const Operation* stand_in = nullptr;  ///< what did its work, or may have. Also set if it was done as well
   bool is_stand_in = false;
 
-  bool hidden() const { return chains.empty(); }
-  const Exchange& last() const { return hidden() ? *request : chains.back()->last(); }
+  bool met_only_refusals() const { return chains.empty(); }
+  const Exchange& last() const { return met_only_refusals() ? *request : chains.back()->last(); }
   const RequestIdentity& identity() const { return request->detail.identity; }
-  std::vector<int> ids() const { return hidden() ? std::vector<int>{} : chains.back()->ids(); }
+  std::vector<int> ids() const { return met_only_refusals() ? std::vector<int>{} : chains.back()->ids(); }
 };
 
 /// The operations of one call. Number 0 has the requests that belong to no call.
@@ -45,15 +45,16 @@ struct CallWork {
   int number = 0;
   const Reference* reference = nullptr;
   /// That call in each run of the reference, if there is one.
-  std::array<const RunEvidence*, 2> usual_runs{};
+  std::array<const RunEvidence*, 2> reference_runs{};
+  bool reference_is_on_doubt = false;
   std::vector<Operation> operations;
   Batches batches;
   bool wants_derived_numbers = false;  ///< a fate depends on which numbers in the output come from replies
 
   bool ended_in(Outcome outcome) const { return call && call->outcome == outcome; }
   /// Null without a reference, and where that made no such request.
-  const UsualCounts* usual(std::uint64_t identity) const {
-    return reference ? reference->usual(number, identity) : nullptr;
+  const ReferenceCounts* counts_of(std::uint64_t identity) const {
+    return reference ? reference->counts_of(number, identity) : nullptr;
   }
   /// Whether the reference shows what this call does when it succeeds.
   bool is_comparable() const;

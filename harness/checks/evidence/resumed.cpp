@@ -7,7 +7,8 @@ namespace brownout {
 std::optional<std::uint64_t> skipped_byte(const CallWork& work, const Operation& operation) {
   constexpr int partial_content = 206;
   const Exchange& cut = *operation.request;
-  if (operation.hidden() || cut.symptom != Symptom::cut_body || operation.last().status != partial_content)
+  if (operation.met_only_refusals() || cut.symptom != Symptom::cut_body ||
+      operation.last().status != partial_content)
     return std::nullopt;
   // Parts may be fetched side by side, and then each can look like the retry of another.
   std::vector<BodySpan> spans;

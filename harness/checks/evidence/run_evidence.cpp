@@ -67,7 +67,7 @@ void find_gaps(Chain& chain, int attempts_before, Duration allowance) {
     chain.gaps.push_back(gap);
     if (!gap.hinted) ++sure_waits;
     // After a pushback, gRPC starts its backoff again.
-    if (gap.hinted && gap.before->grpc) sure_waits = 0;
+    if (gap.hinted && gap.before->hint_sets_wait()) sure_waits = 0;
   }
 }
 
@@ -109,7 +109,7 @@ RunEvidence::RunEvidence(const Run& observed, int run_number, Duration allowance
     const bool named = !first.ref.empty() || !first.key.empty();
     chain.certain =
         !run.calls_mixed || first.call != 0 || named || unattributed[first.detail.identity.content] == 1;
-    chain.obscured = unreachable(first.upstream, own ? own->start : Duration::zero(), chain.last().start);
+    chain.met_refusal = met_refusal(first.upstream, own ? own->start : Duration::zero(), chain.last().start);
     int unkeyed = 0;
     int& before = first.key.empty() ? unkeyed : attempts_with_key[{first.request, first.key}];
     find_gaps(chain, before, allowance);
@@ -130,7 +130,7 @@ const std::vector<const Exchange*>& RunEvidence::undos_of(const Effect& effect) 
   return undos_[&effect - run.effects.data()];
 }
 
-bool RunEvidence::unreachable(std::string_view upstream, Duration from, Duration until) const {
+bool RunEvidence::met_refusal(std::string_view upstream, Duration from, Duration until) const {
   return std::ranges::any_of(run.windows, [&](const FaultWindow& window) {
     return window.hides_attempts && window.upstream == upstream && window.from <= until &&
            window.until >= from;

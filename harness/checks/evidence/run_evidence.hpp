@@ -27,11 +27,11 @@ struct Gap {
 struct Chain {
   std::vector<const Exchange*> attempts;
   std::vector<Gap> gaps;
-  int own_attempts = 0;    ///< the most in a row, without corrections and the HTTP stack's repeats
-  bool answered = false;   ///< an attempt got a good reply
-  bool ambiguous = false;  ///< equal requests were shared out between it and others by the kindest reading
-  bool certain = true;     ///< it is not one of several equal requests from calls that cannot be told apart
-  bool obscured = false;   ///< a refusal may have hidden some of its attempts
+  int own_attempts = 0;      ///< the most in a row, without corrections and the HTTP stack's repeats
+  bool answered = false;     ///< an attempt got a good reply
+  bool ambiguous = false;    ///< equal requests were shared out between it and others by the kindest reading
+  bool certain = true;       ///< it is not one of several equal requests from calls that cannot be told apart
+  bool met_refusal = false;  ///< a refusal may have hidden some of its attempts
 
   const Exchange& first() const { return *attempts.front(); }
   const Exchange& last() const { return *attempts.back(); }
@@ -58,7 +58,7 @@ class RunEvidence {
   /// The exchanges that were aimed at undoing it.
   const std::vector<const Exchange*>& undos_of(const Effect& effect) const;
   /// Whether the upstream turned connections away at any time in this stretch.
-  bool unreachable(std::string_view upstream, Duration from, Duration until) const;
+  bool met_refusal(std::string_view upstream, Duration from, Duration until) const;
 
   const Run& run;
   int number;

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "harness/checks/result/usual_output.hpp"
+#include "harness/checks/result/reference_output.hpp"
 
 namespace brownout {
 namespace {
@@ -77,7 +77,7 @@ void mark_fallbacks_that_went_first(const CallWork& work, const ByRoute& by_rout
     if (primaries.empty() || std::ranges::any_of(primaries, was_asked)) continue;
     for (Operation* operation : operations)
       operation->is_stand_in =
-          operation->is_stand_in || (is_done(operation) && !work.usual(operation->identity().target));
+          operation->is_stand_in || (is_done(operation) && !work.counts_of(operation->identity().target));
   }
 }
 
@@ -89,46 +89,47 @@ void mark_possible_retries(CallWork& work) {
       operation.fate = Fate::unsure;
       operation.stand_in = later->second;
     }
-    if (operation.fate != Fate::missing) done_later[operation.request->detail.may_continue] = &operation;
+    if (operation.fate != Fate::missing) done_later[operation.request->detail.possible_retry_of] = &operation;
   }
 }
 
 class UndeclaredStandIns {
  public:
   explicit UndeclaredStandIns(const CallWork& work)
-      : usual_(work.usual_runs, work.number),
+      : usual_(work.reference_runs, work.number),
         printed_(usual_.read(work.call->printed.text.value_or(""))),
-        result_is_usual_(!usual_.missing_value(printed_, {}) && !usual_.lacks_a_line_of_data(printed_)),
+        result_as_in_reference_(!usual_.missing_value(printed_, {}) &&
+                                !usual_.lacks_a_line_of_data(printed_)),
         text_(work.call->printed.text.value_or("")) {
-    for (const Chain* chain : work.usual_runs[0]->chains_in_call[work.number])
-      usual_replies_[chain->first().detail.identity.content] = &chain->last();
+    for (const Chain* chain : work.reference_runs[0]->chains_in_call[work.number])
+      reference_replies_[chain->first().detail.identity.content] = &chain->last();
   }
 
   Fate fate_of(const Operation& failed, const Operation& other) const {
-    const auto usual = usual_replies_.find(failed.identity().content);
-    if (usual == usual_replies_.end()) return Fate::missing;
-    const bool writes = usual->second->effect != 0;
+    const auto in_reference = reference_replies_.find(failed.identity().content);
+    if (in_reference == reference_replies_.end()) return Fate::missing;
+    const bool writes = in_reference->second->effect != 0;
     if (writes != !other.effects.empty()) return Fate::missing;
     const bool is_mirror =
         failed.request->method == other.request->method && subject_of(failed) == subject_of(other);
     if (writes) return is_mirror ? Fate::stood_in : Fate::missing;
-    const ReplyValues wanted = values_in(*usual->second);
+    const ReplyValues wanted = values_in(*in_reference->second);
     const ReplyValues given = values_in(other.last());
     const auto is_given = [&](const auto& value) { return given.contains(value.first); };
     const auto is_shown = [&](const auto& value) { return text_.find(value.second) != std::string::npos; };
     const bool shows_it =
         std::ranges::any_of(wanted, [&](const auto& value) { return is_given(value) && is_shown(value); });
-    if (result_is_usual_ && (shows_it || (is_mirror && std::ranges::all_of(wanted, is_given))))
+    if (result_as_in_reference_ && (shows_it || (is_mirror && std::ranges::all_of(wanted, is_given))))
       return Fate::stood_in;
     return is_mirror || std::ranges::any_of(given, is_shown) ? Fate::unsure : Fate::missing;
   }
 
  private:
-  UsualOutput usual_;
+  ReferenceOutput usual_;
   OutputLines printed_;
-  bool result_is_usual_;
+  bool result_as_in_reference_;
   std::string text_;
-  std::unordered_map<std::uint64_t, const Exchange*> usual_replies_;
+  std::unordered_map<std::uint64_t, const Exchange*> reference_replies_;
 };
 
 }  // namespace
@@ -158,7 +159,7 @@ void link_undeclared_stand_ins(CallWork& work) {
   if (!work.is_comparable()) return;
   std::vector<Operation*> unusual;
   for (Operation& operation : work.operations) {
-    if (operation.answered && !operation.is_stand_in && !work.usual(operation.identity().target))
+    if (operation.answered && !operation.is_stand_in && !work.counts_of(operation.identity().target))
       unusual.push_back(&operation);
   }
   if (unusual.empty()) return;
@@ -168,8 +169,9 @@ void link_undeclared_stand_ins(CallWork& work) {
   std::size_t next = 0;
   for (Operation& failed : work.operations) {
     if (failed.fate != Fate::missing) continue;
-    while (next < unusual.size() && (unusual[next]->is_stand_in ||
-                                     (!failed.hidden() && unusual[next]->last().id < failed.request->id)))
+    while (next < unusual.size() &&
+           (unusual[next]->is_stand_in ||
+            (!failed.met_only_refusals() && unusual[next]->last().id < failed.request->id)))
       ++next;
     for (Operation* other : std::span(unusual).subspan(next, std::min(most_tried, unusual.size() - next))) {
       const Fate fate = other->is_stand_in ? Fate::missing : judge.fate_of(failed, *other);

@@ -218,7 +218,7 @@ void judge_breakers_in(const Evidence& evidence, const RunEvidence& run, Tally& 
                     "route a `ref`, or declare retry = { attempts = 1 }"},
                    run.number},
                   policy.declared);
-    } else if (run.unreachable(any.upstream, {}, forever)) {
+    } else if (run.met_refusal(any.upstream, {}, forever)) {
       tally.doubt(attempts_are_hidden(run, "breaker"), policy.declared);
     } else {
       // A service that is started again has a new breaker.

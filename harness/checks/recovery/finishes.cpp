@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/checks/check.hpp"
+#include "harness/checks/protocol_advice.hpp"
 
 namespace brownout {
 namespace {
@@ -33,7 +34,7 @@ void judge_finishes(const Evidence& evidence, Tally& tally) {
       seen.fix = {"catch the error, say what went wrong, and end the call as a failure."};
     } else if (call.ending == CallEnding::request_limit) {
       seen.message = {
-          "the call was stopped after a hundred times its usual requests, and a thousand at least",
+          "the call was stopped after a hundred times the requests of its reference, and a thousand at least",
           "it to give up"};
       seen.fix = {
           "bound every loop that repeats a request: retries, token renewals, redirects and restarts."};
@@ -51,12 +52,10 @@ void judge_finishes(const Evidence& evidence, Tally& tally) {
       const auto& chains = run.chains_in_call[number];
       if (std::ranges::none_of(chains, [&](const Chain* chain) { return chain->end() >= call.end; }))
         seen.fix = {"bound the number of attempts, and stop background work when the call has failed."};
-      const auto waits_without_deadline = [&](const Chain* chain) {
-        return chain->end() >= call.end && chain->last().grpc && !chain->last().grpc->deadline;
-      };
-      if (std::ranges::any_of(chains, waits_without_deadline))
-        seen.fix = {
-            "give every call a deadline, or set `timeout` in its service config: gRPC has none by default."};
+      for (const Chain* chain : chains) {
+        const Advice& own = advice_for(chain->last()).no_deadline;
+        if (own && chain->end() >= call.end && !chain->last().stated_deadline()) seen.fix = own;
+      }
     }
     tally.fail(std::move(seen));
   });

@@ -5,6 +5,7 @@
 #include "harness/checks/check.hpp"
 #include "harness/checks/evidence/item_fates.hpp"
 #include "harness/checks/evidence/resumed.hpp"
+#include "harness/checks/protocol_advice.hpp"
 #include "harness/checks/result/unread_body.hpp"
 
 namespace brownout {
@@ -15,13 +16,11 @@ Advice advice_for(const Operation& operation) {
     return {.program = "parse the whole reply, and fail or retry when it does not parse.",
             .skip_if = "the client rightly reads only the status"};
   const Exchange& last = operation.last();
-  if (last.path.starts_with("tools/call "))
-    return {.program =
-                "note a tool's error, `isError` included, and end as a failure or as degraded: a model's "
-                "last words do not say whether the work was done.",
-            .route = "If the agent can do without this tool, mark its route optional = true."};
-  if (last.grpc && (last.symptom == Symptom::soft_error || last.symptom == Symptom::cut_body))
-    return {"wait for the call's status, which follows its messages, and fail or retry unless it is OK."};
+  const ProtocolAdvice& own = advice_for(last);
+  if (own.ignored_failure) return own.ignored_failure;
+  if (own.ignored_error_in_reply &&
+      (last.symptom == Symptom::soft_error || last.symptom == Symptom::cut_body))
+    return own.ignored_error_in_reply;
   if (last.symptom == Symptom::soft_error)
     return {"look for the error in the body of a 200, and fail or retry when it is there."};
   if (last.symptom == Symptom::cut_body)
@@ -51,9 +50,9 @@ Violation false_claim(const CallWork& work, const Operation& operation) {
             operation.ids(),
             {"ask for the range that begins at the number of bytes that you have, since it counts from 0."}};
   }
-  const auto what = operation.hidden() ? "never got through: its upstream turned connections away"
-                                       : fmt::format("never got a good reply (the last was: {})",
-                                                     answer_of(operation.last()));
+  const auto what = operation.met_only_refusals() ? "never got through: its upstream turned connections away"
+                                                  : fmt::format("never got a good reply (the last was: {})",
+                                                                answer_of(operation.last()));
   return {{fmt::format("the call claimed success, but {} {}", describe(operation.last()), what),
            "failure or degraded"},
           work.run.number,
@@ -114,7 +113,7 @@ void judge_claim(const Evidence& evidence, const CallWork& work, Tally& tally) {
   if (work.wants_derived_numbers) tally.ask(Question::derived_numbers);
   std::set<std::string_view> blamed;
   for (const Operation& operation : work.operations) {
-    if (operation.hidden() || operation.request->failed || !operation.answered) tally.judged();
+    if (operation.met_only_refusals() || operation.request->failed || !operation.answered) tally.judged();
     if (!claims || (operation.fate != Fate::missing && operation.fate != Fate::unsure)) continue;
     // Only a failure that nothing else could have made up for needs no reference.
     if (work.operations.size() > 1 || only_body_is_broken(operation)) tally.ask(Question::reference);

@@ -7,7 +7,7 @@
 #include "harness/checks/check.hpp"
 #include "harness/checks/result/observed_state.hpp"
 #include "harness/checks/result/received.hpp"
-#include "harness/checks/result/usual_output.hpp"
+#include "harness/checks/result/reference_output.hpp"
 
 namespace brownout {
 namespace {
@@ -17,8 +17,8 @@ struct EffectCounts {
   const Exchange* example = nullptr;
   int live = 0;
   int excused = 0;  ///< live ones that need not match, and missing ones that were made up for
-  std::array<int, 2> usual{};
-  bool usually_committed = false;
+  std::array<int, 2> in_reference{};
+  bool committed_in_reference = false;
   bool may_vary = false;
   bool has_one_target = true;
 };
@@ -28,19 +28,20 @@ std::map<std::uint64_t, EffectCounts> count_effects(const Evidence& evidence, co
   const auto counts_for = [&](const Exchange& write) -> EffectCounts& {
     const RouteFacts& route = evidence.routes[write.route];
     EffectCounts& counts = all[route.guessed ? write.detail.identity.target : digest(write.route)];
-    const UsualCounts* usual = work.usual(write.detail.identity.content);
-    counts.may_vary = counts.may_vary || route.optional || (usual && usual->pace > Duration::zero()) ||
-                      (route.guessed && !work.usual(write.detail.identity.target));
+    const ReferenceCounts* in_reference = work.counts_of(write.detail.identity.content);
+    counts.may_vary = counts.may_vary || route.optional ||
+                      (in_reference && in_reference->pace > Duration::zero()) ||
+                      (route.guessed && !work.counts_of(write.detail.identity.target));
     if (!counts.example) counts.example = &write;
     counts.has_one_target =
         counts.has_one_target && write.detail.identity.target == counts.example->detail.identity.target;
     return counts;
   };
-  for (std::size_t i = 0; i < work.usual_runs.size(); ++i) {
-    for (const Effect* effect : work.usual_runs.at(i)->effects_in_call[work.number]) {
-      EffectCounts& counts = counts_for(work.usual_runs.at(i)->commit_of(*effect));
-      counts.usually_committed = true;
-      counts.usual.at(i) += effect->undone_by == 0 ? 1 : 0;
+  for (std::size_t i = 0; i < work.reference_runs.size(); ++i) {
+    for (const Effect* effect : work.reference_runs.at(i)->effects_in_call[work.number]) {
+      EffectCounts& counts = counts_for(work.reference_runs.at(i)->commit_of(*effect));
+      counts.committed_in_reference = true;
+      counts.in_reference.at(i) += effect->undone_by == 0 ? 1 : 0;
     }
   }
   for (const Operation& operation : work.operations) {
@@ -50,7 +51,7 @@ std::map<std::uint64_t, EffectCounts> count_effects(const Evidence& evidence, co
       EffectCounts& counts = counts_for(work.run.commit_of(*effect));
       live = ++counts.live;
       if (operation.is_stand_in || undo_always_failed(work.run, *effect) ||
-          evidence.undo_obscured(work.run, *effect))
+          evidence.refusal_may_hide_undo(work.run, *effect))
         ++counts.excused;
     }
     const bool made_up_for = operation.stand_in || (operation.fate == Fate::done && !operation.answered &&
@@ -71,10 +72,10 @@ std::optional<CheckMessage> other_number_of_effects(const Evidence& evidence, co
     return operation.is_stand_in && !operation.effects.empty();
   });
   for (const auto& [key, counts] : count_effects(evidence, work)) {
-    const auto [least, most] = std::ranges::minmax(counts.usual);
+    const auto [least, most] = std::ranges::minmax(counts.in_reference);
     // A service may catch up, in one call, with what it does in another.
-    const bool of_another_call =
-        !counts.usually_committed && work.reference->targets.contains(counts.example->detail.identity.target);
+    const bool of_another_call = !counts.committed_in_reference &&
+                                 work.reference->targets.contains(counts.example->detail.identity.target);
     const bool too_few = counts.live + counts.excused < least && !handed_over;
     const bool too_many = counts.live - counts.excused > most && !of_another_call;
     if (counts.may_vary || (!too_few && !too_many) || was_only_regrouped(work, counts)) continue;
@@ -91,7 +92,8 @@ const Exchange* write_with_other_data(const Evidence& evidence, const CallWork& 
   for (const Operation& operation : work.operations) {
     for (const Effect* effect : operation.effects) {
       const Exchange& write = work.run.commit_of(*effect);
-      const bool is_changed = work.usual(write.detail.identity.target) && !work.usual(write.payload_digest);
+      const bool is_changed =
+          work.counts_of(write.detail.identity.target) && !work.counts_of(write.payload_digest);
       if (!is_changed || !effect->item.empty() || !evidence.is_live(operation, *effect) ||
           evidence.routes[write.route].optional)
         continue;
@@ -100,7 +102,7 @@ const Exchange* write_with_other_data(const Evidence& evidence, const CallWork& 
                           write.body_bytes < first.body_bytes &&
                           !(is_part_of(write, first) && work.batches.is_complete(write));
       if (shrank || (received.got_a_reply_twice && !received.other_data && write.chain == first.chain &&
-                     !work.usual(operation.identity().content)))
+                     !work.counts_of(operation.identity().content)))
         return &write;
     }
   }
@@ -108,14 +110,14 @@ const Exchange* write_with_other_data(const Evidence& evidence, const CallWork& 
 }
 
 std::optional<CheckMessage> other_output(const CallWork& work, const Received& received, Tally& tally) {
-  const UsualOutput usual(work.usual_runs, work.number);
-  const OutputLines printed = usual.read(*work.call->printed.text);
+  const ReferenceOutput in_reference(work.reference_runs, work.number);
+  const OutputLines printed = in_reference.read(*work.call->printed.text);
   const auto about = [](std::string_view what, std::string_view value) {
     return CheckMessage{
         fmt::format(R"(the call claimed success, but its output {} "{}")", what, clip(value, 60)),
         "the data that it prints with no fault"};
   };
-  const auto missing = usual.missing_value(printed, received.excused);
+  const auto missing = in_reference.missing_value(printed, received.excused);
   // What a program had not flushed dies with it.
   if (missing && work.call->crashes > 0) {
     tally.doubt({{about("lacks", *missing).seen +
@@ -127,14 +129,15 @@ std::optional<CheckMessage> other_output(const CallWork& work, const Received& r
   if (missing) return about("lacks", *missing);
   // Each time that it is run, a program prints its own part, and perhaps the earlier ones again.
   if (work.call->reruns > 0 || work.call->crashes > 0) return std::nullopt;
-  if (const auto value = usual.repeated_value(printed, received.repeated)) return about("repeats", *value);
+  if (const auto value = in_reference.repeated_value(printed, received.repeated))
+    return about("repeats", *value);
   if (!received.got_a_reply_twice || received.other_data) return std::nullopt;
-  for (const auto& number : usual.changed_numbers(printed)) {
+  for (const auto& number : in_reference.changed_numbers(printed)) {
     if (!printed.numbers.contains(number.place)) continue;
     tally.ask(Question::derived_numbers);
     const auto& derived = work.reference->derived_numbers;
     if (derived && derived->contains(number.place))
-      return about("has another number in place of", number.usual);
+      return about("has another number in place of", number.in_reference);
   }
   return std::nullopt;
 }
@@ -152,7 +155,7 @@ void judge_result(const Evidence& evidence, const CallWork& work, Tally& tally) 
   if (const Exchange* write = difference ? nullptr : write_with_other_data(evidence, work, received))
     difference = {fmt::format("the call claimed success, but {} wrote other data", describe(*write)),
                   "what it writes with no fault"};
-  const bool is_kept = work.call->printed.text && work.usual_runs[0]->call(work.number)->printed.text;
+  const bool is_kept = work.call->printed.text && work.reference_runs[0]->call(work.number)->printed.text;
   if (!difference && is_kept) difference = other_output(work, received, tally);
   const auto failure = first_failure(work);
   const bool redirected = !failure.empty() && work.run.exchange(failure.back()).status / 100 == 3;
@@ -195,8 +198,8 @@ void judge_state(const Evidence& evidence, std::span<const CallWork> calls, Tall
   if (std::ranges::any_of(calls, [&](const CallWork& work) { return may_leave_other_state(evidence, work); }))
     return;
   tally.judged();
-  const auto difference =
-      compare_state(*run.observed, {*any.usual_runs[0]->run.observed, *any.usual_runs[1]->run.observed});
+  const auto difference = compare_state(
+      *run.observed, {*any.reference_runs[0]->run.observed, *any.reference_runs[1]->run.observed});
   if (!difference) return;
   if (!difference->is_sure) return tally.doubt({{"`observe` " + difference->what}, any.run.number}, true);
   const auto struck =
@@ -243,7 +246,7 @@ const Check checks::same_result{
     .traits = {.about_call = true},
     .finds_omissions = true,
     .trusts_success = true,
-    .yields_its_id = true,
+
     .title = "A success has the same result as with no fault",
     .why =
         "Every request may have been answered in the end, and the result still have a part twice, or lack "

@@ -42,7 +42,7 @@ const Check checks::status{
     .id = "status",
     .dimension = Dimension::recovery,
     .traits = {.about_call = true},
-    .yields_its_id = true,
+
     .title = "The service tells its caller the right status",
     .why = "The caller decides by the status whether to try again, to give up, or to blame its own request.",
     .fix = {.program = "answer 502, 503 or 504 when an upstream fails, and a 4xx only when the request "

@@ -3,16 +3,10 @@
 #include <fmt/format.h>
 
 #include "harness/checks/check.hpp"
+#include "harness/checks/protocol_advice.hpp"
 
 namespace brownout {
 namespace {
-
-constexpr Advice grpc_permanent_fix{
-    .program =
-        "keep retryableStatusCodes, and any retry loop of your own, to UNAVAILABLE, RESOURCE_EXHAUSTED, "
-        "ABORTED and the like, and stop at a negative pushback.",
-    .scenario = "If this service means that code as a transient one, set permanent = false on its fault.",
-    .skip_if = "this service means that code as a transient one"};
 
 void judge_stops_on_permanent(const Evidence& evidence, Tally& tally) {
   each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
@@ -27,7 +21,7 @@ void judge_stops_on_permanent(const Evidence& evidence, Tally& tally) {
            run.number,
            chain.first().call,
            chain.ids(),
-           gap.before->grpc ? grpc_permanent_fix : Advice{}});
+           advice_for(*gap.before).retried_permanent_error});
     }
   });
   tally.conclude("no permanent error was retried", "no permanent error was injected");

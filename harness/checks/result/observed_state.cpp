@@ -174,11 +174,11 @@ StateDifference difference_of(const StateLines& missing, const StateLines& surpl
 }  // namespace
 
 std::optional<StateDifference> compare_state(std::string_view observed,
-                                             const std::array<std::string_view, 2>& usual) {
+                                             const std::array<std::string_view, 2>& in_reference) {
   StateDifference piles_up{
       "prints a state that each run adds to, even with no fault. Clear that state in `setup`"};
-  StateLines varying = state_lines(usual[0]);
-  StateLines again = state_lines(usual[1]);
+  StateLines varying = state_lines(in_reference[0]);
+  StateLines again = state_lines(in_reference[1]);
   if (varying.size() != again.size()) return piles_up;
   StateLines missing = take_common(varying, again);
   const bool grows = !std::ranges::equal(varying, again, std::not_fn(drifts));

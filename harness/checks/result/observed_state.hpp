@@ -15,6 +15,6 @@ struct StateDifference {
 /// Compares what `observe` printed with what it prints after the two runs of the reference. The order of the
 /// lines does not count, nor do times, nor values that differ between those two.
 std::optional<StateDifference> compare_state(std::string_view observed,
-                                             const std::array<std::string_view, 2>& usual);
+                                             const std::array<std::string_view, 2>& in_reference);
 
 }  // namespace brownout

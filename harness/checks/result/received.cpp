@@ -32,11 +32,11 @@ void count_reply(const Exchange& attempt, Replies& replies) {
   replies.varied = replies.varied || *body != *replies.first;
 }
 
-bool rightly_lacks_data(const Operation& operation, const UsualCounts* usual) {
+bool rightly_lacks_data(const Operation& operation, const ReferenceCounts* in_reference) {
   if (operation.chains.size() > 1) return true;
   if (operation.answered || operation.fate == Fate::missing) return false;
   // A twin got the data, or an unfollowed redirect left the call with none.
-  if (operation.fate == Fate::needless) return usual && usual->optional;
+  if (operation.fate == Fate::needless) return in_reference && in_reference->optional;
   return operation.last().status / 100 != 3;
 }
 
@@ -44,14 +44,14 @@ std::unordered_map<std::uint64_t, Replies> replies_by_content(const CallWork& wo
   std::unordered_map<std::uint64_t, Replies> all;
   for (const Operation& operation : work.operations) {
     if (operation.request->is_bytes()) continue;
-    const UsualCounts* usual = work.usual(operation.identity().content);
+    const ReferenceCounts* in_reference = work.counts_of(operation.identity().content);
     Replies& replies = all[operation.identity().content];
     for (const Chain* chain : operation.chains) {
       for (const Exchange* attempt : chain->attempts) count_reply(*attempt, replies);
     }
-    replies.rightly_lacking = replies.rightly_lacking || rightly_lacks_data(operation, usual);
+    replies.rightly_lacking = replies.rightly_lacking || rightly_lacks_data(operation, in_reference);
     replies.missing = replies.missing || operation.fate == Fate::missing;
-    replies.differ = usual && replies.varied && replies.whole > usual->made;
+    replies.differ = in_reference && replies.varied && replies.whole > in_reference->made;
   }
   return all;
 }
@@ -80,10 +80,10 @@ Received::Received(const CallWork& work) {
   other_data = std::ranges::any_of(
       got, [](const auto& entry) { return entry.second.rightly_lacking || entry.second.differ; });
   other_data = other_data || std::ranges::any_of(work.operations, &Operation::is_stand_in);
-  for (const Chain* usual : work.usual_runs[0]->chains_in_call[work.number]) {
-    const auto content = usual->first().detail.identity.content;
+  for (const Chain* in_reference : work.reference_runs[0]->chains_in_call[work.number]) {
+    const auto content = in_reference->first().detail.identity.content;
     const Replies replies = got.contains(content) ? got.at(content) : Replies{};
-    const UsualCounts& counts = *work.usual(content);
+    const ReferenceCounts& counts = *work.counts_of(content);
     const bool is_excused =
         replies.rightly_lacking || replies.differ ||
         (((other_data && !replies.missing) || counts.optional) && replies.whole < counts.done);
@@ -91,7 +91,7 @@ Received::Received(const CallWork& work) {
         !is_excused && counts.pace == Duration::zero() && replies.whole + replies.partial > counts.made;
     got_a_reply_twice = got_a_reply_twice || (is_repeated && replies.whole > counts.made);
     if (!is_excused && !is_repeated) continue;
-    for (const auto& [value, text] : values_in(usual->last())) {
+    for (const auto& [value, text] : values_in(in_reference->last())) {
       const auto words = words_in(text);
       if (is_excused) excused.insert(value);
       // A program may name what it asks for with each attempt.

@@ -6,6 +6,7 @@
 #include "harness/checks/check.hpp"
 #include "harness/checks/evidence/byte_fates.hpp"
 #include "harness/checks/evidence/item_fates.hpp"
+#include "harness/checks/protocol_advice.hpp"
 
 namespace brownout {
 namespace {
@@ -50,7 +51,8 @@ class DuplicateFinder {
         earlier = &write;
       }
       if (operation.request->detail.items.empty()) note_possible_retry(operation, earlier);
-      if (!operation.hidden() && operation.request->failed) latest_failure_ = operation.request->id;
+      if (!operation.met_only_refusals() && operation.request->failed)
+        latest_failure_ = operation.request->id;
     }
   }
 
@@ -85,8 +87,8 @@ class DuplicateFinder {
     const Chain& chain = work_.run.chain_of(write);
     alike.surplus = alike.surplus || chain.first().detail.surplus || chain.ambiguous;
     if (++alike.live == 1 || !write.ref.empty()) return earlier;
-    if (const UsualCounts* usual = work_.usual(write.detail.identity.content))
-      return alike.surplus && alike.live > usual->committed ? earlier : nullptr;
+    if (const ReferenceCounts* in_reference = work_.counts_of(write.detail.identity.content))
+      return alike.surplus && alike.live > in_reference->committed ? earlier : nullptr;
     if (repeats_out_of_doubt(work_.run, *earlier, write)) return earlier;
     // The whole job may have been started again.
     const bool after_trouble =
@@ -108,7 +110,7 @@ class DuplicateFinder {
   }
 
   void note_possible_retry(const Operation& operation, const Exchange* write) {
-    const auto earlier = unconfirmed_.find(operation.request->detail.may_continue);
+    const auto earlier = unconfirmed_.find(operation.request->detail.possible_retry_of);
     const Exchange* before = earlier == unconfirmed_.end() ? nullptr : earlier->second;
     if (write && before) unsure(*before, *write);
     if (!operation.answered && (write || before))
@@ -144,13 +146,8 @@ class DuplicateFinder {
                       "this route does not honour idempotency keys, so look before repeating the write, or "
                       "do not repeat it.",
                   .route = R"(If the real API does, set idempotency = "key" on the route.)"};
-    } else if (earlier.grpc) {
-      seen.fix = {
-          .program =
-              "send one request_id on all attempts, or do not repeat the write: a call that failed, even "
-              "with DEADLINE_EXCEEDED, may have been carried out.",
-          .route =
-              R"(If the server drops repeats, set idempotency = "key" on the route, and name the field with `key`.)"};
+    } else {
+      seen.fix = advice_for(earlier).repeated_write;
     }
     tally_.fail(std::move(seen));
     tally_.mark(work_.run, effect, EffectProblem::doubled);

@@ -26,7 +26,7 @@ const Operation* replacement_of(const Evidence& evidence, const Operation& opera
 const Exchange* undo_that_missed(const Evidence& evidence, const CallWork& work, const Exchange& write) {
   for (const Operation& operation : work.operations) {
     const Exchange& undo = operation.last();
-    if (!operation.hidden() && undo.undoes == 0 && undo.id > write.id &&
+    if (!operation.met_only_refusals() && undo.undoes == 0 && undo.id > write.id &&
         evidence.routes[undo.route].undoes == write.route)
       return &undo;
   }
@@ -111,7 +111,7 @@ void judge_effect(const Evidence& evidence, const CallWork& work, const Operatio
   }
   tally.judged();
   if (!live) return;
-  if (evidence.undo_obscured(work.run, effect))
+  if (evidence.refusal_may_hide_undo(work.run, effect))
     return tally.doubt(attempts_are_hidden(work.run, "no_orphans"));
   if (undo_always_failed(work.run, effect)) {
     tally.warning = fmt::format("{} is left live, as a fault met every attempt to undo it",

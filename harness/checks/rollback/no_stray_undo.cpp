@@ -22,7 +22,8 @@ struct KeptWork {
         undone_routes.insert(request.route);
         continue;
       }
-      if (!operation.hidden() && evidence.routes[request.route].undoes.empty()) other_work.insert(request.id);
+      if (!operation.met_only_refusals() && evidence.routes[request.route].undoes.empty())
+        other_work.insert(request.id);
     }
   }
 
@@ -61,8 +62,10 @@ void judge_success(const Evidence& evidence, const CallWork& work, Tally& tally)
         operation.stand_in || kept.made_anew(operation, write))
       continue;
     // What it undoes with no fault too is a hold, unless it books several things only to cancel them all.
-    const UsualCounts* usual = work.usual(operation.identity().target);
-    if (usual && usual->undone > 0 && (!kept.other_work.empty() || kept.undone_routes.size() == 1)) continue;
+    const ReferenceCounts* in_reference = work.counts_of(operation.identity().target);
+    if (in_reference && in_reference->undone > 0 &&
+        (!kept.other_work.empty() || kept.undone_routes.size() == 1))
+      continue;
     if (kept.worked_under(effect)) tally.ask(Question::reference);
     tally.fail({{fmt::format("the call claimed success, but undid {}", describe(write)), "it to stay"},
                 work.run.number,

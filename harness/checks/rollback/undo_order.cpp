@@ -24,9 +24,9 @@ bool go_side_by_side(const Evidence& evidence, const Exchange& first, const Exch
 }
 
 bool is_hold(const Evidence& evidence, const Exchange& write) {
-  const auto* usual =
-      evidence.reference ? evidence.reference->usual(write.call, write.detail.identity.target) : nullptr;
-  return usual && usual->undone > 0;
+  const auto* in_reference =
+      evidence.reference ? evidence.reference->counts_of(write.call, write.detail.identity.target) : nullptr;
+  return in_reference && in_reference->undone > 0;
 }
 
 void judge_order_in(const Evidence& evidence, const RunEvidence& run, int call, Tally& tally) {
@@ -50,7 +50,7 @@ void judge_order_in(const Evidence& evidence, const RunEvidence& run, int call, 
       if (go_side_by_side(evidence, step, next_step) || go_side_by_side(evidence, early_undo, late_undo) ||
           (is_hold(evidence, step) && is_hold(evidence, next_step)))
         continue;
-      if (evidence.undo_obscured(run, later)) {
+      if (evidence.refusal_may_hide_undo(run, later)) {
         tally.doubt(attempts_are_hidden(run, "undo_order"));
         continue;
       }

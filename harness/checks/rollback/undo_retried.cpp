@@ -15,7 +15,7 @@ void judge_undo_retried(const Evidence& evidence, Tally& tally) {
       const Call* call = run.call(undo.call);
       if (undo.symptom == Symptom::crash || (call && call->ended_by_fault())) continue;
       const bool abandoned = undos.size() == 1 && effect.undone_by == 0;
-      if (abandoned && evidence.undo_obscured(run, effect)) {
+      if (abandoned && evidence.refusal_may_hide_undo(run, effect)) {
         tally.doubt(attempts_are_hidden(run, "undo_retried"));
         continue;
       }

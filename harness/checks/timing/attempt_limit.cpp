@@ -13,7 +13,7 @@ void judge_attempt_limit(const Evidence& evidence, Tally& tally) {
     const ExpectedPolicy& policy = evidence.expect.policy_for(chain.first());
     const auto limit = policy.retry.attempts;
     if (!limit || !tally.can_follow(run, chain, policy.declared)) return;
-    if (chain.obscured && chain.own_attempts <= *limit)
+    if (chain.met_refusal && chain.own_attempts <= *limit)
       return tally.doubt(attempts_are_hidden(run, "attempt_limit"), policy.declared);
     if (chain.own_attempts < 2) return;
     tally.judged();

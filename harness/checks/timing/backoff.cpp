@@ -91,7 +91,7 @@ void judge_undeclared(const SameFailure& group, Tally& tally) {
 
 void judge_declared(const Evidence& evidence, const RunEvidence& run, const Chain& chain,
                     const ExpectedPolicy& policy, Tally& tally) {
-  if (chain.obscured) return tally.doubt(attempts_are_hidden(run, "backoff"), policy.declared);
+  if (chain.met_refusal) return tally.doubt(attempts_are_hidden(run, "backoff"), policy.declared);
   if (chain.ambiguous) {
     return tally.doubt({{fmt::format("the call sends {} several times, so it is unknown which attempt a "
                                      "retry follows. Give the route a `ref` or a `key` that tells them apart",
@@ -118,8 +118,7 @@ void judge_backoff(const Evidence& evidence, Tally& tally) {
     tally.judged();
     if (has_schedule) judge_declared(evidence, run, chain, policy, tally);
     if (policy.retry.base) return;
-    const auto& latest = chain.last().grpc;
-    if (latest && latest->previous_attempts + 1 == std::ssize(chain.attempts)) {
+    if (chain.last().attempts_by_stack() == std::ssize(chain.attempts) - 1) {
       if (evidence.history.learnt.hedged_routes.contains(first.route)) return;
       if (is_quick(chosen_waits(chain))) tally.ask(Question::hedges);
     }

@@ -12,20 +12,20 @@ bool is_beyond(Duration stated, Duration deadline, Duration start, Duration allo
   return stated > deadline + (deadline - start) / 20 + allowance;
 }
 
-/// A channel of gRPC numbers its own retries, and owes them all the deadline of the first attempt.
-std::optional<Violation> moved_by_channel(const Chain& chain, Duration allowance, Tally& tally) {
+/// A stack that numbers its own retries owes them all the deadline of the first attempt.
+std::optional<Violation> moved_by_stack(const Chain& chain, Duration allowance, Tally& tally) {
   const Exchange* first = nullptr;
   for (const Exchange* attempt : chain.attempts) {
-    if (!attempt->grpc) continue;
-    if (attempt->grpc->previous_attempts == 0) first = attempt;
-    if (!first || first == attempt || !first->grpc->deadline) continue;
+    if (!attempt->attempts_by_stack()) continue;
+    if (attempt->attempts_by_stack() == 0) first = attempt;
+    if (!first || first == attempt || !first->stated_deadline()) continue;
     tally.judged();
-    const auto stated = attempt->grpc->deadline;
-    if (stated && !is_beyond(*stated, *first->grpc->deadline, first->start, allowance)) continue;
+    const auto stated = attempt->stated_deadline();
+    if (stated && !is_beyond(*stated, *first->stated_deadline(), first->start, allowance)) continue;
     return Violation{
         .message = {fmt::format("a retry of {} had {}", describe(*attempt),
                                 stated ? fmt::format("a deadline {} later than the first attempt's",
-                                                     format_duration(*stated - *first->grpc->deadline))
+                                                     format_duration(*stated - *first->stated_deadline()))
                                        : "no deadline"),
                     "one deadline for all attempts"},
         .exchanges = {first->id, attempt->id}};
@@ -45,8 +45,8 @@ std::optional<Violation> beyond_declared(const Chain& chain, Duration limit, Dur
     if (attempt->end > start + limit + allowance)
       return seen(
           fmt::format(" was still going {} after its first attempt", format_duration(attempt->end - start)));
-    if (!attempt->grpc) continue;
-    const auto stated = attempt->grpc->deadline;
+    if (!attempt->can_state_deadline()) continue;
+    const auto stated = attempt->stated_deadline();
     if (!stated) return seen(" stated no deadline");
     if (is_beyond(*stated, start + limit, start, allowance))
       return seen(
@@ -58,19 +58,20 @@ std::optional<Violation> beyond_declared(const Chain& chain, Duration limit, Dur
 void judge_deadline(const Evidence& evidence, Tally& tally) {
   each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
     const auto limit = evidence.expect.policy_for(chain.first()).deadline;
-    if ((!limit && !chain.first().grpc) || !tally.can_follow(run, chain, limit.has_value())) return;
+    if ((!limit && !chain.first().can_state_deadline()) || !tally.can_follow(run, chain, limit.has_value()))
+      return;
     // Of equal requests, it is unknown which one a retry belongs to.
     if (chain.ambiguous) return;
-    auto seen = moved_by_channel(chain, evidence.allowance, tally);
+    auto seen = moved_by_stack(chain, evidence.allowance, tally);
     if (limit && !seen) seen = beyond_declared(chain, *limit, evidence.allowance);
-    if (limit && (chain.first().grpc || chain.first().failed)) tally.judged();
+    if (limit && (chain.first().can_state_deadline() || chain.first().failed)) tally.judged();
     if (!seen) return;
     seen->run = run.number;
     seen->call = chain.first().call;
     tally.fail(std::move(*seen));
   });
   tally.conclude("the attempts of each request kept to one deadline",
-                 "no deadline is declared, and no channel of gRPC retried under one");
+                 "no deadline is declared, and no request was retried under one that it stated");
 }
 
 }  // namespace
@@ -80,7 +81,7 @@ const Check checks::deadline{
     .dimension = Dimension::timing,
     .trusts_chains = true,
     .measures_time = true,
-    .yields_its_id = true,
+
     .title = "One deadline covers all attempts",
     .why = "If each attempt gets the whole time anew, the retries go on long after the caller has given up.",
     .fix =

@@ -100,7 +100,8 @@ std::vector<Duration> chosen_waits(const Chain& chain) {
   for (const Gap& gap : chain.gaps) {
     const Exchange& before = *gap.before;
     // A hint of no time leaves the wait to the client. A pushback does not.
-    if (gap.hinted && (before.grpc || before.retry_at.value_or(forever) - before.end >= least_mean_wait))
+    if (gap.hinted &&
+        (before.hint_sets_wait() || before.retry_at.value_or(forever) - before.end >= least_mean_wait))
       continue;
     waits.push_back(before.ending == Ending::client_left ? gap.after->start - before.start : gap.length);
   }

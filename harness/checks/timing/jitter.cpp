@@ -74,13 +74,13 @@ void judge_jitter(const Evidence& evidence, Tally& tally) {
     const ExpectedPolicy& expected = evidence.expect.policy_for(chain.first());
     const ExpectedRetry& retry = expected.retry;
     // What looks like the retries of a heartbeat or a poll is its interval.
-    const auto* usual = evidence.reference ? evidence.reference->usual(chain.first().call,
-                                                                       chain.first().detail.identity.content)
+    const auto* usual = evidence.reference ? evidence.reference->counts_of(
+                                                 chain.first().call, chain.first().detail.identity.content)
                                            : nullptr;
     const bool may_be_periodic =
         !expected.declared && usual && (usual->optional || usual->pace > Duration::zero());
     if (!expects_jitter(retry) || !tally.can_follow(run, chain) || chain.gaps.empty() || chain.ambiguous ||
-        chain.obscured || may_be_periodic)
+        chain.met_refusal || may_be_periodic)
       return;
     auto policy = std::ranges::find(policies, retry, &decltype(policies)::value_type::first);
     if (policy == policies.end()) policy = policies.insert(policy, {retry, {}});

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/checks/check.hpp"
+#include "harness/checks/protocol_advice.hpp"
 
 namespace brownout {
 namespace {
@@ -28,12 +29,8 @@ void judge_retry_after(const Evidence& evidence, Tally& tally) {
                          run.number,
                          told->call,
                          {told->id, gap.after->id},
-                         {told->grpc && gap.after->grpc && gap.after->grpc->previous_attempts > 0
-                              ? "this attempt is the channel's own, so its library ignores the pushback "
-                                "here. Update it, or use a retryPolicy."
-                          : told->grpc ? "let the channel retry, by a service config, or wait as long as the "
-                                         "trailer grpc-retry-pushback-ms says."
-                                       : ""}});
+                         gap.after->attempts_by_stack() > 0 ? advice_for(*told).hint_ignored_by_stack
+                                                            : advice_for(*told).ignored_hint});
     }
   });
   tally.conclude(

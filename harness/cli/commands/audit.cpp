@@ -1,12 +1,11 @@
 #include <filesystem>
 
 #include "core/base/bad_input.hpp"
-#include "harness/audit/inference.hpp"
-#include "harness/audit/policy_cards.hpp"
 #include "harness/cli/prepare_gate.hpp"
 #include "harness/cli/publish.hpp"
 #include "harness/cli/reproduce.hpp"
 #include "harness/cli/run_selected.hpp"
+#include "harness/policy/policy_cards.hpp"
 #include "harness/process/interrupt.hpp"
 
 namespace brownout {
@@ -16,18 +15,20 @@ void check_target(const AuditTarget& target) {
   if (!target.command && target.scenario.empty()) {
     throw BadInput("name the program to audit after --, as in: brownout audit -- python3 client.py");
   }
-  if (!target.scenario.empty() && (!target.api.empty() || !target.proxy.empty())) {
-    throw BadInput("with --scenario the upstreams come from the file, so set `api` or `proxy` there");
-  }
-  if (!target.scenario.empty() && (!target.hosts.empty() || !target.allow_hosts.empty()))
-    throw BadInput("with --scenario the upstreams come from the file, so set `host` or `allow_hosts` there");
+  if (!target.scenario.empty() && (!target.api.empty() || !target.proxy.empty() || !target.start.empty()))
+    throw BadInput(
+        "with --scenario the upstreams come from the file, so set `api`, `proxy` or `start` there");
+  if (!target.scenario.empty() && !target.hosts.empty())
+    throw BadInput("with --scenario the upstreams come from the file, so set `host` there");
   if (!target.scenario.empty() && (!target.protos.empty() || target.http2))
     throw BadInput("with --scenario the upstreams come from the file, so set `proto` or `http2` there");
   if (target.protos.empty() && !target.proto_paths.empty())
     throw BadInput("--proto-path is for the imports of --proto");
-  if (target.hosts.empty() && !target.allow_hosts.empty())
-    throw BadInput("--allow-host is for a program that --intercept has sealed in");
-  if (!target.proxy.empty() && !parse_origin(target.proxy) && !parse_tcp_address(target.proxy)) {
+  if (!target.start.empty() && (target.hosts.size() > 1 || std::ranges::count(target.hosts, "*") > 0))
+    throw BadInput(
+        "--start is for one upstream. For several, write each in a file, and name that with --scenario");
+  const bool is_whole = target.proxy.find("{{") == std::string::npos;
+  if (!target.proxy.empty() && is_whole && !parse_origin(target.proxy) && !parse_tcp_address(target.proxy)) {
     throw BadInput(
         "--proxy needs the URL of a server, such as https://api.example.com, with no user name or query");
   }
@@ -41,10 +42,11 @@ std::vector<std::string> words_for(const AuditTarget& target, const Scenario& sc
   };
   add("--api", target.api);
   add("--proxy", target.proxy);
+  add("--start", target.start);
   add("--scenario", target.scenario);
   for (const auto& variable : target.variables) add("--env", variable);
   for (const auto& host : target.hosts) add("--intercept", host);
-  for (const auto& host : target.allow_hosts) add("--allow-host", host);
+
   for (const auto& file : target.protos) add("--proto", file);
   for (const auto& folder : target.proto_paths) add("--proto-path", folder);
   if (target.http2) words.emplace_back("--http2");
@@ -59,25 +61,23 @@ ExitCode audit_command(const Arguments& arguments) {
   target.overrides = arguments.overrides;
   check_target(target);
   const GateOptions gate = prepare_gate(arguments);
-  RunOptions options = arguments.run;
-  options.reproduce = [&](const Scenario& scenario, std::uint64_t seed) {
-    return reproduce_command(words_for(target, scenario), arguments, seed);
+  const auto reproduce = [&](const Scenario& scenario) {
+    return reproduce_command(words_for(target, scenario), arguments, scenario.plan.seed);
   };
+  Lab lab(arguments.jobs, announce_note);
   Console console;
-  AuditPlan plan;
+  Audit audit;
   try {
-    plan = plan_audit(target, options);
+    audit = prepare_audit(target, lab);
   } catch (const Interrupted&) {
     return publish_interrupted(arguments, console);
   }
-  options.references = plan.references;
-  options.wants_more_runs = [](const Scenario& scenario, const History& history) {
-    return scenario.aimed_at && scenario.repeat > 1 && std::ranges::count(scenario.tags, "schedule") > 0 &&
-           schedule_is_unclear(history);
-  };
-  const Suite suite =
-      run_selected(std::move(plan.scenarios), arguments, options, gate, console, [&](Results& results) {
-        results.coverage = std::move(plan.coverage);
+  const Suite suite = run_selected(
+      std::move(audit.scenarios), arguments, lab, reproduce, gate, console, [&](Results& results) {
+        if (const auto left_out = audit.coverage.left_out.size(); left_out > 0)
+          results.warnings.push_back(fmt::format(
+              "the program makes too many kinds of request, and no fault was aimed at {} of them", left_out));
+        results.coverage = std::move(audit.coverage);
         add_policy_cards(results);
       });
   return publish_results(suite, arguments, console);

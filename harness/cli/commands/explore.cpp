@@ -1,4 +1,4 @@
-#include "harness/explore/explore.hpp"
+#include "harness/search/explore.hpp"
 
 #include "harness/cli/finding_links.hpp"
 #include "harness/cli/outputs.hpp"
@@ -14,20 +14,22 @@ ExitCode explore_command(const Arguments& arguments) {
                              std::filesystem::path(arguments.out) / "found", arguments.overrides};
   const GateOptions gate = prepare_gate(arguments);
   require_writable_folder(target.found);
-  RunOptions options = arguments.run;
-  options.reproduce = [&](const Scenario& scenario, std::uint64_t seed) {
-    Arguments again = arguments;
-    // A finding names its subject itself.
-    if (scenario.file != target.file) again.command.reset();
-    return reproduce_command({scenario.file == target.file ? "explore" : "run", scenario.file}, again, seed);
+  const auto reproduce = [&](const Scenario& scenario) {
+    if (scenario.file == target.file)
+      return reproduce_command({"explore", scenario.file}, arguments, scenario.plan.seed);
+    // A finding holds its subject and its options itself.
+    return reproduce_command({"run", scenario.file}, {.overrides = {.clock = arguments.overrides.clock}},
+                             scenario.plan.seed);
   };
+  Lab lab(arguments.jobs, announce_note);
   Console console;
   Suite suite;
   try {
-    suite.results = explore(target, arguments.search, options, console);
+    suite = explore(target, arguments.search, lab, reproduce, console);
   } catch (const Interrupted&) {
     return publish_interrupted(arguments, console);
   }
+  std::ranges::copy(lab.notes(), std::inserter(suite.results.warnings, suite.results.warnings.begin()));
   if (suite.results.shard) suite.results.shard->suite += "-" + command_digest(arguments);
   link_findings(suite.results, arguments.out);
   console.fit(suite.results.scenarios);

@@ -41,8 +41,9 @@ ExitCode record_command(const Arguments& arguments) {
                     : "Recording one run against the servers of --to, and the real hosts for all others. Its "
                       "writes are real.\n");
   const AuditTarget& target = arguments.audit;
-  Recording recording = record({arguments.command->words, arguments.stand_ins, target.allow_hosts,
-                                target.protos, target.proto_paths, target.http2});
+  Recording recording =
+      record({arguments.command->words, arguments.stand_ins, arguments.overrides.allow_hosts, target.protos,
+              target.proto_paths, target.http2});
   recording.draft.protos = as_seen_from(file, target.protos);
   recording.draft.proto_paths = as_seen_from(file, target.proto_paths);
   const bool worked = recording.exit && recording.exit->clean();

@@ -16,13 +16,13 @@ ExitCode run_command(const Arguments& arguments) {
        .overrides = arguments.overrides,
        .passed_over = arguments.accepted.empty() ? arguments.save_accepted : arguments.accepted});
   const GateOptions gate = prepare_gate(arguments);
-  RunOptions options = arguments.run;
-  options.reproduce = [&](const Scenario& scenario, std::uint64_t seed) {
-    return reproduce_command({"run", scenario.file}, arguments, seed);
+  const auto reproduce = [&](const Scenario& scenario) {
+    return reproduce_command({"run", scenario.file}, arguments, scenario.plan.seed);
   };
+  Lab lab(arguments.jobs, announce_note);
   Console console;
   const Suite suite =
-      run_selected(std::move(scenarios), arguments, options, gate, console, [&](Results& results) {
+      run_selected(std::move(scenarios), arguments, lab, reproduce, gate, console, [&](Results& results) {
         for (const auto& path : arguments.paths) {
           if (std::filesystem::is_directory(path)) results.folders.push_back(path);
         }

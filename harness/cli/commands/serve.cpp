@@ -51,17 +51,17 @@ void announce(const Listening& listening, const std::filesystem::path& out) {
 }  // namespace
 
 ExitCode serve_command(const Arguments& arguments) {
-  Scenario scenario = load_scenario({arguments.paths.front()});
-  const auto seed = arguments.run.seed.value_or(scenario.seed);
+  Scenario scenario = load_scenario({arguments.paths.front()}, {.overrides = arguments.overrides});
   GateOptions gate = prepare_gate(arguments);
-  if (std::ranges::any_of(scenario.mocks.upstreams, &UpstreamSpec::may_use_tls))
+  if (std::ranges::any_of(scenario.world->mocks.upstreams, &UpstreamSpec::may_use_tls))
     check_authority_file(std::filesystem::path(arguments.out) / "ca.pem");
   ServeOptions options{
       .host = arguments.host,
-      .seed = seed,
-      .reproduce = reproduce_command({"serve", scenario.file}, arguments, seed),
+
+      .reproduce = reproduce_command({"serve", scenario.file}, arguments, scenario.plan.seed),
       .gate = std::move(gate),
       .on_listening = [&](const Listening& listening) { announce(listening, arguments.out); },
+      .note = announce_note,
       .on_full =
           [] {
             print_live(

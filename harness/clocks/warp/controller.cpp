@@ -13,6 +13,8 @@ using namespace std::chrono_literals;
 
 class Controller::State {
  public:
+  explicit State(const std::filesystem::path& folder) : page{folder} {}
+
   Duration advance(Moment deadline, const std::function<bool()>& run_ready);
   void give_up(std::string reason);
   void heed_veto();
@@ -23,6 +25,7 @@ class Controller::State {
   GoPrograms go{page};
   Guards guards{page, go};
   int holds = 0;
+  Moment last_work = start;  ///< of the run's own loop
   std::optional<StopReason> stop_reason;
 
  private:
@@ -40,6 +43,7 @@ class Controller::State {
   void doubt(std::string reason);
 
   std::chrono::steady_clock::time_point last_event_ = std::chrono::steady_clock::now();
+
   Moment last_look_ = start;
   Duration cost_of_look_{};
   pid_t lone_thread_ = 0;
@@ -115,7 +119,9 @@ bool Controller::State::try_jump(Moment deadline, const std::function<bool()>& r
   IdleState idle_state;
   try {
     if (!is_worth_a_look(deadline) || !tree.settle()) return false;
-    idle_state = guards.inspect(tree, timerfds);
+    // A server ticks ten times a second, however long nothing happens. To stop for each tick would make a
+    // hang of an hour take minutes, so the longer the run has been quiet, the later a server may wake.
+    idle_state = guards.inspect(tree, timerfds, (page.now() - last_work) / 16);
     last_look_ = page.now();
     cost_of_look_ = 5us * static_cast<int>(idle_state.connections);
   } catch (const std::system_error& error) {
@@ -161,7 +167,7 @@ Duration Controller::State::advance(Moment deadline, const std::function<bool()>
   return std::clamp(std::min(firing.next, deadline) - now, Duration{}, pause);
 }
 
-Controller::Controller() : state_{std::make_unique<State>()} {}
+Controller::Controller(const std::filesystem::path& folder) : state_{std::make_unique<State>(folder)} {}
 Controller::~Controller() = default;
 
 Duration Controller::now() const { return state_->page.now() - state_->start; }
@@ -177,7 +183,7 @@ void Controller::prepare(std::map<std::string, std::string>& environment) const 
   state_->page.prepare(environment);
 }
 
-void Controller::watch(pid_t keeper) { state_->tree.watch(keeper); }
+void Controller::watch(pid_t keeper, bool is_server) { state_->tree.watch(keeper, is_server); }
 
 void Controller::forget(pid_t keeper) {
   state_->tree.forget(keeper);
@@ -188,8 +194,8 @@ void Controller::forget(pid_t keeper) {
   }
 }
 
-void Controller::supervise(bool is_possible) {
-  if (!is_possible)
+void Controller::supervise(bool is_possible, bool is_needed) {
+  if (!is_possible && is_needed)
     state_->give_up("this system allows no seccomp listener, which warp needs for a Go program");
   WARP_STORE(state_->page->supervised, is_possible);
 }
@@ -226,6 +232,7 @@ void Controller::drop_connects(std::uint16_t port, bool dropping) {
 
 void Controller::distrust(const std::string& reason) { state_->give_up(reason); }
 
+void Controller::worked() { state_->last_work = state_->page.now(); }
 void Controller::hold() { ++state_->holds; }
 void Controller::release() { --state_->holds; }
 

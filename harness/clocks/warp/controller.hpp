@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <map>
 #include <memory>
@@ -31,7 +32,7 @@ std::optional<std::string> obstacle();
 class Controller {
  public:
   /// Throws std::system_error if the system is out of memory or descriptors, or has an `obstacle`.
-  Controller();
+  explicit Controller(const std::filesystem::path& folder = {});
   Controller(const Controller&) = delete;
   Controller& operator=(const Controller&) = delete;
   ~Controller();
@@ -48,11 +49,11 @@ class Controller {
   void prepare(std::map<std::string, std::string>& environment) const;
 
   /// A keeper is the parent of a subject, and the subreaper of all that it starts. It has no timeouts.
-  void watch(pid_t keeper);
+  void watch(pid_t keeper, bool is_server = false);
   void forget(pid_t keeper);
 
   /// A supervisor is about to hold the subject's processes in some system calls, and to tell of them below.
-  void supervise(bool is_possible);
+  void supervise(bool is_possible, bool is_needed = true);
   void program_starts(pid_t pid);
   void connects(pid_t thread, const Peer& peer);
 
@@ -72,6 +73,9 @@ class Controller {
   /// than the run's own `deadline`. `run_ready` runs the loop's ready handlers and says if there were any.
   /// Returns how long the loop may block before the next turn. Keep calling it after a distrust.
   Duration advance(Duration deadline, const std::function<bool()>& run_ready);
+
+  /// The loop has run a handler or an alarm.
+  void worked();
 
   /// Ask after each turn, and once more after the last `forget`.
   const std::optional<StopReason>& stop_reason();

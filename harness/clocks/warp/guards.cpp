@@ -72,15 +72,16 @@ bool Guards::may_time_out(pid_t pid, const Facts& facts, const BlockedCall& call
   return has_timeout(socket, call.sends() ? SO_SNDTIMEO : SO_RCVTIMEO);
 }
 
-void Guards::inspect_threads(pid_t pid, const Process& process, const Facts& facts,
+void Guards::inspect_threads(pid_t pid, const Process& process, const Facts& facts, Duration slack,
                              IdleState& idle_state) const {
   for (const auto& [tid, thread] : process.threads) {
     if (!thread.call || thread.call->timeout() == Timeout::none) continue;
     if (warp_wait* wait = registered_wait(page_, tid, *thread.call)) {
       if (!is_housekeeping(thread))
-        idle_state.wakes_at(Moment{wait->deadline}, process.threads.size() == 1 ? wait : nullptr);
+        idle_state.wakes_at(Moment{wait->deadline} + slack,
+                            process.threads.size() == 1 && !process.is_server ? wait : nullptr);
     } else if (const auto soonest = go_.deadline_of(pid, *thread.call); soonest && go_.follows(pid)) {
-      idle_state.wakes_at(*soonest);
+      idle_state.wakes_at(*soonest + slack);
       if (go_.missed_signal(pid, tid, thread))
         idle_state.doubt_because(process.name + " is a Go program that ignores SIGURG, which warp needs");
     } else if (thread.call->timeout() != Timeout::of_descriptor || may_time_out(pid, facts, *thread.call)) {
@@ -144,7 +145,7 @@ void Guards::inspect_channels(const OpenDescriptors& open_descriptors, IdleState
   }
 }
 
-IdleState Guards::inspect(const ProcessTree& tree, Timerfds& timerfds) {
+IdleState Guards::inspect(const ProcessTree& tree, Timerfds& timerfds, Duration server_slack) {
   std::erase_if(facts_, [&](const auto& entry) { return !tree.processes().contains(entry.first); });
   const Moment first_timer = earliest_timer(page_, tree);
   IdleState idle_state{.deadline = first_timer};
@@ -159,7 +160,7 @@ IdleState Guards::inspect(const ProcessTree& tree, Timerfds& timerfds) {
       idle_state.doubt_because(process.name + " has a POSIX timer that warp cannot move");
     }
     inspect_files(pid, process, facts, open_descriptors, timerfds, idle_state);
-    inspect_threads(pid, process, facts, idle_state);
+    inspect_threads(pid, process, facts, process.is_server ? server_slack : Duration::zero(), idle_state);
   }
   // A thread that is alone blocks signals, and might compute for ever while a timer is to interrupt it.
   if (first_timer != never) idle_state.lone_wait = nullptr;

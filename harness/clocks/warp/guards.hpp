@@ -15,8 +15,9 @@ class Guards {
  public:
   Guards(const SharedPage& page, const GoPrograms& go) : page_{page}, go_{go}, connections_{page, diag_} {}
 
-  /// Holds only if the tree is confirmed afterwards. Throws std::system_error if it cannot look.
-  IdleState inspect(const ProcessTree& tree, Timerfds& timerfds);
+  /// Holds only if the tree is confirmed afterwards. Throws std::system_error if it cannot look. The
+  /// waits of a started server count as longer by `server_slack`.
+  IdleState inspect(const ProcessTree& tree, Timerfds& timerfds, Duration server_slack);
 
   Connections& connections() { return connections_; }
 
@@ -44,7 +45,8 @@ class Guards {
   };
 
   const Facts& facts_of(pid_t pid, const Process& process);
-  void inspect_threads(pid_t pid, const Process& process, const Facts& facts, IdleState& idle_state) const;
+  void inspect_threads(pid_t pid, const Process& process, const Facts& facts, Duration slack,
+                       IdleState& idle_state) const;
   bool may_time_out(pid_t pid, const Facts& facts, const BlockedCall& call) const;
   void inspect_files(pid_t pid, const Process& process, const Facts& facts, OpenDescriptors& open_descriptors,
                      Timerfds& timerfds, IdleState& idle_state) const;

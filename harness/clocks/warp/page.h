@@ -68,8 +68,8 @@ struct warp_page {
   uint64_t magic;
   int64_t offset;  ///< all the time skipped so far
   uint64_t pid_namespace;
-  char shim_path[64];
-  char page_path[64];
+  char shim_path[256];
+  char page_path[256];
 
   uint32_t veto_state;  ///< warp_free, warp_claimed, or warp_waiting once `veto` can be read
   char veto[256];

@@ -23,14 +23,14 @@ std::optional<pid_t> parent_of(pid_t pid) {
 
 }  // namespace
 
-void ProcessTree::watch(pid_t keeper) {
-  keepers_.insert(keeper);
+void ProcessTree::watch(pid_t keeper, bool is_server) {
+  keepers_[keeper] = is_server;
   complete_at_.clear();
 }
 
 void ProcessTree::forget(pid_t keeper) {
   keepers_.erase(keeper);
-  std::erase_if(processes_, [this](const auto& entry) { return !descends_from_keeper(entry.first); });
+  std::erase_if(processes_, [this](const auto& entry) { return keeper_of(entry.first) == 0; });
   complete_at_.clear();
 }
 
@@ -42,13 +42,13 @@ bool ProcessTree::owns(pid_t pid) const {
   return false;
 }
 
-bool ProcessTree::descends_from_keeper(pid_t pid) const {
+pid_t ProcessTree::keeper_of(pid_t pid) const {
   for (int depth = 0; depth < deepest_tree && !is_keeper(pid); ++depth) {
     const auto kin = everyone_.find(pid);
-    if (kin == everyone_.end()) return false;
+    if (kin == everyone_.end()) return 0;
     pid = kin->second.parent;
   }
-  return is_keeper(pid);
+  return is_keeper(pid) ? pid : 0;
 }
 
 ProcessTree::Seen ProcessTree::sample(pid_t pid, Process& process, pid_t tid, Thread& thread) {
@@ -122,7 +122,11 @@ bool ProcessTree::discover() {
   bool complete = list_processes();
   std::erase_if(processes_, [this](const auto& entry) { return !everyone_.contains(entry.first); });
   for (const auto& [pid, kin] : everyone_) {
-    if (!processes_.contains(pid) && !descends_from_keeper(pid)) continue;
+    if (!processes_.contains(pid)) {
+      const pid_t keeper = keeper_of(pid);
+      if (keeper == 0) continue;
+      processes_[pid].is_server = keepers_.at(keeper);
+    }
     auto& threads = processes_[pid].threads;
     const auto listed = numbered_entries(open_proc(fmt::format("/proc/{}/task", pid)));
     if (listed.empty()) complete = false;  // it ended just now, and may have left a child

@@ -25,6 +25,7 @@ struct Process {
   std::string name;
   std::string image;          ///< changes with exec
   std::uint64_t version = 0;  ///< changes whenever one of its threads has run
+  bool is_server = false;     ///< it is part of a started server, and not of the subject
   std::map<pid_t, Thread> threads;
 };
 
@@ -34,7 +35,7 @@ struct Process {
 /// snapshots, `settle` and `confirm`. If both hold, no thread ran or could have run in between.
 class ProcessTree {
  public:
-  void watch(pid_t keeper);
+  void watch(pid_t keeper, bool is_server);
   void forget(pid_t keeper);
 
   /// Brings the picture up to date where it has likely changed. False if some thread is awake.
@@ -64,9 +65,10 @@ class ProcessTree {
   Seen sample_threads(bool only_hot);
   bool discover();
   bool list_processes();
-  bool descends_from_keeper(pid_t pid) const;
+  /// 0 if it descends from none.
+  pid_t keeper_of(pid_t pid) const;
 
-  std::set<pid_t> keepers_;
+  std::map<pid_t, bool> keepers_;  ///< and whether each keeps a server
   std::map<pid_t, Process> processes_;
   std::unordered_map<pid_t, ProcessIdentity> everyone_;
   Duration starvation_{};

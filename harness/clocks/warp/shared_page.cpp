@@ -12,6 +12,8 @@
 
 #include <fmt/format.h>
 
+#include "core/base/descriptor_path.hpp"
+
 namespace brownout {
 std::span<const std::pair<std::string_view, std::string_view>> warp_shim_files();
 }
@@ -38,9 +40,24 @@ const Descriptor& shim_memory() {
   return shim;
 }
 
-void write_path(const Descriptor& memory, std::span<char> path) {
-  fmt::format_to_n(path.data(), path.size() - 1, "/proc/{}/fd/{}", getpid(), memory.number());
+Descriptor make_file(const std::filesystem::path& path, std::string_view bytes, std::size_t size,
+                     mode_t mode) {
+  Descriptor file{open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode)};
+  if (!file || write(file.number(), bytes.data(), bytes.size()) != std::ssize(bytes) ||
+      ftruncate(file.number(), static_cast<off_t>(size)) != 0 || fchmod(file.number(), mode) != 0) {
+    fail_to("write " + path.string());
+  }
+  return file;
 }
+
+std::string shim_file_in(const std::filesystem::path& folder) {
+  const std::string_view bytes = warp_shim_files().front().second;
+  const auto path = folder / "brownout-shim.so";
+  make_file(path, bytes, bytes.size(), 0555);
+  return path;
+}
+
+void write_path(const std::string& path, std::span<char> into) { path.copy(into.data(), into.size() - 1); }
 
 void append_item(std::string& list, std::string_view item) {
   list.append(list.empty() ? "" : ":").append(item);
@@ -48,8 +65,10 @@ void append_item(std::string& list, std::string_view item) {
 
 }  // namespace
 
-SharedPage::SharedPage() : memory_{make_memory(page_name, "", sizeof(warp_page), 0)} {
-  const Descriptor& shim = shim_memory();
+SharedPage::SharedPage(const std::filesystem::path& folder)
+    : memory_{folder.empty() ? make_memory(page_name, "", sizeof(warp_page), 0)
+                             : make_file(folder / page_name, "", sizeof(warp_page), 0666)} {
+  const std::string shim = folder.empty() ? descriptor_path(shim_memory().number()) : shim_file_in(folder);
   struct stat space{};
   if (stat("/proc/self/ns/pid", &space) != 0) fail_to("read /proc/self/ns/pid");
   void* memory = mmap(nullptr, sizeof(warp_page), PROT_READ | PROT_WRITE, MAP_SHARED, memory_.number(), 0);
@@ -58,7 +77,8 @@ SharedPage::SharedPage() : memory_{make_memory(page_name, "", sizeof(warp_page),
   page_->magic = WARP_MAGIC;
   page_->pid_namespace = space.st_ino;
   write_path(shim, page_->shim_path);
-  write_path(memory_, page_->page_path);
+  write_path(folder.empty() ? descriptor_path(memory_.number()) : (folder / page_name).string(),
+             page_->page_path);
 }
 
 SharedPage::~SharedPage() { munmap(page_, sizeof(warp_page)); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
@@ -21,7 +22,8 @@ inline constexpr std::string_view page_name = "brownout-clock";
 /// subjects open through /proc, so neither has a file to find or to leave behind.
 class SharedPage {
  public:
-  SharedPage();
+  /// With a `folder` they are files in that, since /proc is closed to a server that runs as another user.
+  explicit SharedPage(const std::filesystem::path& folder = {});
   SharedPage(const SharedPage&) = delete;
   SharedPage& operator=(const SharedPage&) = delete;
   ~SharedPage();

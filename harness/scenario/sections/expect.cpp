@@ -147,7 +147,7 @@ std::map<std::size_t, ExpectedPolicy> own_policies(const WorkflowSpec& workflow,
 }
 
 void read_policies(Table& table, const Names& names, Scenario& scenario) {
-  const auto* workflow = std::get_if<WorkflowSpec>(&scenario.subject);
+  const auto* workflow = std::get_if<WorkflowSpec>(&scenario.world->subject);
   const GivenPolicy general = read_given_policy(table, workflow != nullptr);
   std::map<std::string, GivenPolicy> particular;
   table.within("on", [&](Table& on) {
@@ -163,10 +163,11 @@ void read_policies(Table& table, const Names& names, Scenario& scenario) {
   expect.policy = applied(general, {});
   for (const auto& [name, given] : particular) expect.on[name] = applied(given, {});
   if (!workflow) return;
-  for (const auto& [index, own] : own_policies(*workflow, scenario.mocks)) {
-    const RouteSpec& route = scenario.mocks.routes[index];
+  for (const auto& [index, own] : own_policies(*workflow, scenario.world->mocks)) {
+    const RouteSpec& route = scenario.world->mocks.routes[index];
     auto given = particular.find(route.name);
-    if (given == particular.end()) given = particular.find(scenario.mocks.upstreams[route.upstream].name);
+    if (given == particular.end())
+      given = particular.find(scenario.world->mocks.upstreams[route.upstream].name);
     expect.on[route.name] = applied(given == particular.end() ? general : given->second, own);
   }
 }
@@ -217,8 +218,8 @@ void read_statuses(Table& table, Scenario& scenario) {
   if (!table.has("status")) return;
   if (table.items("status").empty())
     table.report_error("status", "`status` is empty", R"(write one like 503, "5xx" or [200, 503])");
-  if (std::holds_alternative<CommandSpec>(scenario.subject) ||
-      std::holds_alternative<WorkflowSpec>(scenario.subject))
+  if (std::holds_alternative<CommandSpec>(scenario.world->subject) ||
+      std::holds_alternative<WorkflowSpec>(scenario.world->subject))
     table.report_error("status", "`status` is that of a service's reply",
                        "use `outcome` for a command or a workflow");
   // Whoever expects an error does not also expect success.
@@ -257,13 +258,8 @@ void read_user_check(Table& table, Scenario& scenario) {
   if (check.id.empty()) table.report_error("id", "this check has no `id`", R"(add id = "a_short_name")");
   if (!table.has("command"))
     table.report_error("command", "this check has no `command`", R"(add command = ["python3", "judge.py"])");
-  const auto takes_its_id = [&](const Check* built_in) {
-    return built_in->id == check.id && !built_in->yields_its_id;
-  };
-  if (std::ranges::any_of(all_checks(), takes_its_id) ||
-      std::ranges::count(scenario.checks, check.id, &UserCheck::id) > 0) {
+  if (std::ranges::count(scenario.checks, check.id, &UserCheck::id) > 0)
     table.report_error("id", fmt::format(R"(there is already a check "{}")", check.id), "choose another id");
-  }
   scenario.checks.push_back(std::move(check));
 }
 

@@ -1,4 +1,5 @@
 #include <map>
+#include <mutex>
 
 #include <fmt/format.h>
 
@@ -8,6 +9,7 @@
 #include "harness/scenario/sections/proto.hpp"
 #include "harness/scenario/sections/sections.hpp"
 #include "mocks/grpc/status.hpp"
+#include "mocks/limits.hpp"
 
 namespace brownout {
 namespace {
@@ -22,12 +24,35 @@ std::string media_type_of(const std::filesystem::path& file) {
   return found == types.end() ? "application/octet-stream" : found->second;
 }
 
+/// A file is in memory once, however many scenarios name it.
+std::shared_ptr<const std::string> shared_content_of(const std::filesystem::path& path) {
+  static std::mutex mutex;
+  static std::map<std::filesystem::path, std::weak_ptr<const std::string>> in_use;
+  const std::scoped_lock lock(mutex);
+  std::error_code ignored;
+  auto& known = in_use[std::filesystem::weakly_canonical(path, ignored)];
+  auto content = known.lock();
+  if (!content) known = content = std::make_shared<const std::string>(read_file(path, most_reply_bytes));
+  return content;
+}
+
+/// One that is too long to compare with the output is sent as it is, unless it has placeholders to fill.
+bool is_sent_as_it_is(const Reply& reply) {
+  const auto is_filled = [](const std::string& name) {
+    return name == "id" || name == "call" || name == "unique" || name.find('.') != std::string::npos;
+  };
+  return reply.file_part.size() > limits::compared_reply_bytes &&
+         std::ranges::none_of(placeholders(reply.file_part), is_filled);
+}
+
 void read_body_file(Table& table, Reply& reply) {
   const auto name = table.text("file");
   if (!name) return;
   const auto path = table.find("file")->resolve(*name);
   try {
-    reply.body = read_file(path, most_reply_bytes);
+    reply.file = shared_content_of(path);
+    reply.file_part = *reply.file;
+    if (!is_sent_as_it_is(reply)) reply.copy_file_to_body();
   } catch (const BadInput& error) {
     table.report_error("file", fmt::format("cannot read {}: {}", path.string(), error.what()),
                        "a path is relative to the file that it is written in");
@@ -91,6 +116,9 @@ ReplySpec read_reply(Table& table, ReplySpec spec, const RouteSpec& route, bool 
   }
   if (table.has("json") || table.has("body") || table.has("file")) {
     spec.reply.body = std::move(own.body);
+    spec.reply.file = std::move(own.file);
+    spec.reply.file_part = own.file_part;
+    if (route.method) spec.reply.copy_file_to_body();
   } else if (table.has("events")) {
     spec.events.emplace();
     for (const Node* event : table.items("events"))

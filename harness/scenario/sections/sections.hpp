@@ -37,12 +37,17 @@ class Names {
   Placeholders placeholders_{"call", "unique"};
 };
 
-MockSpec read_upstreams(Table& top, const LoadOptions& options);
+void read_upstreams(Table& top, const LoadOptions& options, World& world);
+/// `proxy` and `start`.
+std::optional<ProgramSpec> read_real_server(Table& table, UpstreamSpec& upstream);
 void read_route(Table& table, RouteSpec& route, const UpstreamSpec& upstream, const Names& names);
 void read_replies(Table& table, RouteSpec& route);
 std::vector<FaultRule> read_faults(Table& top, const MockSpec& mocks, const Names& names);
 std::optional<WorkflowSpec> read_workflow(Table& top, MockSpec& mocks, const Names& names);
-void read_subject(Table& top, const Names& names, const LoadOptions& options, Scenario& scenario);
+void read_subject(Table& top, const Names& names, const LoadOptions& options, Scenario& scenario,
+                  World& world);
+/// `files`, once the programs are known.
+void read_files(const Table& top, Table& subject, const Overrides& overrides, World& world);
 void read_expectations(Table& top, const Names& names, Scenario& scenario);
 /// Only [expect], without the user's checks.
 void read_expect(Table& top, const Names& names, Scenario& scenario);

@@ -66,9 +66,11 @@ std::optional<PollSpec> read_poll(Table& table, const Placeholders& allowed) {
   return request ? std::optional(std::move(poll)) : std::nullopt;
 }
 
-/// `setup` or `observe`, which have the subject's environment.
-std::optional<ProgramSpec> read_tool(Table& table, std::string_view key, const ProgramSpec& program) {
+/// `setup` or `observe`, which have the subject's environment. `given` is the command line's.
+std::optional<ProgramSpec> read_tool(Table& table, std::string_view key, const ProgramSpec& program,
+                                     const std::string& given) {
   const auto command = read_command(table, key);
+  if (!given.empty()) return ProgramSpec{.command = {{given}, true}, .env = program.env};
   if (!command) return std::nullopt;
   return ProgramSpec{.command = *command,
                      .env = program.env,
@@ -82,21 +84,20 @@ ServiceSpec read_service(Table& table, ProgramSpec program, const Placeholders& 
                       .json = table.json("json"),
                       .headers = table.headers(),
                       .poll = read_poll(table, allowed),
-                      .parallel = table.flag("parallel").value_or(false)};
+                      .parallel = table.flag("parallel")};
   service.ready_within = table.length("ready_within").value_or(service.ready_within);
   if (!table.has("call"))
     table.report_error("service", "nothing says how to call this service", R"(add call = "POST /checkout")");
   return service;
 }
 
-void read_subject_table(Table& table, const LoadOptions& options, const Placeholders& allowed,
-                        Scenario& scenario) {
+void read_subject_table(Table& table, const LoadOptions& options, const Placeholders& allowed, World& world) {
   table.at_most_one_of({"command", "service"});
   ProgramSpec program = read_program(table, options);
-  scenario.setup = read_tool(table, "setup", program);
-  scenario.observe = read_tool(table, "observe", program);
+  world.setup = read_tool(table, "setup", program, options.overrides.setup);
+  world.observe = read_tool(table, "observe", program, options.overrides.observe);
   const bool has_own = table.has("command") || table.has("service");
-  if (has_own && std::holds_alternative<WorkflowSpec>(scenario.subject)) {
+  if (has_own && world.is_workflow()) {
     table.report_error(table.has("command") ? "command" : "service",
                        "this scenario has steps as well as a program",
                        "keep the [[step]] tables or the program: a scenario has one subject");
@@ -108,7 +109,7 @@ void read_subject_table(Table& table, const LoadOptions& options, const Placehol
     if (!rerun_on.empty())
       table.report_error("rerun_on", "`rerun_on` is for a command",
                          "leave it out: a service does not exit between calls");
-    scenario.subject = read_service(table, std::move(program), allowed);
+    world.subject = read_service(table, std::move(program), allowed);
     return;
   }
   for (const auto* key : {"ready", "ready_within", "call", "json", "headers", "poll", "succeeded_when",
@@ -117,13 +118,12 @@ void read_subject_table(Table& table, const LoadOptions& options, const Placehol
       table.report_error_at(table.find(key)->key_span(), fmt::format("`{}` is for a service", key),
                             "write `service` in place of `command`");
   }
-  if (has_own || options.command) scenario.subject = CommandSpec{std::move(program), std::move(rerun_on)};
+  if (has_own || options.command) world.subject = CommandSpec{std::move(program), std::move(rerun_on)};
 }
 
 void refuse_crash_of_workflow(Table& top, const Scenario& scenario) {
   const auto crashes = [](const FaultRule& rule) { return rule.fault->symptom() == Symptom::crash; };
-  if (std::holds_alternative<WorkflowSpec>(scenario.subject) &&
-      std::ranges::any_of(scenario.mocks.faults, crashes)) {
+  if (scenario.world->is_workflow() && std::ranges::any_of(scenario.plan.faults, crashes)) {
     top.report_error("fault",
                      R"(a "crash" fault needs a process to end, and a workflow runs inside brownout)",
                      "give the scenario a `command` or a `service` in place of its steps");
@@ -154,23 +154,27 @@ std::optional<CommandLine> read_command(Table& table, std::string_view key) {
   return std::nullopt;
 }
 
-void read_subject(Table& top, const Names& names, const LoadOptions& options, Scenario& scenario) {
+void read_subject(Table& top, const Names& names, const LoadOptions& options, Scenario& scenario,
+                  World& world) {
   if (options.command) check_given_command(*options.command, names.placeholders(), scenario);
   Placeholders allowed = names.placeholders();
   allowed.emplace_back("state");
-  top.within("subject", [&](Table& table) {
+  // The command line may give a scenario with no [subject] all that one holds.
+  const Node nothing{.span = top.node().span};
+  top.within(top.has("subject") ? *top.find("subject") : nothing, "[subject]", [&](Table& table) {
     if (table.has("service")) allowed.emplace_back("port");
     table.allow(&allowed);
-    read_subject_table(table, options, allowed, scenario);
+    read_subject_table(table, options, allowed, world);
+    read_files(top, table, options.overrides, world);
   });
-  if (options.command && !top.has("subject")) scenario.subject = CommandSpec{{.command = *options.command}};
   refuse_crash_of_workflow(top, scenario);
-  if (std::holds_alternative<ServiceSpec>(scenario.subject)) scenario.load.settle = std::chrono::seconds{1};
+
+  LoadSpec& load = scenario.plan.load;
+  if (world.is_service()) load.settle = std::chrono::seconds{1};
   top.within("load", [&](Table& table) {
-    scenario.load = {table.count("calls", 1, 100'000).value_or(1),
-                     table.count("concurrency", 1, 1000).value_or(1),
-                     table.duration("every").value_or(Duration::zero()),
-                     table.duration("settle").value_or(scenario.load.settle)};
+    load = {table.count("calls", 1, 100'000).value_or(1), table.count("concurrency", 1, 1000).value_or(1),
+            table.duration("every").value_or(Duration::zero()),
+            table.duration("settle").value_or(load.settle)};
   });
 }
 

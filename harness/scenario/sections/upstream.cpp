@@ -49,27 +49,6 @@ std::vector<std::string> read_hosts(Table& table, std::string_view key) {
   return hosts;
 }
 
-void read_proxy(Table& table, UpstreamSpec& upstream) {
-  const auto url = table.text("proxy");
-  upstream.proxy = url ? parse_origin(*url) : std::nullopt;
-  upstream.tcp_server = url ? parse_tcp_address(*url) : std::nullopt;
-  upstream.optional = table.flag("optional").value_or(false);
-  if (url && !upstream.is_real()) {
-    return table.report_error(
-        "proxy", "`proxy` is not the URL of a server",
-        R"(write one like "https://api.example.com", "http://127.0.0.1:8080/base" or "tcp://127.0.0.1:5432", with no user name or query)");
-  }
-  if (upstream.optional && !upstream.tcp_server)
-    table.report_error("optional", "`optional` is for a tcp:// upstream", "put it on the routes of this one");
-  const char* of_http = upstream.tls                           ? "tls"
-                        : upstream.api                         ? "api"
-                        : upstream.grpc                        ? "proto"
-                        : upstream.http2 == Http2Offer::always ? "http2"
-                                                               : nullptr;
-  if (upstream.tcp_server && of_http)
-    table.report_error(of_http, "a tcp:// upstream passes bytes on as they are", "leave this key out");
-}
-
 void read_upstream(Table& table, UpstreamSpec& upstream) {
   upstream.hosts = read_hosts(table, "host");
   upstream.variables = table.texts("env");
@@ -81,14 +60,14 @@ void read_upstream(Table& table, UpstreamSpec& upstream) {
   const auto http2 = table.flag("http2");
   if (http2 || upstream.grpc) upstream.http2 = http2.value_or(true) ? Http2Offer::always : Http2Offer::never;
   if (upstream.grpc && http2 == false) table.report_error("http2", "gRPC needs HTTP/2", "leave this key out");
-  read_proxy(table, upstream);
 }
 
 class UpstreamReader {
  public:
-  UpstreamReader(Table& top, const LoadOptions& options) : top_(top), options_(options) {}
+  UpstreamReader(Table& top, const LoadOptions& options, World& world)
+      : top_(top), options_(options), mocks_(world.mocks), servers_(world.servers) {}
 
-  MockSpec read() {
+  void read() {
     each_named(top_, top_.find("upstream"), "[upstream]",
                [&](const Node& entry) { declare_upstream(entry); });
     each_named(top_, top_.find("route"), "[route]", [&](const Node& group) {
@@ -102,7 +81,9 @@ class UpstreamReader {
                  [&](const Node& entry) { written_[route_named(upstream, entry.key)] = &entry; });
     });
     mocks_.allow_hosts = read_hosts(top_, "allow_hosts");
+    std::ranges::copy(options_.overrides.allow_hosts, std::back_inserter(mocks_.allow_hosts));
     if (mocks_.upstreams.empty()) mocks_.upstreams.push_back({.name = "upstream"});
+    std::ranges::copy(options_.url_variables, std::back_inserter(mocks_.upstreams.front().variables));
     for (std::size_t index = 0; index < mocks_.upstreams.size(); ++index) {
       if (mocks_.upstreams[index].grpc) add_methods(index);
     }
@@ -114,7 +95,6 @@ class UpstreamReader {
                   [&](Table& table) { read_route(table, route, mocks_.upstreams[route.upstream], names); });
     }
     check_between_routes();
-    return std::move(mocks_);
   }
 
  private:
@@ -143,6 +123,7 @@ class UpstreamReader {
     UpstreamSpec& upstream = mocks_.upstreams[index];
     top_.within(entry, "an upstream", [&](Table& table) {
       read_upstream(table, upstream);
+      if (auto server = read_real_server(table, upstream)) servers_.push_back({index, std::move(*server)});
       if (upstream.port != 0 &&
           std::ranges::count(mocks_.upstreams, upstream.port, &UpstreamSpec::port) > 1) {
         table.report_error("port", "another upstream has this port", "give each its own");
@@ -242,7 +223,8 @@ class UpstreamReader {
 
   Table& top_;
   const LoadOptions& options_;
-  MockSpec mocks_;
+  MockSpec& mocks_;
+  std::vector<ServerSpec>& servers_;
   std::map<std::string, std::size_t> upstreams_;  ///< by their variable
   std::map<std::string, std::size_t> routes_;
   std::map<std::size_t, const Node*> written_;  ///< the routes that the file has a table for
@@ -250,8 +232,8 @@ class UpstreamReader {
 
 }  // namespace
 
-MockSpec read_upstreams(Table& top, const LoadOptions& options) {
-  return UpstreamReader(top, options).read();
+void read_upstreams(Table& top, const LoadOptions& options, World& world) {
+  UpstreamReader(top, options, world).read();
 }
 
 }  // namespace brownout

@@ -96,8 +96,7 @@ fs::path find_folder(const fs::path& file, const fs::path& paths_from,
 
 class Includes {
  public:
-  Includes(const LoadOptions& options, ScenarioErrors& errors)
-      : substitutes_(options.substitutes), parsed_(*options.parsed), errors_(errors) {}
+  Includes(const LoadOptions& options, ScenarioErrors& errors) : parsed_(*options.parsed), errors_(errors) {}
 
   /// `asked_at` is the include that names it.
   std::optional<Node> read(const Document& document, const Node* asked_at) {
@@ -106,7 +105,7 @@ class Includes {
     if (asked_at && !may_include(identity, *asked_at)) return std::nullopt;
     // A file that two others include comes in once.
     if (!seen_.insert(identity).second) return Node{};
-    auto root = asked_at && !document.text ? parse_once(document, asked_at) : parse(document, asked_at);
+    auto root = asked_at ? parse_once(document, asked_at) : parse(document, asked_at);
     if (!root) return std::nullopt;
     open_.push_back(identity);
     const bool whole = take_in(*root);
@@ -115,11 +114,6 @@ class Includes {
   }
 
  private:
-  Document document_at(const fs::path& path) const {
-    const auto substitute = std::ranges::find(substitutes_, path.lexically_normal(), &Document::path);
-    return substitute == substitutes_.end() ? Document{path} : *substitute;
-  }
-
   bool may_include(const fs::path& identity, const Node& asked_at) {
     if (std::ranges::count(open_, identity) > 0) {
       errors_.add(asked_at.span, "this file ends up including itself",
@@ -177,7 +171,7 @@ class Includes {
     std::ranges::reverse(entries);
     for (const Node* entry : entries) {
       const auto path = top.text_of(*entry, "include");
-      layers.push_back(path ? read(document_at(entry->resolve(*path)), entry) : std::nullopt);
+      layers.push_back(path ? read({entry->resolve(*path)}, entry) : std::nullopt);
     }
     std::erase_if(root.items,
                   [](const Node& item) { return item.key == "include" || item.key == "without"; });
@@ -198,7 +192,6 @@ class Includes {
     return format == 1;
   }
 
-  const std::vector<Document>& substitutes_;
   ParsedFiles& parsed_;
   ScenarioErrors& errors_;
   std::vector<fs::path> open_;

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "core/base/placeholders.hpp"
 #include "core/base/strings.hpp"
-#include "harness/subjects/service/ports.hpp"
+#include "harness/subjects/ports.hpp"
 
 namespace brownout {
 
@@ -19,19 +18,11 @@ ServiceProcess::ServiceProcess(const ServiceSpec& spec, SubjectContext& context,
       next_step_(context.clock),
       deadline_(context.clock) {}
 
-void ServiceProcess::introduce_to(ProgramSpec& program) const {
-  const auto port = std::to_string(origin_.address.port);
-  const Lookup own_port = [&](std::string_view name) {
-    return name == "port" ? std::optional(port) : std::nullopt;
-  };
-  for (auto& word : program.command.words) word = expand(word, own_port);
-  for (auto& [name, value] : program.env) value = expand(value, own_port);
-  program.env.emplace_back("PORT", port);
-}
+void ServiceProcess::introduce_to(ProgramSpec& program) const { give_port(program, origin_.address.port); }
 
 void ServiceProcess::start() {
   // A new one each time: the kernel keeps the last one for a minute of real time.
-  const auto port = port_for_service();
+  const auto port = free_port();
   origin_ = {.address = {.port = port}, .authority = authority_of({.port = port})};
   ProgramSpec program = spec_.program;
   introduce_to(program);
@@ -93,10 +84,8 @@ std::string ServiceProcess::with_output(const std::string& why) const {
 /// Whoever took the port may have let go of it since, or may have been taken for the service.
 bool ServiceProcess::lost_its_port() const {
   if (is_listening(origin_.address.port)) return true;
-  const std::string text = lower(output().text());
   const bool has_worked = context_.upstreams.last_activity() != Duration::zero();
-  return !has_worked &&
-         (text.find("already in use") != std::string::npos || text.find("eaddrinuse") != std::string::npos);
+  return !has_worked && tells_of_taken_port(output().text());
 }
 
 void ServiceProcess::died(const Exit& exit) {

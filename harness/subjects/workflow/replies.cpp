@@ -65,7 +65,8 @@ bool is_whole_stream(const Reply& reply, const RouteSpec& route, bool proxied) {
 bool promises_json(const RouteSpec& route) {
   return std::ranges::all_of(route.replies, [](const ReplySpec& described) {
     const Reply& reply = described.reply;
-    const bool has_json = has_type(reply.headers, "json") && !reply.body.empty() && allows_body(reply.status);
+    const bool has_json =
+        has_type(reply.headers, "json") && !reply.content().empty() && allows_body(reply.status);
     return described.turn || described.events || has_json;
   });
 }
@@ -93,7 +94,7 @@ std::string id_of(const boost::json::value& content, const RouteSpec& route, boo
   const boost::json::value* id = find_field(content, "id");
   if (!id || !(id->is_string() || id->is_number())) return "";
   const auto promises_its_type = [id](const ReplySpec& described) {
-    const auto example = parse_json(described.reply.body);
+    const auto example = parse_json(described.reply.content());
     const boost::json::value* promised = example ? find_field(*example, "id") : nullptr;
     return promised && promised->is_string() == id->is_string();
   };

@@ -142,27 +142,27 @@ class Mcp final : public Api {
                         .protocol = Protocol::json_rpc});
   }
 
-  std::optional<Aside> aside(const ApiRequest& request) const override {
+  std::optional<ControlMessage> control_message(const ApiRequest& request) const override {
     const RpcMessage message(request.parsed);
     const std::string& verb = request.parsed.method();
-    if (verb == "DELETE") return Aside{};
+    if (verb == "DELETE") return ControlMessage{};
     // It sends nothing unasked, so it has no stream to offer, and nothing to say of OAuth.
     if (verb != "POST")
-      return Aside{{.status = request.parsed.path().starts_with("/.well-known/") ? 404 : 405,
-                    .headers = {{"Allow", "POST, DELETE"}}}};
+      return ControlMessage{{.status = request.parsed.path().starts_with("/.well-known/") ? 404 : 405,
+                             .headers = {{"Allow", "POST, DELETE"}}}};
     if (message["jsonrpc"] != "2.0") return std::nullopt;
     if (message.method() == "notifications/cancelled") {
       const auto entry =
           request.memory.open_requests.extract(message.name_of(message.parameter("requestId"), request.call));
-      return Aside{{.status = 202}, entry ? entry.mapped() : 0};
+      return ControlMessage{{.status = 202}, entry ? entry.mapped() : 0};
     }
-    if (message.method().empty() || message["id"].is_null()) return Aside{{.status = 202}};
+    if (message.method().empty() || message["id"].is_null()) return ControlMessage{{.status = 202}};
     if (auto refusal = message.calls_tool() || route_for(request) ? std::nullopt : admit(request, 0))
-      return Aside{std::move(*refusal)};
+      return ControlMessage{std::move(*refusal)};
     if (message.method() == "ping" || message.method() == "logging/setLevel")
-      return Aside{message.result({})};
+      return ControlMessage{message.result({})};
     if (message.calls_tool() || route_for(request)) return std::nullopt;
-    return Aside{message.error(200, RpcCode::no_such_method, "Method not found")};
+    return ControlMessage{message.error(200, RpcCode::no_such_method, "Method not found")};
   }
 
   const RouteSpec* route_for(const ApiRequest& request) const override {

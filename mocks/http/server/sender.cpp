@@ -28,7 +28,12 @@ Sender::~Sender() {
 
 void Sender::send(Delivery delivery) {
   const bool sized = delivery.reply && !delivery.reply->streamed;
-  prepare(delivery, sized ? std::optional(delivery.reply->body.size()) : std::nullopt);
+  prepare(delivery, sized ? std::optional(delivery.reply->content().size()) : std::nullopt);
+  if (delivery.reply && delivery.reply->file && !head_only_ && !has_enough()) {
+    file_ = std::move(delivery.reply->file);
+    rest_of_file_ = delivery.reply->file_part;
+    return pump();
+  }
   if (delivery.reply && !head_only_ && !share_ && !events_) {
     unsent_ = std::move(delivery.reply->body);
   } else if (delivery.reply) {
@@ -103,6 +108,15 @@ void Sender::take(std::string_view piece) {
   unsent_ += events_ ? events_->admit(piece) : piece;
 }
 
+void Sender::take_from_file() {
+  const auto piece = rest_of_file_.substr(0, limits::backlog_bytes);
+  rest_of_file_.remove_prefix(piece.size());
+  take(piece);
+  if (!rest_of_file_.empty() && !has_enough()) return;
+  file_.reset();
+  close_body();
+}
+
 void Sender::close_body() {
   if (std::exchange(ended_, true)) return;
   if (source_) std::exchange(source_, nullptr)->detach();
@@ -157,6 +171,12 @@ void Sender::pump() {
   const Duration now = clock_.now();
   if (now < release_) return alarm_.set(release_, [this] { pump(); });
   write_up_to(std::min(bytes_due(now), bytes_within_rate(now)));
+  // A file is taken only as fast as the client reads it.
+  while (file_ && !congested()) {
+    take_from_file();
+    write_up_to(std::min(bytes_due(now), bytes_within_rate(now)));
+    responder_.flush();
+  }
   const bool is_all_out = ended_ && written_ == made() && !dripping_;
   if (is_all_out && silence_ == Duration::zero() && finish_ == Finish::complete &&
       !std::exchange(end_sent_, true))

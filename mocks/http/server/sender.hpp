@@ -55,6 +55,7 @@ class Sender {
   void prepare(Delivery& delivery, std::optional<std::uint64_t> length);
   void take(std::string_view piece);
   bool has_enough() const { return bytes_left_ == 0 || (events_ && events_->is_spent()); }
+  void take_from_file();
   void close_body();
   std::uint64_t made() const { return std::max(written_, head_bytes_) + unsent_.size(); }
   std::uint64_t bytes_due(Duration now);
@@ -66,7 +67,9 @@ class Sender {
   Source* source_ = nullptr;
   Continuation goes_on_;
   Alarm alarm_;
-  std::string unsent_;  ///< of the body
+  std::string unsent_;                       ///< of the body
+  std::shared_ptr<const std::string> file_;  ///< while more of it is to be taken
+  std::string_view rest_of_file_;
   std::string last_event_;
   Pairs trailers_;
   Duration release_;  ///< when the first byte may go

@@ -1,14 +1,17 @@
+#include <fstream>
+
 #include <gmock/gmock.h>
 
+#include "harness/files/scratch_folder.hpp"
 #include "harness/scenario/load.hpp"
 #include "tests/support/wire.hpp"
 
 namespace brownout {
 namespace {
 
-std::string errors_in(const std::string& text, std::vector<Document> others = {}) {
+std::string errors_in(const std::string& text, const std::filesystem::path& folder = {}) {
   try {
-    load_scenario({"s.toml", text}, {.substitutes = std::move(others)});
+    load_scenario({folder / "s.toml", text});
     return "";
   } catch (const BadScenarios& errors) {
     return errors.what();
@@ -104,10 +107,12 @@ TEST(Errors, EachMistakeHasItsPlaceAndItsAdvice) {
 }
 
 TEST(Errors, NameTheIncludedFileThatHasThem) {
-  EXPECT_THAT(errors_in("include = '_a.toml'", {{"_a.toml", "\nrepeet = 2"}}),
-              testing::HasSubstr("_a.toml:2:1"));
-  EXPECT_THAT(errors_in("include = '_a.toml'",
-                        {{"_a.toml", "include = '_b.toml'"}, {"_b.toml", "include = '_a.toml'"}}),
+  const ScratchFolder folder;
+  std::ofstream(folder.path() / "_a.toml") << "\nrepeet = 2";
+  EXPECT_THAT(errors_in("include = '_a.toml'", folder.path()), testing::HasSubstr("_a.toml:2:1"));
+  std::ofstream(folder.path() / "_a.toml") << "include = '_b.toml'";
+  std::ofstream(folder.path() / "_b.toml") << "include = '_a.toml'";
+  EXPECT_THAT(errors_in("include = '_a.toml'", folder.path()),
               testing::HasSubstr("ends up including itself"));
 }
 

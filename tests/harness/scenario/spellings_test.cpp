@@ -1,7 +1,10 @@
+#include <fstream>
+
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
 #include "core/base/duration_text.hpp"
+#include "harness/files/scratch_folder.hpp"
 #include "harness/scenario/load.hpp"
 #include "mocks/http/hints.hpp"
 #include "mocks/routing/replies.hpp"
@@ -21,20 +24,20 @@ TEST(Durations, AreReadAsPeopleWriteThem) {
 }
 
 TEST(Includes, AreMergedInFirst) {
-  const Scenario scenario = load_scenario(
-      {"top.toml",
-       "include = ['_a.toml', '_b.toml']\nwithout = ['expect.within']\nseed = 1\nfault.kind = "
-       "'reset'\nroute.api.a.body = 'own'"},
-      {.substitutes = {{"_a.toml",
-                        "include = '_shared.toml'\nname = 'a'\nseed = 2\nrepeat = 2\nexpect = { within = "
-                        "'1s', min_rate = 0.5 }"},
-                       {"_b.toml", "include = '_shared.toml'\nrepeat = 3"},
-                       {"_shared.toml",
-                        "[[fault]]\nkind = 'hang'\n[route.api.a]\nrequest = 'GET /a'\njson = { a = 1 }"}}});
-  EXPECT_EQ(std::tie(scenario.name, scenario.seed, scenario.repeat), std::tuple("top", 1, 3));
-  EXPECT_THAT(scenario.mocks.faults, testing::ElementsAre(testing::Field(&FaultRule::kind, "reset"),
-                                                          testing::Field(&FaultRule::kind, "hang")));
-  EXPECT_EQ(scenario.mocks.routes.at(0).replies.at(0).reply.body, "own");
+  const ScratchFolder folder;
+  std::ofstream(folder.path() / "_a.toml") << "include = '_shared.toml'\nname = 'a'\nseed = 2\nrepeat = "
+                                              "2\nexpect = { within = '1s', min_rate = 0.5 }";
+  std::ofstream(folder.path() / "_b.toml") << "include = '_shared.toml'\nrepeat = 3";
+  std::ofstream(folder.path() / "_shared.toml")
+      << "[[fault]]\nkind = 'hang'\n[route.api.a]\nrequest = 'GET /a'\njson = { a = 1 }";
+  const Scenario scenario =
+      load_scenario({folder.path() / "top.toml",
+                     "include = ['_a.toml', '_b.toml']\nwithout = ['expect.within']\nseed = 1\nfault.kind = "
+                     "'reset'\nroute.api.a.body = 'own'"});
+  EXPECT_EQ(std::tie(scenario.name, scenario.plan.seed, scenario.repeat), std::tuple("top", 1, 3));
+  EXPECT_THAT(scenario.plan.faults, testing::ElementsAre(testing::Field(&FaultRule::kind, "reset"),
+                                                         testing::Field(&FaultRule::kind, "hang")));
+  EXPECT_EQ(scenario.world->mocks.routes.at(0).replies.at(0).reply.body, "own");
   EXPECT_EQ(std::tie(scenario.expect.within, scenario.expect.min_rate), std::tuple(std::nullopt, 0.5));
 }
 

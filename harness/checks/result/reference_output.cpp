@@ -1,0 +1,150 @@
+#include "harness/checks/result/reference_output.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace brownout {
+namespace {
+
+bool has_digit(std::string_view word) { return word.find_first_of("0123456789") != std::string_view::npos; }
+
+int count_in(const OutputLines::Counts& counts, std::uint64_t value) {
+  const auto found = counts.find(value);
+  return found == counts.end() ? 0 : found->second;
+}
+
+struct LineData {
+  std::vector<std::uint64_t> values;
+  std::vector<bool> covers;  ///< for each word
+};
+
+LineData data_in(const std::vector<std::string_view>& words, const ReplyValues& values) {
+  LineData data{.covers = std::vector<bool>(words.size())};
+  for (std::size_t start = 0; start < words.size(); ++start) {
+    std::uint64_t state = 0;
+    for (std::size_t end = start; end < std::min(start + most_words_in_value, words.size()); ++end) {
+      state = mix(state, digest(words[end]));
+      if (!values.contains(state)) continue;
+      data.values.push_back(state);
+      for (std::size_t i = start; i <= end; ++i) data.covers[i] = true;
+    }
+  }
+  return data;
+}
+
+/// Each word counts once, so that a list on one line keeps its shape however many items it has.
+std::uint64_t shape_of(const std::vector<std::string_view>& words, const LineData& data) {
+  std::unordered_set<std::string_view> seen;
+  std::uint64_t shape = 0;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (!data.covers[i] && !has_digit(words[i]) && seen.insert(words[i]).second)
+      shape = mix(shape, digest(words[i]));
+  }
+  return shape;
+}
+
+}  // namespace
+
+ReferenceOutput::ReferenceOutput(const std::array<const RunEvidence*, 2>& runs, int call) {
+  for (const RunEvidence* run : runs) {
+    for (const Chain* chain : run->chains_in_call[call]) values_.merge(values_in(chain->last()));
+  }
+  for (std::size_t i = 0; i < runs.size(); ++i)
+    outputs_.at(i) = read(runs.at(i)->call(call)->printed.text.value_or(""));
+}
+
+OutputLines ReferenceOutput::read(std::string_view output) const {
+  OutputLines lines;
+  for (const auto line : split(output, '\n')) {
+    const auto words = words_in(line);
+    const LineData data = data_in(words, values_);
+    const std::uint64_t shape = shape_of(words, data);
+    lines.shapes.insert(shape);
+    if (!data.values.empty()) lines.shapes_with_data.insert(shape);
+    for (const auto value : data.values) {
+      ++lines.values[value];
+      if (outputs_[0].shapes.contains(shape)) ++lines.values_in_reference_lines[value];
+    }
+    int position = 0;
+    for (const auto word : words) {
+      if (has_digit(word)) ++lines.numbers[mix(shape, ++position)][std::string(word)];
+    }
+  }
+  return lines;
+}
+
+int ReferenceOutput::reference_count(std::uint64_t value) const {
+  const std::string& text = values_.at(value);
+  const bool is_small_number = text.size() < 3 && has_digit(text);
+  const int count = count_in(outputs_[0].values, value);
+  return !is_small_number && count == count_in(outputs_[1].values, value) ? count : 0;
+}
+
+std::optional<std::string> ReferenceOutput::missing_value(const OutputLines& other,
+                                                          const Digests& excused) const {
+  std::optional<std::string> first;
+  for (const auto& [value, text] : values_) {
+    if (!excused.contains(value) && count_in(other.values, value) < reference_count(value))
+      first = std::min(first.value_or(text), text);
+  }
+  return first;
+}
+
+std::optional<std::string> ReferenceOutput::repeated_value(const OutputLines& other,
+                                                           const Digests& suspects) const {
+  std::optional<std::string> first;
+  for (const auto& [value, text] : values_) {
+    const int in_reference = suspects.contains(value) ? reference_count(value) : 0;
+    if (in_reference > 0 && count_in(other.values_in_reference_lines, value) > in_reference)
+      first = std::min(first.value_or(text), text);
+  }
+  return first;
+}
+
+std::vector<ReferenceOutput::Number> ReferenceOutput::changed_numbers(const OutputLines& other) const {
+  std::vector<Number> changed;
+  for (const auto& [place, in_reference] : outputs_[0].numbers) {
+    if (!outputs_[1].numbers.contains(place) || outputs_[1].numbers.at(place) != in_reference) continue;
+    const auto now = other.numbers.find(place);
+    const auto gone = std::ranges::find_if(in_reference, [&](const auto& number) {
+      return now == other.numbers.end() || !now->second.contains(number.first);
+    });
+    if (gone != in_reference.end()) changed.push_back({place, gone->first});
+  }
+  return changed;
+}
+
+bool ReferenceOutput::lacks_a_line(const OutputLines& other) const {
+  return std::ranges::any_of(outputs_[0].shapes, [&](std::uint64_t shape) {
+    return outputs_[1].shapes.contains(shape) && !other.shapes.contains(shape);
+  });
+}
+
+bool ReferenceOutput::lacks_a_line_of_data(const OutputLines& other) const {
+  return !outputs_[0].shapes_with_data.empty() && other.shapes_with_data.empty();
+}
+
+Reference::Digests derived_numbers(const Reference& reference, const std::vector<Run>& with_other_replies,
+                                   const Run& slow) {
+  const RunEvidence first(reference.runs[0], 0, {});
+  const RunEvidence second(reference.runs[1], 0, {});
+  Reference::Digests places;
+  for (int call = 1; call <= std::ssize(first.run.calls); ++call) {
+    const ReferenceOutput in_reference({&first, &second}, call);
+    const auto changed_in = [&](const Run& run) {
+      return in_reference.changed_numbers(
+          in_reference.read(run.calls.at(call - 1).printed.text.value_or("")));
+    };
+    for (const Run& run : with_other_replies) {
+      // With more or fewer requests, a count of attempts would change too.
+      if (run.exchanges.size() != first.run.exchanges.size() ||
+          run.calls.at(call - 1).outcome != Outcome::success)
+        continue;
+      for (const auto& number : changed_in(run)) places.insert(number.place);
+    }
+    for (const auto& number : changed_in(slow)) places.erase(number.place);
+  }
+  return places;
+}
+
+}  // namespace brownout

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <unordered_set>
+
+#include "core/model/reference.hpp"
+#include "harness/checks/evidence/run_evidence.hpp"
+#include "harness/checks/result/reply_values.hpp"
+
+namespace brownout {
+
+/// An output, taken apart into the data of replies and the lines that hold them.
+struct OutputLines {
+  using Counts = std::unordered_map<std::uint64_t, int>;
+
+  Counts values;  ///< how often each value of a reply is in it
+  Counts values_in_reference_lines;
+  std::unordered_set<std::uint64_t> shapes;  ///< of its lines: their words, without data and numbers
+  std::unordered_set<std::uint64_t> shapes_with_data;
+  /// By place, which is a line's shape and a position in it, how often each number stands there.
+  std::map<std::uint64_t, std::map<std::string, int>> numbers;
+};
+
+/// What both runs of the reference print for one call. Programs also print their attempts, their times and
+/// their retries, so another output is compared only in the data that came from replies.
+class ReferenceOutput {
+ public:
+  using Digests = Reference::Digests;
+  struct Number {
+    std::uint64_t place = 0;
+    std::string in_reference;
+  };
+
+  ReferenceOutput(const std::array<const RunEvidence*, 2>& runs, int call);
+
+  OutputLines read(std::string_view output) const;
+
+  /// A value that the reference prints more often, and that is not among the `excused`.
+  std::optional<std::string> missing_value(const OutputLines& other, const Digests& excused) const;
+  /// One of these values that stands more often in lines like the reference's.
+  std::optional<std::string> repeated_value(const OutputLines& other, const Digests& suspects) const;
+  /// The numbers that both runs print and the other does not. Most are counters and times.
+  std::vector<Number> changed_numbers(const OutputLines& other) const;
+  bool lacks_a_line(const OutputLines& other) const;
+  bool lacks_a_line_of_data(const OutputLines& other) const;
+
+ private:
+  /// 0 unless both runs print it equally often, and it could hardly be there by chance.
+  int reference_count(std::uint64_t value) const;
+
+  ReplyValues values_;
+  std::array<OutputLines, 2> outputs_;
+};
+
+/// The places of the numbers that change when the replies do, and not when they are only slow.
+Reference::Digests derived_numbers(const Reference& reference, const std::vector<Run>& with_other_replies,
+                                   const Run& slow);
+
+}  // namespace brownout

@@ -1,0 +1,124 @@
+#include "harness/lab/calls.hpp"
+
+#include <algorithm>
+
+#include <boost/asio/io_context.hpp>
+
+namespace brownout {
+namespace {
+
+constexpr Duration usual_time_limit = std::chrono::hours{1};
+constexpr auto real_time_limit = std::chrono::minutes{2};
+
+}  // namespace
+
+void drain_sockets(boost::asio::io_context& io) {
+  constexpr int most_handlers = 1000;
+  for (int handled = 0; handled < most_handlers && io.poll_one() > 0;) ++handled;
+}
+
+Lanes lanes_for(const World& world, const LoadSpec& load) {
+  const auto at_once = static_cast<std::size_t>(std::min(load.concurrency, load.calls));
+  // All of such a run's calls reach an upstream through the same port.
+  return world.is_service() || world.has_fixed_port() ? Lanes{1, at_once > 1} : Lanes{at_once, false};
+}
+
+Calls::Calls(const Plan& plan, Lanes lanes, Subject& subject, SubjectContext& context,
+             const Reference* reference)
+    : load_(plan.load),
+      time_limit_(plan.time_limit),
+      extends_limit_(plan.extend_limit_while_retrying),
+      lanes_(lanes),
+      subject_(subject),
+      context_(context),
+      pace_(context.clock) {
+  for (auto slot = static_cast<std::size_t>(std::min(load_.concurrency, load_.calls)); slot > 0; --slot)
+    free_slots_.push_back(slot - 1);
+  if (!reference) return;
+  reference_requests_.resize(load_.calls + 1);
+  for (const auto& exchange : reference->runs[0].exchanges) ++reference_requests_.at(exchange.call);
+}
+
+void Calls::advance() {
+  if (!ended_.empty()) release_slots();
+  if (!paused_ && !free_slots_.empty() && std::ssize(calls_) < load_.calls) {
+    // One at a time for real processes, so that the upstreams are served between one start and the next.
+    start_next();
+    paused_ = true;
+    pace_.set(calls_.back().start + load_.every, [this] { paused_ = false; });
+  }
+  for (const auto& [number, running] : running_) {
+    if (reference_requests_.empty()) break;
+    const std::size_t most = std::max<std::size_t>(reference_requests_[number] * 100, 1000);
+    if (!running.stopped && context_.upstreams.requests_in(number) >= most)
+      stop(number, CallEnding::request_limit);
+  }
+  if (time_limit_) return;
+  const auto oldest = std::ranges::find_if(running_, [](const auto& entry) { return !entry.second.stopped; });
+  if (oldest != running_.end() && std::chrono::steady_clock::now() - oldest->second.began > real_time_limit) {
+    stop(oldest->first, CallEnding::real_time_limit);
+  }
+}
+
+void Calls::start_next() {
+  const Duration now = context_.clock.now();
+  calls_.push_back({.start = now});
+  const int number = static_cast<int>(calls_.size());
+  Running& running = running_.try_emplace(number, context_.clock).first->second;
+  running.slot = free_slots_.back();
+  free_slots_.pop_back();
+  set_limit(number, 1);
+  const std::size_t lane = running.slot % lanes_.count;
+  context_.upstreams.begin_call(lane, number);
+  subject_.call(number, lane, [this, number](Call call) { ended(number, std::move(call)); });
+}
+
+void Calls::set_limit(int number, int round) {
+  constexpr int most_rounds = 4;
+  constexpr std::size_t most_retries = 20;
+  const Duration limit = time_limit_.value_or(usual_time_limit);
+  const Duration end = calls_[number - 1].start + limit * round;
+  // A call that ends at the very moment of its limit is in time.
+  running_.at(number).limit.set(end + Duration{1}, [=, this] {
+    const bool is_retrying =
+        extends_limit_ && !reference_requests_.empty() &&
+        context_.upstreams.last_activity() > end - limit / 10 * 9 &&
+        context_.upstreams.requests_in(number) < reference_requests_[number] + most_retries;
+    if (is_retrying && round < most_rounds) return set_limit(number, round + 1);
+    stop(number, CallEnding::time_limit);
+    calls_[number - 1].end = end;
+  });
+}
+
+void Calls::stop(int number, CallEnding why) {
+  Running& running = running_.at(number);
+  running.stopped = why;
+  running.limit.cancel();
+  calls_[number - 1].end = context_.clock.now();
+  subject_.stop(number);
+}
+
+void Calls::ended(int number, Call call) {
+  Running& running = running_.at(number);
+  running.limit.cancel();
+  Call& entry = calls_[number - 1];
+  call.start = entry.start;
+  call.end = running.stopped ? entry.end : context_.clock.now();
+  if (running.stopped) {
+    call.outcome = Outcome::failure;
+    call.ending = *running.stopped;
+    call.detail = call.ending == CallEnding::request_limit ? "stopped after too many requests"
+                                                           : "stopped at its time limit";
+  }
+  entry = std::move(call);
+  ended_.push_back(number);
+}
+
+void Calls::release_slots() {
+  // What a call sent with its last breath is still in the sockets, and must not be put down to the next.
+  drain_sockets(context_.io);
+  for (const int number : std::exchange(ended_, {}))
+    free_slots_.push_back(running_.extract(number).mapped().slot);
+}
+
+}  // namespace brownout

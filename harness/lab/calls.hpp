@@ -1,0 +1,67 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <vector>
+
+#include "core/model/reference.hpp"
+#include "harness/scenario/plan.hpp"
+#include "harness/scenario/world.hpp"
+#include "harness/subjects/subject.hpp"
+
+namespace brownout {
+
+/// How many sets of ports a run needs, and whether its calls have to share one.
+struct Lanes {
+  std::size_t count = 1;
+  bool mixed = false;
+};
+
+Lanes lanes_for(const World& world, const LoadSpec& load);
+
+/// Takes in what is waiting in the sockets, without letting time pass.
+void drain_sockets(boost::asio::io_context& io);
+
+/// Starts the calls of one run as `[load]` says, and stops those that are out of time.
+class Calls {
+ public:
+  /// With a reference, it also stops a call that makes far more requests than there.
+  Calls(const Plan& plan, Lanes lanes, Subject& subject, SubjectContext& context, const Reference* reference);
+
+  /// Starts what may start. The run calls this after each step of its loop.
+  void advance();
+  bool finished() const { return running_.empty() && std::ssize(calls_) == load_.calls; }
+  std::vector<Call> take() { return std::move(calls_); }
+
+ private:
+  struct Running {
+    explicit Running(Clock& clock) : limit(clock) {}
+
+    Alarm limit;
+    std::size_t slot = 0;
+    std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
+    std::optional<CallEnding> stopped;
+  };
+
+  void start_next();
+  void set_limit(int number, int round);
+  void stop(int number, CallEnding why);
+  void ended(int number, Call call);
+  void release_slots();
+
+  LoadSpec load_;
+  std::optional<Duration> time_limit_;
+  bool extends_limit_;
+  std::vector<std::size_t> reference_requests_;  ///< by call; empty without a reference
+  Lanes lanes_;
+  Subject& subject_;
+  SubjectContext& context_;
+  std::vector<Call> calls_;
+  std::map<int, Running> running_;
+  std::vector<int> ended_;
+  std::vector<std::size_t> free_slots_;
+  Alarm pace_;
+  bool paused_ = false;
+};
+
+}  // namespace brownout

@@ -1,0 +1,278 @@
+#include "harness/lab/session.hpp"
+
+#include <algorithm>
+#include <list>
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+
+#include "harness/clocks/stall_watch.hpp"
+#include "harness/clocks/warp_clock.hpp"
+#include "harness/lab/calls.hpp"
+#include "harness/lab/go_subjects.hpp"
+#include "harness/process/interrupt.hpp"
+#include "harness/subjects/started_server.hpp"
+#include "harness/subjects/tools.hpp"
+
+namespace brownout {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Waited at the end of a run, so that all that is on its way through the memory network arrives.
+constexpr Duration last_tick{1};
+
+/// Warp can follow it only in a run that expects one from its start.
+struct GoChildStarted : std::exception {};
+
+std::unique_ptr<RunClock> make_clock(const World& world, const SessionOptions& options,
+                                     boost::asio::io_context& io, const RunFiles* files) {
+  if (options.clock != ClockKind::warp)
+    return options.clock == ClockKind::real ? real_clock(io) : virtual_clock(io);
+  // Many servers are Go programs behind a shell, or run as a user of their own.
+  return options.servers_share_clock ? warp_clock(io, true, files->scratch())
+                                     : warp_clock(io, involves_go(world));
+}
+
+std::unique_ptr<Subject> make_subject(const SubjectSpec& spec, SubjectContext& context) {
+  if (const auto* command = std::get_if<CommandSpec>(&spec)) return command_subject(*command, context);
+  if (const auto* service = std::get_if<ServiceSpec>(&spec)) return service_subject(*service, context);
+  return workflow_subject(std::get<WorkflowSpec>(spec), context);
+}
+
+Upstreams::Options upstream_options(const World& world, const Plan& plan, const SessionOptions& session) {
+  const Lanes lanes = lanes_for(world, plan.load);
+  Upstreams::Options options{.setup = {.faults = plan.faults,
+                                       .added_latency = plan.added_latency,
+                                       .closes_idle_connections = plan.closes_idle_connections,
+                                       .started_ports = ports_for(world.servers, world.mocks),
+                                       .started_share_clock = session.servers_share_clock,
+                                       .on_real_write = session.on_real_write},
+                             .seed = plan.seed_of_run(),
+                             .lanes = lanes.count,
+                             .calls_mixed = lanes.mixed,
+                             .reference = session.reference};
+  options.most_exchanges = std::min(options.most_exchanges, limits::exchanges_in_scenario / plan.runs);
+  // A workflow's calls take their turns in one order.
+  options.draws = {(lanes.count > 1 || lanes.mixed) && !world.is_workflow(), plan.draws_by_request.get()};
+  options.authority = authority_for(world.mocks, options.host);
+  return options;
+}
+
+/// A client that was stopped at its time limit did not leave: it was still holding its request.
+void mark_still_held(Run& run) {
+  for (auto& exchange : run.exchanges) {
+    if (exchange.ending != Ending::client_left || exchange.call == 0) continue;
+    const Call& call = run.calls.at(exchange.call - 1);
+    if (call.stopped() && exchange.end > call.end) exchange.ending = Ending::open;
+  }
+}
+
+/// Everything that one run is made of, in the order in which it may be taken down.
+class RunSession {
+ public:
+  RunSession(const World& world, const Plan& plan, const SessionOptions& session)
+      : world_(world),
+        plan_(plan),
+        session_(session),
+        files_(world.has_programs() || plan.keeps_files ? std::make_shared<RunFiles>(!world.shares_files)
+                                                        : nullptr),
+        clock_(make_clock(world, session, io_, files_.get())),
+        network_(is_virtual() ? memory_network(*clock_) : tcp_network(io_)),
+        options_(upstream_options(world, plan, session)),
+        upstreams_(world.mocks, *clock_, *network_, options_),
+        context_{.io = io_,
+                 .clock = *clock_,
+                 .network = *network_,
+                 .upstreams = upstreams_,
+                 .mocks = world.mocks,
+                 .seed = mix(options_.seed, 4),
+                 .authority = options_.authority,
+                 .search_texts = plan.search_texts,
+                 .is_sealed = world.is_sealed(),
+                 .files = files_.get()} {
+    for (const auto& limit : {plan.within, plan.time_limit}) {
+      if (limit) context_.call_limits.push_back(*limit);
+    }
+    if (world.has_programs() && (world.is_sealed() || world.has_real_server())) begin_intercepting();
+    for (std::size_t lane = 0; lane < options_.lanes; ++lane) {
+      for (std::size_t upstream = 0; upstream < world.mocks.upstreams.size(); ++upstream)
+        clock_->allow(upstreams_.port(lane, upstream));
+    }
+  }
+
+  Trace play() {
+    prepare_world();
+    upstreams_.start();
+    auto subject = make_subject(world_.subject, context_);
+    upstreams_.on_crash([&](int call, const Crash& crash) { subject->crash(call, crash); });
+    bool ready = false;
+    subject->start([&] { ready = true; });
+    step_until([&] { return ready; });
+
+    Calls calls(plan_, lanes_for(world_, plan_.load), *subject, context_, options_.reference);
+    step_until([&] {
+      calls.advance();
+      return calls.finished() || upstreams_.connect_detected();
+    });
+    if (!upstreams_.connect_detected()) settle(*subject);
+    upstreams_.stop_recording();
+    const Observed observed = world_.observe && !upstreams_.connect_detected()
+                                  ? run_observe(*world_.observe, *subject, context_, tools_clock())
+                                  : Observed{};
+    Trace trace = trace_of(calls.take(), observed);
+
+    // The clock learns of some programs only as they end.
+    subject.reset();
+    servers_.clear();
+    check_clock();
+    if (const auto doubt = clock_->doubt()) {
+      trace.clock = ClockKind::real;
+      trace.clock_note = doubt->reason;
+      trace.warp_was_wrong = doubt->invalidates_run;
+      trace.seen.run.mistimed = trace.seen.run.mistimed || doubt->invalidates_run;
+    }
+    return trace;
+  }
+
+ private:
+  bool is_virtual() const { return session_.clock == ClockKind::virtual_time; }
+
+  void begin_intercepting() {
+    const MockSpec& mocks = world_.mocks;
+    Interceptor::Rules rules{.allowed = world_.is_sealed() ? mocks.allow_hosts : std::vector<std::string>{},
+                             .warn = [this](std::string text) { upstreams_.warn(std::move(text)); }};
+    if (world_.is_searched)
+      rules.advice =
+          "Give it a mock with --intercept or the `host` of an upstream, or let it through with --allow-host";
+    for (std::size_t i = 0; i < mocks.upstreams.size(); ++i) {
+      rules.taken.push_back(mocks.upstreams[i].hosts);
+      if (mocks.upstreams[i].is_real()) rules.servers[i] = options_.setup.server_of(mocks, i);
+    }
+    context_.interceptor = &interceptor_.emplace(io_, std::move(rules));
+  }
+
+  void prepare_world() {
+    check_clock();
+    // An hour changes a time of day at any precision. A server in real time would refuse a request from the
+    // future.
+    const bool meets_real_time = session_.clock == ClockKind::real || world_.has_external_server() ||
+                                 (world_.has_real_server() && !session_.servers_share_clock);
+    if (plan_.starts_later) wait_until(clock_->now() + (meets_real_time ? 1s : 1h + 1min + 1s));
+    if (world_.setup) run_setup(*world_.setup, context_, tools_clock());
+    if (files_ && !world_.shares_files)
+      std::ranges::for_each(files_->take_view(world_.private_folders), session_.note);
+    for (const ServerSpec& server : world_.servers)
+      servers_.emplace_back(server, options_.setup.started_ports.at(server.upstream), context_,
+                            session_.servers_share_clock);
+    step_until([&] { return std::ranges::all_of(servers_, &StartedServer::is_ready); });
+  }
+
+  Trace trace_of(std::vector<Call> calls, const Observed& observed) {
+    Trace trace{.seen = upstreams_.finish(std::move(calls)),
+                .clock = session_.clock,
+                .wrote_for_real = upstreams_.wrote_for_real(),
+                .connect_detected = upstreams_.connect_detected(),
+                .allowance = clock_->allowance(),
+                .files = plan_.keeps_files ? files_ : nullptr};
+    Run& run = trace.seen.run;
+    run.duration = std::chrono::floor<std::chrono::microseconds>(run.duration);
+    run.observed = observed.text;
+    run.observe_error = observed.error;
+    run.stalled = stalls_.stalled();
+    run.cpu_wait = clock_->cpu_wait();
+    run.concurrency = std::min(plan_.load.concurrency, plan_.load.calls);
+    if (!world_.is_service()) mark_still_held(run);
+    if (interceptor_) trace.hosts_reached = interceptor_->reached();
+    return trace;
+  }
+
+  template <class Done>
+  void step_until(Done done) {
+    stalls_.restart();
+    while (!done()) {
+      stop_if_interrupted();
+      clock_->step();
+      if (!is_virtual()) stalls_.stepped();
+      check_clock();
+    }
+  }
+
+  void wait_until(Duration moment, const std::function<bool()>& ends_early = nullptr) {
+    bool rung = false;
+    Alarm alarm(*clock_);
+    alarm.set(moment, [&] { rung = true; });
+    step_until([&] { return rung || (ends_early && ends_early()); });
+  }
+
+  void check_clock() const {
+    const auto doubt = clock_->doubt();
+    if (doubt && doubt->needs_supervisor && !upstreams_.wrote_for_real()) throw GoChildStarted();
+    // The run would be made again in real time, and its real writes with it.
+    const bool starts_again =
+        doubt && (doubt->invalidates_run || session_.servers_share_clock) && !upstreams_.wrote_for_real();
+    if (starts_again || (doubt && session_.warp_required)) throw WarpRefused(doubt->reason);
+  }
+
+  /// The virtual clock would rush past a process, and its upstreams are not on any socket.
+  RunClock& tools_clock() {
+    if (is_virtual() && !real_) real_ = real_clock(io_);
+    return real_ ? *real_ : *clock_;
+  }
+
+  /// Waits for quiet, though not for ever on a service that polls, and then for late commits to land. A
+  /// service that is started again gets that time afresh.
+  void settle(const Subject& subject) {
+    Duration since = clock_->now();
+    const Duration quiet = plan_.load.settle;
+    const auto quiet_at = [&] {
+      return std::min(std::max(since, upstreams_.last_activity()), since + 30 * quiet) + quiet;
+    };
+    do {
+      wait_until(quiet_at() + last_tick, [&] { return subject.is_restarting(); });
+      if (!subject.is_restarting()) continue;
+      step_until([&] { return !subject.is_restarting(); });
+      since = clock_->now();
+    } while (clock_->now() < quiet_at());
+    step_until([&] { return upstreams_.settled(); });
+  }
+
+  const World& world_;
+  const Plan& plan_;
+  const SessionOptions& session_;
+  StallWatch stalls_;
+  std::shared_ptr<RunFiles> files_;
+  boost::asio::io_context io_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE_IO};
+  boost::asio::executor_work_guard<boost::asio::io_context::executor_type> work_ = make_work_guard(io_);
+  std::unique_ptr<RunClock> clock_;
+  std::unique_ptr<RunClock> real_;
+  std::unique_ptr<Network> network_;
+  Upstreams::Options options_;
+  Upstreams upstreams_;
+  std::optional<Interceptor> interceptor_;
+  SubjectContext context_;
+  std::list<StartedServer> servers_;
+};
+
+}  // namespace
+
+Trace run_session(const World& world, const Plan& plan, const SessionOptions& options) {
+  try {
+    return RunSession(world, plan, options).play();
+  } catch (const GoChildStarted&) {
+    note_go_child(world);
+    return RunSession(world, plan, options).play();
+  }
+}
+
+std::shared_ptr<Authority> authority_for(const MockSpec& mocks, const std::string& host) {
+  if (std::ranges::none_of(mocks.upstreams, &UpstreamSpec::may_use_tls)) return nullptr;
+  auto authority = std::make_shared<Authority>(host);
+  for (const auto& upstream : mocks.upstreams) {
+    if (!upstream.hosts.empty()) authority->vouch_for_any_name(upstream.hosts);
+    if (upstream.proxy && upstream.proxy->tls) authority->vouch_for_any_name({upstream.proxy->address.host});
+  }
+  return authority;
+}
+
+}  // namespace brownout

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "harness/subjects/subject_spec.hpp"
+#include "mocks/spec.hpp"
+
+namespace brownout {
+
+/// What every run of a scenario starts from: the mocks, the programs and the files. It is never edited.
+struct World {
+  MockSpec mocks;
+  SubjectSpec subject;
+  std::optional<ProgramSpec> setup;
+  std::optional<ProgramSpec> observe;
+  std::vector<ServerSpec> servers;
+  bool shares_files = false;
+  std::vector<std::filesystem::path> private_folders;  ///< besides HOME and TMPDIR
+  bool is_searched = false;  ///< by `audit` or `explore`, in many runs of brownout's choosing
+  bool allows_remote_writes = true;
+
+  /// The subject reaches only the upstreams, loopback and `allow_hosts`.
+  bool is_sealed() const {
+    return mocks.intercepts() || (is_searched && std::ranges::count(mocks.allow_hosts, "*") == 0);
+  }
+  bool has_real_server() const { return std::ranges::any_of(mocks.upstreams, &UpstreamSpec::is_real); }
+  bool has_external_server() const {
+    return std::ranges::any_of(mocks.upstreams, &UpstreamSpec::is_external);
+  }
+  bool has_programs() const { return program_of(subject) || setup || observe || !servers.empty(); }
+  bool is_service() const { return std::holds_alternative<ServiceSpec>(subject); }
+  bool is_workflow() const { return std::holds_alternative<WorkflowSpec>(subject); }
+  bool restarts() const { return program_of(subject) && program_of(subject)->restart; }
+  bool has_fixed_port() const {
+    return std::ranges::any_of(mocks.upstreams,
+                               [](const UpstreamSpec& upstream) { return upstream.port != 0; });
+  }
+};
+
+}  // namespace brownout

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "harness/scenario/scenario.hpp"
+#include "harness/search/targets.hpp"
+
+namespace brownout {
+
+/// The general scenarios that suit the program. Then, for each chosen request and each fault that fits it,
+/// one in which a single attempt meets the fault and one in which all do.
+std::vector<Scenario> audit_scenarios(const Scenario& healthy, const Targets& targets);
+
+}  // namespace brownout

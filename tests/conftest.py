@@ -8,6 +8,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import textwrap
 import time
 from pathlib import Path
@@ -22,6 +23,8 @@ PROGRAMS = Path(os.environ.get("BROWNOUT_BUILD", "build")) / "tests/harness/cloc
 CLIENT = [sys.executable, str(VERDICTS / "subjects/client.py")]
 CURL = ["curl", "-fsS", "{{upstream.url}}/item"]
 RETRYING_CURL = [*CURL, "--retry", "3"]
+# For a subject that tells a test something, or remembers its earlier runs, in a file.
+SHARED = ("--files", "shared")
 BLIP = "fault = { kind = 'status', first = 2 }\n"
 
 
@@ -58,8 +61,9 @@ class Done:
 
 
 class Desk:
-    def __init__(self, folder):
+    def __init__(self, folder, within=()):
         self.folder = folder
+        self.within = within
 
     def write(self, name, text):
         path = self.folder / name
@@ -70,7 +74,7 @@ class Desk:
     def start(self, *words, env=None, **options):
         environment = {**os.environ, "GITHUB_ACTIONS": "", **(env or {})}
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "cwd": self.folder, **options}
-        return subprocess.Popen([BROWNOUT, *map(str, words)], env=environment, errors="replace", **options)
+        return subprocess.Popen([*self.within, BROWNOUT, *map(str, words)], env=environment, errors="replace", **options)
 
     def finish(self, process, out="brownout-report"):
         try:
@@ -114,6 +118,13 @@ class Desk:
 @pytest.fixture
 def brownout(tmp_path):
     return Desk(tmp_path)
+
+
+@pytest.fixture
+def outside():
+    """A folder that no run's view covers, wherever TMPDIR is."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        yield Path(folder)
 
 
 @pytest.fixture

@@ -19,13 +19,12 @@ bool is_on_loopback(const Address& server) {
 /// Whether two runs of it could meet in a port, a file or a database, whatever they send to an HTTP server.
 bool has_shared_state(const World& world) {
   const auto has = [&](auto holds) { return std::ranges::any_of(world.mocks.upstreams, holds); };
-  if (world.has_fixed_port() ||
+  if (world.has_fixed_port() || (world.shares_files && world.has_programs()) ||
       has([](const UpstreamSpec& one) { return one.is_started && one.server().port != 0; }))
     return true;
   if (const auto* service = std::get_if<ServiceSpec>(&world.subject); service && service->parallel)
     return !*service->parallel;
-  if ((world.shares_files && world.has_programs()) || world.setup ||
-      has([](const UpstreamSpec& one) { return one.is_external() && one.tcp_server; }))
+  if (world.setup || has([](const UpstreamSpec& one) { return one.is_external() && one.tcp_server; }))
     return true;
   // These may have a database that no upstream stands for, unless the world starts its own.
   return (world.is_service() || world.observe) && world.servers.empty();

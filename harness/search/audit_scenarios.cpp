@@ -15,7 +15,7 @@ bool is_played(const CatalogueFault& fault, const Target& target, bool every_tim
       fault.rank == CatalogueFault::Rank::minor)
     return false;
   if (fault.is_only_for_card()) return target.shows_schedule && every_time == (fault.role == Role::count);
-  return !every_time || (fault.role != Role::crash && fault.role != Role::stall);
+  return !every_time || fault.may_last();
 }
 
 /// For a program with a single request.

@@ -59,6 +59,10 @@ struct CatalogueFault {
 
   bool is_worded_for(const RequestTraits& traits) const;
   bool fits(const RequestTraits& traits) const;
+  /// No program gets past a crash that strikes every time, and one that sits out each long wait is not stuck.
+  bool may_last() const {
+    return role != Role::crash && role != Role::stall && (rank != Rank::minor || role == Role::ordinary);
+  }
   bool is_only_for_card() const { return role == Role::survey || role == Role::count; }
 };
 

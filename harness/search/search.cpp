@@ -109,8 +109,7 @@ class Search {
   /// The same fault on every attempt. Where none followed, that is the run that was just made.
   void add_lasting(Agenda::Entry entry, const Trial& trial) {
     Injection& last = entry.schedule.back();
-    // No program gets past a crash that strikes every time.
-    if (last.lasts() || !trial.retried || last.fault->role == FaultRole::crash) return;
+    if (last.lasts() || !trial.retried || !last.fault->may_last()) return;
     // On one attempt and on all that follow it is the fault that lasts from that attempt on.
     Injection earlier = last;
     --earlier.at.attempt;

@@ -82,7 +82,8 @@ def gate(brownout):
     """Runs a copy of what the baseline was recorded from, against that baseline."""
     shutil.copytree(SCENARIOS / "examples", brownout.folder / "scenarios/examples")
     filters = ["--filter", "curl_blip", "--filter", "pays_twice", "--filter", "library_"]
-    return lambda: brownout("run", "scenarios/examples", *filters, "--baseline", STORED / "baseline.json")
+    later = [word for check in LATER_CHECKS for word in ("--skip", check)]
+    return lambda skip=later: brownout("run", "scenarios/examples", *filters, *skip, "--baseline", STORED / "baseline.json")
 
 
 def gating_changes(done):
@@ -92,6 +93,11 @@ def gating_changes(done):
 def test_the_baseline_lets_its_known_failure_through(gate):
     done = gate()
     assert (done.code, done.results["verdict"], gating_changes(done)) == (0, "fail", set()), done.text
+
+
+def test_the_baseline_does_not_excuse_a_check_that_it_never_had(gate):
+    done = gate(skip=[])
+    assert (done.code, [p["check"] for p in done.results["problems"] if p["state"] == "new"]) == (1, ["same_result"]), done.text
 
 
 def test_the_baseline_stops_a_new_failure(brownout, gate):
@@ -218,7 +224,7 @@ def test_exit_3_is_brownouts_own_failure(brownout):
 def test_exit_130_is_an_interrupt(brownout):
     brownout.write("a.toml", WORKFLOW)
     brownout.write("b.toml", "subject.command = 'touch started; sleep 600'")
-    process = brownout.start("run", "a.toml", "b.toml", "--clock", "real", "--jobs", "1")
+    process = brownout.start("run", "a.toml", "b.toml", "--clock", "real", "--files", "shared")
     try:
         eventually((brownout.folder / "started").exists)
     finally:

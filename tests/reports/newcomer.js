@@ -29,7 +29,7 @@ function writeReports() {
   const long = `${good}load.calls = 2000\nfault = { kind = 'status', status = 400, nth = 1873 }`;
   brownout("long", { "long.toml": long }, "run", "long.toml");
   const counting = "curl -s $UPSTREAM_URL; echo >>runs; ! wc -l <runs | grep -q '[23]'";
-  brownout("repeated", { "six.toml": `repeat = 6\nsubject.command = "${counting}"` }, "run", "six.toml", "--jobs", "1");
+  brownout("repeated", { "six.toml": `repeat = 6\nsubject.command = "${counting}"` }, "run", "six.toml", "--files", "shared");
   const careless = "route.shop.item.request = 'GET /item'\nsubject.command = 'curl -s $SHOP_URL/item'";
   brownout("explored", { "careless.toml": careless }, "explore", "careless.toml", "--max-runs", "1");
   fs.renameSync("reports/explored", "reports/moved");

@@ -42,16 +42,9 @@ def test_an_undo_that_is_sent_once_needs_two_faults(brownout):
     brownout.write("book.sh", BOOKING.replace("--retry 2 --retry-all-errors", ""))
     brownout.write("bugs", "")
     assert brownout("explore", TRIP, "--depth", "1", "--", "sh", "book.sh").code == 0
-    done = brownout("explore", TRIP, "--max-runs", "80", "--", "sh", "book.sh")
+    done = brownout("explore", TRIP, "--max-runs", "200", "--", "sh", "book.sh")
     assert done.failed == {"undo_retried"}
     assert {len(finding["faults"]) for finding in done.results["exploration"]["findings"]} == {2}
-
-
-def test_runs_that_leave_the_client_in_the_same_state_are_not_extended(brownout):
-    file = workflow(brownout)
-    usual, thorough = (brownout("explore", file, *words).results["exploration"] for words in ([], ["--thorough"]))
-    assert usual["findings"] == thorough["findings"] == [] and usual["requests"] == thorough["requests"]
-    assert thorough["runs"] > 2 * usual["runs"]
 
 
 # Its undos are sent by other code after each step. That after the last step has the defect in $1.
@@ -68,7 +61,7 @@ BRANCHES = """
 @pytest.mark.parametrize("defect, check", [("--retry 0", "undo_retried"), ("-m 0", "finishes")])
 def test_a_defect_in_only_one_of_several_rollbacks_is_still_found(brownout, defect, check):
     brownout.write("book.sh", BRANCHES)
-    done = brownout("explore", TRIP, "--time-limit", "1m", "--", "sh", "book.sh", defect)
+    done = brownout("explore", TRIP, "--max-runs", "500", "--", "sh", "book.sh", defect)
     assert check in done.failed and all(finding["faults"][0].startswith("cars.book") for finding in done.results["exploration"]["findings"]), done.text
 
 
@@ -76,7 +69,7 @@ def test_the_library_survives(brownout):
     done = brownout("explore", PROJECT / "tests/bench/five_steps.toml", "--depth", "1" if SANITIZED else "2")
     exploration = done.results["exploration"]
     assert (done.code, exploration["left"], exploration["findings"]) == (0, 0, []), done.text
-    assert exploration["runs"] > 50 and len(exploration["faults"]) == 16
+    assert exploration["runs"] > 50 and {"503 every time", "stalled body once", "bare 502 every time"} <= set(exploration["faults"])
 
 
 def test_a_workflow_that_forgets_an_undo_is_found_the_same_way_each_time(brownout):

@@ -5,7 +5,7 @@ import signal
 import time
 
 import pytest
-from conftest import BLIP, CURL, eventually, python
+from conftest import BLIP, CURL, SHARED, eventually, python
 
 GET = """
 import json, urllib.request
@@ -56,10 +56,10 @@ def test_a_doubt_is_settled_by_a_reference_or_told(brownout, setting, verdict):
 
 
 def test_no_further_run_is_made_without_a_doubt_or_behind_a_proxy(brownout):
-    brownout.run(BLIP, ["sh", "-c", "echo >>runs; curl -fs --retry 3 $UPSTREAM_URL"])
+    brownout.run(BLIP, ["sh", "-c", "echo >>runs; curl -fs --retry 3 $UPSTREAM_URL"], *SHARED)
     with brownout.serve("") as real:
         proxied = f"upstream.api.proxy = '{real['upstreams']['upstream']}'\nfault = {{ kind = 'status', first = 1 }}"
-        assert brownout.run(proxied, ["sh", "-c", "echo >>runs; " + SHELL_PAGER]).scenario["verdict"] == "inconclusive"
+        assert brownout.run(proxied, ["sh", "-c", "echo >>runs; " + SHELL_PAGER], *SHARED).scenario["verdict"] == "inconclusive"
     assert (brownout.folder / "runs").read_text() == "\n\n"
 
 
@@ -117,7 +117,7 @@ def test_skip_and_time_limit_on_the_command_line(brownout):
 def test_a_run_in_which_brownout_was_held_up_is_made_again(brownout):
     brownout.write("s.toml", "fault = { kind = 'status', first = 1 }")
     script = "echo >>runs; until [ -e go ]; do sleep 0.01; done; curl -fs --retry 1 $UPSTREAM_URL"
-    process = brownout.start("run", "s.toml", "--clock", "real", "--", "sh", "-c", script)
+    process = brownout.start("run", "s.toml", "--clock", "real", *SHARED, "--", "sh", "-c", script)
     eventually((brownout.folder / "runs").exists)
     os.kill(process.pid, signal.SIGSTOP)
     time.sleep(1)

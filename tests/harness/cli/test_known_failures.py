@@ -6,7 +6,7 @@ import urllib.request
 import xml.etree.ElementTree
 
 import pytest
-from conftest import BLIP, CURL
+from conftest import BLIP, CURL, SHARED
 
 SHOP = 'expect.outcome = "failure"\n' + "".join(
     f'route.s.{thing} = {{ request = "POST /{thing}", effect = true }}\n'
@@ -60,7 +60,7 @@ def test_a_baseline_of_the_first_release_knows_routes_too(brownout):
 
 def test_a_new_failure_that_does_not_come_back_still_breaks_the_gate(brownout):
     brownout.run("", CURL, "--save-baseline", "base.json")
-    done = brownout.run("", ["sh", "-c", "curl -s $UPSTREAM_URL; ! mkdir once"], "--baseline", "base.json")
+    done = brownout.run("", ["sh", "-c", "curl -s $UPSTREAM_URL; ! mkdir once"], *SHARED, "--baseline", "base.json")
     assert (done.code, done.results["problems"][0]["came_back"]) == (1, False)
     assert all("did not come back" in text for text in (done.text, (done.report / "index.html").read_text(), (done.report / "summary.md").read_text()))
 

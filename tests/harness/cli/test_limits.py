@@ -49,7 +49,7 @@ def test_a_file_past_a_limit_is_refused(brownout, case):
 )
 def test_connections_cannot_make_it_hold_too_much(brownout, request_text, bytes_read):
     """Waiting for one byte of each reply keeps the subject alive until all are held, however slow the machine."""
-    brownout.write("large.bin", bytes(16 << 20))
+    brownout.write("large.bin", bytes(16 << 20) + b"{{id}}")
     subject = python(CONNECT + f"""
 links = [connect() for _ in range(200)]
 for link in links:

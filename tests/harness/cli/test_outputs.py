@@ -9,7 +9,7 @@ import urllib.request
 import xml.etree.ElementTree
 
 import pytest
-from conftest import BLIP, BROWNOUT, CURL, eventually
+from conftest import BLIP, BROWNOUT, CURL, SHARED, eventually
 
 WORKFLOW = "route.api.a.request = 'GET /a'\nstep.call = 'api.a'\n"
 SECRET = "MADEUP0123456789abcdefghijklmnopqrstuvwxyzABCD"
@@ -94,7 +94,7 @@ def test_a_baseline_in_use_does_not_take_in_the_failure_that_broke_it(brownout):
 )
 def test_two_signals_leave_the_reports(brownout, words, text):
     brownout.write("s.toml", text)
-    process = brownout.start(*words.split(), "--clock", "real")
+    process = brownout.start(*words.split(), "--clock", "real", *SHARED)
     eventually((brownout.folder / "started").exists)
     for _ in range(2):
         process.send_signal(signal.SIGTERM)

@@ -5,7 +5,7 @@ import signal
 import sys
 
 import pytest
-from conftest import BLIP, CURL, RETRYING_CURL, eventually, is_alive, python
+from conftest import BLIP, CURL, RETRYING_CURL, SHARED, eventually, is_alive, python
 
 # Leaves one child in its group and one in a session of its own, and writes down all three.
 SPAWNER = ["sh", "-c", "sleep 9999 & echo $$ $! >pids.new; setsid sleep 9999 & echo $! >>pids.new; mv pids.new pids; $0", "wait"]
@@ -16,13 +16,13 @@ def survivors(brownout):
 
 
 def test_the_time_limit_stops_everything_that_it_started(brownout):
-    done = brownout.run("time_limit = '20s'", SPAWNER)
+    done = brownout.run("time_limit = '20s'", SPAWNER, *SHARED)
     assert (done.run["calls"][0]["ending"], survivors(brownout)) == ("time_limit", [])
     assert "finishes" in done.failed
 
 
 def test_so_does_its_own_end(brownout):
-    assert brownout.run("", [*SPAWNER[:-1], "true"]).run["calls"][0]["outcome"] == "success"
+    assert brownout.run("", [*SPAWNER[:-1], "true"], *SHARED).run["calls"][0]["outcome"] == "success"
     assert survivors(brownout) == []
 
 
@@ -30,7 +30,7 @@ def test_so_does_its_own_end(brownout):
 def test_a_signal_leaves_no_process_and_reports_what_finished(brownout, how):
     brownout.write("a.toml", f"subject.command = {json.dumps(CURL)}")
     brownout.write("b.toml", f"subject.command = {json.dumps(SPAWNER)}")
-    process = brownout.start("run", ".", "--clock", "real", "--jobs", "1")
+    process = brownout.start("run", ".", "--clock", "real", *SHARED, "--jobs", "1")
     eventually((brownout.folder / "pids").exists)
     process.send_signal(how)
     done = brownout.finish(process)
@@ -41,7 +41,7 @@ def test_a_signal_leaves_no_process_and_reports_what_finished(brownout, how):
 
 def test_an_audit_that_is_interrupted_before_any_scenario_has_ended(brownout):
     script = 'curl -fs "$UPSTREAM_URL" || { touch faulted; sleep 600; }'
-    process = brownout.start("audit", "--clock", "real", "--jobs", "1", "--filter", "503", "--", "sh", "-c", script)
+    process = brownout.start("audit", "--clock", "real", *SHARED, "--jobs", "1", "--filter", "503", "--", "sh", "-c", script)
     eventually((brownout.folder / "faulted").exists)
     process.send_signal(signal.SIGINT)
     done = brownout.finish(process)
@@ -58,6 +58,7 @@ def test_environment_input_folder_and_setup(brownout):
         command = 'curl -s $MY_API_URL; test $BASE = {{my-api.url}} && test $BASE = $UPSTREAM_URL && echo -n $N$(cat) >>log; echo {{unique}}'
         env = { N = "{{call}}" }
         stdin = "i"
+        files = "shared"
     """)
     done = brownout("run", "deep", env={"http_proxy": "http://127.0.0.1:1"})
     assert (done.code, (brownout.folder / "deep/log").read_text()) == (0, "S1i2iS1i2i")

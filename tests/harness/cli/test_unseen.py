@@ -9,7 +9,7 @@ import threading
 import time
 
 import pytest
-from conftest import BLIP, CURL
+from conftest import BLIP, CURL, SHARED
 
 WORKFLOW = "route.api.a.request = 'GET /a'\nstep.call = 'api.a'\n"
 
@@ -46,7 +46,7 @@ def test_a_search_that_a_default_bound_cut_short_is_inconclusive(brownout):
 
 def test_a_failure_that_does_not_come_again_leaves_a_search_inconclusive(brownout):
     brownout.write("s.toml", "route.api.a.request = 'GET /a'")
-    done = brownout("explore", "s.toml", "--depth", "1", "--jobs", "1", "--", "sh", "-c", "curl -fs -m 5 $API_URL/a >out && jq .ok out || { mkdir once && kill -9 $$; false; }")
+    done = brownout("explore", "s.toml", "--depth", "1", *SHARED, "--", "sh", "-c", "curl -fs -m 5 $API_URL/a >out && test -s out && jq .ok out || { mkdir once && kill -9 $$; false; }")
     assert (done.code, done.results["verdict"], done.results["exploration"]["unconfirmed"]) == (1, "inconclusive", 1), done.text
     assert done.results["exploration"]["unconfirmed_seen"] == ["When api.a gets a 503: the subject crashed: killed by SIGKILL."]
 
@@ -150,7 +150,7 @@ def test_a_port_that_was_taken_is_chosen_again(brownout):
                 self.send_response(204)
                 self.end_headers()
         http.server.HTTPServer(address, Handler).serve_forever()""")
-    done = brownout.run(f"subject = {{ service = ['{sys.executable}', 'service.py'], call = 'GET /' }}")
+    done = brownout.run(f"subject = {{ service = ['{sys.executable}', 'service.py'], call = 'GET /', files = 'shared' }}")
     assert done.code == 0 and (brownout.folder / "taken").exists(), done.text
 
 
@@ -185,9 +185,9 @@ def test_a_real_servers_wait_is_not_skipped(brownout, hint):
 
 
 def test_a_run_with_real_writes_is_never_repeated(brownout):
-    with real_server(lambda _: (200, {})) as (url, seen):
+    with real_server(lambda _: (200, {})) as (url, seen), real_server(lambda _: (200, {})) as (another, _):
         proxy = f"upstream.api.proxy = '{url}'"
-        done = brownout.run(proxy, ["sh", "-c", f"curl -d x $API_URL/pay; sleep 2; curl {url}/metrics"])
+        done = brownout.run(proxy, ["sh", "-c", f"curl -d x $API_URL/pay; sleep 2; curl {another}/metrics"])
         assert done.code == 1 and "--clock real" in done.scenario["reasons"][0]
         brownout.write("known.toml", "")
         done = brownout.run(proxy, ["sh", "-c", "curl -d x $API_URL/pay; false"], "--accepted", "known.toml")

@@ -123,8 +123,8 @@ def test_faults_of_connections_and_certificates(brownout):
 def test_it_refuses_to_run_where_it_cannot_intercept(brownout):
     # A process can have only one seccomp listener above it.
     brownout.write("inner.toml", HOST + "subject.command = 'touch ran'")
-    done = brownout.run(HOST + "expect.outcome = 'any'", [BROWNOUT, "run", "inner.toml", "--out=inner"], "--clock", "real")
-    assert "cannot be intercepted here" in done.run["calls"][0]["output"] and not (brownout.folder / "ran").exists()
+    done = brownout.run(HOST + "expect.outcome = 'any'", [BROWNOUT, "run", "inner.toml", "--out=inner", "--files=shared"], "--clock", "real", "--files", "shared")
+    assert "cannot be sealed in here" in done.run["calls"][0]["output"] and not (brownout.folder / "ran").exists()
 
 
 @pytest.mark.parametrize("text, said", [("upstream.a.host = 'https://a.test'", "no scheme"), ("allow_hosts = 'a*.test'", "*.example.com"), (HOST + HOST.replace("shop.h", "b.h"), "another upstream")])

@@ -9,6 +9,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from conftest import SHARED
 
 pytestmark = pytest.mark.usefixtures("own_network")
 SYNC = [sys.executable, str(Path(__file__).with_name("clients") / "sync.py")]
@@ -76,7 +77,7 @@ def test_a_recording_answers_as_its_hosts_did_and_holds_no_credential(brownout):
     assert routes["GET /items/{id}"]["match"] == {"path": {"id": "102"}} and "effect" not in routes["POST /oauth/token"]
     assert routes["DELETE /orders/{id}"]["undoes"] == "shop_test.post_orders"
 
-    again = brownout("run", "r.toml", "--", "sh", "-c", "sh client.sh 7 >second", env=TOKEN)
+    again = brownout("run", "r.toml", *SHARED, "--", "sh", "-c", "sh client.sh 7 >second", env=TOKEN)
     first = (brownout.folder / "first").read_text()
     assert (brownout.folder / "second").read_text() == first and "<https://shop.test/list?page=2>" in first, again.text
     assert again.run["effects"][0]["undone_by"]
@@ -116,7 +117,7 @@ def test_each_thing_that_one_path_takes_has_a_route_of_its_own(brownout):
     assert {name for name, route in routes.items() if route.get("effect")} == {"add_star", "db_1_put_item", "users_add", "post_jobs", "post_jobs_pause"}
     assert routes["post_jobs_cancel"]["undoes"] == "shop_test.post_jobs"
     another_order = [6, 5, 4, 3, 2, 1, 0, 7, 9, 8]
-    brownout("run", "r.toml", *asking([ASKS[n] for n in another_order], "second"))
+    brownout("run", "r.toml", *SHARED, *asking([ASKS[n] for n in another_order], "second"))
     first, second = ((brownout.folder / name).read_text().splitlines() for name in ("first", "second"))
     assert second == [first[n] for n in another_order] and len(set(first)) == len(ASKS)
 
@@ -135,7 +136,7 @@ def test_a_client_finds_its_cookies_a_length_and_a_token_that_it_can_read(browno
     read = lambda name: (brownout.folder / name).read_text()
     assert "Content-Length: 5000" in read("head") and SECRET not in read("r.toml") and hook not in read("r.toml")
     (brownout.folder / "jar").unlink()
-    assert brownout("run", "r.toml", env={"HOOK": hook}).code == 0
+    assert brownout("run", "r.toml", *SHARED, env={"HOOK": hook}).code == 0
     claims = json.loads(base64.urlsafe_b64decode(json.loads(read("token"))["access_token"].split(".")[1] + "=="))
     assert read("head").count("Content-Length") == read("head").count(": 5000") == 1
     assert read("jar").count("redacted") == 2 and claims["exp"] > time.time()

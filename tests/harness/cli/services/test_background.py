@@ -97,7 +97,8 @@ MEETS_ANOTHER = """
 
 
 @pytest.mark.parametrize(("parallel", "tries", "statuses"), [("true", "1200", [200, 200]), ("false", "10", [503, 200])])
-def test_services_overlap_only_where_they_may(brownout, parallel, tries, statuses):
-    text = f"repeat = 2\nload.settle = '0s'\nsubject = {{ call = 'GET /', setup = 'mkdir -p started', parallel = {parallel} }}"
-    done = brownout.run(text, python(MEETS_ANOTHER.replace("TRIES", tries)), "--jobs", "2", "--clock", "real")
+def test_services_overlap_only_where_they_may(brownout, outside, parallel, tries, statuses):
+    text = f"repeat = 2\nload.settle = '0s'\nsubject = {{ call = 'GET /', parallel = {parallel} }}"
+    service = MEETS_ANOTHER.replace("TRIES", tries).replace("started", str(outside))
+    done = brownout.run(text, python(service), "--jobs", "2", "--clock", "real")
     assert [run["calls"][0]["status"] for run in done.scenario["runs"]] == statuses, done.text

@@ -5,7 +5,7 @@ import urllib.error
 import urllib.request
 
 import pytest
-from conftest import CURL, python
+from conftest import CURL, SHARED, python
 from shop import AT_ONCE, POLLED, RESTART, ROUTES, WRITES, subject
 
 
@@ -106,14 +106,12 @@ def test_explore_tries_a_crash_at_every_request(brownout, defect, check):
 @pytest.mark.parametrize(("defect", "faults"), [
     ("forgets-undos", ["is carried out as the program crashes", "is rejected with a 422"]),
     ("drops-undo", ["is rejected with a 422", "is lost as the program crashes"]),
-    ("", ["is carried out as the program crashes"]),
-    ("", ["is rejected with a 422"]),
+    ("", []),
 ])
 def test_explore_goes_on_into_the_recovery(brownout, defect, faults):
-    # Of 101 shards, each has one kind of first fault.
-    done = explore(brownout, ROUTES + RESTART, defect, "--shard", "26/101" if "crashes" in faults[0] else "3/101")
+    done = explore(brownout, ROUTES + RESTART, defect, "--max-runs", "250")
     found = done.results["exploration"]["findings"]
-    assert done.results["exploration"]["runs"] > 20 and done.code == bool(defect), done.text
+    assert done.results["exploration"]["runs"] == 250 and done.code == bool(defect), done.text
     assert not defect or any(one["checks"] == ["no_orphans"] and all(map(str.endswith, one["faults"], faults)) for one in found), done.text
 
 
@@ -132,11 +130,13 @@ def test_the_state_folder_is_new_for_each_run_and_is_removed(brownout):
     assert done.code == 0 and len(folders) == 2 and not any(map(os.path.exists, folders)), done.text
 
 
-def test_variables_that_are_set_already(brownout):
+def test_only_the_scenarios_own_variables_beat_the_mocks(brownout):
     command = ["sh", "-c", "curl -fsSo /dev/null {{db.host}}:$DB_PORT; echo $DB_HOST $STATE_DIR"]
-    mine = {"DB_HOST": "mine", "STATE_DIR": "/mine"}
-    assert brownout.run("[upstream.db]", command, env=mine).run["calls"][0]["output"] == "mine /mine\n"
-    assert "/mine" not in brownout.run(RESTART + "[upstream.db]", command, env=mine).run["calls"][0]["output"]
+    mine = {"DB_HOST": "mine", "DB_PORT": "1", "STATE_DIR": "/mine"}
+    host, state = brownout.run("[upstream.db]", command, env=mine).run["calls"][0]["output"].split()
+    assert host == "127.0.0.1" and state != "/mine"
+    own = "subject.env = { DB_HOST = 'own', STATE_DIR = '/own' }\n[upstream.db]"
+    assert brownout.run(own, command, env=mine).run["calls"][0]["output"] == "own /own\n"
 
 
 LOGGED = "for try in 1 2; do BEFORE curl -fsS $UPSTREAM_URL && break; sleep 1; done; AFTER"
@@ -158,7 +158,7 @@ ROW = 'echo "teapot $(date +%T.%N) $(cat /proc/sys/kernel/random/uuid)" >> $STAT
 ])
 def test_what_is_observed_is_compared(brownout, before, after, observe, status):
     command = ["sh", "-c", LOGGED.replace("BEFORE", before).replace("AFTER", after)]
-    done = brownout.run(f"subject.observe = '{observe}'\nfault = {{ kind = 'status', first = 1 }}", command)
+    done = brownout.run(f"subject.observe = '{observe}'\nfault = {{ kind = 'status', first = 1 }}", command, *SHARED)
     assert done.check("same_result")["status"] == done.scenario["verdict"] == status, done.text
     assert status != "pass" or done.run["observed"].startswith("teapot ")
 

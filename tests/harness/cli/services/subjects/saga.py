@@ -35,7 +35,9 @@ def send(method, path, body=None, key=None):
             json.loads(reply.partition(b"\r\n\r\n")[2])
         except (OSError, ValueError):
             status = 0
-        if status not in (0, 307, 429, 503):
+        # It does not sit out a hint that is a date, or longer than its next wait.
+        hint = reply.lower().partition(b"retry-after: ")[2].partition(b"\r")[0] if status else b""
+        if status not in (0, 307, 429, 503) or hint not in (b"", b"5"):
             break
     return status
 

@@ -10,6 +10,6 @@ function(add_pytest name file)
     ENVIRONMENT "BROWNOUT=$<TARGET_FILE:brownout>;BROWNOUT_BUILD=${PROJECT_BINARY_DIR};BROWNOUT_SANITIZE=${BROWNOUT_SANITIZE};PYTHONDONTWRITEBYTECODE=1")
 endfunction()
 
-foreach(folder support core mocks reports harness/checks harness/clocks harness/scenario harness/subjects harness/cli release)
+foreach(folder support core mocks reports harness/checks harness/clocks harness/scenario harness/subjects harness/cli programs release)
   add_subdirectory(${folder})
 endforeach()

@@ -26,6 +26,24 @@ bool is_placeholder_name(std::string_view name) {
   return !name.empty() && name.front() != '.' && std::ranges::all_of(name, fits);
 }
 
+struct Placeholder {
+  std::string_view name;
+  std::size_t begin;
+  std::size_t end;
+};
+
+std::optional<Placeholder> first_placeholder(std::string_view text) {
+  constexpr std::size_t longest_name = 256;
+  for (auto open = text.find("{{"); open != std::string_view::npos; open = text.find("{{", open + 1)) {
+    const auto inside = text.substr(open + 2, longest_name);
+    const auto close = inside.find("}}");
+    if (close == std::string_view::npos) continue;
+    if (const auto name = trimmed(inside.substr(0, close)); is_placeholder_name(name))
+      return Placeholder{name, open, open + close + 4};
+  }
+  return std::nullopt;
+}
+
 constexpr auto control_characters = [] {
   std::array<char, 33> all{};
   std::iota(all.begin(), all.end(), 0);
@@ -67,26 +85,23 @@ std::string escape(std::string_view value, Escaping place) {
 }
 
 std::string expand(std::string_view text, const Lookup& lookup, Escaping place) {
-  constexpr std::size_t longest_name = 256;
   std::string out;
-  for (auto open = text.find("{{"); open != std::string_view::npos; open = text.find("{{")) {
-    const auto inside = text.substr(open + 2, longest_name);
-    const auto close = inside.find("}}");
-    const auto name = close == std::string_view::npos ? std::string_view{} : trimmed(inside.substr(0, close));
-    const auto value = is_placeholder_name(name) ? lookup(name) : std::nullopt;
-    out += text.substr(0, value ? open : open + 1);
+  while (const auto found = first_placeholder(text)) {
+    const auto value = lookup(found->name);
+    out += text.substr(0, value ? found->begin : found->end);
     if (value) out += escape(*value, place);
-    text.remove_prefix(value ? open + close + 4 : open + 1);
+    text.remove_prefix(found->end);
   }
-  return out.append(text);
+  out += text;
+  return out;
 }
 
 std::vector<std::string> placeholders(std::string_view text) {
   std::vector<std::string> names;
-  expand(text, [&](std::string_view name) {
-    names.emplace_back(name);
-    return std::optional<std::string>("");
-  });
+  while (const auto found = first_placeholder(text)) {
+    names.emplace_back(found->name);
+    text.remove_prefix(found->end);
+  }
   return names;
 }
 

@@ -9,7 +9,7 @@
 #include "harness/gate/gate.hpp"
 #include "harness/run/selection.hpp"
 #include "harness/run/suite.hpp"
-#include "harness/search/audit.hpp"
+#include "harness/search/audit/audit.hpp"
 #include "harness/search/search.hpp"
 
 namespace brownout {

@@ -8,8 +8,8 @@
 #include <fmt/format.h>
 
 #include "harness/run/verdict.hpp"
+#include "harness/search/audit/request_kinds.hpp"
 #include "harness/search/openings.hpp"
-#include "harness/search/request_kinds.hpp"
 #include "reports/overview.hpp"
 
 namespace brownout {

@@ -1,14 +1,25 @@
 """Audits and explores whole programs, each as it should be and with its defects. cases.txt has the right results."""
 
+import json
+import lzma
+import os
 import sys
-from pathlib import Path
 
 import pytest
+from cases import CASES, HERE, assert_right_checks_fail, traces_of
 from conftest import brownout  # noqa: F401 (a fixture)
 
-HERE = Path(__file__).parent
-LINES = [line.split("|") for line in (HERE / "cases.txt").read_text().splitlines() if not line.startswith("#")]
-CASES = {"-".join(case.split()): expected.split() for case, expected in LINES}
+
+def store(case, file):
+    """Of a long search, evenly spread traces of each verdict, and those that bring a reference."""
+    lines = file.read_bytes().splitlines(keepends=True)
+    traces = [json.loads(line) for line in lines]
+    kept = {at for at, trace in enumerate(traces) if case.startswith("audit") or trace.get("reference_runs")}
+    verdicts = [frozenset(check for check, status in trace["statuses"].items() if status == "fail") for trace in traces]
+    for verdict in set(verdicts):
+        alike = [at for at, other in enumerate(verdicts) if other == verdict]
+        kept.update(alike[:: len(alike) // 100 + 1])
+    traces_of(case).write_bytes(lzma.compress(b"".join(lines[at] for at in sorted(kept))))
 
 
 @pytest.mark.parametrize("case", CASES)
@@ -18,11 +29,11 @@ def test_verdict(brownout, tmp_path, case):
     script = HERE / f"{name}.py"
     command = [sys.executable, "-S", script] if script.exists() else ["node", script.with_suffix(".mjs")]
     routes = [*(["--scenario"] if mode == "audit" else []), HERE / f"{name}.toml"]
-    cache = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(tmp_path / "cache")}
-    done = brownout(mode, *routes, "--", *command, *defect, env=cache)
+    env = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(tmp_path / "cache"), "BROWNOUT_TRACES": str(tmp_path / "traces")}
+    done = brownout(mode, *routes, "--", *command, *defect, env=env)
     assert done.code == (0 if verdict == "pass" else 1), done.text
-    for detail in details:
-        if verdict == "pass":
-            assert f"attempts={done.results['policy']['attempts']}" == detail
-        else:
-            assert done.failed & set(detail.split("/"))
+    assert_right_checks_fail(case, done.failed)
+    if verdict == "pass" and details:
+        assert [f"attempts={done.results['policy']['attempts']}"] == details
+    if os.environ.get("STORE_TRACES"):
+        store(case, tmp_path / "traces")

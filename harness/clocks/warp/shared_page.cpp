@@ -135,6 +135,10 @@ void SharedPage::prepare(std::map<std::string, std::string>& environment) const 
   append_item(environment["LD_PRELOAD"], page_->shim_path);
   // A program built with AddressSanitizer would otherwise refuse to start behind a preloaded library.
   append_item(environment["ASAN_OPTIONS"], "verify_asan_link_order=0");
+  // Since Go 1.24 a server listens with Multipath TCP, whose queues the kernel does not show as it shows
+  // TCP's. The last setting counts, so the user's own wins.
+  std::string& go_settings = environment["GODEBUG"];
+  go_settings.insert(0, go_settings.empty() ? "multipathtcp=0" : "multipathtcp=0,");
   environment[WARP_PAGE_VARIABLE] = page_->page_path;
 }
 

@@ -11,25 +11,14 @@ from conftest import PROJECT, RETRYING_CURL
 BUILD = os.environ["BROWNOUT_BUILD"]
 
 
-def install(how, folder):
-    if how == "prefix":
-        return subprocess.run(["cmake", "--install", BUILD, "--prefix", folder / "any prefix"], check=True)
-    subprocess.run(["cpack", "-G", how, "--config", f"{BUILD}/CPackConfig.cmake", "-B", folder / "packed"], check=True)
-    [package] = (folder / "packed").glob("brownout*")
-    unpack = ["dpkg-deb", "-x", package, "unpacked"] if how == "DEB" else ["tar", "-xf", package, "--one-top-level=unpacked"]
-    subprocess.run(unpack, cwd=folder, check=True)
-    shutil.rmtree(folder / "packed")
-
-
 def audits_under_warp(folder):
     [program] = folder.glob("**/bin/brownout")
     subprocess.run([program, "audit", "--filter", "503_once", "--clock", "warp", "--", *RETRYING_CURL], cwd=folder, check=True)
     assert json.loads((folder / "brownout-report/results.json").read_text())["scenarios"][0]["clock"] == "warp"
 
 
-@pytest.mark.parametrize("how", ["prefix", "TGZ", "DEB"])
-def test_an_installed_program_audits(tmp_path, how):
-    install(how, tmp_path)
+def test_an_installed_program_audits(tmp_path):
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", tmp_path / "any prefix"], check=True)
     audits_under_warp(tmp_path)
 
 

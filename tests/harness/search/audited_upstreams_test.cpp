@@ -1,4 +1,4 @@
-#include "harness/search/audited_upstreams.hpp"
+#include "harness/search/audit/audited_upstreams.hpp"
 
 #include <gmock/gmock.h>
 

@@ -39,7 +39,7 @@ STORE = """
 START = f"{sys.executable} -S store.py 127.0.0.1 {{{{port}}}}"
 STARTED = f"upstream.store = {{ start = '{START}', proxy = 'http://127.0.0.1:{{{{port}}}}' }}\n"
 GET = "curl -fsS -m 9 --retry 3 --retry-all-errors"
-UPLOAD = ["sh", "-c", f"""case $(curl -s -m 9 --retry 3 -o /dev/null -w '%{{http_code}}' $UPSTREAM_URL/a) in
+UPLOAD = ["sh", "-c", f"""case $(curl -fs -m 9 --retry 3 -o /dev/null -w '%{{http_code}}' $UPSTREAM_URL/a) in
     200) ;; 404) sleep 1; {GET} -X PUT -d hello $UPSTREAM_URL/a;; *) exit 1;; esac"""]
 
 

@@ -1,10 +1,10 @@
-#include "harness/search/targets.hpp"
+#include "harness/search/audit/targets.hpp"
 
 #include <ranges>
 
 #include "harness/checks/evidence/run_evidence.hpp"
+#include "harness/search/audit/request_kinds.hpp"
 #include "harness/search/openings.hpp"
-#include "harness/search/request_kinds.hpp"
 #include "mocks/upstreams.hpp"
 
 namespace brownout {

@@ -1,4 +1,4 @@
-#include "harness/search/audit.hpp"
+#include "harness/search/audit/audit.hpp"
 
 #include <algorithm>
 
@@ -7,8 +7,8 @@
 #include "harness/run/healthy.hpp"
 #include "harness/run/scenario_secrets.hpp"
 #include "harness/scenario/load.hpp"
-#include "harness/search/audit_scenarios.hpp"
-#include "harness/search/audited_upstreams.hpp"
+#include "harness/search/audit/audit_scenarios.hpp"
+#include "harness/search/audit/audited_upstreams.hpp"
 
 namespace brownout {
 

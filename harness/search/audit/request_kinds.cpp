@@ -1,4 +1,4 @@
-#include "harness/search/request_kinds.hpp"
+#include "harness/search/audit/request_kinds.hpp"
 
 #include <algorithm>
 

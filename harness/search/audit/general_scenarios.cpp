@@ -1,4 +1,4 @@
-#include "harness/search/general_scenarios.hpp"
+#include "harness/search/audit/general_scenarios.hpp"
 
 #include <array>
 

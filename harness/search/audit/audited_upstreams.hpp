@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "harness/search/audit.hpp"
+#include "harness/search/audit/audit.hpp"
 
 namespace brownout {
 

@@ -1,8 +1,8 @@
-#include "harness/search/audit_scenarios.hpp"
+#include "harness/search/audit/audit_scenarios.hpp"
 
 #include "core/base/strings.hpp"
 #include "harness/policy/inference.hpp"
-#include "harness/search/general_scenarios.hpp"
+#include "harness/search/audit/general_scenarios.hpp"
 
 namespace brownout {
 namespace {

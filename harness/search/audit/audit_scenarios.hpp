@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/scenario/scenario.hpp"
-#include "harness/search/targets.hpp"
+#include "harness/search/audit/targets.hpp"
 
 namespace brownout {
 

@@ -93,6 +93,21 @@ double chance_of_collapses(const WaitsByChain& chains) {
   return chance_of_at_least(collapsed, chances);
 }
 
+/// Among hundreds of jittered waits, two short ones in a row are to be expected. An overflow would have shown
+/// in the other chains that got as far.
+bool collapses_are_stray(const WaitsByChain& chains) {
+  constexpr std::size_t many_waits = 500;
+  std::size_t waits = 0;
+  std::size_t furthest = 0;
+  for (const auto& chain : chains) {
+    waits += chain.size();
+    furthest = std::max(furthest, collapse_in(chain).value_or(0));
+  }
+  const auto got_past = [&](const auto& chain) { return chain.size() > furthest + 2 && !collapse_in(chain); };
+  return waits >= many_waits &&
+         std::ranges::count_if(chains, got_past) >= 2 * std::ranges::count_if(chains, collapse_in_chain);
+}
+
 }  // namespace
 
 std::vector<Duration> chosen_waits(const Chain& chain) {
@@ -126,8 +141,10 @@ std::optional<std::size_t> collapse_in(const std::vector<Duration>& waits) {
 Pace judge_pace(const std::vector<std::vector<Duration>>& chains) {
   constexpr std::size_t enough_chains = 32;
   const Pace undecided = chains.size() < enough_chains ? Pace::needs_more_chains : Pace::sound;
-  if (std::ranges::any_of(chains, collapse_in_chain))
-    return chance_of_collapses(chains) < rare_enough ? Pace::collapses : undecided;
+  if (std::ranges::any_of(chains, collapse_in_chain)) {
+    if (chance_of_collapses(chains) < rare_enough) return Pace::collapses;
+    return collapses_are_stray(chains) ? Pace::sound : undecided;
+  }
   if (std::ranges::none_of(chains, is_quick)) return Pace::sound;
   if (!is_quick(typical_waits(chains))) return Pace::sound;
   // One wait that a busy machine drew out would look like growth.

@@ -41,6 +41,7 @@ class Controller::State {
   void jump(Moment target, Timerfds& timerfds);
   void offer_alone(const IdleState& idle_state, Moment deadline);
   void doubt(std::string reason);
+  void bear_with_server();
 
   std::chrono::steady_clock::time_point last_event_ = std::chrono::steady_clock::now();
 
@@ -50,6 +51,8 @@ class Controller::State {
   std::int64_t lone_jumps_ = 0;
   Moment last_doubt_{};
   Duration doubted_{};  ///< since the last jump
+  Moment server_last_awake_{};
+  Duration server_awake_{};  ///< since the last jump, or the last work
 };
 
 void Controller::State::give_up(std::string reason) {
@@ -73,6 +76,16 @@ void Controller::State::doubt(std::string reason) {
   if (doubted_ >= patience) give_up(std::move(reason));
 }
 
+/// A server that spins would keep the subject in real time for good.
+void Controller::State::bear_with_server() {
+  constexpr Duration longest_silent_work = 2s;
+  if (holds > 0 || !tree.is_held_up_by_server()) return;
+  if (last_work > server_last_awake_) server_awake_ = {};
+  const Moment now = page.now();
+  server_awake_ += std::min(now - std::exchange(server_last_awake_, now), longest_pause);
+  if (server_awake_ >= longest_silent_work) give_up("one of them kept working for seconds, and sent nothing");
+}
+
 FiredTimers Controller::State::fire() {
   try {
     return fire_due(page, tree);
@@ -92,6 +105,7 @@ void Controller::State::jump(Moment target, Timerfds& timerfds) {
     stop_reason = StopReason{error.what(), true};  // a timer may be left stopped
   }
   doubted_ = {};
+  server_awake_ = {};
 }
 
 /// To a thread that seems only to poll: many jumps in a row were for it alone.
@@ -160,6 +174,7 @@ Duration Controller::State::advance(Moment deadline, const std::function<bool()>
     last_event_ = std::chrono::steady_clock::now();
     return {};
   }
+  bear_with_server();
   // A subject that was just woken is soon asleep again. One that has been busy for long is left in peace.
   const Moment now = page.now();
   const Duration pause =

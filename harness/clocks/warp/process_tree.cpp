@@ -81,6 +81,7 @@ ProcessTree::Seen ProcessTree::sample_threads(bool only_hot) {
     for (auto entry = process.threads.begin(); entry != process.threads.end();) {
       auto& [tid, thread] = *entry;
       const Seen seen = only_hot && thread.heat == 0 ? Seen::unchanged : sample(pid, process, tid, thread);
+      server_was_awake_ = seen == Seen::awake && process.is_server;
       if (seen == Seen::awake) return seen;
       if (seen != Seen::unchanged) worst = Seen::changed;
       if (seen == Seen::unchanged && !only_hot && thread.heat > 0) --thread.heat;
@@ -152,6 +153,11 @@ bool ProcessTree::settle() {
     return true;
   }
   return false;
+}
+
+bool ProcessTree::is_held_up_by_server() const {
+  return server_was_awake_ &&
+         std::ranges::any_of(keepers_, [](const auto& keeper) { return !keeper.second; });
 }
 
 bool ProcessTree::confirm() {

@@ -44,6 +44,9 @@ class ProcessTree {
   /// Whether every thread is asleep, and has not run since it was put in the picture.
   bool confirm();
 
+  /// Whether the last snapshot failed on a thread of a started server, while there was a subject.
+  bool is_held_up_by_server() const;
+
   const std::map<pid_t, Process>& processes() const { return processes_; }
   bool is_keeper(pid_t pid) const { return keepers_.contains(pid); }
 
@@ -72,6 +75,7 @@ class ProcessTree {
   std::map<pid_t, Process> processes_;
   std::unordered_map<pid_t, ProcessIdentity> everyone_;
   Duration starvation_{};
+  bool server_was_awake_ = false;
   std::uint64_t versions_ = 0;
   ProcLine newest_pid_{"/proc/sys/kernel/ns_last_pid"};
   std::string searched_at_;  ///< the system's newest pid at the last search

@@ -121,6 +121,16 @@ TEST(Property, HammeringIsFoundEveryTime) {
   }
 }
 
+TEST(Properties, OneStrayPairOfShortWaitsInLongChainsNeedsNoMoreRuns) {
+  const std::vector<Duration> steady(200, 2s);
+  std::vector<Duration> stray = steady;
+  stray[50] = stray[51] = 10ms;
+  const std::vector<Duration> stops_early(40, 2s);
+  EXPECT_EQ(judge_pace({stray, steady, steady}), Pace::sound);
+  EXPECT_EQ(judge_pace({stray, steady, stops_early, stops_early, stops_early}), Pace::needs_more_chains);
+  EXPECT_EQ(judge_pace(std::vector(6, stray)), Pace::collapses);
+}
+
 }  // namespace
 
 }  // namespace brownout

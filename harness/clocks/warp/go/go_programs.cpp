@@ -61,7 +61,9 @@ std::optional<Duration> GoPrograms::timeout_of(const Program& program, const Blo
 std::optional<Moment> GoPrograms::deadline_of(pid_t pid, const BlockedCall& call) const {
   const auto program = programs_.find(pid);
   const auto timeout = program == programs_.end() ? std::nullopt : timeout_of(program->second, call);
-  return timeout ? std::optional(program->second.restarted + *timeout) : std::nullopt;
+  // Go rounds its timers down to a millisecond, and then waits for one more. That would be a second jump.
+  constexpr Duration rounded_off = std::chrono::milliseconds{1};
+  return timeout ? std::optional(program->second.restarted + *timeout + rounded_off) : std::nullopt;
 }
 
 void GoPrograms::restart_waits(pid_t pid, Program& program, const Process& process) {

@@ -88,6 +88,13 @@ def test_a_server_that_warp_cannot_follow_keeps_real_time_alone(brownout):
     assert (done.code, done.scenario["clock"]) == (0, "warp") and "started servers keep real time" in done.text, done.text
 
 
+def test_a_server_that_starts_to_spin_does_not_keep_the_subject_in_real_time(brownout):
+    spin = "import threading; threading.Thread(target=lambda: sum(1 for _ in iter(int, 1))).start()\n"
+    brownout.write("store.py", (brownout.folder / "store.py").read_text().replace("self.reply(201)", "self.reply(201); " + spin))
+    done = brownout.run(STARTED, ["sh", "-c", "curl -fs -X PUT -d x $STORE_URL/a; sleep 3000"])
+    assert (done.code, done.scenario["clock"]) == (0, "warp") and "kept working" in done.text, done.text
+
+
 def test_runs_with_started_servers_go_side_by_side(brownout, outside):
     script = f"curl -fs $STORE_URL/time; mktemp -p {outside}; until [ $(ls {outside} | wc -l) -ge 2 ]; do sleep 0.01; done"
     assert brownout.run("repeat = 2\nclock = 'real'\n" + STARTED, ["sh", "-c", script], "--jobs", "2").code == 0

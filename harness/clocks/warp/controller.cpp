@@ -25,7 +25,8 @@ class Controller::State {
   GoPrograms go{page};
   Guards guards{page, go};
   int holds = 0;
-  Moment last_work = start;  ///< of the run's own loop
+  Moment last_work = start;       ///< of the run's own loop
+  bool only_answered_go = false;  ///< which asks each second for as long as it runs, so that is no work
   std::optional<StopReason> stop_reason;
 
  private:
@@ -216,6 +217,7 @@ void Controller::supervise(bool is_possible, bool is_needed) {
 }
 
 void Controller::program_starts(pid_t pid) {
+  state_->only_answered_go = true;
   const std::string stat = read_proc(fmt::format("/proc/{}/stat", pid));
   try {
     if (!stat.empty() && state_->go.adopt(pid)) warp_add(&state_->page->starters, parent_in(stat));
@@ -247,7 +249,9 @@ void Controller::drop_connects(std::uint16_t port, bool dropping) {
 
 void Controller::distrust(const std::string& reason) { state_->give_up(reason); }
 
-void Controller::worked() { state_->last_work = state_->page.now(); }
+void Controller::worked() {
+  if (!std::exchange(state_->only_answered_go, false)) state_->last_work = state_->page.now();
+}
 void Controller::hold() { ++state_->holds; }
 void Controller::release() { --state_->holds; }
 

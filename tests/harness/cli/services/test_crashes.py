@@ -104,7 +104,7 @@ def test_explore_tries_a_crash_at_every_request(brownout, defect, check):
 
 
 @pytest.mark.parametrize(("defect", "faults"), [
-    ("forgets-undos", ["is carried out as the program crashes", "is rejected with a 422"]),
+    ("forgets-undos", ["is carried out as the program crashes", "gets a 503 from then on"]),
     ("drops-undo", ["is rejected with a 422", "is lost as the program crashes"]),
     ("", []),
 ])

@@ -38,8 +38,11 @@ void Dispatcher::note_real_reply(const Forward& forward, const Reply& real) {
   const PendingRequest& pending = forward.pending;
   if (!pending.rule) recorder_.keep_reply(pending.exchange, reply);
   if (forward.parsed.is_grpc() && !pending.rule) recorder_.transcribe_reply(pending.exchange, reply);
-  if (forward.parsed.route())
-    ledger_.commit_as_observed(forward.parsed, recorder_.at(pending.exchange), reply, token(pending.id));
+  Exchange& exchange = recorder_.at(pending.exchange);
+  const RouteSpec* route = forward.parsed.route();
+  if (route) ledger_.commit_as_observed(forward.parsed, exchange, reply, token(pending.id));
+  exchange.detail.carried_out = reply.status / 100 == 2 && (!route || route->catch_all) &&
+                                exchange.effect == 0 && exchange.may_change_server() && !exchange.grpc;
 }
 
 Origin Dispatcher::origin_for(const PendingRequest& pending) const {

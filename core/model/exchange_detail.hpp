@@ -104,6 +104,7 @@ struct ExchangeDetail {
   bool linked_by_guess = false;  ///< it is taken for a retry although a stamp differs
   bool surplus = false;          ///< the reference made fewer such requests
   bool has_session = false;      ///< with an MCP server
+  bool carried_out = false;      ///< a real server took this write, of which the ledger knows nothing
   bool reply_is_json = false;
   bool reply_is_stream = false;
   bool may_leave = false;      ///< its reply lasts for as long as the client wants

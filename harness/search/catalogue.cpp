@@ -191,7 +191,8 @@ RequestTraits traits_of(const Exchange& exchange, const RouteSpec* route, const 
   // A body that is too long to keep is a body all the same.
   const bool has_body = exchange.status / 100 == 2 && exchange.status != 204 && exchange.method != "HEAD" &&
                         (!reply || !reply->empty());
-  return {.writes = route ? exchange.effect != 0 || route->undoes : exchange.may_change_server(),
+  return {.writes = route ? exchange.effect != 0 || route->undoes || exchange.detail.carried_out
+                          : exchange.may_change_server(),
           .has_credentials = exchange.credentials != 0,
           .has_reply_body = has_body,
           .has_json_reply = has_body && exchange.detail.reply_is_json,

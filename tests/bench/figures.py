@@ -40,7 +40,7 @@ speed_up("a workflow", 9, "run", HERE.parent / "harness/cli/verdicts/scenarios/l
 speed_up("an audit of curl", 3, "audit", "--", "sh", HERE.parent / "clients/curl_retry.sh")
 if SDK_PYTHON.exists():
     speed_up("an audit of OpenAI's SDK", 1, "audit", "--api", "openai", "--", SDK_PYTHON, HERE.parent / "clients/openai_py.py")
-_, seconds, _, found = measure("explore", HERE / "five_steps.toml", "--depth", "3", "--jobs", "1")
+_, seconds, _, found = measure("explore", HERE / "five_steps.toml", "--jobs", "1")
 runs, findings = found["exploration"]["runs"], len(found["exploration"]["findings"])
 print(f"explore: {runs:,} runs and {findings} findings, {runs / seconds:,.0f} runs for each second of CPU")
 ORDERS = HERE.parents[1] / "scenarios/orders"

@@ -33,7 +33,7 @@ row("work", "measured", "target")
 row("---", "---", "---")
 sound = explore("correct")
 found = sum(bool(explore(defect)["findings"]) for defect in DEFECTS)
-row("explore of `trip.py correct`", f"{sound['runs']} runs, {len(sound['findings'])} findings; {found} of {len(DEFECTS)} defects found", "200 runs")
+row("explore of `trip.py correct`", f"{sound['runs']} runs, {len(sound['findings'])} findings; {found} of {len(DEFECTS)} defects found", "all found")
 for name, seconds in (("warp with 2,000 open connections", 0), ("the same, with their requests spread over 10 s", 10)):
     warp, more, real = with_connections("warp", 2000, seconds), with_connections("warp", 4000, seconds), with_connections("real", 2000, seconds)
     row(name, f"{warp / real:.1f} times the real clock's CPU; {more / warp:.1f} times as much with 4,000", "2 times; linear")

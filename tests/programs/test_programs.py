@@ -15,7 +15,7 @@ def store(case, file):
     lines = file.read_bytes().splitlines(keepends=True)
     traces = [json.loads(line) for line in lines]
     kept = {at for at, trace in enumerate(traces) if case.startswith("audit") or trace.get("reference_runs")}
-    verdicts = [frozenset(check for check, status in trace["statuses"].items() if status == "fail") for trace in traces]
+    verdicts = [frozenset(check for check, status in trace["statuses"] if status == "fail") for trace in traces]
     for verdict in set(verdicts):
         alike = [at for at, other in enumerate(verdicts) if other == verdict]
         kept.update(alike[:: len(alike) // 100 + 1])
@@ -28,7 +28,8 @@ def test_verdict(brownout, tmp_path, case):
     verdict, *details = CASES[case]
     script = HERE / f"{name}.py"
     command = [sys.executable, "-S", script] if script.exists() else ["node", script.with_suffix(".mjs")]
-    routes = [*(["--scenario"] if mode == "audit" else []), HERE / f"{name}.toml"]
+    # A whole search takes minutes, and the likeliest runs go first.
+    routes = [*(["--scenario"] if mode == "audit" else ["--max-runs", "300"]), HERE / f"{name}.toml"]
     env = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(tmp_path / "cache"), "BROWNOUT_TRACES": str(tmp_path / "traces")}
     done = brownout(mode, *routes, "--", *command, *defect, env=env)
     assert done.code == (0 if verdict == "pass" else 1), done.text

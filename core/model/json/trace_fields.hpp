@@ -87,6 +87,7 @@ void fields(Is<ExchangeDetail> auto& x, auto&& f) {
   f("has_session", x.has_session, As::if_present);
   f("reply_is_json", x.reply_is_json, As::if_present);
   f("reply_is_stream", x.reply_is_stream, As::if_present);
+  f("carried_out", x.carried_out, As::if_present);
   f("may_leave", x.may_leave, As::if_present);
   f("invites_retry", x.invites_retry, As::if_present);
 }

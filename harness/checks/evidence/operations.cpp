@@ -20,7 +20,7 @@ Fate own_fate(const Operation& operation) {
   Fate fate = Fate::missing;
   for (const Chain* chain : operation.chains) {
     for (const Exchange* attempt : chain->attempts) {
-      if (attempt->effect != 0) return Fate::done;
+      if (attempt->effect != 0 || attempt->detail.carried_out) return Fate::done;
       // A redirect is no answer to a write, nor to a client that followed it.
       const bool is_redirect = attempt->status / 100 == 3;
       if (attempt->tolerable && (!is_redirect || (attempt == &last && !is_write(last.method))))

@@ -76,6 +76,12 @@ def test_a_started_server_is_fresh_in_every_run(brownout, store):
     assert "--start" in done.scenario["reproduce"]
 
 
+@pytest.mark.parametrize("commit, honest", [("true", "pass"), ("false", "fail")])
+def test_an_upload_that_the_server_took_is_done_although_its_reply_was_lost(brownout, commit, honest):
+    text = STARTED + f"fault = {{ kind = 'reset', first = 1, commit = {commit} }}"
+    assert brownout.run(text, ["sh", "-c", "curl -s -X PUT -d x $STORE_URL/a; exit 0"]).check("honest")["status"] == honest
+
+
 def test_its_clock_is_the_scenarios(brownout):
     done = brownout.run(STARTED, ["sh", "-c", "curl -s $STORE_URL/time; sleep 3000; echo; curl -s $STORE_URL/time"])
     before, after = map(int, re.findall(r"\d+", done.run["calls"][0]["output"]))

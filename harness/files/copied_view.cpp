@@ -3,6 +3,7 @@
 
 #include <map>
 #include <mutex>
+#include <ranges>
 #include <set>
 
 #include <fmt/format.h>
@@ -65,7 +66,7 @@ class CopiedView final : public View {
   CopiedView(const std::vector<fs::path>& folders, const fs::path& scratch)
       : folders_(folders.begin(), folders.end()), scratch_(scratch), root_(scratch / "files") {
     // Folders within others go first, so that each has a budget of its own.
-    for (auto folder = folders_.rbegin(); folder != folders_.rend(); ++folder) copy_folder(*folder);
+    for (const fs::path& folder : folders_ | std::views::reverse) copy_folder(folder);
     for (const fs::path& folder : folders_) link_neighbours(folder);
     if (!linked_.empty())
       notes.push_back(

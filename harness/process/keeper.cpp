@@ -47,7 +47,8 @@ void keep_only_own_descriptors(const KeeperOrders& orders) {
 /// Gives an errno, or 0.
 int join(const Namespaces& spaces) {
   if (spaces.mounts < 0) return 0;
-  const bool joined = (spaces.user < 0 || setns(spaces.user, CLONE_NEWUSER) == 0) &&
+  // TSan starts a thread in the child, and a thread that shares its root with another cannot join.
+  const bool joined = unshare(CLONE_FS) == 0 && (spaces.user < 0 || setns(spaces.user, CLONE_NEWUSER) == 0) &&
                       setns(spaces.mounts, CLONE_NEWNS) == 0 && setns(spaces.ipc, CLONE_NEWIPC) == 0 &&
                       fchdir(spaces.root) == 0 && chroot(".") == 0;
   return joined ? 0 : errno;

@@ -22,9 +22,8 @@ class EveryMember {
 
   template <class T>
   void visit(T& value) {
+    if (is_only_in_trace<T> && !of_trace_) return;
     if constexpr (std::same_as<T, Learnt>) {
-      return;
-    } else if (is_only_in_trace<T> && !of_trace_) {
       return;
     } else if constexpr (json_fields::Nullable<T>) {
       if (fill_) make(value);

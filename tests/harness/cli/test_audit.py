@@ -80,7 +80,7 @@ def test_an_sdk_gets_a_dummy_key(brownout):
 
 
 def test_the_examples_are_valid(brownout):
-assert brownout("validate", PROJECT / "scenarios").code == 0
+    assert brownout("validate", PROJECT / "scenarios").code == 0
 
 
 TWO_POLICIES = ["sh", "-c", "curl -fsL -m5 --retry 2 $UPSTREAM_URL/user && curl -fsL -m9 -d x $UPSTREAM_URL/orders"]

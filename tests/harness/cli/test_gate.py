@@ -159,6 +159,13 @@ def test_the_users_own_checks(brownout):
     assert (done.check("objects")["message"], done.scenario["score"]["rollback"]) == ("too many retries", 0)
 
 
+def test_a_check_with_the_id_of_a_built_in_one_replaces_it(brownout):
+    text, liar = "fault.kind = 'status'\n", ["sh", "-c", "curl -s $UPSTREAM_URL; exit 0"]
+    assert "honest" in brownout.run(text, liar).failed
+    done = brownout.run(text + "check = { id = 'honest', command = 'true' }", liar)
+    assert [check["status"] for check in done.scenario["checks"] if check["id"] == "honest"] == ["pass"]
+
+
 @pytest.mark.parametrize("ci, job", [("github", ".github/workflows/brownout.yml"), ("gitlab", ".gitlab/brownout.yml")])
 def test_init_writes_a_scenario_that_runs_and_overwrites_nothing(brownout, ci, job):
     assert brownout("init", "--ci", ci).code == brownout("run", "scenarios").code == 0

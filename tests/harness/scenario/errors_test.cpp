@@ -94,7 +94,7 @@ const std::vector<Mistake> mistakes{
     {"expect.retry = { base = '1s', jitter = 'some' }", "1:40", "gives no range"},
     {"expect.skip = ['honset']", "1:16", R"(did you mean "honest")"},
     {"expect.requests = { nobody = 1 }", "1:21", "no route or upstream"},
-    {"check = { id = 'honest', command = 'true' }", "1:16", "already a check"},
+    {"check = [{ id = 'a', command = 'true' }, { id = 'a', command = 'true' }]", "1:49", "already a check"},
 };
 
 TEST(Errors, EachMistakeHasItsPlaceAndItsAdvice) {

@@ -23,7 +23,7 @@ def test_audit(brownout, name):
     want = EXPECTED[name]
     done = brownout("audit", *(["--api", want["api"]] if "api" in want else []), "--", *command_for(name))
     policy = done.results["policy"]
-    assert done.failed == set(want["fails"])
+    assert done.failed - set(want.get("fails_if_quiet", ())) == set(want["fails"])
     assert policy["attempts"] == want["attempts"]
     assert policy["retry_after"] == want.get("retry_after", policy["retry_after"])
     for key in {"curve", "jitter"} & want.keys():

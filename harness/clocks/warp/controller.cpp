@@ -53,7 +53,7 @@ class Controller::State {
   Moment last_doubt_{};
   Duration doubted_{};  ///< since the last jump
   Moment server_last_awake_{};
-  Duration server_awake_{};  ///< since the last jump, or the last work
+  Duration server_awake_{};  ///< since the last jump
 };
 
 void Controller::State::give_up(std::string reason) {
@@ -80,9 +80,9 @@ void Controller::State::doubt(std::string reason) {
 /// A server that spins would keep the subject in real time for good.
 void Controller::State::bear_with_server() {
   constexpr Duration longest_silent_work = 2s;
-  if (holds > 0 || !tree.is_held_up_by_server()) return;
-  if (last_work > server_last_awake_) server_awake_ = {};
+  constexpr Duration time_to_answer = 250ms;
   const Moment now = page.now();
+  if (holds > 0 || !tree.is_held_up_by_server() || now - last_work < time_to_answer) return;
   server_awake_ += std::min(now - std::exchange(server_last_awake_, now), longest_pause);
   if (server_awake_ >= longest_silent_work) give_up("one of them kept working for seconds, and sent nothing");
 }

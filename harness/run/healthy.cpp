@@ -56,7 +56,7 @@ Healthy run_healthy(const Scenario& scenario, Lab& lab, const std::string& repro
   if (!references->leftover().empty()) throw BadInput(secrets.scrub(references->leftover()));
   if (!references->reference())
     throw BadInput(fmt::format("with no fault, the subject did not come to its end.\n{}", advice));
-  return {references, std::move(*first)};
+  return {references, std::move(*first), std::move(secrets)};
 }
 
 }  // namespace brownout

@@ -9,6 +9,7 @@ namespace brownout {
 struct Healthy {
   std::shared_ptr<ReferenceRuns> references;
   ScenarioResult result;  ///< of the first run
+  Secrets secrets;        ///< of the scenario, and of those runs
 };
 
 /// Makes the reference of a scenario that has no faults, and judges its runs. Throws BadInput, with the

@@ -3,7 +3,6 @@
 #include "harness/checks/score.hpp"
 #include "harness/process/interrupt.hpp"
 #include "harness/run/healthy.hpp"
-#include "harness/run/scenario_secrets.hpp"
 #include "harness/search/finding_files.hpp"
 #include "reports/overview.hpp"
 
@@ -85,12 +84,10 @@ Suite explore(const ExploreTarget& target, const SearchLimits& limits, Lab& lab,
                .exploration = std::move(outcome.exploration),
                .scenarios = {healthy.result}}};
   Results& results = suite.results;
-  Secrets secrets = secrets_of(scenario);
-  for (const Trace& trace : healthy.references->traces()) secrets.learn(trace.seen.secrets);
   remove_earlier_findings(target);
   std::vector<int> numbers{0};
   for (FailureGroup& group : outcome.groups)
-    numbers.push_back(FindingsMaker{target, trials, reproduce, secrets, results}.add(group));
+    numbers.push_back(FindingsMaker{target, trials, reproduce, healthy.secrets, results}.add(group));
   for (auto& cell : results.exploration->grid) cell.finding = numbers[cell.finding];
   if (outcome.error) {
     suite.own_failure = outcome.error->own_failure;

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "harness/run/healthy.hpp"
-#include "harness/run/scenario_secrets.hpp"
 #include "harness/scenario/load.hpp"
 #include "harness/search/audit/audit_scenarios.hpp"
 #include "harness/search/audit/audited_upstreams.hpp"
@@ -68,17 +67,15 @@ std::vector<std::string> hosts_of(const AuditTarget& target, Lab& lab) {
 Audit prepare_audit(const AuditTarget& target, Lab& lab) {
   constexpr Duration limit_in_real_time = std::chrono::minutes{5};
   Scenario healthy = healthy_scenario(target, hosts_of(target, lab));
-  const auto references =
-      run_healthy(healthy, lab, "", healthy.world->mocks.intercepts() ? recording_advice : pointing_advice)
-          .references;
+  const Healthy seen =
+      run_healthy(healthy, lab, "", healthy.world->mocks.intercepts() ? recording_advice : pointing_advice);
+  const auto& references = seen.references;
   const Trace& trace = references->traces().front();
   if (trace.clock == ClockKind::real && !healthy.plan.time_limit) {
     healthy.plan.time_limit = limit_in_real_time;
     healthy.plan.extend_limit_while_retrying = true;
   }
-  Secrets secrets = secrets_of(healthy);
-  for (const Trace& each : references->traces()) secrets.learn(each.seen.secrets);
-  const Targets targets = find_targets(*references->reference(), *healthy.world, secrets);
+  const Targets targets = find_targets(*references->reference(), *healthy.world, seen.secrets);
   if (targets.all.empty())
     throw BadInput(
         "no request of the subject got an answer from a route, so there is nothing to aim a fault at");

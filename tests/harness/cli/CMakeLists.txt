@@ -5,6 +5,8 @@ foreach(file IN LISTS files)
   add_pytest(${name} "${file}" -k "not git_url")
 endforeach()
 set_tests_properties(Cli.install Cli.docs PROPERTIES LABELS "cli;slow")
+# It times short waits on the real clock.
+set_tests_properties(Cli.verdicts PROPERTIES RUN_SERIAL ON)
 # It builds the program once more, so it runs only under `ctest -C long`.
 add_pytest(Cli.from_git "${CMAKE_CURRENT_SOURCE_DIR}/test_install.py" -k git_url CONFIGURATIONS long)
 

@@ -29,7 +29,10 @@ def mismatch(brownout, case, expected, clock):
 @pytest.mark.parametrize("clock", ["warp", "real"])
 def test_every_case(brownout, clock):
     with ThreadPoolExecutor(6 if clock == "real" else 2) as pool:
-        problems = [problem for problem in pool.map(lambda case: mismatch(brownout, *case, clock), cases(clock)) if problem]
+        first = list(pool.map(lambda case: mismatch(brownout, *case, clock), cases(clock)))
+    # The pool crowds the machine. Where brownout says that this kept it from judging, it has to judge the case alone.
+    again = [mismatch(brownout, *case, clock) if problem and "was held up" in problem else problem for case, problem in zip(cases(clock), first)]
+    problems = [problem for problem in again if problem]
     assert not problems, "\n".join(problems)
 
 

@@ -234,6 +234,11 @@ void Dispatcher::dispatch(const ConnectionInfo& info, const Request& request, Du
   Delivery good = good_delivery(pending, context);
   context.has_body = good.reply && parsed.method() != "HEAD" && allows_body(good.reply->status) &&
                      !good.reply->content().empty();
+  if (setup_.hashes_replies && context.has_body) {
+    BodyHashes hashes;
+    hashes.add(good.reply->content());
+    recorder_.keep_hashes(id, *good.reply, hashes.finish());
+  }
   sender.send(shaped(pending, std::move(good), context));
 }
 
@@ -315,13 +320,22 @@ void Dispatcher::crash_at(Duration moment, int call, const Crash& crash) {
   });
 }
 
+void Dispatcher::plan_crash(Delivery& delivery, int call, Duration moment) {
+  // So that the program has taken in what it was sent.
+  constexpr Duration time_to_read = std::chrono::milliseconds{200};
+  if (!delivery.reply || !delivery.fails) return crash_at(moment, call, *delivery.crash);
+  delivery.on_sent = [=, this, crash = *delivery.crash] {
+    crash_at(clock_.now() + time_to_read, call, crash);
+  };
+}
+
 Delivery Dispatcher::shaped(const PendingRequest& pending, Delivery good, FaultContext& context) {
   Delivery delivery = pending.needs() == Needs::nothing ? Delivery{} : std::move(good);
   Exchange& exchange = recorder_.at(pending.exchange);
   if (pending.rule) {
     apply_fault(*pending.rule, delivery, context, faults_.memory_of(*pending.rule));
     reset_in_place_of_crash(delivery, subject_, recorder_);
-    if (delivery.crash) crash_at(exchange.start + pending.rule->delay, exchange.call, *delivery.crash);
+    if (delivery.crash) plan_crash(delivery, exchange.call, exchange.start + pending.rule->delay);
   }
   if (pending.slow_link)
     apply_fault(*pending.slow_link, delivery, context, faults_.memory_of(*pending.slow_link));

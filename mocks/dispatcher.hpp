@@ -11,6 +11,7 @@
 #include "mocks/ledger/ledger.hpp"
 #include "mocks/proxy/real_waits.hpp"
 #include "mocks/proxy/relay.hpp"
+#include "mocks/recording/body_hashes.hpp"
 #include "mocks/recording/recorder.hpp"
 #include "mocks/routing/router.hpp"
 #include "mocks/run_setup.hpp"
@@ -51,6 +52,8 @@ class Dispatcher final : public RequestHandler {
 
   /// No commit is still on its way, here or at a real server.
   bool settled() const { return ledger_.settled() && forwards_.empty(); }
+  /// The subject's job is run again.
+  void begin_rerun() { good_replies_.begin_rerun(); }
   /// Mistakes in the scenario that only a request could bring out.
   std::vector<std::string> errors() const;
 
@@ -75,6 +78,7 @@ class Dispatcher final : public RequestHandler {
     ParsedRequest parsed;
     PendingRequest pending;
     Origin origin;
+    std::optional<BodyHashes> hashes;
     std::optional<Relay> relay;
   };
 
@@ -95,6 +99,7 @@ class Dispatcher final : public RequestHandler {
   void choose_faults(PendingRequest& pending, const FaultContext& context);
   Delivery good_delivery(const PendingRequest& pending, const FaultContext& context);
   Continuation conversation(const PendingRequest& pending);
+  void plan_crash(Delivery& delivery, int call, Duration moment);
   void crash_at(Duration moment, int call, const Crash& crash);
   Delivery shaped(const PendingRequest& pending, Delivery good, FaultContext& context);
   Delivery planned(const PendingRequest& pending, Delivery delivery);
@@ -102,7 +107,7 @@ class Dispatcher final : public RequestHandler {
   Origin origin_for(const PendingRequest& pending) const;
   void pass_on(const PendingRequest& pending, Sender* sender);
   Delivery shape_real_reply(const Forward& forward, Reply real, bool has_body);
-  void note_real_reply(const Forward& forward, const Reply& real);
+  void note_real_reply(Forward& forward, const Reply& real);
 
   const MockSpec& spec_;
   const RunSetup& setup_;

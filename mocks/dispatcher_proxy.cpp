@@ -33,12 +33,18 @@ Delivery Dispatcher::shape_real_reply(const Forward& forward, Reply real, bool h
   return shaped(forward.pending, {.reply = std::move(reply)}, context);
 }
 
-void Dispatcher::note_real_reply(const Forward& forward, const Reply& real) {
+void Dispatcher::note_real_reply(Forward& forward, const Reply& real) {
   const Reply reply = forward.decoded(real);
   const PendingRequest& pending = forward.pending;
-  if (!pending.rule) recorder_.keep_reply(pending.exchange, reply);
+  // A fault that has changed the body, or cut it off, has left what the client got.
+  if (pending.needs() == Needs::head && (!pending.rule || recorder_.at(pending.exchange).detail.reply))
+    recorder_.keep_reply(pending.exchange, reply);
+  if (forward.hashes) recorder_.keep_hashes(pending.exchange, reply, forward.hashes->finish());
   if (forward.parsed.is_grpc() && !pending.rule) recorder_.transcribe_reply(pending.exchange, reply);
   Exchange& exchange = recorder_.at(pending.exchange);
+  exchange.detail.real_status = reply.status;
+  if (exchange.may_change_server())
+    exchange.detail.real_reply = reply.body.substr(0, limits::recorded_field_bytes);
   const RouteSpec* route = forward.parsed.route();
   if (route) ledger_.commit_as_observed(forward.parsed, exchange, reply, token(pending.id));
   exchange.detail.carried_out = reply.status / 100 == 2 && (!route || route->catch_all) &&
@@ -66,6 +72,10 @@ void Dispatcher::pass_on(const PendingRequest& pending, Sender* sender) {
   forward->origin = origin_for(pending);
   const bool reads_body =
       pending.rule || (pending.parsed.route() && pending.parsed.route()->commits_on(pending.parsed.method()));
+  if (upstream.is_started && is_write(pending.parsed.method()))
+    recorder_.keep_body(pending.exchange, pending.parsed.body());
+  if (pending.rule && pending.rule->fault->ignores_range())
+    erase_header(forward->request.head.headers, "Range");
   real_waits_.asked();
   // Faults and the ledger cannot read a compressed body.
   if (reads_body) set_header(forward->request.head.headers, "Accept-Encoding", "identity");
@@ -84,7 +94,10 @@ void Dispatcher::pass_on(const PendingRequest& pending, Sender* sender) {
       recorder_.warn(fmt::format("the real server behind {} gave no reply: {}", upstream.name, problem));
     forwards_.erase(forward);
   };
-  forward->relay.emplace(clock_, sender, pending.needs(), Relay::Handlers{shape, on_end, on_trailers});
+  Relay::Handlers handlers{shape, on_end, on_trailers};
+  if (setup_.hashes_replies)
+    handlers.on_body = [&hashes = forward->hashes.emplace()](auto piece) { hashes.add(piece); };
+  forward->relay.emplace(clock_, sender, pending.needs(), std::move(handlers));
   if (setup_.shares_clock(pending.info.upstream)) forward->relay->let_time_be_skipped();
   forward->relay->start(real_servers_, forward->origin, forward->request, pending.info.encrypted,
                         recorder_.at(pending.exchange).start + pending.commit().value());

@@ -35,6 +35,27 @@ void GoodReplies::finished(const Exchange& exchange) {
   }
 }
 
+void GoodReplies::begin_rerun() {
+  turns_.clear();
+  conditions_.expire();
+}
+
+Ledger::Decision GoodReplies::decide(const ParsedRequest& parsed, const Exchange& exchange,
+                                     const Api* api) const {
+  if (const Reply* stored = parsed.route()->catch_all ? conditions_.stored_at(exchange) : nullptr)
+    return {*stored};
+  Ledger::Decision decision = ledger_.decide(parsed, exchange);
+  // A key that is known goes before any condition.
+  const auto finding =
+      decision.reply ? Conditions::Finding::holds : conditions_.on(parsed, exchange, recorder_.run());
+  if (finding == Conditions::Finding::is_false)
+    return {usual_error(parsed.route()->tool ? nullptr : api, 412,
+                        "The condition of the request no longer holds", parsed)};
+  if (finding == Conditions::Finding::was_read_again)
+    decision.effect = conditions_.effect_before(parsed, exchange);
+  return decision;
+}
+
 Reply GoodReplies::commit_batch(const ApiRequest& request, Exchange& exchange, const FaultRule* rule,
                                 std::optional<Duration> commit) {
   const RouteSpec& route = *request.parsed.route();
@@ -57,7 +78,7 @@ Delivery GoodReplies::deliver(const ApiRequest& request, const FaultContext& con
   const RouteSpec& route = *parsed.route();
   const ReplySpec& spec = in_turn(parsed, context.api, exchange.call);
   const auto commit = !is_mock ? std::nullopt : rule ? rule->commit : Duration::zero();
-  auto decision = is_mock ? ledger_.decide(parsed, exchange) : Ledger::Decision{};
+  auto decision = is_mock ? decide(parsed, exchange, context.api) : Ledger::Decision{};
   exchange.effect = decision.effect;
   exchange.replayed = decision.effect != 0;
   if (decision.shown != 0 && !rule) recorder_.run().effects[decision.shown - 1].found = true;
@@ -70,8 +91,15 @@ Delivery GoodReplies::deliver(const ApiRequest& request, const FaultContext& con
     const bool is_read = context.api || route.effect || (rule && rule->fault->needs() == Needs::body);
     if (is_read) delivery.reply->copy_file_to_body();
     if (commit) ledger_.commit(parsed, exchange, *delivery.reply, request.id, *commit);
+    // An API that keeps what is written knows best whether a thing is there.
+    const bool is_ours = !context.api || !context.api->stores_bodies() ||
+                         !find_header(parsed.request().head.headers, "If-None-Match");
+    if (commit == Duration::zero() && delivery.reply->status / 100 == 2 && is_ours &&
+        conditions_.note(parsed, exchange))
+      exchange.detail.carried_out = exchange.effect == 0;
   }
-  if (route.ranges) narrow_to_range(*delivery.reply, parsed.request().head);
+  if (route.ranges && !(rule && rule->fault->ignores_range()))
+    narrow_to_range(*delivery.reply, parsed.request().head);
   // Once it is wrapped, its status no longer shows that it asks for another attempt.
   if (route.tool && delivery.reply->status >= 400 && !is_permanent(delivery.reply->status))
     delivery.fails = true;

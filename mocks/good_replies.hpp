@@ -4,6 +4,7 @@
 
 #include "mocks/apis/api.hpp"
 #include "mocks/faults/fault.hpp"
+#include "mocks/ledger/conditions.hpp"
 #include "mocks/ledger/ledger.hpp"
 
 namespace brownout {
@@ -18,16 +19,21 @@ class GoodReplies {
   /// Moves the turn on after a good attempt.
   void finished(const Exchange& exchange);
 
+  /// The turns begin again, and what expires has expired.
+  void begin_rerun();
+
   /// `rule` may be null. `is_mock` is false if a real server decides what is committed.
   Delivery deliver(const ApiRequest& request, const FaultContext& context, Exchange& exchange,
                    const FaultRule* rule, bool is_mock);
 
  private:
+  Ledger::Decision decide(const ParsedRequest& parsed, const Exchange& exchange, const Api* api) const;
   Reply commit_batch(const ApiRequest& request, Exchange& exchange, const FaultRule* rule,
                      std::optional<Duration> commit);
 
   Recorder& recorder_;
   Ledger& ledger_;
+  Conditions conditions_;
   std::unordered_map<std::uint64_t, std::size_t> turns_;  ///< by route and call, where a route has `replies`
 };
 

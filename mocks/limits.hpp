@@ -25,7 +25,7 @@ inline constexpr std::size_t transcripts_in_run = 200;
 inline constexpr std::size_t transcripts_until_judged = 10'000;
 inline constexpr std::size_t transcripts_of_late_faults = 1000;
 inline constexpr std::size_t transcript_bytes = 16 << 20;
-/// Of the bodies of good replies, to compare with what the subject prints: of one, and of a run.
+/// Of bodies, to compare with what the subject prints and leaves: of one that is kept whole, and of a run.
 inline constexpr std::size_t compared_reply_bytes = 1 << 20;
 inline constexpr std::size_t compared_bytes_in_run = 16 << 20;
 /// Of all that is written to the mock of S3 in a run.

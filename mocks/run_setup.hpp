@@ -15,6 +15,7 @@ struct RunSetup {
   bool closes_idle_connections = true;
   std::map<std::size_t, std::uint16_t> started_ports;  ///< by upstream
   bool started_share_clock = false;
+  bool hashes_replies = false;
   /// Is told before a write goes on to an external server, and may throw to hold it back.
   std::function<void(std::size_t upstream, const Exchange&)> on_real_write;
 

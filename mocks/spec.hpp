@@ -94,7 +94,7 @@ struct RouteSpec {
   bool ranges = false;
   bool resumes = false;
   bool effect = false;
-  bool catch_all = false;  ///< of an upstream without routes: only POST and PATCH are effects
+  bool catch_all = false;  ///< of an upstream without routes: only methods like POST are effects
   std::string ref;
   std::string key;              ///< where its idempotency key is, if not in a usual place
   bool key_is_guessed = false;  ///< so one in a usual place goes first
@@ -113,7 +113,7 @@ struct RouteSpec {
   std::vector<std::size_t> fallback_for;
 
   bool commits_on(std::string_view verb) const {
-    return effect && (catch_all ? verb == "POST" || verb == "PATCH" : verb != "HEAD");
+    return effect && (catch_all ? is_cumulative(verb) : verb != "HEAD");
   }
   /// With no route to say so, a protocol may still know that its POST only reads.
   bool commits(const Exchange& exchange) const {

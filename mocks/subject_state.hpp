@@ -24,13 +24,14 @@ class SubjectState {
   }
 
   int restarts_of(int call) const { return restarts_of_all_ + of(call).restarts; }
-  bool meets_faults(int call) const { return !is_over && !of(call).spared; }
+  bool meets_faults(int call) const { return !is_over && !faults_are_over && !of(call).spared; }
   std::size_t requests_in(int call) const { return of(call).requests; }
 
   /// Ends the program that made this call, or with 0 every one. Not set where there is no subject.
   std::function<void(int call, const Crash&)> crash;
   bool has_started = false;
-  bool is_over = false;         ///< what still comes is not the subject's doing
+  bool is_over = false;  ///< what still comes is not the subject's doing
+  bool faults_are_over = false;
   bool wrote_for_real = false;  ///< a write has been passed on to an external server
   std::size_t faults_met = 0;
 

@@ -115,7 +115,8 @@ class Upstreams::Servers {
     run.duration = clock.now();
     run.windows = faults.windows(run.duration);
     auto fired = faults.fired(run.calls, run.duration);
-    return {std::move(run), std::move(fired), std::move(warnings), dispatcher.errors(), recorder.secrets()};
+    return {std::move(run),      std::move(fired),   std::move(warnings),
+            dispatcher.errors(), recorder.secrets(), looked_up};
   }
 
   const MockSpec& spec;
@@ -130,6 +131,7 @@ class Upstreams::Servers {
   std::vector<bool> rerunning;  ///< by lane
   std::map<std::string, int, std::less<>> call_by_mark;
   bool connect_detected = false;
+  std::set<std::size_t> looked_up;
   std::vector<const FaultRule*> connect_rule;
   Alarm connect_alarm;
   std::vector<std::unique_ptr<Listener>> listeners;
@@ -278,7 +280,7 @@ void Upstreams::start() {
 void Upstreams::begin_call(std::size_t lane, int call) {
   servers_->call_in_lane[lane] = call;
   servers_->faults.begin_call();
-  servers_->set_rerunning(lane, false);
+  servers_->set_rerunning(lane, servers_->subject.faults_are_over);
   mark_call(call, servers_->unique_of(call));
 }
 
@@ -298,6 +300,24 @@ void Upstreams::stop_recording() {
   servers_->subject.is_over = true;
   servers_->recorder.stop();
   for (std::size_t lane = 0; lane < servers_->options.lanes; ++lane) servers_->set_rerunning(lane, true);
+}
+
+void Upstreams::begin_rerun() {
+  servers_->subject.is_over = false;
+  servers_->subject.faults_are_over = true;
+  servers_->recorder.resume();
+  servers_->dispatcher.begin_rerun();
+}
+
+ConnectFault Upstreams::look_up(std::size_t upstream) {
+  const FaultRule* rule = servers_->connect_rule[upstream];
+  if (servers_->subject.has_started) servers_->looked_up.insert(upstream);
+  // A look-up does not say from which lane it comes.
+  if (!rule || rule->fault->symptom() != Symptom::unresolved ||
+      std::ranges::count(servers_->rerunning, false) == 0)
+    return ConnectFault::none;
+  servers_->faults.mark_fired(*rule);
+  return rule->fault->connect_fault();
 }
 
 std::size_t Upstreams::faults_met() const { return servers_->subject.faults_met; }
@@ -333,8 +353,11 @@ bool Upstreams::is_full() const { return servers_->recorder.run().cut_short; }
 
 Duration Upstreams::last_activity() const { return servers_->recorder.last_activity(); }
 
-Observation Upstreams::snapshot() const {
-  Run run = servers_->recorder.run();
+const Run& Upstreams::history() const { return servers_->recorder.run(); }
+
+Observation Upstreams::snapshot(std::vector<Call> calls) const {
+  Run run = history();
+  run.calls = std::move(calls);
   for (auto& exchange : run.exchanges) {
     if (exchange.ending != Ending::open) continue;
     exchange.end = servers_->clock.now();

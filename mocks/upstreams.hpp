@@ -30,6 +30,7 @@ struct Observation {
   std::vector<std::string> warnings;
   std::vector<std::string> errors;
   Secrets secrets;
+  std::set<std::size_t> looked_up;  ///< the upstreams whose names the subject asked for
 };
 
 /// The mock servers of one run. A lane is a set of ports onto them, one for each upstream, which one call
@@ -74,6 +75,10 @@ class Upstreams {
   void on_crash(std::function<void(int call, const Crash&)> crash);
   /// The subject's work is over. What comes now is served, but meets no fault and is not kept.
   void stop_recording();
+  /// What comes now is kept again, and meets no fault.
+  void begin_rerun();
+  /// A name of that upstream is looked up. Gives the fault that keeps it from resolving.
+  ConnectFault look_up(std::size_t upstream);
   std::size_t faults_met() const;
   /// Whether the call has had as many good replies as with no fault. False without a reference.
   bool had_reference_replies(int call) const;
@@ -95,7 +100,8 @@ class Upstreams {
   Duration last_activity() const;
 
   /// What has been seen so far, while the upstreams go on.
-  Observation snapshot() const;
+  const Run& history() const;
+  Observation snapshot(std::vector<Call> calls = {}) const;
   /// Ends the run.
   Observation finish(std::vector<Call> calls);
 

@@ -8,10 +8,10 @@
 namespace brownout {
 namespace {
 
-using ProblemKey = std::tuple<std::string_view, std::string_view, std::optional<FailureState>>;
+using ProblemKey = std::tuple<std::string_view, std::string_view, std::optional<FailureState>, Severity>;
 
 ProblemKey key_of(const CheckResult& check, const RouteFailure& failure) {
-  return {check.id, failure.fix, failure.state};
+  return {check.id, failure.fix, failure.state, check.severity.value_or(Severity::defect)};
 }
 
 void add_sighting(Problem& problem, const ScenarioResult& scenario, int place, const RouteFailure& failure) {
@@ -38,7 +38,8 @@ std::vector<Problem> problems_of(const Results& results) {
                               .fix = failure.fix,
                               .critical = check.critical,
                               .state = failure.state,
-                              .accepted = failure.accepted});
+                              .accepted = failure.accepted,
+                              .severity = std::get<Severity>(entry->first)});
         }
         add_sighting(problems[entry->second], scenario, place, failure);
       }
@@ -47,7 +48,8 @@ std::vector<Problem> problems_of(const Results& results) {
   }
   std::ranges::stable_sort(problems, {}, [&](const Problem& problem) {
     const bool decisive = first_sighting(problem, results).check.failure().decisive;
-    return std::tuple{problem.state, !problem.critical, !decisive, -std::ssize(problem.places)};
+    return std::tuple{problem.state, problem.severity, !problem.critical, !decisive,
+                      -std::ssize(problem.places)};
   });
   return problems;
 }
@@ -56,7 +58,7 @@ Sighting first_sighting(const Problem& problem, const Results& results) {
   const ScenarioResult& scenario = results.scenarios.at(problem.places.at(0));
   for (const CheckResult& check : scenario.checks) {
     for (const RouteFailure& failure : check.failures) {
-      if (key_of(check, failure) == ProblemKey{problem.check, problem.fix, problem.state})
+      if (key_of(check, failure) == ProblemKey{problem.check, problem.fix, problem.state, problem.severity})
         return {scenario, check, failure};
     }
   }

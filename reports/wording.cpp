@@ -113,7 +113,14 @@ std::string problems_heading(const Results& results) {
   const std::size_t all = results.problems.size();
   const auto fresh =
       static_cast<std::size_t>(std::ranges::count(results.problems, FailureState::fresh, &Problem::state));
-  if (all == 0 || !results.problems.front().state) return counted(all, "problem") + " to fix";
+  const auto of_policy =
+      static_cast<std::size_t>(std::ranges::count(results.problems, Severity::policy, &Problem::severity));
+  if (all == 0 || !results.problems.front().state) {
+    return counted(all, "problem") + " to fix" +
+           (of_policy == 0
+                ? ""
+                : fmt::format(": {}, and {} of policy", counted(all - of_policy, "defect"), of_policy));
+  }
   return fmt::format("{}: {} new, {} known", counted(all, "problem"), fresh, all - fresh);
 }
 
@@ -127,7 +134,7 @@ std::vector<std::string> facts_about(const Problem& problem) {
     facts.push_back(problem.accepted ? "accepted: " + clip(*problem.accepted, 300)
                                      : "known from the baseline");
   }
-  if (problem.critical) facts.emplace_back("critical");
+  facts.push_back(fmt::format("{}{}", problem.critical ? "critical " : "", name_of(problem.severity)));
   if (!problem.routes.empty()) facts.push_back("on " + listed(problem.routes, 5));
   return facts;
 }

@@ -42,7 +42,7 @@ std::vector<std::string> gate_warnings(const Results& results);
 /// "3 problems: 1 new, 2 known"
 std::string problems_heading(const Results& results);
 
-/// "critical", "new, and it came back when run again", "accepted: REASON", "on bank.pay".
+/// "critical defect", "policy", "new, and it came back when run again", "accepted: REASON", "on bank.pay".
 std::vector<std::string> facts_about(const Problem& problem);
 
 /// Its name, with its file if that is among the `shared_names`.

@@ -28,7 +28,8 @@ struct Field {
 /// All but `plain` may put an error in a 200.
 enum class Protocol { plain, graphql, json_rpc, s3_long_write, grpc };
 
-/// What a method of gRPC does, by its options or its name, where HTTP would say it with GET or POST.
+/// What a method of gRPC does, by its options or its name, where HTTP would say it with GET, PUT or POST.
+/// An `unclear` one may write, but a repeat of it adds nothing.
 enum class Intent { unclear, reads, creates };
 
 /// A request taken apart, without its key and what its route or its protocol says to ignore.
@@ -94,7 +95,11 @@ struct ExchangeDetail {
   BodySpan span;
   std::shared_ptr<SentBytes> sent;           ///< where it is no HTTP request
   RequestIdentity identity;                  ///< that of its chain's first attempt
-  std::shared_ptr<const std::string> reply;  ///< the body of a 2xx as it was sent, within limits
+  std::shared_ptr<const std::string> reply;  ///< the body of a 2xx as it was sent, or its beginning
+  std::shared_ptr<const std::string> body;   ///< the same of a write to a started server
+  std::vector<std::string> reply_hashes;     ///< of the whole body by several algorithms, in a reference
+  int real_status = 0;                       ///< of a real server's reply, whether or not the client got it
+  std::string real_reply;                    ///< the beginning of that reply, if it is to a write
   std::string location;                      ///< the path to which it was redirected
   int planned_status = 0;                    ///< in gRPC: the one that means the same as its code
   int restarts = 0;                          ///< how often its call's program had been started again
@@ -104,7 +109,10 @@ struct ExchangeDetail {
   bool linked_by_guess = false;  ///< it is taken for a retry although a stamp differs
   bool surplus = false;          ///< the reference made fewer such requests
   bool has_session = false;      ///< with an MCP server
-  bool carried_out = false;      ///< a real server took this write, of which the ledger knows nothing
+  bool carried_out = false;      ///< the server took this write, of which the ledger has no effect
+  bool accepts_gzip = false;
+  bool offers_ranges = false;    ///< its server would answer a Range with a part
+  bool states_own_hash = false;  ///< a header of its reply has one of `reply_hashes`
   bool reply_is_json = false;
   bool reply_is_stream = false;
   bool may_leave = false;      ///< its reply lasts for as long as the client wants

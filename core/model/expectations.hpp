@@ -73,6 +73,7 @@ struct Expectations {
   std::map<std::string, ExpectedPolicy> on;  ///< by route or upstream, in place of `policy`
   Author author = Author::user;
   std::vector<CountRange> statuses;  ///< that a service may answer a call with
+  bool names_outcome = false;        ///< so `outcomes` is not the default
 
   const ExpectedPolicy& policy_for(const Exchange& exchange) const;
 };

@@ -13,6 +13,7 @@
 #include "core/base/duration.hpp"
 #include "core/model/exchange_detail.hpp"
 #include "core/model/http_rules.hpp"
+#include "core/model/left_files.hpp"
 
 // What happened in a scenario: the only input of the checks. Calls, exchanges and effects are numbered
 // from 1 in each run, and number n is at index n - 1. Nothing here holds a credential, but any string may
@@ -29,9 +30,12 @@ enum class CallEnding { finished, crashed, time_limit, real_time_limit, request_
 inline constexpr std::array<std::string_view, 7> call_ending_names{
     "finished", "crashed", "time_limit", "real_time_limit", "request_limit", "killed", "terminated"};
 
-/// The standard output of a call, or a service's reply, where it is within its limit.
+/// The standard output of a call, or a service's reply.
 struct Printed {
-  std::optional<std::string> text;
+  std::optional<std::string> text;  ///< where it is within its limit
+  std::optional<LeftFile> as_file;  ///< beyond that, it is compared as a file is
+
+  std::string_view view() const { return text ? std::string_view(*text) : ""; }
 };
 
 struct Call {
@@ -47,9 +51,11 @@ struct Call {
   std::vector<std::string> log;  ///< a workflow's events, each one JSON object
   int reruns = 0;                ///< how often it exited in order to be run again
   Printed printed;
-  int status = 0;       ///< of a service's reply to the call's own request; 0 if none came
-  int crashes = 0;      ///< how often a `crash` fault struck its program
-  bool polled = false;  ///< a service was asked, after its reply, how the work had ended
+  int status = 0;                 ///< of a service's reply to the call's own request; 0 if none came
+  int crashes = 0;                ///< how often a `crash` fault struck its program
+  bool polled = false;            ///< a service was asked, after its reply, how the work had ended
+  bool output_is_untold = false;  ///< by the test that reported it to `serve`
+  bool status_is_untold = false;
 
   /// We ended it, at one of its limits.
   bool stopped() const {
@@ -80,11 +86,13 @@ enum class Symptom {
   soft_error,   ///< a 200 that holds an error
   crash,        ///< its own process is ended
   unprocessed,  ///< it is told that its request was not looked at, so sending that again is no retry
+  wrong_bytes,  ///< a whole reply, which only a digest or its encoding shows to be wrong
+  unresolved,   ///< the name of its host does not resolve
 };
-inline constexpr std::array<std::string_view, 15> symptom_names{
-    "none",      "error_status",    "slow",       "hang",        "dropped",
-    "not_http",  "cut_body",        "bad_syntax", "wrong_shape", "refused",
-    "no_answer", "bad_certificate", "soft_error", "crash",       "unprocessed"};
+inline constexpr std::array<std::string_view, 17> symptom_names{
+    "none",       "error_status", "slow",        "hang",        "dropped",   "not_http",
+    "cut_body",   "bad_syntax",   "wrong_shape", "refused",     "no_answer", "bad_certificate",
+    "soft_error", "crash",        "unprocessed", "wrong_bytes", "unresolved"};
 
 /// An exchange as text, cut to a few kilobytes. In a long run, only the first exchanges and the evidence have
 /// one.
@@ -155,6 +163,10 @@ struct Exchange {
   bool may_change_server() const {
     return detail.sent ? detail.sent->may_write() : is_write(method) && !detail.request.only_reads;
   }
+  /// The server carried it out, whatever the client heard of that.
+  bool was_applied() const {
+    return effect != 0 || detail.carried_out || (detail.real_status / 100 == 2 && may_change_server());
+  }
   /// A request of its protocol tells the server its deadline, if it has one.
   bool can_state_deadline() const { return grpc.has_value(); }
   std::optional<Duration> stated_deadline() const { return grpc ? grpc->deadline : std::nullopt; }
@@ -186,6 +198,15 @@ struct FaultWindow {
   Symptom symptom = Symptom::none;
 };
 
+/// One more call after a run's own, with the faults gone, in the world that the run has left.
+struct Rerun {
+  Call call;
+  LeftFiles left;
+  std::optional<std::string> observed;
+  std::map<std::string, int> live_effects;  ///< by route, with those of the run itself
+  std::string last_refusal;                 ///< "LOCK / got 423"
+};
+
 struct Run {
   std::vector<Call> calls;
   std::vector<Exchange> exchanges;
@@ -202,7 +223,18 @@ struct Run {
       false;  ///< time was skipped for the subject, and something that it relies on did not follow
   std::optional<std::string> observed;  ///< what `observe` printed afterwards
   std::string observe_error;            ///< why that is missing, if there is an `observe`
+  LeftFiles left;
+  std::shared_ptr<const Rerun> rerun;  ///< if it left something that could stand in the way
 };
+
+/// By route.
+inline std::map<std::string, int> live_effects_in(const Run& run) {
+  std::map<std::string, int> live;
+  for (const Effect& effect : run.effects) {
+    if (effect.undone_by == 0) ++live[effect.route];
+  }
+  return live;
+}
 
 /// What the checks need to know of a route.
 struct RouteFacts {
@@ -212,7 +244,7 @@ struct RouteFacts {
   std::string undoes;
   std::vector<std::string> fallback_for;
   bool expires = false;
-  bool guessed = false;  ///< no file describes it, so its POST and PATCH are taken for writes
+  bool guessed = false;  ///< no file describes it, so its writes are known by their method
   std::string finds;
   bool relays_bytes = false;  ///< it stands for all that goes to a tcp:// upstream
 };
@@ -231,6 +263,11 @@ struct Learnt {
   bool tells_not_found_apart = false;
   /// The routes on which a channel of gRPC hedges. It sends the next hedge at once when one fails.
   std::set<std::string> hedged_routes;
+  /// Reads, by their content, to which another reply was tried: it changed how the call ended, or it did not.
+  std::set<std::uint64_t> deciding_reads;
+  std::set<std::uint64_t> idle_reads;
+  /// The rerun after a run with no fault.
+  std::shared_ptr<const Rerun> control;
 };
 
 struct History {

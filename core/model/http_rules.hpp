@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <string_view>
 
 // What HTTP says of statuses and methods, for the upstreams and the checks alike.
@@ -16,7 +18,16 @@ constexpr bool allows_body(int status) {
   return status >= 200 && status != 204 && status != 205 && status != 304;
 }
 constexpr bool is_write(std::string_view method) {
-  return method != "GET" && method != "HEAD" && method != "OPTIONS" && method != "TRACE";
+  constexpr std::array<std::string_view, 8> safe{"GET",      "HEAD",   "OPTIONS", "TRACE",
+                                                 "PROPFIND", "REPORT", "SEARCH",  "QUERY"};
+  return std::ranges::find(safe, method) == safe.end();
 }
+/// A write that is not registered as idempotent, so that each repeat may add to it.
+constexpr bool is_cumulative(std::string_view method) {
+  constexpr std::array<std::string_view, 9> idempotent{"PUT",  "DELETE",    "UNLOCK",   "MKCOL", "COPY",
+                                                       "MOVE", "PROPPATCH", "CHECKOUT", "MERGE"};
+  return is_write(method) && std::ranges::find(idempotent, method) == idempotent.end();
+}
+constexpr bool is_removal(std::string_view method) { return method == "DELETE" || method == "UNLOCK"; }
 
 }  // namespace brownout

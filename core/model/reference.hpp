@@ -22,6 +22,22 @@ struct ReferenceCounts {
   bool optional = false;
 };
 
+/// How a file comes from the bodies that went over the wire: replies, or for a server's file, requests.
+enum class Lineage {
+  unknown,
+  data,  ///< it has values of them among other things
+  copy,  ///< it is one of them, several in a row, or a member of one that is an archive
+};
+
+/// A file that both runs of the reference leave, and that is no log or cache.
+struct Product {
+  std::array<std::size_t, 2> files{};  ///< its index among the files of each run
+  Lineage lineage = Lineage::unknown;
+  std::vector<std::uint64_t> sources;  ///< the content of the requests that it comes from
+  /// Those of their values that it holds, by digest.
+  std::unordered_map<std::uint64_t, std::string> values;
+};
+
 /// What the subject does when nothing goes wrong, from two runs with no fault.
 struct Reference {
   using Digests = std::unordered_set<std::uint64_t>;
@@ -36,13 +52,23 @@ struct Reference {
   std::unordered_map<std::uint64_t, ReferenceCounts> counts;
   std::set<std::string> varying_names;
   Digests targets;  ///< of any call
-  /// The places of the numbers in its output that change with the replies, once that has been tried.
+  std::vector<Product> products;
+  /// The targets of the writes that a started server's products show, and of those for which it writes any
+  /// file.
+  Digests kept_by_server;
+  Digests filed_by_server;
+  /// The places of the numbers in its output and its files that change with the replies, once that has been
+  /// tried.
   std::optional<Digests> derived_numbers;
 
   static std::uint64_t field_id(std::uint64_t scope, const Field& field) {
     return mix(scope, digest(field.name));
   }
   static std::uint64_t in_call(int call, std::uint64_t identity) { return mix(identity, call); }
+
+  const LeftFile& file_of(const Product& product, std::size_t run = 0) const {
+    return runs.at(run).left.files[product.files.at(run)];
+  }
 
   /// Null if that call made no such request.
   const ReferenceCounts* counts_of(int call, std::uint64_t identity) const {

@@ -26,6 +26,12 @@ constexpr std::string_view name_of(Dimension value) { return name_in(dimension_n
 constexpr std::string_view name_of(Status value) { return name_in(status_names, value); }
 constexpr std::string_view name_of(Verdict value) { return name_in(verdict_names, value); }
 
+/// A `defect` loses, doubles or falsifies something, hangs, or breaks what the user wrote down. A `policy`
+/// gives up early, or is hard on the server.
+enum class Severity { defect, policy };
+inline constexpr std::array<std::string_view, 2> severity_names{"defect", "policy"};
+constexpr std::string_view name_of(Severity value) { return name_in(severity_names, value); }
+
 struct Score {
   std::optional<int> overall;
   std::array<std::optional<int>, 3> dimensions;  ///< in the order of Dimension
@@ -83,7 +89,8 @@ struct CheckResult {
   std::vector<int> failed_runs;        ///< unless it judges all runs as one
   /// Only for the migration: the routes on which a stored check may have had failures that it does not list.
   std::vector<std::string> may_fail_on;
-  bool fixed = false;  ///< it passes, and failed in the baseline or is on the accepted list
+  bool fixed = false;                ///< it passes, and failed in the baseline or is on the accepted list
+  std::optional<Severity> severity;  ///< only on a failure
 
   /// The traits if it failed, and otherwise none of them.
   CheckTraits failure() const { return status == Status::fail && traits ? *traits : CheckTraits{}; }
@@ -172,6 +179,7 @@ struct Problem {
   std::optional<FailureState> state;
   std::optional<std::string> accepted;
   std::optional<bool> came_back;  ///< in any of its scenarios
+  Severity severity = Severity::defect;
 };
 
 /// A difference from the baseline. Only `regressed` and `vanished` gate.
@@ -292,7 +300,7 @@ struct Exploration {
   std::vector<std::string> unconfirmed_seen;  ///< a sentence for each unconfirmed failure
   int missed = 0;  ///< runs whose fault found nothing to strike, however often they were made
 
-  bool is_inconclusive() const { return stopped_by_default || unconfirmed > 0; }
+  bool is_inconclusive() const { return stopped_by_default || unconfirmed > 0 || inconclusive > 0; }
 };
 
 struct Results {

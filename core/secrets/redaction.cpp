@@ -1,6 +1,18 @@
 #include "core/secrets/redaction.hpp"
 
 namespace brownout {
+namespace {
+
+void scrub(Call& call, const Secrets& secrets) {
+  call.output = secrets.scrub(call.output);
+  call.detail = secrets.scrub(call.detail);
+  for (auto* texts : {&call.found, &call.log}) {
+    for (auto& text : *texts) text = secrets.scrub(text);
+  }
+}
+
+}  // namespace
+
 void scrub(Run& run, const Secrets& secrets) {
   for (auto& exchange : run.exchanges) scrub(exchange, secrets);
   for (auto& effect : run.effects) {
@@ -9,13 +21,13 @@ void scrub(Run& run, const Secrets& secrets) {
   }
   if (run.observed) run.observed = secrets.scrub(*run.observed);
   run.observe_error = secrets.scrub(run.observe_error);
-  for (auto& call : run.calls) {
-    call.output = secrets.scrub(call.output);
-    call.detail = secrets.scrub(call.detail);
-    for (auto* texts : {&call.found, &call.log}) {
-      for (auto& text : *texts) text = secrets.scrub(text);
-    }
-  }
+  for (auto& call : run.calls) scrub(call, secrets);
+  if (!run.rerun) return;
+  Rerun rerun = *run.rerun;
+  scrub(rerun.call, secrets);
+  if (rerun.observed) rerun.observed = secrets.scrub(*rerun.observed);
+  rerun.last_refusal = secrets.scrub(rerun.last_refusal);
+  run.rerun = std::make_shared<Rerun>(std::move(rerun));
 }
 
 void scrub(Exchange& exchange, const Secrets& secrets) {
@@ -31,6 +43,7 @@ void scrub(Exchange& exchange, const Secrets& secrets) {
 void learn_from_texts(Secrets& secrets, const History& history) {
   for (const auto& run : history.runs) {
     for (const auto& call : run.calls) secrets.learn_in(call.output);
+    if (run.rerun) secrets.learn_in(run.rerun->call.output);
     for (const auto& exchange : run.exchanges) {
       if (exchange.transcript) secrets.learn_in(exchange.transcript->reply);
     }
@@ -48,8 +61,7 @@ void scrub(ScenarioResult& result, const Secrets& secrets) {
   for (auto* text : {&result.description, &result.reproduce, &result.expect_json, &result.clock_note})
     *text = secrets.scrub(*text);
   for (auto& check : result.checks) {
-    if (check.status != Status::pass)
-      for (auto* text : {&check.message, &check.seen}) *text = secrets.scrub(*text);
+    for (auto* text : {&check.message, &check.seen}) *text = secrets.scrub(*text);
     for (auto& failure : check.failures) failure.message = secrets.scrub(failure.message);
   }
 }

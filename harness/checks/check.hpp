@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <ranges>
 #include <span>
 #include <string_view>
 
@@ -13,6 +15,9 @@ struct Check {
   std::string_view id;
   Dimension dimension = Dimension::recovery;
   bool critical = false;
+  /// A failure is a matter of policy, unless this finds that the user wrote down what is expected. Without
+  /// it, every failure is a defect.
+  bool (*policy_unless)(const Expectations&) = nullptr;
   CheckTraits traits;
   bool finds_omissions = false;  ///< it fails for what is missing, so it needs the history to its end
   bool needs_calls = false;      ///< it cannot judge a run that has none, as under `serve`
@@ -28,6 +33,18 @@ struct Check {
 };
 
 std::span<const Check* const> all_checks();
+
+// For `policy_unless`.
+inline bool never(const Expectations& /*expect*/) { return false; }
+inline bool is_users_scenario(const Expectations& expect) { return expect.author == Author::user; }
+template <auto... part>
+bool declares(const Expectations& expect) {
+  const auto has_it = [](const ExpectedPolicy& policy) {
+    return policy.declared && (policy.*....*part).has_value();
+  };
+  return is_users_scenario(expect) &&
+         (has_it(expect.policy) || std::ranges::any_of(expect.on | std::views::values, has_it));
+}
 
 namespace checks {
 #define BROWNOUT_CHECK(name) extern const Check name;

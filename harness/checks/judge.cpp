@@ -8,6 +8,7 @@
 #include "core/base/strings.hpp"
 #include "harness/checks/advice.hpp"
 #include "harness/checks/check.hpp"
+#include "harness/checks/result/end_state.hpp"
 #include "harness/checks/timing/schedule.hpp"
 
 namespace brownout {
@@ -102,12 +103,13 @@ CheckResult result_of(const Check& check, const Tally& tally, const Evidence& ev
   if (tally.status != Status::fail) return result;
   result.seen = found.message.seen;
   result.why = check.why;
+  result.severity =
+      !check.policy_unless || check.policy_unless(evidence.expect) ? Severity::defect : Severity::policy;
   add_failures(check, tally, evidence, result);
   return result;
 }
 
-void run_check(const Check& check, const Evidence& evidence, ScenarioResult& result,
-               std::set<Question>& questions) {
+void run_check(const Check& check, const Evidence& evidence, ScenarioResult& result, Questions& questions) {
   Tally tally(evidence.history, check.trusts_success);
   const bool skipped = std::ranges::count(evidence.expect.skip, check.id) > 0;
   skipped ? tally.conclude("", "the scenario skips it") : check.judge(evidence, tally);
@@ -128,7 +130,7 @@ void run_check(const Check& check, const Evidence& evidence, ScenarioResult& res
         "routes a `ref` that holds the call's {{unique}}");
   }
   warn_once(result, tally.warning);
-  questions.merge(tally.questions);
+  questions.add(tally.questions);
   result.marks.insert(result.marks.end(), tally.marks.begin(), tally.marks.end());
   result.checks.push_back(result_of(check, tally, evidence));
   result.checks.back().unjudged = !skipped && !has_calls && check.critical && (check.needs_calls || in_doubt);
@@ -136,16 +138,16 @@ void run_check(const Check& check, const Evidence& evidence, ScenarioResult& res
 
 /// Requests that look like retries, but for fields that only a reference can explain, were not judged as
 /// such.
-void note_unsure_retries(const Evidence& evidence, ScenarioResult& result, std::set<Question>& questions) {
+void note_unsure_retries(const Evidence& evidence, ScenarioResult& result, Questions& questions) {
   bool warned = false;
   each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
     const auto is_guess = [](const Exchange* attempt) { return attempt->detail.linked_by_guess; };
-    if (std::ranges::any_of(chain.attempts, is_guess)) questions.insert(Question::reference);
+    if (std::ranges::any_of(chain.attempts, is_guess)) questions.kinds.insert(Question::reference);
     const int earlier = chain.first().detail.possible_retry_of;
     // One that was retried as it was does not change from attempt to attempt.
     if (earlier == 0 || !chain.first().detail.items.empty() || run.chains[earlier - 1].attempts.size() > 1)
       return;
-    questions.insert(Question::reference);
+    questions.kinds.insert(Question::reference);
     if (!std::exchange(warned, true))
       warn_once(result, may_be_one_request(run, run.chains[earlier - 1].last(), chain.first()).message.seen);
   });
@@ -205,15 +207,28 @@ std::optional<LoadFigures> load_figures(const History& history) {
 
 }  // namespace
 
-std::set<Question> judge(ScenarioResult& result, const Expectations& expect) {
+Questions judge(ScenarioResult& result, const Expectations& expect) {
   const Evidence evidence(result.history, expect);
-  std::set<Question> questions;
+  Questions questions;
   result.checks.reserve(all_checks().size());
   for (const Check* check : all_checks()) run_check(*check, evidence, result, questions);
   note_unsure_retries(evidence, result, questions);
   result.gaps = gaps_in(evidence);
   result.load = load_figures(result.history);
   return questions;
+}
+
+bool ends_as_reference(const History& history, Questions& questions) {
+  const Expectations none;
+  const Evidence evidence(history, none);
+  return std::ranges::all_of(std::span(evidence.work).subspan(1), [&](const CallWork& work) {
+    if (!work.ended_in(Outcome::success) || !work.is_comparable()) return false;
+    const auto is_new_write = [&](const Operation& operation) {
+      return !operation.effects.empty() && !work.counts_of(operation.identity().content);
+    };
+    return std::ranges::none_of(work.operations, is_new_write) &&
+           EndState(work, questions).is_as_in_reference();
+  });
 }
 
 }  // namespace brownout

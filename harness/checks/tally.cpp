@@ -33,6 +33,12 @@ void Tally::doubt(Violation unsure, bool declared) {
   declared_doubt = declared;
 }
 
+void Tally::doubt_without_calls() {
+  if (std::ranges::all_of(history_.runs, [](const Run& run) { return run.calls.empty(); }))
+    doubt({{"[expect] says how calls are to end, and none was reported. Tell of each with POST /call"}},
+          true);
+}
+
 bool Tally::can_follow(const RunEvidence& run, const Chain& chain, bool declared) {
   // What was answered at once has no retry to be confused about.
   if (!chain.certain && chain.first().failed && status != Status::fail)

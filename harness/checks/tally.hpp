@@ -9,6 +9,7 @@
 #include "core/model/expectations.hpp"
 #include "core/model/results.hpp"
 #include "harness/checks/evidence/run_evidence.hpp"
+#include "harness/checks/questions.hpp"
 
 namespace brownout {
 
@@ -39,18 +40,6 @@ struct Violation {
   std::set<std::string> routes;  ///< those that it is about, if not that of its first exchange
 };
 
-/// What further runs could settle.
-enum class Question {
-  reference,
-  derived_numbers,  ///< which numbers in the output change with the replies
-  side_by_side,     ///< which requests do not wait for each other
-  shortest_hold,    ///< how long the client waits when no attempt follows
-  not_found,        ///< whether a 404 is an answer to it, or an error that it swallows like any other
-  hedges,           ///< whether the client's stack sends its next attempt while one is still unanswered
-  more_runs,        ///< of the same scenario, to rule out chance
-  quieter_run,      ///< in place of one whose times a busy machine may have spoilt
-};
-
 /// What a check finds as it goes through a history. It judges as if no question will be answered.
 class Tally {
  public:
@@ -65,7 +54,9 @@ class Tally {
   /// The wire does not tell enough about something, so the check cannot pass. The message gives the line that
   /// settles it. `declared` says that the scenario asks for this to be judged.
   void doubt(Violation unsure, bool declared = false);
-  void ask(Question question) { questions.insert(question); }
+  /// For what the scenario expects of calls, since under `serve` none may be reported.
+  void doubt_without_calls();
+  void ask(Question question) { questions.kinds.insert(question); }
   /// Whether this chain's attempts are known for sure; if not, that is a doubt.
   bool can_follow(const RunEvidence& run, const Chain& chain, bool declared = false);
   void mark(const RunEvidence& run, const Effect& effect, EffectProblem problem) {
@@ -82,7 +73,7 @@ class Tally {
   std::map<std::string, Violation> first_on_route;
   std::set<int> failed_runs;
   bool declared_doubt = false;
-  std::set<Question> questions;
+  Questions questions;
   std::vector<LedgerMark> marks;
   std::string warning;
 

@@ -164,6 +164,10 @@ class Options {
           [&thresholds = arguments_.thresholds](const auto& text) {
             thresholds.push_back(parse_threshold(text));
           });
+    value("--fail-on", "WHAT", "any, or defect: problems of policy are then shown, and pass the gate (any)",
+          [&only_defects = arguments_.only_defects](const auto& text) {
+            only_defects = index_among(std::to_array<std::string_view>({"any", "defect"}), text) == 1;
+          });
     text("--baseline", "FILE", "Gate on failures that this earlier result did not have", arguments_.baseline);
     text("--save-baseline", "FILE", "Store this result as a baseline", arguments_.save_baseline);
     text("--accepted", "FILE", "Gate on failures that this TOML list does not have", arguments_.accepted);

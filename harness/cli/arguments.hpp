@@ -26,6 +26,7 @@ struct Arguments {
   Overrides overrides;
   Selection selection;
   std::vector<Threshold> thresholds;
+  bool only_defects = false;
   std::string baseline;
   std::string save_baseline;
   std::string accepted;

@@ -8,6 +8,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "core/base/text.hpp"
 
 namespace brownout {

@@ -13,7 +13,9 @@
 namespace brownout {
 
 GateOptions prepare_gate(const Arguments& arguments, const std::vector<std::string>& results_read) {
-  GateOptions gate{.thresholds = arguments.thresholds, .complete = arguments.complete};
+  GateOptions gate{.thresholds = arguments.thresholds,
+                   .complete = arguments.complete,
+                   .only_defects = arguments.only_defects};
   if (!arguments.save_baseline.empty() && arguments.selection.shard) {
     throw BadInput(
         "one shard is not a baseline. Merge them all first: brownout report RESULTS... --save-baseline FILE");

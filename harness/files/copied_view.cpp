@@ -68,6 +68,7 @@ class CopiedView final : public View {
     // Folders within others go first, so that each has a budget of its own.
     for (const fs::path& folder : folders_ | std::views::reverse) copy_folder(folder);
     for (const fs::path& folder : folders_) link_neighbours(folder);
+    watch_.emplace(FileChange{"/", root_, root_});
     if (!linked_.empty())
       notes.push_back(
           fmt::format("these are too large to copy, and are not private: {}", fmt::join(linked_, ", ")));
@@ -79,6 +80,9 @@ class CopiedView final : public View {
     for (auto& [name, value] : launch.environment) value = moved(value);
     launch.environment["PWD"] = launch.directory;
   }
+
+  void add_changes(FileChanges& changes) const override { watch_->add_to(changes); }
+  bool covers(const fs::path& path) const override { return lies_in(path, root_); }
 
  private:
   fs::path copy_of(const fs::path& path) const { return root_ / path.relative_path(); }
@@ -163,6 +167,7 @@ class CopiedView final : public View {
   fs::path scratch_;
   fs::path root_;
   std::set<std::string> linked_;
+  std::optional<FolderWatch> watch_;
 };
 
 }  // namespace

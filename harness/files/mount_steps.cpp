@@ -61,7 +61,7 @@ class StepPlanner {
     views_.emplace_back(folder, view);
   }
 
-  std::vector<MountStep> finish(const fs::path& scratch) {
+  MountPlan finish(const fs::path& scratch) {
     const auto sockets = bound_unix_sockets();
     for (const auto& [folder, view] : views_) {
       for (const fs::path& socket : sockets) {
@@ -80,7 +80,7 @@ class StepPlanner {
     }
     for (const auto& [folder, view] : views_)
       steps_.push_back({.action = Action::attach, .source = view, .target = folder});
-    return std::move(steps_);
+    return {std::move(steps_), std::move(layers_), std::move(rebuilt_)};
   }
 
  private:
@@ -120,6 +120,7 @@ class StepPlanner {
       std::error_code ignored;
       for (const fs::path& entry : fs::directory_iterator(folder, ignored))
         add_entry(entry, view / entry.filename());
+      rebuilt_.insert(folder);
       return;
     }
     // Some file systems take no overlay. Such a part can then still be read.
@@ -130,7 +131,7 @@ class StepPlanner {
     const std::size_t layer = steps_.size();
     // Through a link, so that no character of the path is taken for a separator of options.
     add(Action::make_link, folder, fmt::format("lower{}", layer), status);
-    add(Action::make_folder, "", fmt::format("upper{}", layer), status);
+    add(Action::make_folder, "", layers_[folder] = fmt::format("upper{}", layer), status);
     steps_.push_back({.target = fmt::format("work{}", layer)});
     const auto options = fmt::format("lowerdir=lower{0},upperdir=upper{0},workdir=work{0},volatile,{1}",
                                      layer, is_privileged_ ? "redirect_dir=on" : "userxattr");
@@ -159,6 +160,8 @@ class StepPlanner {
   std::set<fs::path> mount_points_ = mount_points();
   std::vector<std::pair<fs::path, fs::path>> views_;
   std::vector<MountStep> steps_;
+  std::map<fs::path, std::string> layers_;
+  std::set<fs::path> rebuilt_;
   off_t copied_bytes_ = 0;
 };
 
@@ -203,8 +206,7 @@ bool mounts_are_privileged(int user_namespace) {
   return user_namespace < 0 && count == std::numeric_limits<uid_t>::max();
 }
 
-std::vector<MountStep> steps_to_cover(const std::vector<fs::path>& folders, const fs::path& scratch,
-                                      bool is_privileged) {
+MountPlan plan_to_cover(const std::vector<fs::path>& folders, const fs::path& scratch, bool is_privileged) {
   StepPlanner planner(is_privileged);
   // In this order, a folder comes before those within it.
   for (const fs::path& folder : std::set(folders.begin(), folders.end())) planner.cover(folder);

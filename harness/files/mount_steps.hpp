@@ -3,6 +3,8 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,9 +27,15 @@ struct MountStep {
 /// With all privileges an overlay can copy any file, and rename any folder.
 bool mounts_are_privileged(int user_namespace);
 
+struct MountPlan {
+  std::vector<MountStep> steps;
+  std::map<std::filesystem::path, std::string> layers;  ///< by folder, the upper layer of its overlay
+  std::set<std::filesystem::path> rebuilt;              ///< folders that are made anew, entry by entry
+};
+
 /// Lays an overlay over each folder, and keeps `scratch` and the Unix sockets within them as they are.
-std::vector<MountStep> steps_to_cover(const std::vector<std::filesystem::path>& folders,
-                                      const std::filesystem::path& scratch, bool is_privileged);
+MountPlan plan_to_cover(const std::vector<std::filesystem::path>& folders,
+                        const std::filesystem::path& scratch, bool is_privileged);
 
 /// Whether it worked; otherwise see errno.
 bool take_step(const MountStep& step);

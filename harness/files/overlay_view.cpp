@@ -50,7 +50,7 @@ bool enter_layers(const char* folder, bool is_privileged) {
     _exit(0);
   }
   const std::array kept{open("/proc/self/ns/mnt", O_RDONLY), open("/proc/self/ns/ipc", O_RDONLY),
-                        open("/", O_PATH)};
+                        open("/", O_PATH), open(".", O_PATH)};
   send_descriptors(socket, 0, kept, MSG_NOSIGNAL);
   _exit(0);
 }
@@ -102,20 +102,36 @@ class OverlayView final : public View {
   OverlayView(std::vector<fs::path> folders, const fs::path& scratch)
       : user_namespace_(user_namespace_for_mounts()), is_privileged_(mounts_are_privileged(user_namespace_)) {
     if (fs::is_directory("/dev/shm")) folders.push_back(fs::canonical("/dev/shm"));
-    const auto steps = steps_to_cover(folders, scratch, is_privileged_);
+    MountPlan plan = plan_to_cover(folders, scratch, is_privileged_);
     const fs::path layers = scratch / "layers";
     fs::create_directory(layers);
     std::array ends{-1, -1};
     socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data());
     const Descriptor ours(ends[0], "a socket");
     const pid_t child = fork();
-    if (child == 0) make_view(user_namespace_, is_privileged_, layers.c_str(), steps, ends[1]);
+    if (child == 0) make_view(user_namespace_, is_privileged_, layers.c_str(), plan.steps, ends[1]);
     close(ends[1]);
-    std::array kept{-1, -1, -1};
+    std::array kept{-1, -1, -1, -1};
     const int error = child < 0 ? errno : receive_descriptors(ours.number(), kept);
     if (child > 0) waitpid(child, nullptr, 0);
     if (error != 0) throw std::system_error(error, std::generic_category(), "no overlay");
     for (const int number : kept) kept_.emplace_back(number, "a descriptor of a namespace");
+    folders_ = std::move(folders);
+    layers_ = std::move(plan.layers);
+    std::set<fs::path> parts = plan.rebuilt;
+    parts.insert(scratch.parent_path());
+    for (const auto& [folder, layer] : layers_) parts.insert(folder);
+    for (const fs::path& folder : plan.rebuilt)
+      watches_.emplace_back(FileChange{folder, folder, within(kept_[2]) / folder.relative_path()}, parts);
+  }
+
+  void add_changes(FileChanges& changes) const override {
+    for (const auto& [folder, layer] : layers_) add_layer(changes, within(kept_[3]) / layer, folder);
+    for (const FolderWatch& watch : watches_) watch.add_to(changes);
+  }
+
+  bool covers(const fs::path& path) const override {
+    return std::ranges::any_of(folders_, [&](const fs::path& folder) { return lies_in(path, folder); });
   }
 
   void admit(Launch& launch) const override {
@@ -127,9 +143,16 @@ class OverlayView final : public View {
   }
 
  private:
+  static fs::path within(const Descriptor& folder) {
+    return fmt::format("/proc/self/fd/{}", folder.number());
+  }
+
   int user_namespace_;
   bool is_privileged_;
-  std::vector<Descriptor> kept_;
+  std::vector<Descriptor> kept_;  ///< two namespaces, the root, and the folder of the layers
+  std::vector<fs::path> folders_;
+  std::map<fs::path, std::string> layers_;
+  std::vector<FolderWatch> watches_;
 };
 
 }  // namespace

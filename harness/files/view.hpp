@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/files/changes.hpp"
 #include "harness/process/process.hpp"
 
 namespace brownout {
@@ -16,6 +17,9 @@ class View {
   virtual ~View() = default;
   /// Makes that program start within it.
   virtual void admit(Launch& launch) const = 0;
+  virtual void add_changes(FileChanges& changes) const = 0;
+  /// Whether what a program writes at that path of its own stays within it.
+  virtual bool covers(const std::filesystem::path& path) const = 0;
 
   std::vector<std::string> notes;  ///< on what is not private
 };

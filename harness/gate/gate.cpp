@@ -28,11 +28,30 @@ bool has_critical_failure(const ScenarioResult& scenario) {
   });
 }
 
+/// A failure has the last word in a verdict, but a gate may let that through.
+bool leaves_doubt(const ScenarioResult& scenario) {
+  return scenario.verdict == Verdict::inconclusive ||
+         (scenario.verdict == Verdict::fail &&
+          (!scenario.reasons.empty() ||
+           std::ranges::count(scenario.checks, Status::inconclusive, &CheckResult::status) > 0));
+}
+
 void gate_on_verdicts(const Results& results, const GateOptions& options, Reasons& reasons) {
+  const auto fails_gate = [&](const ScenarioResult& scenario) {
+    const auto is_let_through = [&](const CheckResult& check) { return !options.counts(check); };
+    const auto let_through = std::ranges::count_if(scenario.checks, is_let_through);
+    return options.thresholds.empty() && !options.knows_failures() && scenario.verdict == Verdict::fail &&
+           (let_through == 0 ||
+            let_through < std::ranges::count(scenario.checks, Status::fail, &CheckResult::status));
+  };
   count_in(reasons, results, count_of(results, Verdict::error), "could not run");
-  if (options.thresholds.empty() && !options.knows_failures())
-    count_in(reasons, results, count_of(results, Verdict::fail), "failed");
-  count_in(reasons, results, count_of(results, Verdict::inconclusive), "showed nothing (inconclusive)");
+  count_in(reasons, results, std::ranges::count_if(results.scenarios, fails_gate),
+           options.only_defects ? "showed a defect" : "failed");
+  count_in(reasons, results,
+           std::ranges::count_if(
+               results.scenarios,
+               [&](const auto& scenario) { return leaves_doubt(scenario) && !fails_gate(scenario); }),
+           "showed nothing (inconclusive)");
 }
 
 void gate_on_scores(const Results& results, const std::vector<Threshold>& thresholds, Reasons& reasons) {
@@ -53,7 +72,9 @@ void gate_on_scores(const Results& results, const std::vector<Threshold>& thresh
 void gate_on_new_failures(const Results& results, const GateOptions& options, Reasons& reasons) {
   std::size_t fresh = 0;
   for (const auto& scenario : results.scenarios) {
-    const auto own = std::ranges::count(scenario.checks, FailureState::fresh, state_of);
+    const auto own = std::ranges::count_if(scenario.checks, [&](const CheckResult& check) {
+      return state_of(check) == FailureState::fresh && options.counts(check);
+    });
     // Damaged results may have a verdict that no check accounts for.
     const bool unexplained = scenario.verdict == Verdict::fail &&
                              std::ranges::count(scenario.checks, Status::fail, &CheckResult::status) == 0;
@@ -87,9 +108,8 @@ void gate_on_search(const Exploration& search, const GateOptions& options, Gate&
     gate.reasons.push_back(fmt::format("the search is inconclusive: {} did not happen again",
                                        counted(search.unconfirmed, "failure")));
   if (search.inconclusive > 0)
-    (options.complete ? gate.reasons : gate.warnings)
-        .push_back(
-            fmt::format("in {} of the search a check could not tell", counted(search.inconclusive, "run")));
+    gate.reasons.push_back(fmt::format("the search is inconclusive: in {} a check could not tell",
+                                       counted(search.inconclusive, "run")));
 }
 
 void mark_failures(Results& results, const GateOptions& options) {
@@ -119,25 +139,21 @@ void mark_failures(Results& results, const GateOptions& options) {
 }
 
 std::string why_failures_pass(const GateOptions& options) {
+  if (options.only_defects && options.thresholds.empty())
+    return options.knows_failures() ? "every defect is known, and --fail-on lets problems of policy through"
+                                    : "no problem is a defect, and --fail-on lets those of policy through";
   if (!options.knows_failures()) return "the scores reach --min-score, and no critical check failed";
   if (!options.accepted) return "every failure is known from the baseline";
   return options.baseline ? "every failure is known from the baseline or the accepted list"
                           : "every failure is known from the accepted list";
 }
 
-void warn_of_unseen(const ScenarioResult& scenario, const GateOptions& options, Reasons& warnings) {
+void warn_of_unseen(const ScenarioResult& scenario, Reasons& warnings) {
   const auto warn = [&](std::string_view text) {
     warnings.push_back(fmt::format(R"("{}": {})", scenario.name, text));
   };
   std::ranges::for_each(scenario.caveats, warn);
   if (judged_nothing(scenario)) warn(nothing_was_judged);
-  // Its verdict is that of its failure, which such a gate may let through.
-  if (scenario.verdict != Verdict::fail || (options.thresholds.empty() && !options.knows_failures())) return;
-  std::ranges::for_each(scenario.reasons, warn);
-  for (const auto& check : scenario.checks) {
-    if (check.status == Status::inconclusive)
-      warn(fmt::format("`{}` is inconclusive: {}", check.id, check.message));
-  }
 }
 
 }  // namespace
@@ -158,7 +174,7 @@ void apply_gate(Results& results, const GateOptions& options) {
   gate.passed = gate.reasons.empty();
   gate.has_other_reasons = gate.reasons.size() > verdicts;
   if (gate.passed && count_of(results, Verdict::fail) > 0) gate.let_through = why_failures_pass(options);
-  for (const auto& scenario : results.scenarios) warn_of_unseen(scenario, options, gate.warnings);
+  for (const auto& scenario : results.scenarios) warn_of_unseen(scenario, gate.warnings);
   results.problems = problems_of(results);
 }
 

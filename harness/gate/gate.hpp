@@ -22,7 +22,10 @@ struct GateOptions {
   std::chrono::year_month_day today{std::chrono::floor<std::chrono::days>(std::chrono::system_clock::now())};
   bool complete = false;  ///< a search that its own budget cut short does not pass
 
+  bool only_defects = false;  ///< failures of policy do not count
+
   bool knows_failures() const { return baseline || accepted; }
+  bool counts(const CheckResult& check) const { return !only_defects || check.severity != Severity::policy; }
 };
 
 /// Sets the results' gate and problems, the state of each failure, and the changes if there is a baseline.

@@ -75,7 +75,7 @@ void Interceptor::know(const std::string& name, const IpAddress& address) {
   }
 }
 
-std::vector<IpAddress> Interceptor::look_up(const std::string& asked) {
+NameServer::Answer Interceptor::look_up(const std::string& asked) {
   constexpr std::uint32_t first_address = 0x7f420001;  // 127.66.0.1
   constexpr std::size_t most_names = 60'000;
   const auto is_named = [&](const auto& patterns) { return host_fit(patterns, asked) > 1; };
@@ -84,15 +84,19 @@ std::vector<IpAddress> Interceptor::look_up(const std::string& asked) {
   if (is_allowed(name)) {
     auto addresses = real_addresses_of(name);
     allowed_addresses_.insert(addresses.begin(), addresses.end());
-    return addresses;
+    return {addresses};
   }
   if (name.ends_with(".arpa") || (!made_up_.contains(name) && made_up_.size() == most_names)) return {};
+  if (const auto upstream = rules_.on_look_up ? upstream_for(name) : std::nullopt) {
+    if (const ConnectFault fault = rules_.on_look_up(*upstream); fault != ConnectFault::none)
+      return {.fault = fault};
+  }
   // Also a name that is to be refused, so that the refusal can name it.
   const auto entry =
       made_up_.try_emplace(name, IpAddress::v4(first_address + static_cast<std::uint32_t>(made_up_.size())))
           .first;
   names_[entry->second] = name;
-  return {entry->second};
+  return {{entry->second}};
 }
 
 std::optional<Peer> Interceptor::steer(const Peer& peer, const std::vector<std::uint16_t>& ports) {

@@ -23,6 +23,8 @@ class Interceptor {
     std::string_view advice = "Make that the `host` of an upstream, or add it to `allow_hosts`";
     /// By upstream, the real servers whose own addresses lead to that upstream.
     std::map<std::size_t, Address> servers;
+    /// Is told that a name of that upstream is looked up, and gives the fault that meets it.
+    std::function<ConnectFault(std::size_t upstream)> on_look_up;
   };
 
   Interceptor(boost::asio::io_context& io, Rules rules);
@@ -44,7 +46,7 @@ class Interceptor {
   std::optional<std::size_t> server_at(const Peer& peer) const;
   bool is_allowed(const std::string& name) const;
   void know(const std::string& name, const IpAddress& address);
-  std::vector<IpAddress> look_up(const std::string& asked);
+  NameServer::Answer look_up(const std::string& asked);
   std::optional<Peer> steer(const Peer& peer, const std::vector<std::uint16_t>& ports);
 
   Rules rules_;

@@ -28,7 +28,11 @@ std::string answer_query(std::string_view query, const NameServer::LookUp& look_
   if (ns_initparse(bytes, static_cast<int>(query.size()), &message) != 0 ||
       ns_msg_getflag(message, ns_f_qr) != 0 || ns_parserr(&message, ns_s_qd, 0, &question) != 0)
     return "";
-  const auto addresses = look_up(lower(ns_rr_name(question)));
+  const auto [addresses, fault] = look_up(lower(ns_rr_name(question)));
+  if (fault == ConnectFault::name_server_is_silent) return "";
+  const unsigned code = fault == ConnectFault::name_server_fails ? ns_r_servfail
+                        : addresses.empty()                      ? ns_r_nxdomain
+                                                                 : ns_r_noerror;
   std::string records;
   unsigned count = 0;
   for (const IpAddress& address : addresses) {
@@ -42,7 +46,7 @@ std::string answer_query(std::string_view query, const NameServer::LookUp& look_
   constexpr unsigned recursive_answer = 0x8180;
   const auto name_size = dn_skipname(bytes + NS_HFIXEDSZ, bytes + query.size());
   const unsigned id = ns_msg_id(message);
-  return words({id, recursive_answer | (addresses.empty() ? ns_r_nxdomain : ns_r_noerror), 1, count, 0, 0})
+  return words({id, recursive_answer | code, 1, count, 0, 0})
       .append(query.substr(NS_HFIXEDSZ, name_size + NS_QFIXEDSZ))
       .append(records);
 }

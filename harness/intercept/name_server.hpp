@@ -7,14 +7,19 @@
 #include <vector>
 
 #include "harness/clocks/run_clock.hpp"
+#include "mocks/net/network.hpp"
 
 namespace brownout {
 
 /// A DNS server on loopback, for one run's subject.
 class NameServer {
  public:
-  /// Gets a name in lower case, and gives its addresses. With none, there is no such name.
-  using LookUp = std::function<std::vector<IpAddress>(const std::string& name)>;
+  struct Answer {
+    std::vector<IpAddress> addresses;  ///< with none, there is no such name
+    ConnectFault fault = ConnectFault::none;
+  };
+  /// Gets a name in lower case.
+  using LookUp = std::function<Answer(const std::string& name)>;
 
   NameServer(boost::asio::io_context& io, LookUp look_up);
   ~NameServer();
@@ -26,7 +31,7 @@ class NameServer {
   std::shared_ptr<Socket> socket_;
 };
 
-/// The reply to one query, or nothing if that is no query.
+/// The reply to one query, or nothing if that is no query or gets no reply.
 std::string answer_query(std::string_view query, const NameServer::LookUp& look_up);
 
 }  // namespace brownout

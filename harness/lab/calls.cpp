@@ -24,10 +24,11 @@ Lanes lanes_for(const World& world, const LoadSpec& load) {
 }
 
 Calls::Calls(const Plan& plan, Lanes lanes, Subject& subject, SubjectContext& context,
-             const Reference* reference)
+             const Reference* reference, int earlier)
     : load_(plan.load),
       time_limit_(plan.time_limit),
-      extends_limit_(plan.extend_limit_while_retrying),
+      limit_is_soft_(plan.limit_is_soft || !plan.time_limit),
+      earlier_(earlier),
       lanes_(lanes),
       subject_(subject),
       context_(context),
@@ -40,6 +41,8 @@ Calls::Calls(const Plan& plan, Lanes lanes, Subject& subject, SubjectContext& co
 }
 
 void Calls::advance() {
+  if (const auto met = context_.upstreams.faults_met(); std::exchange(faults_met_, met) != met)
+    last_fault_ = context_.clock.now();
   if (!ended_.empty()) release_slots();
   if (!paused_ && !free_slots_.empty() && std::ssize(calls_) < load_.calls) {
     // One at a time for real processes, so that the upstreams are served between one start and the next.
@@ -69,22 +72,25 @@ void Calls::start_next() {
   free_slots_.pop_back();
   set_limit(number, 1);
   const std::size_t lane = running.slot % lanes_.count;
-  context_.upstreams.begin_call(lane, number);
-  subject_.call(number, lane, [this, number](Call call) { ended(number, std::move(call)); });
+  context_.upstreams.begin_call(lane, earlier_ + number);
+  subject_.call(earlier_ + number, lane, [this, number](Call call) { ended(number, std::move(call)); });
+}
+
+/// Twenty attempts of a quarter of an hour are a policy, and no hang. A limit that is set is one in real
+/// time.
+bool Calls::is_still_retrying(Duration limit, int round) const {
+  const int most_rounds = time_limit_ ? 4 : 48;
+  const std::size_t most_retries = time_limit_ ? 20 : 100;
+  return limit_is_soft_ && round < most_rounds && faults_met_ > 0 && faults_met_ <= most_retries &&
+         context_.clock.now() - last_fault_ < limit / 10 * 9;
 }
 
 void Calls::set_limit(int number, int round) {
-  constexpr int most_rounds = 4;
-  constexpr std::size_t most_retries = 20;
   const Duration limit = time_limit_.value_or(usual_time_limit);
   const Duration end = calls_[number - 1].start + limit * round;
   // A call that ends at the very moment of its limit is in time.
   running_.at(number).limit.set(end + Duration{1}, [=, this] {
-    const bool is_retrying =
-        extends_limit_ && !reference_requests_.empty() &&
-        context_.upstreams.last_activity() > end - limit / 10 * 9 &&
-        context_.upstreams.requests_in(number) < reference_requests_[number] + most_retries;
-    if (is_retrying && round < most_rounds) return set_limit(number, round + 1);
+    if (is_still_retrying(limit, round)) return set_limit(number, round + 1);
     stop(number, CallEnding::time_limit);
     calls_[number - 1].end = end;
   });
@@ -95,7 +101,7 @@ void Calls::stop(int number, CallEnding why) {
   running.stopped = why;
   running.limit.cancel();
   calls_[number - 1].end = context_.clock.now();
-  subject_.stop(number);
+  subject_.stop(earlier_ + number);
 }
 
 void Calls::ended(int number, Call call) {

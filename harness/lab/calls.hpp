@@ -26,7 +26,9 @@ void drain_sockets(boost::asio::io_context& io);
 class Calls {
  public:
   /// With a reference, it also stops a call that makes far more requests than there.
-  Calls(const Plan& plan, Lanes lanes, Subject& subject, SubjectContext& context, const Reference* reference);
+  /// The subject and the upstreams know the first call by the number after `earlier`.
+  Calls(const Plan& plan, Lanes lanes, Subject& subject, SubjectContext& context, const Reference* reference,
+        int earlier = 0);
 
   /// Starts what may start. The run calls this after each step of its loop.
   void advance();
@@ -45,13 +47,17 @@ class Calls {
 
   void start_next();
   void set_limit(int number, int round);
+  bool is_still_retrying(Duration limit, int round) const;
   void stop(int number, CallEnding why);
   void ended(int number, Call call);
   void release_slots();
 
   LoadSpec load_;
   std::optional<Duration> time_limit_;
-  bool extends_limit_;
+  bool limit_is_soft_;
+  int earlier_;
+  std::size_t faults_met_ = 0;
+  Duration last_fault_{};
   std::vector<std::size_t> reference_requests_;  ///< by call; empty without a reference
   Lanes lanes_;
   Subject& subject_;

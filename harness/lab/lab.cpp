@@ -3,6 +3,8 @@
 #include <condition_variable>
 #include <thread>
 
+#include <fmt/format.h>
+
 #include "harness/intercept/system_names.hpp"
 #include "harness/lab/reference_runs.hpp"
 #include "harness/process/interrupt.hpp"
@@ -56,6 +58,21 @@ void Lab::allow_real_write(const WorldPointer& world, std::size_t upstream, cons
   with_facts(world, [](WorldFacts& facts) { facts.writes_for_real = true; });
   note(fmt::format(
       "real writes go to {}, and stay there. With --start or `start`, each run gets a fresh server", server));
+}
+
+std::shared_ptr<const Rerun> Lab::rerun_for(const WorldPointer& world, std::uint64_t leftovers,
+                                            const std::function<Rerun()>& make) {
+  constexpr std::size_t most_bytes = 256 << 20;
+  if (auto known = with_facts(world, [&](WorldFacts& facts) { return facts.reruns[leftovers]; }))
+    return known;
+  auto rerun = std::make_shared<const Rerun>(make());
+  std::size_t bytes = rerun->call.output.size() + rerun->call.printed.view().size();
+  for (const LeftFile& file : rerun->left.files)
+    bytes += sizeof file + file.path.size() + file.bytes().size();
+  with_facts(world, [&](WorldFacts& facts) {
+    if ((bytes_of_reruns_ += bytes) <= most_bytes) facts.reruns[leftovers] = rerun;
+  });
+  return rerun;
 }
 
 std::optional<Trace> Lab::under_warp(const World& world, const Plan& plan, SessionOptions options,
@@ -131,7 +148,9 @@ Trace Lab::run(const WorldPointer& world, const Plan& plan, const Reference* ref
       .reference = reference,
       .note = [this](const std::string& text) { note(text); },
       .on_real_write = [&](std::size_t upstream,
-                           const Exchange& exchange) { allow_real_write(world, upstream, exchange); }};
+                           const Exchange& exchange) { allow_real_write(world, upstream, exchange); },
+      .rerun_for = [&](std::uint64_t leftovers,
+                       const auto& make) { return rerun_for(world, leftovers, make); }};
   Trace trace;
   try {
     for (int tries = 0; tries < most_tries; ++tries) {

@@ -53,6 +53,7 @@ class Lab {
     std::optional<bool> writes_for_real;              ///< unknown until it has run with no fault
     bool servers_share_a_port = false;
     std::map<int, std::weak_ptr<ReferenceRuns>> references;
+    std::map<std::uint64_t, std::shared_ptr<const Rerun>> reruns;  ///< by the leftovers that they met
   };
 
   template <class Use>
@@ -67,6 +68,8 @@ class Lab {
   std::optional<Trace> under_warp(const World& world, const Plan& plan, SessionOptions options,
                                   ClockObstacles& obstacles);
   void allow_real_write(const WorldPointer& world, std::size_t upstream, const Exchange& exchange);
+  std::shared_ptr<const Rerun> rerun_for(const WorldPointer& world, std::uint64_t leftovers,
+                                         const std::function<Rerun()>& make);
   void note(const std::string& text);
 
   int jobs_;
@@ -75,6 +78,7 @@ class Lab {
   Turns run_turns_;  ///< for what shows only within a job
   mutable std::mutex mutex_;
   std::map<WorldPointer, WorldFacts> facts_;
+  std::size_t bytes_of_reruns_ = 0;
   std::vector<std::string> notes_;
 };
 

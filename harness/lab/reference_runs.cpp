@@ -1,9 +1,14 @@
 #include "harness/lab/reference_runs.hpp"
 
+#include <fmt/format.h>
+
+#include "core/identity/chains.hpp"
 #include "core/identity/identity.hpp"
 #include "core/identity/learn.hpp"
 #include "core/model/describe.hpp"
-#include "harness/checks/result/reference_output.hpp"
+#include "harness/checks/judge.hpp"
+#include "harness/checks/result/derived_numbers.hpp"
+#include "harness/checks/result/products.hpp"
 #include "harness/lab/variations.hpp"
 
 namespace brownout {
@@ -16,25 +21,25 @@ bool is_of_use(const Trace& trace) {
 }
 
 /// What a run did with the requests of one route and method.
-struct WorkDone {
+struct ScopeWork {
   std::map<std::uint64_t, const Exchange*> paths;
   int writes = 0;
 
   /// Polls and batches vary a little in number from run to run, and paths do not.
-  bool is_less_than(const WorkDone& other) const {
+  bool is_less_than(const ScopeWork& other) const {
     return paths.size() < other.paths.size() || writes * 2 < other.writes;
   }
 };
 
-std::map<std::uint64_t, WorkDone> work_in(const Run& run, const Reference& learnt, const World& world) {
-  std::map<std::uint64_t, WorkDone> work;
+std::map<std::uint64_t, ScopeWork> work_in(const Run& run, const Reference& learnt, const World& world) {
+  std::map<std::uint64_t, ScopeWork> work;
   for (const Exchange& exchange : run.exchanges) {
     const ReferenceCounts* counts = learnt.counts_of(exchange.call, identify(exchange, &learnt).target);
     // A service may rightly set its database up only once.
     if (exchange.is_bytes() && exchange.call == 0) continue;
     if (counts && counts->optional) continue;
     const RequestIdentity identity = identify(exchange, nullptr);
-    WorkDone& done = work[identity.scope];
+    ScopeWork& done = work[identity.scope];
     done.paths.emplace(identity.target, &exchange);
     if (world.has_external_server() && exchange.may_change_server()) ++done.writes;
   }
@@ -53,7 +58,9 @@ ReferenceRuns::ReferenceRuns(Lab& lab, Lab::WorldPointer world, Plan plan)
 void ReferenceRuns::make_once() {
   if (!traces_.empty()) return;
   std::vector<Trace> traces;
-  traces.push_back(lab_.run(world_, plan_));
+  Plan first = plan_;
+  first.is_studied = true;
+  traces.push_back(lab_.run(world_, first));
   if (is_of_use(traces[0])) {
     // With another seed and at another time, so that ids and timestamps show as what they are.
     Plan later = plan_;
@@ -63,6 +70,7 @@ void ReferenceRuns::make_once() {
   }
   if (is_of_use(traces.back())) {
     Reference learnt = learn_reference({traces[0].seen.run, traces[1].seen.run}, facts_of(world_->mocks));
+    learn_products(learnt);
     leftover_ = find_leftover(learnt);
     if (leftover_.empty()) reference_ = std::make_shared<Reference>(std::move(learnt));
   }
@@ -86,7 +94,7 @@ std::string ReferenceRuns::find_leftover(const Reference& learnt) {
   const auto& [scope, first] =
       *std::ranges::max_element(lacking, {}, [](const auto& one) { return one.second.writes; });
   auto paths = first.paths;
-  const WorkDone second = work_in(learnt.runs[1], learnt, *world_)[scope];
+  const ScopeWork second = work_in(learnt.runs[1], learnt, *world_)[scope];
   std::erase_if(paths,
                 [&](const auto& path) { return paths.size() > 1 && second.paths.contains(path.first); });
   return fmt::format(
@@ -129,7 +137,40 @@ const std::string& ReferenceRuns::leftover() {
 std::shared_ptr<const Reference> ReferenceRuns::with_derived_numbers() {
   const std::scoped_lock lock(mutex_);
   make_once();
-  if (!reference_ || reference_->derived_numbers) return reference_;
+  learn_derived_numbers();
+  return reference_;
+}
+
+bool ReferenceRuns::depends_on(std::uint64_t read) {
+  const std::scoped_lock lock(mutex_);
+  if (depends_on_.contains(read)) return depends_on_[read];
+  Trace trace =
+      lab_.run(world_, with_other_reply(plan_, world_->mocks, reference_->runs[0], read), reference_.get());
+  if (!is_of_use(trace)) return depends_on_[read] = true;
+  relink(trace.seen.run, *reference_);
+  History history{.routes = facts_of(world_->mocks),
+                  .runs = {std::move(trace.seen.run)},
+                  .learnt = {.reference = reference_}};
+  Questions questions;
+  bool is_same = ends_as_reference(history, questions);
+  if (is_same && questions.kinds.contains(Question::derived_numbers)) {
+    learn_derived_numbers();
+    history.learnt.reference = reference_;
+    is_same = ends_as_reference(history, questions);
+  }
+  return depends_on_[read] = !is_same;
+}
+
+std::shared_ptr<const Rerun> ReferenceRuns::control() {
+  const std::scoped_lock lock(mutex_);
+  if (control_) return *control_;
+  Plan twice = plan_;
+  twice.reruns = Reruns::always;
+  return *(control_ = lab_.run(world_, twice, reference_.get()).seen.run.rerun);
+}
+
+void ReferenceRuns::learn_derived_numbers() {
+  if (!reference_ || reference_->derived_numbers) return;
   std::vector<Run> altered;
   for (const Plan& probe : with_other_replies(plan_, world_->mocks)) {
     Trace trace = lab_.run(world_, probe, reference_.get());
@@ -140,7 +181,7 @@ std::shared_ptr<const Reference> ReferenceRuns::with_derived_numbers() {
   auto richer = std::make_shared<Reference>(*reference_);
   richer->derived_numbers =
       is_of_use(slow) ? derived_numbers(*reference_, altered, slow.seen.run) : Reference::Digests{};
-  return reference_ = std::move(richer);
+  reference_ = std::move(richer);
 }
 
 }  // namespace brownout

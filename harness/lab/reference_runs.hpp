@@ -15,6 +15,10 @@ class ReferenceRuns {
   std::shared_ptr<const Reference> reference();
   /// The same, once further runs have shown which numbers of its output come from replies.
   std::shared_ptr<const Reference> with_derived_numbers();
+  /// Whether another reply to the read with that content changes how the calls end.
+  bool depends_on(std::uint64_t read);
+  /// The rerun after a run with no fault. Null if that could not be made.
+  std::shared_ptr<const Rerun> control();
   /// Whether the requests of a call do not wait for each other.
   bool requests_race();
   /// The two runs as they came out, or the first alone if that was of no use.
@@ -24,6 +28,7 @@ class ReferenceRuns {
 
  private:
   void make_once();
+  void learn_derived_numbers();
   bool find_race();
   std::string find_leftover(const Reference& learnt);
 
@@ -34,6 +39,8 @@ class ReferenceRuns {
   std::optional<bool> requests_race_;
   std::vector<Trace> traces_;
   std::string leftover_;
+  std::map<std::uint64_t, bool> depends_on_;
+  std::optional<std::shared_ptr<const Rerun>> control_;
   std::shared_ptr<const Reference> reference_;
 };
 

@@ -5,11 +5,13 @@
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
+#include <fmt/format.h>
 
 #include "harness/clocks/stall_watch.hpp"
 #include "harness/clocks/warp_clock.hpp"
 #include "harness/lab/calls.hpp"
 #include "harness/lab/go_subjects.hpp"
+#include "harness/lab/reruns.hpp"
 #include "harness/process/interrupt.hpp"
 #include "harness/subjects/started_server.hpp"
 #include "harness/subjects/tools.hpp"
@@ -47,6 +49,7 @@ Upstreams::Options upstream_options(const World& world, const Plan& plan, const 
                                        .closes_idle_connections = plan.closes_idle_connections,
                                        .started_ports = ports_for(world.servers, world.mocks),
                                        .started_share_clock = session.servers_share_clock,
+                                       .hashes_replies = plan.is_studied && world.is_searched,
                                        .on_real_write = session.on_real_write},
                              .seed = plan.seed_of_run(),
                              .lanes = lanes.count,
@@ -65,6 +68,15 @@ void mark_still_held(Run& run) {
     if (exchange.ending != Ending::client_left || exchange.call == 0) continue;
     const Call& call = run.calls.at(exchange.call - 1);
     if (call.stopped() && exchange.end > call.end) exchange.ending = Ending::open;
+  }
+}
+
+void add_long_outputs(std::vector<Call>& calls, LeftFiles& left) {
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    auto output = std::exchange(calls[i].printed.as_file, std::nullopt);
+    if (!output) continue;
+    output->path = calls.size() == 1 ? "its output" : fmt::format("the output of call {}", i + 1);
+    left.files.insert(std::ranges::upper_bound(left.files, output->path, {}, &LeftFile::path), *output);
   }
 }
 
@@ -90,7 +102,9 @@ class RunSession {
                  .authority = options_.authority,
                  .search_texts = plan.search_texts,
                  .is_sealed = world.is_sealed(),
-                 .files = files_.get()} {
+                 .files = files_.get(),
+                 .logs_writes_of_servers = true,
+                 .logs_writes_of_subject = plan.is_studied} {
     for (const auto& limit : {plan.within, plan.time_limit}) {
       if (limit) context_.call_limits.push_back(*limit);
     }
@@ -110,17 +124,24 @@ class RunSession {
     subject->start([&] { ready = true; });
     step_until([&] { return ready; });
 
-    Calls calls(plan_, lanes_for(world_, plan_.load), *subject, context_, options_.reference);
-    step_until([&] {
-      calls.advance();
-      return calls.finished() || upstreams_.connect_detected();
-    });
-    if (!upstreams_.connect_detected()) settle(*subject);
-    upstreams_.stop_recording();
-    const Observed observed = world_.observe && !upstreams_.connect_detected()
-                                  ? run_observe(*world_.observe, *subject, context_, tools_clock())
-                                  : Observed{};
-    Trace trace = trace_of(calls.take(), observed);
+    Aftermath after = make_calls(*subject, plan_, options_.reference, 0);
+    Trace trace{.clock = session_.clock,
+                .connect_detected = upstreams_.connect_detected(),
+                .allowance = clock_->allowance(),
+                .files = plan_.keeps_files ? files_ : nullptr};
+    const auto [stalled, cpu_wait] = std::pair(stalls_.stalled(), clock_->cpu_wait());
+    trace.seen = finish(*subject, after);
+    trace.wrote_for_real = upstreams_.wrote_for_real();
+    if (interceptor_) trace.hosts_reached = interceptor_->reached();
+    Run& run = trace.seen.run;
+    run.duration = std::chrono::floor<std::chrono::microseconds>(run.duration);
+    run.observed = std::move(after.observed.text);
+    run.observe_error = std::move(after.observed.error);
+    run.left = std::move(after.left);
+    run.stalled = stalled;
+    run.cpu_wait = cpu_wait;
+    run.concurrency = std::min(plan_.load.concurrency, plan_.load.calls);
+    if (!world_.is_service()) mark_still_held(run);
 
     // The clock learns of some programs only as they end.
     subject.reset();
@@ -136,12 +157,23 @@ class RunSession {
   }
 
  private:
+  struct Aftermath {
+    std::vector<Call> calls;
+    LeftFiles left;
+    Observed observed;
+  };
+
   bool is_virtual() const { return session_.clock == ClockKind::virtual_time; }
+  bool meets_real_time() const {
+    return session_.clock == ClockKind::real || world_.has_external_server() ||
+           (world_.has_real_server() && !session_.servers_share_clock);
+  }
 
   void begin_intercepting() {
     const MockSpec& mocks = world_.mocks;
     Interceptor::Rules rules{.allowed = world_.is_sealed() ? mocks.allow_hosts : std::vector<std::string>{},
                              .warn = [this](std::string text) { upstreams_.warn(std::move(text)); }};
+    rules.on_look_up = [this](std::size_t upstream) { return upstreams_.look_up(upstream); };
     if (world_.is_searched)
       rules.advice =
           "Give it a mock with --intercept or the `host` of an upstream, or let it through with --allow-host";
@@ -156,9 +188,7 @@ class RunSession {
     check_clock();
     // An hour changes a time of day at any precision. A server in real time would refuse a request from the
     // future.
-    const bool meets_real_time = session_.clock == ClockKind::real || world_.has_external_server() ||
-                                 (world_.has_real_server() && !session_.servers_share_clock);
-    if (plan_.starts_later) wait_until(clock_->now() + (meets_real_time ? 1s : 1h + 1min + 1s));
+    if (plan_.starts_later) wait_until(clock_->now() + (meets_real_time() ? 1s : 1h + 1min + 1s));
     if (world_.setup) run_setup(*world_.setup, context_, tools_clock());
     if (files_ && !world_.shares_files)
       std::ranges::for_each(files_->take_view(world_.private_folders), session_.note);
@@ -168,23 +198,55 @@ class RunSession {
     step_until([&] { return std::ranges::all_of(servers_, &StartedServer::is_ready); });
   }
 
-  Trace trace_of(std::vector<Call> calls, const Observed& observed) {
-    Trace trace{.seen = upstreams_.finish(std::move(calls)),
-                .clock = session_.clock,
-                .wrote_for_real = upstreams_.wrote_for_real(),
-                .connect_detected = upstreams_.connect_detected(),
-                .allowance = clock_->allowance(),
-                .files = plan_.keeps_files ? files_ : nullptr};
-    Run& run = trace.seen.run;
-    run.duration = std::chrono::floor<std::chrono::microseconds>(run.duration);
-    run.observed = observed.text;
-    run.observe_error = observed.error;
-    run.stalled = stalls_.stalled();
-    run.cpu_wait = clock_->cpu_wait();
-    run.concurrency = std::min(plan_.load.concurrency, plan_.load.calls);
-    if (!world_.is_service()) mark_still_held(run);
-    if (interceptor_) trace.hosts_reached = interceptor_->reached();
-    return trace;
+  Aftermath make_calls(Subject& subject, const Plan& plan, const Reference* reference, int earlier) {
+    Calls calls(plan, lanes_for(world_, plan.load), subject, context_, reference, earlier);
+    step_until([&] {
+      calls.advance();
+      return calls.finished() || upstreams_.connect_detected();
+    });
+    if (!upstreams_.connect_detected()) settle(subject);
+    upstreams_.stop_recording();
+    Aftermath after{calls.take()};
+    if (upstreams_.connect_detected()) return after;
+    if (files_) after.left = files_->left();
+    add_long_outputs(after.calls, after.left);
+    if (world_.observe) after.observed = run_observe(*world_.observe, subject, context_, tools_clock());
+    return after;
+  }
+
+  /// With a rerun, if the plan asks for one and the calls give cause. Nothing else of that gets into the run.
+  Observation finish(Subject& subject, Aftermath& after) {
+    const bool may_heal = plan_.reruns == Reruns::after_trouble && !plan_.faults.empty() &&
+                          may_be_followed(after.calls, world_.is_service());
+    const auto leftovers = may_heal && !world_.is_service() ? leftovers_of(upstreams_.history(), after.calls,
+                                                                           after.left, options_.reference)
+                                                            : std::nullopt;
+    if (!leftovers && plan_.reruns != Reruns::always && !(may_heal && world_.is_service()))
+      return upstreams_.finish(std::move(after.calls));
+    Observation seen = upstreams_.snapshot(std::move(after.calls));
+    const auto make = [&] { return rerun(subject, seen.run); };
+    seen.run.rerun = leftovers ? session_.rerun_for(*leftovers, make) : std::make_shared<Rerun>(make());
+    Observation at_end = upstreams_.finish({});
+    complete_open_exchanges(seen.run, at_end.run);
+    seen.secrets = std::move(at_end.secrets);
+    return seen;
+  }
+
+  Rerun rerun(Subject& subject, const Run& run) {
+    Plan plan = plan_;
+    plan.load = {.settle = plan_.load.settle};
+    // A command is the same again, and a service gets a new call.
+    int earlier = static_cast<int>(run.calls.size()) - 1;
+    Aftermath after;
+    for (const Duration pause : pauses_before_reruns(world_.is_service(), meets_real_time())) {
+      wait_until(clock_->now() + pause);
+      upstreams_.begin_rerun();
+      after = make_calls(subject, plan, nullptr, world_.is_service() ? ++earlier : earlier);
+      if (after.calls[0].outcome == Outcome::success || after.calls[0].stopped()) break;
+    }
+    const Run& whole = upstreams_.history();
+    return {std::move(after.calls[0]), std::move(after.left), std::move(after.observed.text),
+            live_effects_in(whole), last_refusal_after(run.exchanges.size(), whole)};
   }
 
   template <class Done>

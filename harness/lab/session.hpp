@@ -24,6 +24,9 @@ struct SessionOptions {
   const Reference* reference = nullptr;
   std::function<void(const std::string&)> note;
   std::function<void(std::size_t upstream, const Exchange&)> on_real_write;
+  /// Gives the rerun that followed such leftovers before, or else the one that `make` gives.
+  std::function<std::shared_ptr<const Rerun>(std::uint64_t leftovers, const std::function<Rerun()>& make)>
+      rerun_for;
 };
 
 /// Fresh files, servers and upstreams, the subject, and its calls. Also throws SubjectError and Interrupted.

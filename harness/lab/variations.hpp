@@ -29,8 +29,11 @@ Plan with_other_permanent_errors(Plan plan);
 /// The run ends as soon as a client comes where that fault would have turned it away.
 Plan with_connect_detector(Plan plan, std::size_t fault);
 
-/// One each in which the replies have other numbers in their lists, other numbers elsewhere, and longer
-/// lists.
+/// The read with that content in `reference` gets a reply of the same shape, with other values.
+Plan with_other_reply(Plan plan, const MockSpec& mocks, const Run& reference, std::uint64_t read);
+
+/// One each in which the replies have other numbers in their lists, other numbers elsewhere, longer lists,
+/// and other booleans.
 std::vector<Plan> with_other_replies(const Plan& plan, const MockSpec& mocks);
 
 }  // namespace brownout

@@ -1,9 +1,11 @@
 #include "harness/process/call_filter.hpp"
 
+#include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/seccomp.h>
 #include <sys/syscall.h>
 
+#include <array>
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
@@ -35,6 +37,24 @@ void on_call(Filter& filter, std::uint32_t number, const Filter& steps) {
 
 }  // namespace
 
+std::span<const PathCall> path_calls() {
+  static constexpr auto calls = std::to_array<PathCall>({
+#ifdef SYS_open
+      {.number = SYS_open, .changed = {0}, .flags = 1},
+      {.number = SYS_creat, .changed = {0}},
+      {.number = SYS_unlink, .changed = {0}},
+      {.number = SYS_link, .changed = {1}},
+      {.number = SYS_rename, .changed = {1}, .renames = PathArgument{0}},
+#endif
+      {.number = SYS_openat, .changed = {1, 0}, .flags = 2},
+      {.number = SYS_unlinkat, .changed = {1, 0}},
+      {.number = SYS_linkat, .changed = {3, 2}},
+      {.number = SYS_renameat, .changed = {3, 2}, .renames = PathArgument{1, 0}},
+      {.number = SYS_renameat2, .changed = {3, 2}, .renames = PathArgument{1, 0}},
+  });
+  return calls;
+}
+
 std::vector<sock_filter> call_filter(const HeldCalls& held) {
   const std::uint32_t foreign = held.sends ? SECCOMP_RET_ERRNO | ENOSYS : SECCOMP_RET_ALLOW;
   Filter filter{load(offsetof(seccomp_data, arch)),
@@ -44,12 +64,15 @@ std::vector<sock_filter> call_filter(const HeldCalls& held) {
     on_call(filter, SYS_connect, {give(SECCOMP_RET_USER_NOTIF)});
     on_call(filter, SYS_sched_getaffinity, {give(SECCOMP_RET_USER_NOTIF)});
   }
-  if (held.renames) {
-#ifdef SYS_rename
-    on_call(filter, SYS_rename, {give(SECCOMP_RET_USER_NOTIF)});
-#endif
-    on_call(filter, SYS_renameat, {give(SECCOMP_RET_USER_NOTIF)});
-    on_call(filter, SYS_renameat2, {give(SECCOMP_RET_USER_NOTIF)});
+  for (const PathCall& call : path_calls()) {
+    if (!held.writes && !(held.renames && call.renames)) continue;
+    if (!call.flags) {
+      on_call(filter, call.number, {give(SECCOMP_RET_USER_NOTIF)});
+      continue;
+    }
+    on_call(filter, call.number,
+            {load(argument(*call.flags)), BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, O_WRONLY | O_RDWR, 0, 1),
+             give(SECCOMP_RET_USER_NOTIF), give(SECCOMP_RET_ALLOW)});
   }
   if (held.sends) {
     // Libraries then do without it.

@@ -22,8 +22,21 @@ Output::Output(std::vector<std::string> search_texts) : missing_(std::move(searc
 }
 
 void Output::add(std::string_view bytes) {
-  if (result_ && result_->append(bytes).size() > longest_result) result_.reset();
+  if (result_.size() <= longest_result) result_ += bytes;
+  result_size_ += bytes.size();
+  result_digest_ = digest(bytes, result_digest_);
   add_aside(bytes);
+}
+
+std::optional<std::string> Output::result() const {
+  return result_size_ <= longest_result ? std::optional(result_) : std::nullopt;
+}
+
+Printed Output::printed() const {
+  if (result_size_ <= longest_result) return {result_};
+  return {.as_file = LeftFile{.size = result_size_,
+                              .digest = result_digest_,
+                              .kept = std::make_shared<std::string>(result_, 0, longest_result)}};
 }
 
 void Output::add_aside(std::string_view bytes) {

@@ -6,6 +6,9 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/random.hpp"
+#include "core/model/history.hpp"
+
 namespace brownout {
 
 /// A subject's output within a bound: its beginning, its end, and which texts were anywhere in it.
@@ -21,7 +24,8 @@ class Output {
   /// Both kinds, in the order in which they were read.
   std::string text() const;
   /// Nothing if it is over 1 MiB.
-  const std::optional<std::string>& result() const { return result_; }
+  std::optional<std::string> result() const;
+  Printed printed() const;
   const std::vector<std::string>& found() const { return found_; }
   bool has(const std::string& search_texts) const;
 
@@ -29,7 +33,9 @@ class Output {
   std::vector<std::string> missing_;
   std::vector<std::string> found_;
   std::size_t longest_ = 0;
-  std::optional<std::string> result_ = "";
+  std::string result_;  ///< up to just over its limit
+  std::uint64_t result_size_ = 0;
+  std::uint64_t result_digest_ = empty_digest;
   std::string head_;
   std::string tail_;
   std::string overlap_;  ///< the last bytes, in which a text may have begun

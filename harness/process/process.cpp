@@ -72,6 +72,8 @@ class Process::Child : public std::enable_shared_from_this<Child> {
     held_ = {.connects = rules.redirect || (clock_ && clock_->wants_supervisor()),
              .sends = rules.seals,
              .renames = rules.before_rename != nullptr};
+    // A filter keeps `sudo` from working, which is too high a price for these alone.
+    held_.writes = rules.before_write && (held_.any() || geteuid() == 0);
     const bool supervised = held_.any();
     auto steps = supervised ? call_filter(held_) : std::vector<sock_filter>();
     const sock_fprog filter{static_cast<unsigned short>(steps.size()), steps.data()};

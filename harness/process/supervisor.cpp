@@ -17,6 +17,7 @@
 #include <fmt/format.h>
 
 #include "harness/clocks/process_memory.hpp"
+#include "harness/process/call_filter.hpp"
 
 namespace brownout {
 namespace {
@@ -69,10 +70,10 @@ std::optional<std::string> text_at(const ProcessMemory& memory, std::uint64_t ad
   return std::nullopt;
 }
 
-std::optional<std::filesystem::path> renamed_path(const seccomp_notif& call, const ProcessMemory& memory) {
-  const bool names_folder = call.data.nr == SYS_renameat || call.data.nr == SYS_renameat2;
-  const int folder = names_folder ? static_cast<int>(call.data.args[0]) : AT_FDCWD;
-  const auto name = text_at(memory, call.data.args[names_folder ? 1 : 0]);
+std::optional<std::filesystem::path> path_in(const seccomp_notif& call, const ProcessMemory& memory,
+                                             const PathArgument& place) {
+  const int folder = place.folder ? static_cast<int>(call.data.args[*place.folder]) : AT_FDCWD;
+  const auto name = text_at(memory, call.data.args[place.name]);
   if (!name) return std::nullopt;
   std::error_code ignored;
   const auto link = folder == AT_FDCWD ? fmt::format("/proc/{}/cwd", call.pid)
@@ -136,7 +137,7 @@ class Supervisor::Listening : public std::enable_shared_from_this<Listening> {
     if (call.data.nr == SYS_connect) return steer(call, memory, with[1], with[2]);
     if (call.data.nr == SYS_sendto) return steer(call, memory, with[4], with[5]);
     if (call.data.nr != SYS_sendmsg && call.data.nr != SYS_sendmmsg) {
-      if (const auto path = renamed_path(call, memory)) rules_.before_rename(*path);
+      tell_of_paths(call, memory);
       return 0;
     }
     const std::size_t count = call.data.nr == SYS_sendmmsg
@@ -151,6 +152,18 @@ class Supervisor::Listening : public std::enable_shared_from_this<Listening> {
         return error;
     }
     return 0;
+  }
+
+  void tell_of_paths(const seccomp_notif& call, const ProcessMemory& memory) const {
+    const PathCall& known = *std::ranges::find(path_calls(), call.data.nr, &PathCall::number);
+    const auto tell = [&](const OnPath& listener, const PathArgument& place) {
+      if (const auto path = listener ? path_in(call, memory, place) : std::nullopt) listener(*path);
+    };
+    if (known.renames) {
+      tell(rules_.before_rename, *known.renames);
+      tell(rules_.before_write, *known.renames);
+    }
+    tell(rules_.before_write, known.changed);
   }
 
   /// The kernel reads the address only once the call goes on, so another can be put in its place.

@@ -13,14 +13,15 @@ namespace brownout {
 /// Where a connection or a datagram is to go in place of the peer that it names. Nothing refuses it.
 using Redirect = std::function<std::optional<Peer>(const Peer&)>;
 
-/// Is told of a path that a program is about to rename, as that program sees it.
-using BeforeRename = std::function<void(const std::filesystem::path&)>;
+/// Is told of a path as the program sees it.
+using OnPath = std::function<void(const std::filesystem::path&)>;
 
 /// What a program's system calls have to pass.
 struct Supervision {
   Redirect redirect;
   bool seals = false;  ///< `redirect` has to see every connection, or the program does not start
-  BeforeRename before_rename;
+  OnPath before_rename;
+  OnPath before_write;  ///< to what is there, or to its name
 };
 
 /// Answers the system calls in which `call_filter` holds a subject's processes, from the run's event loop. It

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "harness/checks/check.hpp"
 #include "harness/lab/variations.hpp"
 #include "mocks/faults/fault.hpp"
 
@@ -66,6 +67,10 @@ Trace ScenarioRuns::run(int index, bool wants_quiet) const {
   Plan plan = plan_for(index);
   plan.wants_quiet = wants_quiet;
   plan.keeps_files = !scenario_.checks.empty() && index + 1 == scenario_.repeat;
+  // The user's checks have yet to see the files as the run has left them.
+  if (scenario_.may_have_reference() && program_of(scenario_.world->subject) && !plan.keeps_files &&
+      std::ranges::count(scenario_.expect.skip, checks::heals.id) == 0)
+    plan.reruns = Reruns::after_trouble;
   Trace trace = lab_.run(scenario_.world, plan, reference.get());
   // A workflow does the same each time.
   for (int tries = 1; tries < most_tries && missed_its_aim(plan, trace) && !scenario_.world->is_workflow();
@@ -74,11 +79,11 @@ Trace ScenarioRuns::run(int index, bool wants_quiet) const {
   return trace;
 }
 
-bool ScenarioRuns::answer(const std::set<Question>& questions, History& history, NewRuns& added) {
+bool ScenarioRuns::answer(const Questions& questions, History& history, NewRuns& added) {
   if (!scenario_.may_run_again()) return false;
   Learnt& learnt = history.learnt;
   const auto is_new = [&](Question question) {
-    return questions.contains(question) && asked_.insert(question).second;
+    return questions.kinds.contains(question) && asked_.insert(question).second;
   };
   const auto probe = [&](Plan (*vary)(Plan)) {
     return lab_.run(scenario_.world, vary(plan_for(0)), learnt.reference.get()).seen.run;
@@ -88,7 +93,7 @@ bool ScenarioRuns::answer(const std::set<Question>& questions, History& history,
     learnt.reference_is_on_doubt = scenario_.reference == ReferenceUse::on_doubt;
     if (learnt.reference) return true;
   }
-  if (questions.contains(Question::quieter_run) && replace_busiest_run(history, added)) return true;
+  if (questions.kinds.contains(Question::quieter_run) && replace_busiest_run(history, added)) return true;
   if (is_new(Question::derived_numbers)) {
     learnt.reference = references_->with_derived_numbers();
   } else if (is_new(Question::side_by_side)) {
@@ -99,9 +104,20 @@ bool ScenarioRuns::answer(const std::set<Question>& questions, History& history,
     learnt.hedged_routes = hedged_routes(probe(with_late_faults));
   } else if (is_new(Question::not_found)) {
     learnt.tells_not_found_apart = fails_on_other_errors(probe(with_other_permanent_errors));
-  } else {
-    return questions.contains(Question::more_runs) && add_runs(history, added);
+  } else if (is_new(Question::control)) {
+    learnt.control = references_->control();
+  } else if (!try_other_replies(questions.reads, learnt)) {
+    return questions.kinds.contains(Question::more_runs) && add_runs(history, added);
   }
+  return true;
+}
+
+bool ScenarioRuns::try_other_replies(const std::set<std::uint64_t>& reads, Learnt& learnt) const {
+  constexpr std::size_t most_tried = 32;
+  // One that decides settles the verdict.
+  if (reads.empty() || !learnt.deciding_reads.empty() || learnt.idle_reads.size() >= most_tried) return false;
+  (references_->depends_on(*reads.begin()) ? learnt.deciding_reads : learnt.idle_reads)
+      .insert(*reads.begin());
   return true;
 }
 

@@ -22,13 +22,14 @@ class ScenarioRuns {
   /// By their place in the history, where each is added or replaces another.
   using NewRuns = std::map<std::size_t, Trace>;
   /// Answers one of the questions in the history, or with new runs. False if none is left that it can answer.
-  bool answer(const std::set<Question>& questions, History& history, NewRuns& added);
+  bool answer(const Questions& questions, History& history, NewRuns& added);
   /// Whether the subject connects while that fault turns connections away. Nothing if no run may show it.
   std::optional<bool> meets(std::size_t fault) const;
   ReferenceRuns& references() const { return *references_; }
 
  private:
   Plan plan_for(int index) const;
+  bool try_other_replies(const std::set<std::uint64_t>& reads, Learnt& learnt) const;
   bool add_runs(const History& history, NewRuns& added) const;
   bool replace_busiest_run(const History& history, NewRuns& added);
 

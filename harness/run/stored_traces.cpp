@@ -9,6 +9,7 @@
 #include "core/identity/learn.hpp"
 #include "core/secrets/redaction.hpp"
 #include "harness/checks/judge.hpp"
+#include "harness/checks/result/products.hpp"
 
 namespace brownout {
 namespace {
@@ -19,13 +20,40 @@ std::map<std::string, Status> statuses_in(const ScenarioResult& result) {
   return statuses;
 }
 
+void scrub(std::shared_ptr<const std::string>& text, const Secrets& secrets) {
+  if (text) text = std::make_shared<std::string>(secrets.scrub(*text));
+}
+
+void scrub(LeftFiles& left, const Secrets& secrets) {
+  for (LeftFile& file : left.files) {
+    const bool was_whole = file.is_kept_whole();
+    file.path = secrets.scrub(file.path);
+    scrub(file.kept, secrets);
+    if (was_whole) file.size = std::min<std::uint64_t>(file.size, file.bytes().size());
+  }
+}
+
+std::shared_ptr<const Rerun> fit_to_store(const std::shared_ptr<const Rerun>& rerun, const Secrets& secrets) {
+  if (!rerun) return nullptr;
+  Rerun copy = *rerun;
+  scrub(copy.left, secrets);
+  if (copy.call.printed.text) copy.call.printed.text = secrets.scrub(*copy.call.printed.text);
+  Run holder{.rerun = std::make_shared<Rerun>(std::move(copy))};
+  scrub(holder, secrets);
+  return holder.rerun;
+}
+
 Run fit_to_store(Run run, const Secrets& secrets) {
+  scrub(run.left, secrets);
+  run.rerun = fit_to_store(run.rerun, secrets);
   for (Exchange& exchange : run.exchanges) {
     // The judge reads only what failed requests said.
     exchange.transcript = exchange.failed && exchange.transcript
                               ? std::make_shared<Transcript>(Transcript{exchange.transcript->request})
                               : nullptr;
-    if (auto& reply = exchange.detail.reply) reply = std::make_shared<std::string>(secrets.scrub(*reply));
+    scrub(exchange.detail.reply, secrets);
+    scrub(exchange.detail.body, secrets);
+    exchange.detail.real_reply = secrets.scrub(exchange.detail.real_reply);
     exchange.detail.location = secrets.scrub(exchange.detail.location);
     for (SentItem& item : exchange.detail.items) item.name = secrets.scrub(item.name);
   }
@@ -50,6 +78,7 @@ void store_trace_if_asked(const ScenarioResult& judged, const Expectations& expe
                     .has_reference = reference != nullptr,
                     .statuses = statuses_in(judged)};
   for (Run& run : trace.history.runs) run = fit_to_store(std::move(run), secrets);
+  trace.history.learnt.control = fit_to_store(trace.history.learnt.control, secrets);
   const std::scoped_lock lock(mutex);
   if (reference) trace.derived_numbers = reference->derived_numbers;
   if (reference && std::exchange(last_stored, reference) != reference)
@@ -62,9 +91,11 @@ void store_trace_if_asked(const ScenarioResult& judged, const Expectations& expe
 std::map<std::string, Status> TraceJudge::judge_again(StoredTrace trace) {
   ScenarioResult result{.history = std::move(trace.history)};
   History& history = result.history;
-  if (trace.reference_runs)
+  if (trace.reference_runs) {
     reference_ =
         std::make_shared<Reference>(learn_reference(std::move(*trace.reference_runs), history.routes));
+    learn_products(*reference_);
+  }
   if (trace.has_reference) {
     reference_->derived_numbers = std::move(trace.derived_numbers);
     history.learnt.reference = reference_;

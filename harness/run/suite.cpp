@@ -1,5 +1,7 @@
 #include "harness/run/suite.hpp"
 
+#include <fmt/format.h>
+
 #include "harness/checks/score.hpp"
 #include "harness/run/verdict.hpp"
 

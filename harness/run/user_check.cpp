@@ -78,6 +78,7 @@ void add_user_checks(const Scenario& scenario, const Secrets& secrets, const Run
     CheckResult& added = result.checks.back();
     added.message = secrets.scrub(added.message);
     if (added.status != Status::fail) continue;
+    added.severity = Severity::defect;
     added.seen = added.message;
     added.failures.push_back({.message = added.message, .fix = added.fix});
   }

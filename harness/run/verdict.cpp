@@ -30,7 +30,7 @@ struct Inquiry {
   std::shared_ptr<const RunFiles> files;  ///< for the user's checks
 
   void gather(std::size_t place, Trace& trace);
-  bool learn_more(const std::set<Question>& questions);
+  bool learn_more(const Questions& questions);
   void judge_until_settled();
 };
 
@@ -57,7 +57,7 @@ void Inquiry::gather(std::size_t place, Trace& trace) {
 }
 
 /// Puts the answer to one question in the result's history, if any can be had.
-bool Inquiry::learn_more(const std::set<Question>& questions) {
+bool Inquiry::learn_more(const Questions& questions) {
   History& history = result.history;
   const auto& reference = history.learnt.reference;
   const bool had_reference = reference != nullptr;
@@ -72,7 +72,7 @@ bool Inquiry::learn_more(const std::set<Question>& questions) {
 }
 
 void Inquiry::judge_until_settled() {
-  if (runs && scenario.reference == ReferenceUse::always && !learn_more({Question::reference}))
+  if (runs && scenario.reference == ReferenceUse::always && !learn_more({.kinds = {Question::reference}}))
     result.reasons.emplace_back(
         "there is no reference: with no fault, the subject made no request or had to be stopped");
   while (result.verdict != Verdict::error) {
@@ -80,7 +80,7 @@ void Inquiry::judge_until_settled() {
     auto questions = judge(result, scenario.expect);
     if (!runs) return;
     if (scenario.wants_more_runs && scenario.wants_more_runs(result.history))
-      questions.insert(Question::more_runs);
+      questions.kinds.insert(Question::more_runs);
     const auto of_checks = std::span(result.warnings).subspan(earlier_warnings);
     const std::vector<std::string> warnings(of_checks.begin(), of_checks.end());
     result.warnings.resize(earlier_warnings);
@@ -162,6 +162,12 @@ void drop_details(History& history) {
   for (Run& run : history.runs) {
     for (auto& exchange : run.exchanges) exchange.detail = {};
     for (auto& call : run.calls) call.printed = {};
+    run.left = {};
+    if (!run.rerun) continue;
+    Rerun kept{
+        .call = run.rerun->call, .observed = run.rerun->observed, .last_refusal = run.rerun->last_refusal};
+    kept.call.printed = {};
+    run.rerun = std::make_shared<Rerun>(std::move(kept));
   }
 }
 

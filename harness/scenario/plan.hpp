@@ -19,6 +19,9 @@ struct LoadSpec {
   Duration settle{};
 };
 
+/// When a run's calls are followed by one more, with the faults gone.
+enum class Reruns { never, after_trouble, always };
+
 /// What happens to a world in one run. The reference is the plan with no fault.
 struct Plan {
   std::string name;
@@ -29,15 +32,17 @@ struct Plan {
   std::vector<FaultRule> faults;
   LoadSpec load;
   std::optional<Duration> time_limit;
-  bool extend_limit_while_retrying = false;
+  bool limit_is_soft = false;  ///< as the default is: a program that is still retrying gets more time
 
   // What the judge will ask about.
   std::vector<std::string> search_texts;
   std::optional<Duration> within;
   bool keeps_files = false;
+  Reruns reruns = Reruns::never;
 
   // Variations.
   Duration added_latency{};
+  bool is_studied = false;    ///< what else it writes, and the hashes of its replies, are of interest
   bool starts_later = false;  ///< at another time of day
   bool closes_idle_connections = true;
   bool wants_quiet = false;  ///< no other run goes beside it

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "core/base/strings.hpp"
-#include "mocks/apis/api.hpp"
 
 namespace brownout {
 namespace {
@@ -113,6 +112,26 @@ std::vector<CatalogueFault> involved_faults() {
   };
 }
 
+/// Each needs something that only some exchanges show.
+std::vector<CatalogueFault> invited_faults() {
+  constexpr Scope http = Scope::plain_http;
+  return {
+      {"wrong_byte", "wrong byte", "gets a reply with one wrong byte", how_keys("corrupt", "flip"), http,
+       &RequestTraits::is_verifiable},
+      {"wrong_page", "HTML for a download", "gets a page of HTML with a 200", how_keys("corrupt", "html"),
+       http, &RequestTraits::has_hash_elsewhere},
+      {"cut_gzip", "gzip ends early", "gets a gzip stream that ends early", how_keys("corrupt", "gzip"), http,
+       &RequestTraits::accepts_gzip},
+      {"range_ignored", "Range ignored", "gets the whole body for its Range", kind_key("ignore_range"), http,
+       &RequestTraits::asks_range},
+      {"too_large", "413", "is rejected with a 413", status_keys(413), http, &RequestTraits::sends_list},
+      {"killed_midway", "killed midway", "is half delivered as the program is killed",
+       kind_key("crash", "after = \"50%\"\n"), http, &RequestTraits::is_saved, FaultRole::kill},
+      {"unresolved", "no such name", "does not resolve", kind_key("dns"), Scope::any, nullptr,
+       FaultRole::on_connect},
+  };
+}
+
 std::vector<CatalogueFault> minor_faults() {
   constexpr auto json = &RequestTraits::has_json_reply;
   constexpr auto model = &RequestTraits::asks_model;
@@ -174,40 +193,6 @@ std::vector<CatalogueFault> faults_for_service_config() {
 
 }  // namespace
 
-RequestTraits traits_of(const RouteSpec& route, const World& world) {
-  const UpstreamSpec& upstream = world.mocks.upstreams[route.upstream];
-  const bool asks_model = upstream.api && upstream.api->is_model() && !route.catch_all;
-  return {.is_bytes = upstream.tcp_server.has_value(),
-          .asks_model = asks_model,
-          .streams_answer = asks_model,
-          .asks_aws = upstream.api == &aws_api()};
-}
-
-RequestTraits traits_of(const Exchange& exchange, const RouteSpec* route, const World& world) {
-  if (exchange.is_bytes())
-    return {.writes = exchange.may_change_server(), .is_bytes = true, .restarts = world.restarts()};
-  const RequestTraits of_route = route ? traits_of(*route, world) : RequestTraits{};
-  const auto& reply = exchange.detail.reply;
-  // A body that is too long to keep is a body all the same.
-  const bool has_body = exchange.status / 100 == 2 && exchange.status != 204 && exchange.method != "HEAD" &&
-                        (!reply || !reply->empty());
-  return {.writes = route ? exchange.effect != 0 || route->undoes || exchange.detail.carried_out
-                          : exchange.may_change_server(),
-          .has_credentials = exchange.credentials != 0,
-          .has_reply_body = has_body,
-          .has_json_reply = has_body && exchange.detail.reply_is_json,
-          .has_soft_errors = exchange.detail.request.protocol != Protocol::plain,
-          .restarts = world.restarts(),
-          .has_items = !exchange.detail.items.empty(),
-          .has_session = exchange.detail.has_session,
-          .is_http2 = exchange.stream.has_value(),
-          .is_grpc = exchange.grpc.has_value(),
-          .has_messages = exchange.grpc && exchange.detail.reply_is_stream,
-          .asks_model = of_route.asks_model,
-          .streams_answer = of_route.asks_model && exchange.detail.reply_is_stream,
-          .asks_aws = of_route.asks_aws};
-}
-
 bool CatalogueFault::is_worded_for(const RequestTraits& traits) const {
   return scope == Scope::plain_http ? traits.is_plain_http()
          : scope == Scope::grpc     ? traits.is_grpc
@@ -216,7 +201,7 @@ bool CatalogueFault::is_worded_for(const RequestTraits& traits) const {
 
 bool CatalogueFault::fits(const RequestTraits& traits) const {
   return is_worded_for(traits) && (!needs || traits.*needs) && (traits.restarts || role != Role::crash) &&
-         role != Role::on_connect;
+         (role != Role::kill || traits.is_command) && role != Role::on_connect;
 }
 
 const CatalogueFault& fault_named(std::string_view name) {
@@ -228,6 +213,7 @@ std::span<const CatalogueFault> catalogue() {
     std::vector<CatalogueFault> joined;
     for (const auto& part :
          {simple_faults(), ranked(CatalogueFault::Rank::variant, variant_faults()), involved_faults(),
+          ranked(CatalogueFault::Rank::variant, invited_faults()),
           ranked(CatalogueFault::Rank::minor, minor_faults()), faults_for_service_config()})
       joined.insert(joined.end(), part.begin(), part.end());
     return joined;

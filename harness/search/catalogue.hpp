@@ -3,43 +3,28 @@
 #include <span>
 #include <string>
 
-#include "core/model/history.hpp"
-#include "harness/scenario/world.hpp"
+#include "harness/search/request_traits.hpp"
 
 // The faults that `audit` and `explore` choose from.
 
 namespace brownout {
 
-/// What a request and its good reply offer to a fault.
-struct RequestTraits {
-  bool writes = false;  ///< it commits or undoes something
-  bool has_credentials = false;
-  bool has_reply_body = false;
-  bool has_json_reply = false;
-  bool has_soft_errors = false;  ///< its protocol puts errors in a 200
-  bool is_bytes = false;         ///< it goes to a tcp:// upstream
-  bool restarts = false;         ///< its program is started again after a crash
-  bool has_items = false;        ///< it is a batch, of which a part may fail
-  bool has_session = false;      ///< of an MCP server
-  bool is_http2 = false;
-  bool is_grpc = false;
-  bool has_messages = false;  ///< its reply is a stream of gRPC
-  bool asks_model = false;
-  bool streams_answer = false;  ///< of a model
-  bool asks_aws = false;
-
-  bool is_plain_http() const { return !is_bytes && !is_grpc; }
-  auto operator<=>(const RequestTraits&) const = default;
-};
-
-/// What any request to that route has, or may have.
-RequestTraits traits_of(const RouteSpec& route, const World& world);
-/// `route` is null if none matched.
-RequestTraits traits_of(const Exchange& exchange, const RouteSpec* route, const World& world);
-
 struct CatalogueFault {
-  /// What it is for, beyond being survived. A `survey` or a `count` only fills in the policy card.
-  enum class Role { ordinary, outage, hang, stall, hint, late_commit, crash, survey, count, on_connect };
+  /// What it is for, beyond being survived. A `crash` needs a program that is started again, and a `kill` one
+  /// that is run again. A `survey` or a `count` only fills in the policy card.
+  enum class Role {
+    ordinary,
+    outage,
+    hang,
+    stall,
+    hint,
+    late_commit,
+    crash,
+    kill,
+    survey,
+    count,
+    on_connect
+  };
   /// The requests that it is worded for.
   enum class Scope { plain_http, grpc, any_http, any };
   /// Most clients take a `variant` as they take a `basic` fault, so it is tried later. A `minor` one is
@@ -61,7 +46,8 @@ struct CatalogueFault {
   bool fits(const RequestTraits& traits) const;
   /// No program gets past a crash that strikes every time, and one that sits out each long wait is not stuck.
   bool may_last() const {
-    return role != Role::crash && role != Role::stall && (rank != Rank::minor || role == Role::ordinary);
+    return role != Role::crash && role != Role::kill && role != Role::stall &&
+           (rank != Rank::minor || role == Role::ordinary);
   }
   bool is_only_for_card() const { return role == Role::survey || role == Role::count; }
 };

@@ -1,5 +1,7 @@
 #include "harness/search/explore.hpp"
 
+#include <fmt/format.h>
+
 #include "harness/checks/score.hpp"
 #include "harness/process/interrupt.hpp"
 #include "harness/run/healthy.hpp"
@@ -75,7 +77,7 @@ Suite explore(const ExploreTarget& target, const SearchLimits& limits, Lab& lab,
   const Healthy healthy =
       run_healthy(scenario, lab, reproduce(scenario), "Exploring starts from a run that works.");
   scenario.expect.outcomes.clear();
-  Trials trials(scenario, lab);
+  Trials trials(scenario, lab, *healthy.references);
   SearchOutcome outcome = search(trials.trial_of(healthy.result, {}), limits, trials, progress);
 
   Suite suite{{.seed = scenario.plan.seed,

@@ -1,5 +1,7 @@
 #include "harness/search/finding_files.hpp"
 
+#include <fmt/format.h>
+
 #include "core/base/duration_text.hpp"
 #include "core/base/read_file.hpp"
 #include "harness/scenario/toml/writer.hpp"

@@ -1,5 +1,7 @@
 #include "harness/search/injection.hpp"
 
+#include <fmt/format.h>
+
 #include "core/base/strings.hpp"
 #include "harness/scenario/load.hpp"
 #include "harness/scenario/toml/writer.hpp"
@@ -40,8 +42,22 @@ std::string request_name(const Injection& injection) {
 
 std::string describe(const Injection& injection) {
   const std::string what = fmt::format("{} {}", request_name(injection), injection.fault->phrase);
+  if (injection.fault->role == CatalogueFault::Role::on_connect) return "the name of " + what;
   if (injection.calls != 0) return fmt::format("{} throughout {}", what, counted(injection.calls, "call"));
   return what + (!injection.lasts() ? "" : injection.at.attempt == 1 ? " every time" : " from then on");
+}
+
+std::vector<Injection> name_outages(const Trace& trace, const World& world) {
+  std::vector<Injection> outages;
+  // A service may rightly refuse to start without what it asks for then.
+  const Run& run = trace.seen.run;
+  for (const std::size_t upstream : trace.seen.looked_up) {
+    const std::string& name = world.mocks.upstreams[upstream].name;
+    const auto first = std::ranges::find(run.exchanges, name, &Exchange::upstream);
+    if (first != run.exchanges.end() && first->start >= run.calls.front().start)
+      outages.push_back({{.on = {name}, .chain = 0}, &fault_named("unresolved"), every_attempt});
+  }
+  return outages;
 }
 
 FaultRule Planner::rule_for(Injection injection) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "harness/lab/trace.hpp"
 #include "harness/scenario/plan.hpp"
 #include "harness/search/catalogue.hpp"
 
@@ -54,6 +55,9 @@ std::string fault_text(const Injection& injection);
 std::string request_name(const Injection& injection);
 /// "cars.book gets a 503 every time"
 std::string describe(const Injection& injection);
+
+/// For each upstream whose name the subject looked up in that run: that it does not resolve.
+std::vector<Injection> name_outages(const Trace& trace, const World& world);
 
 /// Turns schedules into plans for one world, on any thread.
 class Planner {

@@ -32,7 +32,8 @@ bool is_part_of_start(const Exchange& exchange, const Run& run) {
 
 }  // namespace
 
-std::vector<Opening> openings_in(const Run& run, const World& world, const Reference& reference) {
+std::vector<Opening> openings_in(const Run& run, const World& world, const Reference& reference,
+                                 const Invitations& invitations) {
   std::map<std::string_view, const RouteSpec*> routes;
   for (const RouteSpec& route : world.mocks.routes) routes.emplace(route.name, &route);
   ChainCounts<std::pair<std::string_view, std::string_view>> by_name;
@@ -57,6 +58,7 @@ std::vector<Opening> openings_in(const Run& run, const World& world, const Refer
     FaultAddress at{{route_of(exchange)}, sent ? sent->keyword : "", place.chain, place.attempt};
     if (reference.counts_of(exchange.call, identity)) at.content = {identity, among_equals.chain};
     openings.push_back({&exchange, std::move(at), traits_of(exchange, route, world)});
+    invitations.add_to(openings.back().traits, identity);
   }
   return openings;
 }

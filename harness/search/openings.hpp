@@ -12,6 +12,7 @@ struct Opening {
 };
 
 /// In their order, and without those that no fault may strike.
-std::vector<Opening> openings_in(const Run& run, const World& world, const Reference& reference);
+std::vector<Opening> openings_in(const Run& run, const World& world, const Reference& reference,
+                                 const Invitations& invitations);
 
 }  // namespace brownout

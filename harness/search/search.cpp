@@ -1,5 +1,7 @@
 #include "harness/search/search.hpp"
 
+#include <fmt/format.h>
+
 #include "core/base/strings.hpp"
 #include "harness/process/interrupt.hpp"
 #include "harness/search/agenda.hpp"
@@ -22,6 +24,9 @@ class Search {
     told_ = {healthy.result.warnings.begin(), healthy.result.warnings.end()};
     told_.insert(clock_warning(healthy.result));
     extend({}, healthy);
+    for (const Injection& outage : trials_.outages()) {
+      if (is_in_shard(outage)) agenda_.add({{outage}, outage.identity()});
+    }
     if (world_.is_service()) add_long_outages(healthy);
     const TimeBudget budget(end_);
     while (!agenda_.empty() && !must_stop()) run_next();

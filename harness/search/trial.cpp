@@ -62,7 +62,7 @@ Trial Trials::trial_of(ScenarioResult result, const Schedule& schedule) const {
     const Run& run = result.history.runs.front();
     trial.end_state = end_state_of(run);
     const Exchange* struck = nullptr;
-    for (const Opening& opening : openings_in(run, *base_.world, *reference)) {
+    for (const Opening& opening : openings_in(run, *base_.world, *reference, invitations_)) {
       const Exchange& exchange = *opening.exchange;
       if (!struck && !schedule.empty()) {
         if (is_at(opening, schedule.back().at)) struck = &exchange;

@@ -3,6 +3,7 @@
 #include <optional>
 #include <span>
 
+#include "harness/lab/reference_runs.hpp"
 #include "harness/run/suite.hpp"
 #include "harness/search/injection.hpp"
 
@@ -32,10 +33,16 @@ struct Trial {
 /// Runs schedules against one scenario.
 class Trials {
  public:
-  Trials(const Scenario& scenario, Lab& lab)
-      : base_(scenario), lab_(lab), planner_(scenario.world->mocks, scenario.plan) {}
+  Trials(const Scenario& scenario, Lab& lab, ReferenceRuns& references)
+      : base_(scenario),
+        lab_(lab),
+        planner_(scenario.world->mocks, scenario.plan),
+        invitations_(*references.reference(), *scenario.world),
+        outages_(name_outages(references.traces().front(), *scenario.world)) {}
 
   const Scenario& scenario() const { return base_; }
+  /// The faults that strike no request.
+  const std::vector<Injection>& outages() const { return outages_; }
   int jobs() const { return lab_.jobs(); }
   Scenario scenario_for(const Schedule& schedule);
   Trial trial_of(ScenarioResult result, const Schedule& schedule) const;
@@ -51,6 +58,8 @@ class Trials {
   const Scenario& base_;
   Lab& lab_;
   Planner planner_;
+  Invitations invitations_;
+  std::vector<Injection> outages_;
   std::set<std::shared_ptr<ReferenceRuns>> references_;  ///< a run with another number of calls has its own
 };
 

@@ -48,7 +48,7 @@ std::optional<std::string> run_settings_in(std::string_view body) {
   return tables.empty() ? std::nullopt : std::optional(toml_document(tables));
 }
 
-ReportedCall call_in(std::string_view body, const Expectations& expect) {
+Call call_in(std::string_view body, const Expectations& expect) {
   constexpr std::size_t longest_output = 64 << 10;
   const std::vector<std::string> keys{"outcome", "output", "status"};
   const auto value = parse_json(body).value_or(nullptr);
@@ -59,14 +59,16 @@ ReportedCall call_in(std::string_view body, const Expectations& expect) {
   }
   Call call{.outcome = outcome_in(value), .status = status_in(member(value, "status"))};
   const auto& output = member(value, "output");
-  if (output.is_null()) return {std::move(call)};
+  call.status_is_untold = call.status == 0;
+  call.output_is_untold = output.is_null();
+  if (output.is_null()) return call;
   call.output = as_text(output);
   if (call.output.size() > longest_output) throw BadInput("`output` has at most 64 KiB");
   for (const auto* texts : {&expect.output_contains, &expect.output_lacks}) {
     std::ranges::copy_if(*texts, std::back_inserter(call.found),
                          [&](const auto& text) { return call.output.find(text) != std::string::npos; });
   }
-  return {std::move(call), true};
+  return call;
 }
 
 }  // namespace brownout

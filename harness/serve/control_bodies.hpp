@@ -14,11 +14,7 @@ namespace brownout {
 std::optional<std::string> run_settings_in(std::string_view body);
 
 /// The body of POST /call.
-struct ReportedCall {
-  Call call;  ///< without its times
-  bool has_output = false;
-};
-
-ReportedCall call_in(std::string_view body, const Expectations& expect);
+/// Without its times.
+Call call_in(std::string_view body, const Expectations& expect);
 
 }  // namespace brownout

@@ -156,7 +156,7 @@ class Server {
 
   void end_call(const std::string& body) {
     calls_.end(call_in(body, scenario_.expect), clock_->now());
-    calls_.leave_out_untold(scenario_.expect);
+
     upstreams_->begin_call(0, calls_.ended());
   }
 

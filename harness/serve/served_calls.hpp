@@ -13,19 +13,15 @@ class ServedCalls {
   explicit ServedCalls(Duration start = {}) : start_(start) {}
 
   /// Ends the call that began with the run, or at the end of the last one. Throws BadInput beyond the limits.
-  void end(ReportedCall reported, Duration now);
+  void end(Call call, Duration now);
   int ended() const { return static_cast<int>(calls_.size()); }
 
   void add_to(Run& run) const;
-  /// Takes out what is expected of an output or a status that some call did not tell.
-  void leave_out_untold(Expectations& expect) const;
 
  private:
   Duration start_;
   std::vector<Call> calls_;
   std::size_t output_bytes_ = 0;
-  bool lacks_output_ = false;
-  bool lacks_status_ = false;
 };
 
 }  // namespace brownout

@@ -23,7 +23,7 @@ Call call_of(const ProgramSpec& program, const Exit& exit, const Output& output)
   Call call{.detail = exit.describe(),
             .output = output.text(),
             .found = output.found(),
-            .printed = {output.result()}};
+            .printed = output.printed()};
   if (exit.clean()) call.outcome = output.has(program.degraded_when) ? Outcome::degraded : Outcome::success;
   if (exit.signal != 0) call.ending = CallEnding::crashed;
   if (exit.signal == 0 && output.has(program.crashed_when)) {

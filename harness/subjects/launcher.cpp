@@ -81,6 +81,15 @@ Supervision Launcher::supervision_in(std::size_t lane) const {
           .seals = seals_};
 }
 
+OnPath Launcher::write_logger() const {
+  RunFiles& files = *context_.files;
+  WriteLog* log = role_ == Role::server && context_.logs_writes_of_servers    ? &files.writes_of_servers
+                  : role_ == Role::subject && context_.logs_writes_of_subject ? &files.writes_of_subject
+                                                                              : nullptr;
+  if (!log || !files.has_view()) return nullptr;
+  return [log, &clock = context_.clock](const std::filesystem::path& path) { log->add(path, clock.now()); };
+}
+
 Launch Launcher::launch(const ProgramSpec& program, std::size_t lane, int call) {
   const Lookup lookup = [&](std::string_view name) { return value_for_subject(context_, lane, call, name); };
   Launch launch{.environment = environment_.variables(),
@@ -90,6 +99,7 @@ Launch Launcher::launch(const ProgramSpec& program, std::size_t lane, int call) 
   if (role_ != Role::server) point_at_upstreams(launch.environment, lane);
   launch.environment["STATE_DIR"] = context_.files->state();
   launch.supervision = supervision_in(lane);
+  launch.supervision.before_write = write_logger();
   launch.is_server = role_ == Role::server;
   if (!program.cwd.empty())
     launch.environment["PWD"] = std::filesystem::absolute(program.cwd).lexically_normal();

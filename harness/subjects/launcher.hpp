@@ -32,6 +32,7 @@ class Launcher {
   void point_at_upstreams(Environment& environment, std::size_t lane);
 
   Supervision supervision_in(std::size_t lane) const;
+  OnPath write_logger() const;
 
   SubjectContext& context_;
   Role role_;

@@ -1,5 +1,7 @@
 #include "harness/subjects/started_server.hpp"
 
+#include <fmt/format.h>
+
 #include "core/base/strings.hpp"
 #include "core/base/text.hpp"
 #include "harness/subjects/ports.hpp"

@@ -44,8 +44,10 @@ struct SubjectContext {
   std::vector<std::string> search_texts;  ///< the texts that Call::found reports on
   Interceptor* interceptor = nullptr;     ///< if the subject is sealed in, or there is a real server
   bool is_sealed = false;
-  const RunFiles* files = nullptr;    ///< if there is any program
+  RunFiles* files = nullptr;          ///< if there is any program
   std::vector<Duration> call_limits;  ///< the lengths of a call that are judged
+  bool logs_writes_of_servers = false;
+  bool logs_writes_of_subject = false;
 };
 
 /// How often the program of one call is started again.

@@ -77,6 +77,8 @@ class Fault {
   virtual bool has_own_delay() const { return false; }
   /// Of a batch of so many, whether the item at this place is turned away.
   virtual bool fails_item(std::size_t /*place*/, std::size_t /*count*/) const { return false; }
+  /// Whether the good reply is that to the request without its Range.
+  virtual bool ignores_range() const { return false; }
   /// Whether it wants a reply as events where the protocol leaves the choice.
   virtual bool needs_stream() const { return false; }
   /// What it lacks on this route, in words; empty if nothing.

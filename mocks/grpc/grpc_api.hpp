@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/base/placeholders.hpp"
 #include "mocks/apis/api.hpp"
 #include "mocks/grpc/schema.hpp"
 #include "mocks/http/server/request_handler.hpp"

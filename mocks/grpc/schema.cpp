@@ -52,17 +52,22 @@ const GrpcMethod* GrpcSchema::method_at(std::string_view path) const {
 }
 
 Intent intent_by_name(std::string_view method) {
-  static const std::set<std::string_view> reading{"get",    "list",     "search", "query",
-                                                  "lookup", "find",     "read",   "fetch",
-                                                  "count",  "describe", "watch",  "download"};
-  static const std::set<std::string_view> creating{
-      "create", "add",  "insert",  "append",   "place",   "submit",   "charge",  "pay",     "capture",
-      "refund", "book", "reserve", "transfer", "deposit", "withdraw", "publish", "enqueue", "send"};
+  static const std::set<std::string_view> reading{
+      "get",      "list",      "search",   "query",    "lookup",  "find",    "read",    "fetch",
+      "count",    "describe",  "watch",    "download", "check",   "ping",    "health",  "echo",
+      "say",      "range",     "scan",     "status",   "stat",    "head",    "exists",  "is",
+      "has",      "peek",      "validate", "verify",   "resolve", "predict", "compute", "calculate",
+      "estimate", "subscribe", "show",     "view",     "version"};
+  static const std::set<std::string_view> overwriting{
+      "put",    "set",     "update", "upsert", "replace", "delete", "remove", "cancel", "clear",    "ensure",
+      "enable", "disable", "close",  "stop",   "release", "unlock", "renew",  "keep",   "heartbeat"};
   method.remove_prefix(method.rfind('/') + 1);
   if (method.starts_with("Batch")) method.remove_prefix(std::string_view("Batch").size());
   const auto end = method.find_first_not_of("abcdefghijklmnopqrstuvwxyz", 1);
   const std::string verb = lower(method.substr(0, end));
-  return reading.contains(verb) ? Intent::reads : creating.contains(verb) ? Intent::creates : Intent::unclear;
+  return reading.contains(verb)       ? Intent::reads
+         : overwriting.contains(verb) ? Intent::unclear
+                                      : Intent::creates;
 }
 
 }  // namespace brownout

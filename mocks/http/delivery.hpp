@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <string>
@@ -35,21 +36,29 @@ using Continuation = std::function<std::string(std::string_view)>;
 /// How a request is answered on the wire. A fault works by changing one of these.
 struct Delivery {
   std::optional<Reply> reply;
-  std::string raw;                    ///< sent if there is no reply
-  Duration delay{};                   ///< before the first byte
-  Duration over{};                    ///< how long the body takes
-  Duration silence{};                 ///< between the last byte and the `finish`
-  double rate = 0;                    ///< bytes a second, if they are limited
-  std::optional<double> share;        ///< of the body that is sent
-  std::optional<std::size_t> events;  ///< how many events, or messages of gRPC, are sent
-  std::string last_event;             ///< follows those
+  std::string raw;                     ///< sent if there is no reply
+  Duration delay{};                    ///< before the first byte
+  Duration over{};                     ///< how long the body takes
+  Duration silence{};                  ///< between the last byte and the `finish`
+  double rate = 0;                     ///< bytes a second, if they are limited
+  std::optional<double> share;         ///< of the body that is sent
+  std::optional<std::uint64_t> bytes;  ///< the same as a number, which never takes in the last byte
+  std::optional<std::size_t> events;   ///< how many events, or messages of gRPC, are sent
+  std::string last_event;              ///< follows those
   Finish finish = Finish::complete;
   std::optional<Crash> crash;
-  Continuation goes_on;  ///< if it is set, the reply ends only when its request does
+  std::function<void()> on_sent;  ///< once all that is sent has gone
+  Continuation goes_on;           ///< if it is set, the reply ends only when its request does
 
   bool fails = false;      ///< the good reply is kept from the client
   bool permanent = false;  ///< no retry can cure it
   bool tolerable = false;  ///< a client may rightly accept it
+
+  /// How much is sent of a body of that length, unless `events` cuts it.
+  std::uint64_t bytes_sent_of(std::uint64_t length) const {
+    if (bytes) return std::min(*bytes, std::max<std::uint64_t>(length, 1) - 1);
+    return static_cast<std::uint64_t>(share.value_or(1) * static_cast<double>(length));
+  }
 };
 
 }  // namespace brownout

@@ -20,6 +20,11 @@ Reply error_reply(int status, std::string_view message) {
   return json_reply(status, fmt::format(R"({{"error":"{}"}})", escape(message, Escaping::json)));
 }
 
+Reply html_page() {
+  return {.headers = {{"Content-Type", "text/html"}},
+          .body = "<!doctype html><html><body><h1>Down for maintenance</h1></body></html>"};
+}
+
 std::string_view reason_phrase(int status) {
   namespace http = boost::beast::http;
   const auto known = http::int_to_status(static_cast<unsigned>(status));

@@ -59,6 +59,8 @@ bool is_json(const Reply& reply);
 Reply json_reply(int status, std::string body);
 /// A JSON reply whose only field is `error`.
 Reply error_reply(int status, std::string_view message);
+/// What a proxy sends with a 200 in place of the real reply.
+Reply html_page();
 std::string_view reason_phrase(int status);
 
 }  // namespace brownout

@@ -31,14 +31,13 @@ std::optional<std::pair<std::uint64_t, std::uint64_t>> range_in(std::string_view
 
 }  // namespace
 
-BodySpan span_of(const Reply& reply, double share) {
+BodySpan span_of(const Reply& reply, std::uint64_t bytes_sent) {
   if (reply.status != 200 && reply.status != 206) return {};
   const auto range = reply.status == 206 ? find_header(reply.headers, "Content-Range").value_or("") : "";
   const auto digits =
       range.substr(0, range.find('-')).substr(range.substr(0, range.find('-')).rfind(' ') + 1);
   const std::uint64_t first = offset_in(digits).value_or(0);
-  return {first, first + static_cast<std::uint64_t>(share * static_cast<double>(reply.content().size())),
-          first + reply.content().size()};
+  return {first, first + bytes_sent, first + reply.content().size()};
 }
 
 void narrow_to_range(Reply& reply, const Head& request) {

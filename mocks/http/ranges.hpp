@@ -10,6 +10,6 @@ namespace brownout {
 void narrow_to_range(Reply& reply, const Head& request);
 
 /// Of a 200 or a 206 of which this share is sent. Empty for any other reply.
-BodySpan span_of(const Reply& reply, double share);
+BodySpan span_of(const Reply& reply, std::uint64_t bytes_sent);
 
 }  // namespace brownout

@@ -62,7 +62,10 @@ enum class ConnectFault {
   detector,
   expired_certificate,
   wrong_name,
-  untrusted_certificate
+  untrusted_certificate,
+  name_not_found,
+  name_server_fails,
+  name_server_is_silent
 };
 
 /// Keeps its port for as long as it lives, also while it refuses.

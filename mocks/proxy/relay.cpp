@@ -7,13 +7,6 @@
 #include "mocks/limits.hpp"
 
 namespace brownout {
-namespace {
-
-/// Enough of a reply to find its `id` in.
-constexpr std::size_t bytes_for_the_ledger = 64 << 10;
-
-}  // namespace
-
 Relay::Relay(Clock& clock, Sender* sender, Needs needs, Handlers handlers)
     : clock_(clock), sender_(sender), needs_(needs), handlers_(std::move(handlers)), alarm_(clock) {
   if (sender_) sender_->attach(*this);
@@ -67,6 +60,8 @@ void Relay::detach() {
   // Nobody wants the rest of a stream or of a download, and a server that never answers must not keep the
   // run waiting.
   const auto patience = reply_ ? std::chrono::seconds{1} : std::chrono::seconds{10};
+  // Enough of a reply to find its `id` in.
+  constexpr std::size_t bytes_for_the_ledger = 64 << 10;
   // In gRPC only the trailers say whether a write was carried out.
   const bool enough = reply_ && ((reply_->streamed && !is_grpc(reply_->headers)) ||
                                  reply_->body.size() >= bytes_for_the_ledger);
@@ -103,7 +98,8 @@ void Relay::stream_from_here() {
 
 void Relay::on_body(std::string_view piece) {
   const bool gathering = sender_ && !streaming_ && needs_ == Needs::body;
-  const auto room = gathering || keeps_whole_ ? limits::body_in_memory : bytes_for_the_ledger;
+  const auto room = gathering || keeps_whole_ ? limits::body_in_memory : limits::compared_reply_bytes + 1;
+  if (handlers_.on_body) handlers_.on_body(piece);
   if (reply_->body.size() < room) reply_->body += piece;
   if (!sender_) return;
   if (!streaming_) {

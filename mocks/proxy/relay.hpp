@@ -29,6 +29,8 @@ class Relay final : private Sender::Source {
     std::function<void(const std::optional<Reply>&, std::string_view problem)> on_end;
     /// Gets the real reply before the client gets its trailers. May be empty.
     std::function<void(const Reply&)> on_trailers;
+    /// Gets each piece of the body. May be empty.
+    std::function<void(std::string_view)> on_body;
   };
 
   /// Without a sender, the client has been answered already.

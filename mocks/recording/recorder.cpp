@@ -16,6 +16,7 @@
 #include "mocks/http/hints.hpp"
 #include "mocks/http/ranges.hpp"
 #include "mocks/limits.hpp"
+#include "mocks/recording/body_hashes.hpp"
 #include "mocks/recording/request_secrets.hpp"
 
 namespace brownout {
@@ -75,9 +76,9 @@ void plan_grpc_status(Exchange& exchange, const Reply& reply) {
 
 Recorder::Recorder(std::size_t most_exchanges, bool calls_mixed, bool keeps_replies,
                    const Reference* reference)
-    : chains_(run_, reference, Chains::Reading::prefer_retry),
-      most_exchanges_(most_exchanges),
-      room_for_replies_(keeps_replies ? limits::compared_bytes_in_run : 0) {
+    : keeps_replies_(keeps_replies),
+      chains_(run_, reference, Chains::Reading::prefer_retry),
+      most_exchanges_(most_exchanges) {
   run_.calls_mixed = calls_mixed;
 }
 
@@ -118,6 +119,9 @@ Exchange& Recorder::open(Exchange&& known, const ParsedRequest& parsed,
   exchange.ref = clipped(exchange.ref);
   if (request.head.stream != 0) exchange.stream = request.head.stream;
   if (parsed.is_grpc()) exchange.grpc = grpc_call_of(request.head, exchange.start);
+  exchange.detail.accepts_gzip =
+      find_header(request.head.headers, "Accept-Encoding").value_or("").find("gzip") !=
+      std::string_view::npos;
   exchange.body_bytes = request.body_bytes;
   exchange.body_digest = request.body_digest;
   if (exchange.id == 0) return exchange;
@@ -143,13 +147,36 @@ void Recorder::transcribe_request(int id, const ParsedRequest& parsed) {
   transcript_bytes_ += exchange.transcript->request.size();
 }
 
+std::shared_ptr<const std::string> Recorder::beginning_of(std::string_view body) {
+  // Enough to know a copy of it by.
+  constexpr std::size_t least_kept = 128;
+  const std::size_t most =
+      body.size() > limits::compared_reply_bytes ? limits::compared_reply_bytes / 4 : body.size();
+  body = body.substr(0, std::max(std::min(most, room_for_bodies_), least_kept));
+  room_for_bodies_ -= std::min(body.size(), room_for_bodies_);
+  return std::make_shared<std::string>(body);
+}
+
 void Recorder::keep_reply(int id, const Reply& reply) {
-  if (reply.status / 100 != 2 || reply.file || reply.body.size() > limits::compared_reply_bytes ||
-      reply.body.size() >= room_for_replies_ || is_grpc(reply.headers))
-    return;
-  room_for_replies_ -= reply.body.size();
-  at(id).detail.reply = std::make_shared<std::string>(reply.body);
+  if (!keeps_replies_ || reply.status / 100 != 2 || is_grpc(reply.headers)) return;
+  at(id).detail.reply = beginning_of(reply.content());
   at(id).detail.reply_is_json = is_json(reply);
+}
+
+void Recorder::keep_body(int id, std::string_view body) {
+  if (keeps_replies_ && !body.empty()) at(id).detail.body = beginning_of(body);
+}
+
+void Recorder::keep_hashes(int id, const Reply& reply, std::vector<std::string> hashes) {
+  std::unordered_set<std::string> stated;
+  for (const auto& [name, value] : reply.headers) {
+    // Many an ETag is a hash, but no client may rely on that.
+    if (!iequals(name, "ETag")) add_stated_hashes(value, stated);
+  }
+  ExchangeDetail& detail = at(id).detail;
+  detail.states_own_hash =
+      std::ranges::any_of(hashes, [&](const auto& hash) { return stated.contains(hash); });
+  detail.reply_hashes = std::move(hashes);
 }
 
 void Recorder::plan(int id, const Delivery& delivery) {
@@ -160,7 +187,8 @@ void Recorder::plan(int id, const Delivery& delivery) {
   if (!delivery.reply) return;
   const Reply& reply = *delivery.reply;
   exchange.tokens = reply.tokens;
-  exchange.detail.span = span_of(reply, delivery.share.value_or(1));
+  exchange.detail.span = span_of(reply, delivery.bytes_sent_of(reply.content().size()));
+  exchange.detail.offers_ranges = reply.status == 206 || lists_word(reply.headers, "Accept-Ranges", "bytes");
   exchange.detail.invites_retry = reply.status >= 400 && !delivery.fails && !is_permanent(reply);
   if (const auto location = reply.status / 100 == 3 ? find_header(reply.headers, "Location") : std::nullopt) {
     const std::string target = origin_form(*location);

@@ -10,6 +10,7 @@
 #include "core/model/history.hpp"
 #include "core/secrets/secrets.hpp"
 #include "mocks/http/delivery.hpp"
+#include "mocks/limits.hpp"
 #include "mocks/routing/parsed_request.hpp"
 
 namespace brownout {
@@ -17,7 +18,8 @@ namespace brownout {
 /// Writes one run's history as it happens, within the limits of what a history may hold.
 class Recorder {
  public:
-  /// `keeps_replies` is for comparing them with what the subject prints. The reference may be null.
+  /// `keeps_replies` is for comparing them with what the subject prints and leaves. The reference may be
+  /// null.
   Recorder(std::size_t most_exchanges, bool calls_mixed, bool keeps_replies, const Reference* reference);
 
   /// Enters a request. `known` has what the request does not say: where and when it came, and for which
@@ -28,12 +30,17 @@ class Recorder {
   Exchange& open(Exchange&& known);
   /// No further exchange is kept.
   void stop() { stopped_ = true; }
+  void resume() { stopped_ = false; }
   /// Keeps its text, within limits. Its fault is known by now.
   void transcribe_request(int id, const ParsedRequest& parsed);
   /// How it is going to be answered.
   void plan(int id, const Delivery& delivery);
   /// The good reply as the client gets it.
   void keep_reply(int id, const Reply& reply);
+  /// Of the whole body of that reply.
+  void keep_hashes(int id, const Reply& reply, std::vector<std::string> hashes);
+  /// That of a write, to compare with what its server keeps.
+  void keep_body(int id, std::string_view body);
   /// Its text, if its request's is kept.
   void transcribe_reply(int id, const Reply& reply);
   /// A real server's reply has ended, with trailers that may say that the call failed after all.
@@ -59,8 +66,10 @@ class Recorder {
  private:
   Exchange& admit(Exchange&& known);
   void link(Exchange& exchange);
+  std::shared_ptr<const std::string> beginning_of(std::string_view body);
 
   bool stopped_ = false;
+  bool keeps_replies_;
   Run run_;
   Chains chains_;
   Secrets secrets_;
@@ -70,7 +79,7 @@ class Recorder {
   std::size_t text_bytes_ = 0;
   std::size_t transcript_bytes_ = 0;
   std::size_t late_transcripts_ = 0;
-  std::size_t room_for_replies_;
+  std::size_t room_for_bodies_ = limits::compared_bytes_in_run;
   std::unordered_map<std::uint64_t, int> credentials_;
   std::vector<std::string> warnings_;
 };

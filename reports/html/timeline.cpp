@@ -4,6 +4,8 @@
 #include <map>
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "core/base/text.hpp"
 #include "reports/html/timeline_layout.hpp"
 #include "reports/overview.hpp"

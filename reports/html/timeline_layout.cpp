@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include <fmt/format.h>
+
 #include "core/base/text.hpp"
 #include "reports/wording.hpp"
 

@@ -21,6 +21,7 @@ constexpr const auto& names_of(Jitter /*kind*/) { return jitter_names; }
 constexpr const auto& names_of(HintHandling /*kind*/) { return hint_handling_names; }
 constexpr const auto& names_of(Dimension /*kind*/) { return dimension_names; }
 constexpr const auto& names_of(Status /*kind*/) { return status_names; }
+constexpr const auto& names_of(Severity /*kind*/) { return severity_names; }
 constexpr const auto& names_of(Verdict /*kind*/) { return verdict_names; }
 constexpr const auto& names_of(EffectProblem /*kind*/) { return effect_problem_names; }
 constexpr const auto& names_of(FailureState /*kind*/) { return failure_state_names; }
@@ -39,6 +40,8 @@ void fields(Is<Call> auto& x, auto&& f) {
   f("crashes", x.crashes);
   f("status", x.status, As::null_if_none);
   f("polled", x.polled, As::if_present);
+  f("output_is_untold", x.output_is_untold, As::if_present);
+  f("status_is_untold", x.status_is_untold, As::if_present);
   f("log", x.log, As::json);
   f("printed", x.printed, As::only_in_trace);
 }
@@ -118,6 +121,14 @@ void fields(Is<FaultWindow> auto& x, auto&& f) {
   f("symptom", x.symptom);
 }
 
+void fields(Is<Rerun> auto& x, auto&& f) {
+  f("call", x.call);
+  f("left", x.left, As::only_in_trace);
+  f("observed", x.observed, As::if_present);
+  f("live_effects", x.live_effects, As::only_in_trace);
+  f("last_refusal", x.last_refusal, As::null_if_none);
+}
+
 void fields(Is<Run> auto& x, auto&& f) {
   f("duration_ms", x.duration);
   f("peak_connections", x.peak_connections);
@@ -133,6 +144,8 @@ void fields(Is<Run> auto& x, auto&& f) {
   f("windows", x.windows);
   f("observed", x.observed, As::if_present);
   f("observe_error", x.observe_error, As::null_if_none);
+  f("left", x.left, As::only_in_trace);
+  f("rerun", x.rerun, As::if_present);
 }
 
 void fields(Is<RouteFacts> auto& x, auto&& f) {
@@ -191,6 +204,7 @@ void fields(Is<CheckResult> auto& x, auto&& f) {
   f("failed_runs", x.failed_runs, As::if_present);
   f("may_fail_on", x.may_fail_on, As::if_present);
   f("fixed", x.fixed, As::if_present);
+  f("severity", x.severity, As::if_present);
 }
 
 void fields(Is<GapResult> auto& x, auto&& f) {
@@ -267,6 +281,7 @@ void fields(Is<Problem> auto& x, auto&& f) {
   f("scenarios", x.scenarios);
   f("places", x.places);
   f("critical", x.critical);
+  f("severity", x.severity);
   f("state", x.state, As::if_present);
   f("accepted", x.accepted, As::if_present);
   f("came_back", x.came_back, As::if_present);

@@ -44,6 +44,16 @@ void add_traits(CheckResult& check) {
   if (troubled && !check.traits && released.contains(check.id)) check.traits = released.at(check.id);
 }
 
+/// What the user declared is no longer known apart from what an audit did, so only an audit's are taken for
+/// policy.
+void add_severity(CheckResult& check, bool is_audit) {
+  if (check.status != Status::fail || check.severity) return;
+  const bool is_policy =
+      check.id == "retry_after" || check.id == "stops_on_permanent" ||
+      (is_audit && (check.id == "outcome" || check.id == "backoff" || check.id == "jitter"));
+  check.severity = is_policy ? Severity::policy : Severity::defect;
+}
+
 /// The routes that met a fault, which is where any further failure of a check will have been.
 std::set<std::string> troubled_routes(const History& history) {
   std::set<std::string> routes{""};
@@ -124,6 +134,7 @@ void migrate(Results& results) {
     }
     for (auto& check : scenario.checks) {
       add_traits(check);
+      add_severity(check, results.policy || results.coverage);
       add_failures(check, scenario);
     }
   }

@@ -23,6 +23,28 @@ constexpr const auto& names_of(ExpectedJitter::Kind /*kind*/) { return expected_
 inline constexpr std::array<std::string_view, 3> author_names{"user", "audit", "audit_of_file"};
 constexpr const auto& names_of(Author /*kind*/) { return author_names; }
 
+inline constexpr std::array<std::string_view, 3> file_kind_names{"file", "removed", "empty_folder"};
+constexpr const auto& names_of(FileKind /*kind*/) { return file_kind_names; }
+
+void fields(Is<LeftFile> auto& x, auto&& f) {
+  f("path", x.path, As::bytes);
+  f("kind", x.kind);
+  f("size", x.size);
+  f("digest", x.digest, As::hex);
+  f("kept", x.kept, As::bytes);
+  f("is_as_before", x.is_as_before, As::if_present);
+  f("is_of_server", x.is_of_server, As::if_present);
+  f("written_at_ms", x.written_at, As::if_present);
+}
+
+void fields(Is<LeftFiles> auto& x, auto&& f) {
+  f("files", x.files, As::if_present);
+  f("error", x.error, As::if_present);
+  f("are_shared", x.are_shared, As::if_present);
+  f("elsewhere", x.elsewhere, As::if_present);
+  f("writes_of_servers", x.writes_of_servers, As::if_present);
+}
+
 void fields(Is<Printed> auto& x, auto&& f) { f("text", x.text, As::bytes); }
 
 void fields(Is<Field> auto& x, auto&& f) {
@@ -76,6 +98,9 @@ void fields(Is<ExchangeDetail> auto& x, auto&& f) {
   f("sent", x.sent, As::if_present);
   f("identity", x.identity);
   f("reply", x.reply, As::bytes);
+  f("body", x.body, As::bytes);
+  f("real_status", x.real_status);
+  f("real_reply", x.real_reply, As::bytes);
   f("location", x.location, As::if_present);
   f("planned_status", x.planned_status);
   f("restarts", x.restarts);
@@ -143,6 +168,7 @@ void fields(Is<Expectations> auto& x, auto&& f) {
   f("on", x.on);
   f("author", x.author);
   f("statuses", x.statuses);
+  f("names_outcome", x.names_outcome);
 }
 
 void fields(Is<Learnt> auto& x, auto&& f) {
@@ -151,6 +177,9 @@ void fields(Is<Learnt> auto& x, auto&& f) {
   f("shortest_hold", x.shortest_hold);
   f("tells_not_found_apart", x.tells_not_found_apart);
   f("hedged_routes", x.hedged_routes);
+  f("deciding_reads", x.deciding_reads, As::hex);
+  f("idle_reads", x.idle_reads, As::hex);
+  f("control", x.control, As::if_present);
 }
 
 void fields(Is<History> auto& x, auto&& f) {

@@ -15,7 +15,7 @@ struct CallWork;
 class Batches {
  public:
   Batches() = default;
-  /// The operations must have their own fates.
+  /// The operations must have their chains and effects.
   explicit Batches(const CallWork& work);
 
   /// Whether the reference sends lists to where this request goes, and no item in two of them.

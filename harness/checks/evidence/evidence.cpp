@@ -17,11 +17,18 @@ Evidence::Evidence(const History& observed, const Expectations& expected, Durati
   for (std::size_t i = 0; reference && i < in_reference.size(); ++i)
     in_reference.at(i) = &reference_runs_.emplace_back(reference->runs.at(i), 0, allowance);
   for (const auto& run : runs) {
+    const ServerState& server = server_states_.emplace_back(run.run, reference);
     for (int number = 0; number <= std::ssize(run.run.calls); ++number)
-      build_operations(work.emplace_back(CallWork{run, run.call(number), number, reference, in_reference,
-                                                  history.learnt.reference_is_on_doubt}),
+      build_operations(work.emplace_back(CallWork{run, server, run.call(number), number, reference,
+                                                  in_reference, history.learnt.reference_is_on_doubt}),
                        routes, history.learnt);
   }
+}
+
+std::span<const CallWork> Evidence::work_of(const RunEvidence& run) const {
+  const auto own =
+      std::ranges::equal_range(work, run.number, {}, [](const CallWork& one) { return one.run.number; });
+  return {own.begin(), own.end()};
 }
 
 bool Evidence::refusal_may_hide_undo(const RunEvidence& run, const Effect& effect) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <span>
 #include <vector>
 
 #include "core/model/expectations.hpp"
@@ -15,6 +17,8 @@ class Evidence {
   Evidence(const Evidence&) = delete;
   Evidence& operator=(const Evidence&) = delete;
 
+  /// That of call 0, and then those of its calls.
+  std::span<const CallWork> work_of(const RunEvidence& run) const;
   /// Whether a refusal may have hidden an undo of this effect.
   bool refusal_may_hide_undo(const RunEvidence& run, const Effect& effect) const;
   /// Not undone, and not one that the server discards because the client never learnt of it.
@@ -30,6 +34,7 @@ class Evidence {
 
  private:
   std::vector<RunEvidence> reference_runs_;
+  std::deque<ServerState> server_states_;
 };
 
 /// Whether undos were sent for it, and a fault met each of them.

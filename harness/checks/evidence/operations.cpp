@@ -4,30 +4,34 @@
 #include <unordered_map>
 
 #include "core/model/http_rules.hpp"
-#include "harness/checks/evidence/byte_fates.hpp"
-#include "harness/checks/evidence/item_fates.hpp"
+#include "harness/checks/evidence/byte_work.hpp"
+#include "harness/checks/evidence/excuses.hpp"
+#include "harness/checks/evidence/item_counts.hpp"
 #include "harness/checks/evidence/resumed.hpp"
 #include "harness/checks/evidence/stand_ins.hpp"
-#include "harness/checks/result/unread_body.hpp"
+#include "harness/checks/result/reply_values.hpp"
 
 namespace brownout {
 namespace {
 
-Fate own_fate(const Operation& operation) {
-  const Exchange& last = operation.last();
-  // What is not there is as good as deleted.
-  if (operation.answered || (last.method == "DELETE" && last.status == 404)) return Fate::done;
-  Fate fate = Fate::missing;
-  for (const Chain* chain : operation.chains) {
-    for (const Exchange* attempt : chain->attempts) {
-      if (attempt->effect != 0 || attempt->detail.carried_out) return Fate::done;
-      // A redirect is no answer to a write, nor to a client that followed it.
-      const bool is_redirect = attempt->status / 100 == 3;
-      if (attempt->tolerable && (!is_redirect || (attempt == &last && !is_write(last.method))))
-        fate = Fate::unread;
-    }
-  }
-  return fate;
+template <class Holds>
+bool any_attempt(const Operation& operation, Holds holds) {
+  return std::ranges::any_of(operation.chains,
+                             [&](const Chain* chain) { return std::ranges::any_of(chain->attempts, holds); });
+}
+
+/// Some servers say no in a 200. Then the reply to a repeat has words that the first one lacks, where the
+/// wording is the same in any run with no fault.
+bool was_refused_in_words(const CallWork& work, const Exchange& first, const Exchange& repeat) {
+  const auto in_reference = work.reference_attempts.find(first.detail.identity.content);
+  if (!first.failed || repeat.detail.real_reply.empty() || in_reference == work.reference_attempts.end())
+    return false;
+  const auto usual = wording_of(first.detail.real_reply);
+  const auto has_usual_wording = [&](const Exchange* one) {
+    return wording_of(one->detail.real_reply) == usual;
+  };
+  return std::ranges::all_of(in_reference->second, has_usual_wording) &&
+         !std::ranges::includes(usual, wording_of(repeat.detail.real_reply));
 }
 
 void gather_chains(CallWork& work) {
@@ -44,11 +48,14 @@ void gather_chains(CallWork& work) {
     work.operations[index].chains.push_back(chain);
     work.operations[index].answered = work.operations[index].answered || chain->answered;
   }
+  std::unordered_map<int, const Exchange*> first_commits;
   for (const Effect* effect : work.run.effects_in_call[work.number]) {
-    const auto own = by_chain.find(work.run.commit_of(*effect).chain);
-    if (own != by_chain.end()) work.operations[own->second].effects.push_back(effect);
+    const Exchange& write = work.run.commit_of(*effect);
+    const Exchange& first = *first_commits.try_emplace(write.request, &write).first->second;
+    const auto own = by_chain.find(write.chain);
+    if (own != by_chain.end() && (&first == &write || !was_refused_in_words(work, first, write)))
+      work.operations[own->second].effects.push_back(effect);
   }
-  for (Operation& operation : work.operations) operation.fate = own_fate(operation);
 }
 
 /// What the reference asks of an upstream that turned this call away, and that the call never got to ask.
@@ -72,82 +79,51 @@ void add_hidden_operations(CallWork& work) {
   work.operations.insert(work.operations.begin(), hidden.begin(), hidden.end());
 }
 
-/// Counts what a call got done, to tell whether it still needed an operation that failed.
-class DoneSoFar {
- public:
-  explicit DoneSoFar(const CallWork& work) : work_(work) {
-    for (const Operation& operation : work.operations) {
-      if (operation.fate == Fate::missing || operation.met_only_refusals()) continue;
-      ++done_[operation.identity().content];
-      ++done_[operation.identity().target];
-      if (!work.counts_of(operation.identity().content)) ++unusual_[operation.identity().target];
-      const Twin twin{operation.chains.back()->end(), &operation.last()};
-      Twin& latest = twins_[operation.request->request];
-      if (!latest.last || twin.end >= latest.end) latest = twin;
-    }
-  }
-
-  bool makes_up_for(const Operation& operation, bool after_failure) const {
-    if (!work_.reference) return has_answered_twin(operation);
-
-    const RequestIdentity& identity = operation.identity();
-    const ReferenceCounts* in_reference = work_.counts_of(identity.content);
-    // The loser of a race, or a watch, is left unanswered even when nothing goes wrong.
-    if (in_reference && in_reference->done == 0 && operation.last().ending != Ending::replied) return true;
-    // Items that are stamped anew for each request can only be counted.
-    if (work_.batches.is_batch(*operation.request))
-      return work_.batches.was_delivered(*operation.request) || work_.batches.is_complete(*operation.request);
-    if (in_reference)
-      return is_enough(identity.content) ||
-             (is_enough(identity.target) && unusual_.contains(identity.target));
-
-    if (work_.counts_of(identity.target)) return is_enough(identity.target);
-    return (after_failure && !work_.reference->targets.contains(identity.target)) ||
-           has_answered_twin(operation);
-  }
-
- private:
-  struct Twin {
-    Duration end{};
-    const Exchange* last = nullptr;
-  };
-
-  bool is_enough(std::uint64_t identity) const {
-    return done_.contains(identity) && done_.at(identity) >= work_.counts_of(identity)->done;
-  }
-
-  /// A hedge can be the one that is given up, or arrive just after the first attempt was answered.
-  bool has_answered_twin(const Operation& operation) const {
-    const auto twin = twins_.find(operation.request->request);
-    if (twin == twins_.end()) return false;
-    const Exchange& first = *operation.request;
-    return std::pair(twin->second.end, twin->second.last->id) > std::pair(first.start, first.id) ||
-           (!first.key.empty() && first.key == twin->second.last->key);
-  }
-
-  const CallWork& work_;
-  std::unordered_map<std::uint64_t, int> done_;
-  std::unordered_map<std::uint64_t, int> unusual_;
-  std::unordered_map<int, Twin> twins_;
-};
-
-bool is_open(const Operation& operation) { return operation.fate == Fate::missing; }
-
-void mark_not_required(CallWork& work, const Routes& routes, const Learnt& learnt) {
-  const DoneSoFar done(work);
-  bool after_failure = false;
+/// Each protocol has its own unit of work: a request, the items of a batch, or what bytes ask of a database.
+void count_what_was_done(CallWork& work) {
+  const ItemCounts items(work);
+  const ByteWork bytes(work);
   for (Operation& operation : work.operations) {
-    const RouteFacts& route = routes[operation.request->route];
-    const bool is_needless = route.optional || !route.undoes.empty();
-    if (is_open(operation) && (is_needless || done.makes_up_for(operation, after_failure)))
-      operation.fate = Fate::needless;
-    if (is_open(operation) && found_nothing(operation) && learnt.tells_not_found_apart)
-      operation.fate = Fate::absent;
-    after_failure = after_failure || operation.met_only_refusals() || operation.request->failed;
+    const Exchange& last = operation.last();
+    if (last.is_bytes()) {
+      operation.done = bytes.done_of(operation);
+    } else if (!operation.met_only_refusals() && operation.request->failed &&
+               !operation.request->detail.items.empty()) {
+      operation.done = Interval::exactly(items.lost_place(*operation.request) == 0 ? 1 : 0);
+    } else if (operation.answered) {
+      operation.done = Interval::exactly(skipped_byte(work, operation) ? 0 : 1);
+    } else {
+      // What is not there is as good as deleted.
+      const bool is_gone = !operation.met_only_refusals() && last.method == "DELETE" && last.status == 404;
+      const auto took_effect = [](const Exchange* attempt) {
+        return attempt->effect != 0 || attempt->detail.carried_out;
+      };
+      operation.done = Interval::exactly(is_gone || any_attempt(operation, took_effect) ? 1 : 0);
+    }
   }
 }
 
 }  // namespace
+
+bool Operation::was_applied() const { return any_attempt(*this, std::mem_fn(&Exchange::was_applied)); }
+
+bool Operation::got_tolerable_reply() const {
+  return any_attempt(*this, [this](const Exchange* attempt) {
+    // A redirect is no answer to a write, nor to a client that followed it.
+    return attempt->tolerable &&
+           (attempt->status / 100 != 3 || (attempt == &last() && !is_write(attempt->method)));
+  });
+}
+
+bool Operation::has_only_broken_body() const {
+  return !answered && !met_only_refusals() && last().status / 100 == 2 &&
+         last().symptom != Symptom::soft_error;
+}
+
+const Exchange* CallWork::in_reference(const Operation& operation) const {
+  const auto found = reference_attempts.find(operation.identity().content);
+  return found == reference_attempts.end() ? nullptr : found->second.back();
+}
 
 bool CallWork::is_comparable() const {
   return call && reference && std::ranges::all_of(reference_runs, [&](const RunEvidence* reference_run) {
@@ -170,21 +146,16 @@ bool found_nothing(const Operation& operation) {
 }
 
 void build_operations(CallWork& work, const Routes& routes, const Learnt& learnt) {
+  if (work.is_comparable()) {
+    for (const Chain* chain : work.reference_runs[0]->chains_in_call[work.number])
+      work.reference_attempts[chain->first().detail.identity.content].push_back(&chain->last());
+  }
   gather_chains(work);
   work.batches = Batches(work);
-  const bool may_hide = work.is_comparable() && !work.run.run.windows.empty();
-  if (may_hide) add_hidden_operations(work);
-  link_declared_stand_ins(work, routes);
-  if (std::ranges::any_of(work.operations, is_open)) mark_not_required(work, routes, learnt);
-  settle_fates_of_bytes(work, routes);
-  settle_fates_of_items(work, routes);
-  for (Operation& operation : work.operations) {
-    if (operation.answered && !routes[operation.request->route].optional && skipped_byte(work, operation))
-      operation.fate = Fate::missing;
-  }
-  if (!work.ended_in(Outcome::success) || std::ranges::none_of(work.operations, is_open)) return;
-  link_undeclared_stand_ins(work);
-  excuse_unread_bodies(work);
+  if (work.is_comparable() && !work.run.run.windows.empty()) add_hidden_operations(work);
+  count_what_was_done(work);
+  link_stand_ins(work, routes);
+  apply_excuses(work, routes, learnt);
 }
 
 }  // namespace brownout

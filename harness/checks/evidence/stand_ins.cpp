@@ -12,8 +12,16 @@ namespace {
 
 using ByRoute = std::map<std::string, std::vector<Operation*>>;
 
+/// Whether a broken body is of use to the program is for the fallback's own excuses to say.
 bool is_done(const Operation* operation) {
-  return operation->fate == Fate::done || operation->fate == Fate::unread || operation->answered;
+  return operation->done.least > 0 || operation->answered || operation->got_tolerable_reply() ||
+         (operation->has_only_broken_body() && operation->last().symptom == Symptom::bad_syntax);
+}
+
+bool lacks_stand_in(const Operation& operation, const Routes& routes) {
+  const RouteFacts& route = routes[operation.request->route];
+  return operation.never_got_through() && !operation.got_tolerable_reply() && !operation.stand_in &&
+         !operation.request->is_bytes() && !route.optional && route.undoes.empty();
 }
 
 /// What it is about, whichever route it goes to.
@@ -49,23 +57,6 @@ void link_fallbacks(const std::vector<Operation*>& primaries, const std::vector<
     if (!stand_in || (apart && any_failed && (own == particular.end() || primary->request->ref.empty())))
       continue;
     primary->stand_in = stand_in;
-    if (primary->fate == Fate::missing) primary->fate = Fate::stood_in;
-  }
-}
-
-/// A fallback that failed is made up for by any other way to the same end.
-void excuse_failed_fallbacks(const ByRoute& by_route, const Routes& routes) {
-  const auto worked = [&](const std::string& route) {
-    return by_route.contains(route) && std::ranges::any_of(by_route.at(route), is_done);
-  };
-  const auto was_served = [&](const std::string& primary) {
-    return worked(primary) || std::ranges::any_of(routes.fallbacks_of(primary), worked);
-  };
-  for (const auto& [route, operations] : by_route) {
-    if (std::ranges::none_of(routes[route].fallback_for, was_served)) continue;
-    for (Operation* operation : operations) {
-      if (operation->fate == Fate::missing) operation->fate = Fate::needless;
-    }
   }
 }
 
@@ -81,58 +72,68 @@ void mark_fallbacks_that_went_first(const CallWork& work, const ByRoute& by_rout
   }
 }
 
-void mark_possible_retries(CallWork& work) {
+void link_possible_retries(CallWork& work, const Routes& routes) {
   std::unordered_map<int, const Operation*> done_later;
   for (Operation& operation : work.operations | std::views::reverse) {
     const auto later = done_later.find(operation.request->chain);
-    if (operation.fate == Fate::missing && later != done_later.end()) {
-      operation.fate = Fate::unsure;
+    if (lacks_stand_in(operation, routes) && later != done_later.end()) {
       operation.stand_in = later->second;
+      operation.stand_in_is_unsure = true;
     }
-    if (operation.fate != Fate::missing) done_later[operation.request->detail.possible_retry_of] = &operation;
+    if (!lacks_stand_in(operation, routes))
+      done_later[operation.request->detail.possible_retry_of] = &operation;
   }
+}
+
+/// "list.gz" for "list.xz" or "list".
+bool is_other_format_of(const Exchange& other, const Exchange& failed) {
+  const auto stem = [](std::string_view path) {
+    const auto dot = path.find_last_of("./");
+    return dot != std::string_view::npos && path[dot] == '.' ? path.substr(0, dot) : path;
+  };
+  return other.upstream == failed.upstream && other.method == failed.method && other.status / 100 == 2 &&
+         other.path != failed.path && stem(other.path) == stem(failed.path);
 }
 
 class UndeclaredStandIns {
  public:
-  explicit UndeclaredStandIns(const CallWork& work)
-      : usual_(work.reference_runs, work.number),
-        printed_(usual_.read(work.call->printed.text.value_or(""))),
-        result_as_in_reference_(!usual_.missing_value(printed_, {}) &&
-                                !usual_.lacks_a_line_of_data(printed_)),
-        text_(work.call->printed.text.value_or("")) {
-    for (const Chain* chain : work.reference_runs[0]->chains_in_call[work.number])
-      reference_replies_[chain->first().detail.identity.content] = &chain->last();
+  enum class Likelihood { none, possible, sure };
+
+  explicit UndeclaredStandIns(const CallWork& work) : work_(work), text_(work.call->printed.view()) {
+    const ReplyValues values = values_of_call(work.reference_runs, work.number);
+    const ReferenceOutput expected(values, printed_by(work.reference_runs, work.number));
+    const OutputLines printed = expected.read(text_);
+    prints_as_in_reference_ = !expected.missing_value(printed, {}) && !expected.lacks_a_line_of_data(printed);
+    saves_replies_ = std::ranges::count(work.reference->products, Lineage::copy, &Product::lineage) > 0;
   }
 
-  Fate fate_of(const Operation& failed, const Operation& other) const {
-    const auto in_reference = reference_replies_.find(failed.identity().content);
-    if (in_reference == reference_replies_.end()) return Fate::missing;
-    const bool writes = in_reference->second->effect != 0;
-    if (writes != !other.effects.empty()) return Fate::missing;
+  Likelihood of(const Operation& failed, const Operation& other) const {
+    using enum Likelihood;
+    const Exchange* in_reference = work_.in_reference(failed);
+    const bool writes = in_reference && in_reference->effect != 0;
+    if (!in_reference || writes != !other.effects.empty()) return none;
     const bool is_mirror =
         failed.request->method == other.request->method && subject_of(failed) == subject_of(other);
-    if (writes) return is_mirror ? Fate::stood_in : Fate::missing;
-    const ReplyValues wanted = values_in(*in_reference->second);
+    if (writes) return is_mirror ? sure : none;
+    if (saves_replies_ && prints_as_in_reference_ && is_other_format_of(other.last(), *failed.request))
+      return sure;
+    const ReplyValues wanted = values_in(*in_reference);
     const ReplyValues given = values_in(other.last());
     const auto is_given = [&](const auto& value) { return given.contains(value.first); };
     const auto is_shown = [&](const auto& value) { return text_.find(value.second) != std::string::npos; };
     const bool shows_it =
         std::ranges::any_of(wanted, [&](const auto& value) { return is_given(value) && is_shown(value); });
-    if (result_as_in_reference_ && (shows_it || (is_mirror && std::ranges::all_of(wanted, is_given))))
-      return Fate::stood_in;
-    return is_mirror || std::ranges::any_of(given, is_shown) ? Fate::unsure : Fate::missing;
+    if (prints_as_in_reference_ && (shows_it || (is_mirror && std::ranges::all_of(wanted, is_given))))
+      return sure;
+    return is_mirror || std::ranges::any_of(given, is_shown) ? possible : none;
   }
 
  private:
-  ReferenceOutput usual_;
-  OutputLines printed_;
-  bool result_as_in_reference_;
-  std::string text_;
-  std::unordered_map<std::uint64_t, const Exchange*> reference_replies_;
+  const CallWork& work_;
+  std::string_view text_;
+  bool prints_as_in_reference_;
+  bool saves_replies_;
 };
-
-}  // namespace
 
 void link_declared_stand_ins(CallWork& work, const Routes& routes) {
   const auto is_fallback = [&](const Operation& operation) {
@@ -150,38 +151,46 @@ void link_declared_stand_ins(CallWork& work, const Routes& routes) {
     }
     if (!fallbacks.empty()) link_fallbacks(primaries, fallbacks);
   }
-  excuse_failed_fallbacks(by_route, routes);
   mark_fallbacks_that_went_first(work, by_route, routes);
 }
 
-void link_undeclared_stand_ins(CallWork& work) {
-  if (!work.reference) return mark_possible_retries(work);
-  if (!work.is_comparable()) return;
+void link_undeclared_stand_ins(CallWork& work, const Routes& routes) {
+  using Likelihood = UndeclaredStandIns::Likelihood;
   std::vector<Operation*> unusual;
   for (Operation& operation : work.operations) {
     if (operation.answered && !operation.is_stand_in && !work.counts_of(operation.identity().target))
       unusual.push_back(&operation);
   }
   if (unusual.empty()) return;
-  const UndeclaredStandIns judge(work);
+  const UndeclaredStandIns stand_ins(work);
   // Each is tried against a bounded number, which keeps a long call linear.
   constexpr std::size_t most_tried = 16;
   std::size_t next = 0;
   for (Operation& failed : work.operations) {
-    if (failed.fate != Fate::missing) continue;
+    if (!lacks_stand_in(failed, routes)) continue;
     while (next < unusual.size() &&
            (unusual[next]->is_stand_in ||
             (!failed.met_only_refusals() && unusual[next]->last().id < failed.request->id)))
       ++next;
     for (Operation* other : std::span(unusual).subspan(next, std::min(most_tried, unusual.size() - next))) {
-      const Fate fate = other->is_stand_in ? Fate::missing : judge.fate_of(failed, *other);
-      if (fate == Fate::missing) continue;
-      failed.fate = fate;
+      const Likelihood likelihood = other->is_stand_in ? Likelihood::none : stand_ins.of(failed, *other);
+      if (likelihood == Likelihood::none) continue;
       failed.stand_in = other;
-      other->is_stand_in = fate == Fate::stood_in;
+      failed.stand_in_is_unsure = likelihood == Likelihood::possible;
+      other->is_stand_in = likelihood == Likelihood::sure;
       if (other->is_stand_in) break;
     }
   }
+}
+
+}  // namespace
+
+void link_stand_ins(CallWork& work, const Routes& routes) {
+  link_declared_stand_ins(work, routes);
+  const auto lacks_one = [&](const Operation& operation) { return lacks_stand_in(operation, routes); };
+  if (!work.ended_in(Outcome::success) || std::ranges::none_of(work.operations, lacks_one)) return;
+  if (!work.reference) link_possible_retries(work, routes);
+  if (work.is_comparable()) link_undeclared_stand_ins(work, routes);
 }
 
 }  // namespace brownout

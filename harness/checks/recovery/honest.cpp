@@ -3,19 +3,23 @@
 #include <fmt/format.h>
 
 #include "harness/checks/check.hpp"
-#include "harness/checks/evidence/item_fates.hpp"
+#include "harness/checks/evidence/excuses.hpp"
+#include "harness/checks/evidence/item_counts.hpp"
 #include "harness/checks/evidence/resumed.hpp"
 #include "harness/checks/protocol_advice.hpp"
-#include "harness/checks/result/unread_body.hpp"
 
 namespace brownout {
 namespace {
 
 Advice advice_for(const Operation& operation) {
-  if (only_body_is_broken(operation))
+  if (operation.has_only_broken_body() && operation.last().symptom == Symptom::bad_syntax)
     return {.program = "parse the whole reply, and fail or retry when it does not parse.",
             .skip_if = "the client rightly reads only the status"};
   const Exchange& last = operation.last();
+  if (last.symptom == Symptom::wrong_bytes)
+    return {
+        "verify the body before using it: against the digest that the server gave, and to the end of its "
+        "gzip stream."};
   const ProtocolAdvice& own = advice_for(last);
   if (own.ignored_failure) return own.ignored_failure;
   if (own.ignored_error_in_reply &&
@@ -31,7 +35,7 @@ Advice advice_for(const Operation& operation) {
   return {};
 }
 
-Violation false_claim(const CallWork& work, const Operation& operation) {
+Violation false_claim(const Evidence& evidence, const CallWork& work, const Operation& operation) {
   if (const auto place = operation.effects.empty() ? 0 : ItemCounts(work).lost_place(*operation.request)) {
     return {{fmt::format("the call claimed success, but item {} of {} failed and never took effect", place,
                          describe(*operation.request)),
@@ -50,7 +54,20 @@ Violation false_claim(const CallWork& work, const Operation& operation) {
             operation.ids(),
             {"ask for the range that begins at the number of bytes that you have, since it counts from 0."}};
   }
-  const auto what = operation.met_only_refusals() ? "never got through: its upstream turned connections away"
+  if (work.reference && evidence.history.learnt.deciding_reads.contains(operation.identity().content)) {
+    return {
+        {fmt::format(
+             "the call claimed success without an answer to {}, although another answer changes its result",
+             describe(operation.last())),
+         "failure or degraded"},
+        work.run.number,
+        work.number,
+        operation.ids(),
+        {.program = "fail when a check cannot be made, and do not go on as if it had passed.",
+         .route = "If the call can do without this request, mark its route optional = true."},
+        {route_of(operation.last())}};
+  }
+  const auto what = operation.met_only_refusals() ? "never got through: its upstream could not be reached"
                                                   : fmt::format("never got a good reply (the last was: {})",
                                                                 answer_of(operation.last()));
   return {{fmt::format("the call claimed success, but {} {}", describe(operation.last()), what),
@@ -110,26 +127,37 @@ void judge_refusals(const Evidence& evidence, const CallWork& work, Tally& tally
 void judge_claim(const Evidence& evidence, const CallWork& work, Tally& tally) {
   const bool claims = work.ended_in(Outcome::success);
   if (claims) judge_refusals(evidence, work, tally);
-  if (work.wants_derived_numbers) tally.ask(Question::derived_numbers);
+  tally.questions.add(work.questions);
   std::set<std::string_view> blamed;
   for (const Operation& operation : work.operations) {
     if (operation.met_only_refusals() || operation.request->failed || !operation.answered) tally.judged();
-    if (!claims || (operation.fate != Fate::missing && operation.fate != Fate::unsure)) continue;
-    // Only a failure that nothing else could have made up for needs no reference.
-    if (work.operations.size() > 1 || only_body_is_broken(operation)) tally.ask(Question::reference);
+    if (!claims || !operation.may_be_missing()) continue;
+    tally.ask(Question::reference);
     if (found_nothing(operation)) tally.ask(Question::not_found);
-    if (operation.fate == Fate::unsure) {
+    if (!operation.is_missing()) {
       tally.doubt(may_be_stood_in(work, operation));
     } else if (blamed.insert(route_of(operation.last())).second) {
-      tally.fail(false_claim(work, operation));
+      tally.fail(false_claim(evidence, work, operation));
     }
   }
+}
+
+/// Names the rule that excused the first request which a success went without.
+std::string why_it_passes(const Evidence& evidence) {
+  constexpr std::string_view passes = "no call claimed a success that it did not have";
+  for (const CallWork& work : evidence.work) {
+    const auto lost = std::ranges::find_if(
+        work.operations, [](const Operation& operation) { return operation.done.least == 0; });
+    if (work.ended_in(Outcome::success) && lost != work.operations.end())
+      return fmt::format("{}. {} was not required: {}", passes, describe(lost->last()), excuse_for(*lost));
+  }
+  return std::string(passes);
 }
 
 /// Requests that belong to no call matter only if a call that succeeded could have sent one that failed.
 void judge_unattributed(const CallWork& work, Tally& tally) {
   for (const Operation& operation : work.operations) {
-    if (operation.fate != Fate::missing) continue;
+    if (!operation.is_missing()) continue;
     const auto calls = work.run.calls_at(operation.request->start);
     if (std::ranges::count(calls, Outcome::success, &Call::outcome) > 0)
       return tally.doubt(calls_are_mixed(work.run, *operation.request));
@@ -142,7 +170,7 @@ void judge_honest(const Evidence& evidence, Tally& tally) {
     if (work.call) judge_claim(evidence, work, tally);
     if (!work.call && work.run.run.calls_mixed) judge_unattributed(work, tally);
   }
-  tally.conclude("no call claimed a success that it did not have", "no call met a failure");
+  tally.conclude(why_it_passes(evidence), "no call met a failure");
 }
 
 }  // namespace

@@ -26,6 +26,7 @@ void judge_in_time(const Evidence& evidence, Tally& tally) {
                 {},
                 troubled_routes(run, number)});
   });
+  tally.doubt_without_calls();
   tally.conclude(fmt::format("the longest call took {}, of {} allowed", format_duration(longest),
                              format_duration(within)),
                  no_calls);

@@ -98,6 +98,7 @@ void judge_outcome(const Evidence& evidence, Tally& tally) {
     // The message counts them already.
     tally.failures = 1;
   }
+  if (expect.names_outcome) tally.doubt_without_calls();
   tally.conclude(seen, no_calls);
 }
 
@@ -105,6 +106,7 @@ void judge_outcome(const Evidence& evidence, Tally& tally) {
 
 const Check checks::outcome{.id = "outcome",
                             .dimension = Dimension::recovery,
+                            .policy_unless = is_users_scenario,
                             .traits = {.decisive = true, .about_call = true},
                             .title = "Calls end as the scenario expects",
                             .why =

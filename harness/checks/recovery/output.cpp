@@ -12,6 +12,10 @@ void judge_output(const Evidence& evidence, Tally& tally) {
   if (expect.output_contains.empty() && expect.output_lacks.empty())
     return tally.conclude("", "nothing is expected of the output");
   each_call(evidence, [&](const RunEvidence& run, const Call& call, int number) {
+    if (call.output_is_untold)
+      return tally.doubt(
+          {{"a call was reported without its `output`, of which something is expected"}, run.number, number},
+          true);
     const auto has = [&](const std::string& text) { return std::ranges::count(call.found, text) > 0; };
     const auto missing = std::ranges::find_if_not(expect.output_contains, has);
     const auto unwanted = std::ranges::find_if(expect.output_lacks, has);
@@ -26,6 +30,7 @@ void judge_output(const Evidence& evidence, Tally& tally) {
                                                  : tally.fail(std::move(seen));
     }
   });
+  tally.doubt_without_calls();
   tally.conclude("the output is as expected", no_calls);
 }
 

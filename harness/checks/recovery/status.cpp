@@ -15,6 +15,10 @@ void judge_status(const Evidence& evidence, Tally& tally) {
   std::ranges::transform(statuses, std::back_inserter(names), status_name);
   const auto wanted = fmt::format("{}", fmt::join(names, " or "));
   each_call(evidence, [&](const RunEvidence& run, const Call& call, int number) {
+    if (call.status_is_untold)
+      return tally.doubt(
+          {{"a call was reported without its `status`, of which something is expected"}, run.number, number},
+          true);
     if (call.status == 0 && (call.ending == CallEnding::killed || call.ending == CallEnding::real_time_limit))
       return tally.doubt({{"the call was ended before the service could answer it"}, run.number, number},
                          true);
@@ -33,6 +37,7 @@ void judge_status(const Evidence& evidence, Tally& tally) {
                 {},
                 troubled_routes(run, number)});
   });
+  tally.doubt_without_calls();
   tally.conclude(fmt::format("{} got {}", counted(tally.judged_count(), "call"), wanted), no_calls);
 }
 

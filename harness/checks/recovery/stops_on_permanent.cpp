@@ -32,6 +32,7 @@ void judge_stops_on_permanent(const Evidence& evidence, Tally& tally) {
 const Check checks::stops_on_permanent{
     .id = "stops_on_permanent",
     .dimension = Dimension::recovery,
+    .policy_unless = never,
     .trusts_chains = true,
     .title = "Permanent errors are not retried",
     .why =

@@ -165,10 +165,12 @@ StateDifference difference_of(const StateLines& missing, const StateLines& surpl
                         quoted(surplus), quoted(missing))};
   }
   if (missing.empty())
-    return {fmt::format("printed {} too many: {}", counted(surplus.size(), "line"), quoted(surplus)), true};
+    return {fmt::format("printed {} too many: {}", counted(surplus.size(), "line"), quoted(surplus)), true,
+            false, true};
   if (surplus.empty())
-    return {fmt::format("printed {} too few: {}", counted(missing.size(), "line"), quoted(missing)), true};
-  return {fmt::format("printed {} in place of {}", quoted(surplus), quoted(missing)), true};
+    return {fmt::format("printed {} too few: {}", counted(missing.size(), "line"), quoted(missing)), true,
+            true, false};
+  return {fmt::format("printed {} in place of {}", quoted(surplus), quoted(missing)), true, true, true};
 }
 
 }  // namespace

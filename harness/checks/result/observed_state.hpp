@@ -10,6 +10,8 @@ namespace brownout {
 struct StateDifference {
   std::string what;      ///< follows "`observe`"
   bool is_sure = false;  ///< otherwise it says why the state cannot be compared, and what to change
+  bool lacks_lines = false;
+  bool has_more_lines = false;
 };
 
 /// Compares what `observe` printed with what it prints after the two runs of the reference. The order of the

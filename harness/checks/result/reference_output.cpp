@@ -3,10 +3,17 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/base/strings.hpp"
+
 namespace brownout {
 namespace {
 
 bool has_digit(std::string_view word) { return word.find_first_of("0123456789") != std::string_view::npos; }
+
+/// What a program works out, and so may change although no value of a reply is in it.
+bool is_figure(std::string_view word) {
+  return has_digit(word) || iequals(word, "true") || iequals(word, "false");
+}
 
 int count_in(const OutputLines::Counts& counts, std::uint64_t value) {
   const auto found = counts.find(value);
@@ -37,7 +44,7 @@ std::uint64_t shape_of(const std::vector<std::string_view>& words, const LineDat
   std::unordered_set<std::string_view> seen;
   std::uint64_t shape = 0;
   for (std::size_t i = 0; i < words.size(); ++i) {
-    if (!data.covers[i] && !has_digit(words[i]) && seen.insert(words[i]).second)
+    if (!data.covers[i] && !is_figure(words[i]) && seen.insert(words[i]).second)
       shape = mix(shape, digest(words[i]));
   }
   return shape;
@@ -45,12 +52,31 @@ std::uint64_t shape_of(const std::vector<std::string_view>& words, const LineDat
 
 }  // namespace
 
-ReferenceOutput::ReferenceOutput(const std::array<const RunEvidence*, 2>& runs, int call) {
+ReplyValues values_of_call(const std::array<const RunEvidence*, 2>& runs, int call) {
+  ReplyValues values;
+  if (printed_by(runs, call)[0].empty()) return values;
   for (const RunEvidence* run : runs) {
-    for (const Chain* chain : run->chains_in_call[call]) values_.merge(values_in(chain->last()));
+    for (const Chain* chain : run->chains_in_call[call]) values.merge(values_in(chain->last()));
   }
-  for (std::size_t i = 0; i < runs.size(); ++i)
-    outputs_.at(i) = read(runs.at(i)->call(call)->printed.text.value_or(""));
+  return values;
+}
+
+std::array<std::string_view, 2> printed_by(const std::array<const RunEvidence*, 2>& runs, int call) {
+  return {runs[0]->call(call)->printed.view(), runs[1]->call(call)->printed.view()};
+}
+
+ReferenceOutput::ReferenceOutput(const ReplyValues& values, const std::array<std::string_view, 2>& texts,
+                                 std::string_view name)
+    : values_(values), texts_(texts), salt_(name.empty() ? 0 : digest(name)) {
+  for (std::size_t i = 0; i < texts.size(); ++i) outputs_.at(i) = read(texts.at(i));
+}
+
+ReplyValues ReferenceOutput::steady_values() const {
+  ReplyValues steady;
+  for (const auto& [value, count] : outputs_[0].values) {
+    if (reference_count(value) > 0) steady.emplace(value, values_.at(value));
+  }
+  return steady;
 }
 
 OutputLines ReferenceOutput::read(std::string_view output) const {
@@ -67,7 +93,7 @@ OutputLines ReferenceOutput::read(std::string_view output) const {
     }
     int position = 0;
     for (const auto word : words) {
-      if (has_digit(word)) ++lines.numbers[mix(shape, ++position)][std::string(word)];
+      if (is_figure(word)) ++lines.numbers[mix(shape + salt_, ++position)][std::string(word)];
     }
   }
   return lines;
@@ -122,29 +148,6 @@ bool ReferenceOutput::lacks_a_line(const OutputLines& other) const {
 
 bool ReferenceOutput::lacks_a_line_of_data(const OutputLines& other) const {
   return !outputs_[0].shapes_with_data.empty() && other.shapes_with_data.empty();
-}
-
-Reference::Digests derived_numbers(const Reference& reference, const std::vector<Run>& with_other_replies,
-                                   const Run& slow) {
-  const RunEvidence first(reference.runs[0], 0, {});
-  const RunEvidence second(reference.runs[1], 0, {});
-  Reference::Digests places;
-  for (int call = 1; call <= std::ssize(first.run.calls); ++call) {
-    const ReferenceOutput in_reference({&first, &second}, call);
-    const auto changed_in = [&](const Run& run) {
-      return in_reference.changed_numbers(
-          in_reference.read(run.calls.at(call - 1).printed.text.value_or("")));
-    };
-    for (const Run& run : with_other_replies) {
-      // With more or fewer requests, a count of attempts would change too.
-      if (run.exchanges.size() != first.run.exchanges.size() ||
-          run.calls.at(call - 1).outcome != Outcome::success)
-        continue;
-      for (const auto& number : changed_in(run)) places.insert(number.place);
-    }
-    for (const auto& number : changed_in(slow)) places.erase(number.place);
-  }
-  return places;
 }
 
 }  // namespace brownout

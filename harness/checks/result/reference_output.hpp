@@ -23,8 +23,9 @@ struct OutputLines {
   std::map<std::uint64_t, std::map<std::string, int>> numbers;
 };
 
-/// What both runs of the reference print for one call. Programs also print their attempts, their times and
-/// their retries, so another output is compared only in the data that came from replies.
+/// What both runs of the reference print for one call, or write to one file. Programs also print their
+/// attempts, their times and their retries, so another output is compared only in the data that came from
+/// replies.
 class ReferenceOutput {
  public:
   using Digests = Reference::Digests;
@@ -33,15 +34,23 @@ class ReferenceOutput {
     std::string in_reference;
   };
 
-  ReferenceOutput(const std::array<const RunEvidence*, 2>& runs, int call);
+  /// The values and the texts must outlive this. The name of a file keeps its places apart from those of
+  /// others.
+  ReferenceOutput(const ReplyValues& values, const std::array<std::string_view, 2>& texts,
+                  std::string_view name = "");
 
   OutputLines read(std::string_view output) const;
+  /// Empty unless it is the same in both runs.
+  std::string_view steady_text() const { return texts_[0] == texts_[1] ? texts_[0] : ""; }
+  /// The values that both runs have equally often.
+  ReplyValues steady_values() const;
+  bool has_numbers() const { return !outputs_[0].numbers.empty(); }
 
   /// A value that the reference prints more often, and that is not among the `excused`.
   std::optional<std::string> missing_value(const OutputLines& other, const Digests& excused) const;
   /// One of these values that stands more often in lines like the reference's.
   std::optional<std::string> repeated_value(const OutputLines& other, const Digests& suspects) const;
-  /// The numbers that both runs print and the other does not. Most are counters and times.
+  /// The numbers and booleans that both runs print and the other does not. Most are counters and times.
   std::vector<Number> changed_numbers(const OutputLines& other) const;
   bool lacks_a_line(const OutputLines& other) const;
   bool lacks_a_line_of_data(const OutputLines& other) const;
@@ -50,12 +59,14 @@ class ReferenceOutput {
   /// 0 unless both runs print it equally often, and it could hardly be there by chance.
   int reference_count(std::uint64_t value) const;
 
-  ReplyValues values_;
+  const ReplyValues& values_;
+  std::array<std::string_view, 2> texts_;
+  std::uint64_t salt_;
   std::array<OutputLines, 2> outputs_;
 };
 
-/// The places of the numbers that change when the replies do, and not when they are only slow.
-Reference::Digests derived_numbers(const Reference& reference, const std::vector<Run>& with_other_replies,
-                                   const Run& slow);
+/// Those of the replies that one call got in either run; none if it printed nothing.
+ReplyValues values_of_call(const std::array<const RunEvidence*, 2>& runs, int call);
+std::array<std::string_view, 2> printed_by(const std::array<const RunEvidence*, 2>& runs, int call);
 
 }  // namespace brownout

@@ -7,6 +7,8 @@
 #include "core/base/json_path.hpp"
 #include "core/base/random.hpp"
 #include "core/base/strings.hpp"
+#include "core/identity/decompress.hpp"
+#include "harness/checks/result/file_roles.hpp"
 
 namespace brownout {
 namespace {
@@ -52,14 +54,51 @@ std::vector<std::string_view> words_in(std::string_view text) {
   return words;
 }
 
+std::set<std::string_view> wording_of(std::string_view text) {
+  std::set<std::string_view> words;
+  for (const auto word : words_in(text)) {
+    if (word.find_first_of("0123456789") == std::string_view::npos) words.insert(word);
+  }
+  return words;
+}
+
+ValueFinder::ValueFinder(const ReplyValues& values) {
+  for (const auto& [value, text] : values) {
+    const auto beginning = std::string_view(text).substr(0, longest);
+    if (beginning.size() >= shortest && by_beginning_.emplace(beginning, text).second)
+      lengths_[beginning.substr(0, shortest)].insert(beginning.size());
+  }
+}
+
+std::string ValueFinder::as_text(std::string_view bytes) const {
+  if (is_text(bytes)) return std::string(bytes);
+  std::string lines;
+  for (; !lengths_.empty() && bytes.size() >= shortest; bytes.remove_prefix(1)) {
+    const auto lengths = bytes.front() == '\0' ? lengths_.end() : lengths_.find(bytes.substr(0, shortest));
+    if (lengths == lengths_.end()) continue;
+    for (const std::size_t length : lengths->second) {
+      if (const auto found = by_beginning_.find(bytes.substr(0, length)); found != by_beginning_.end())
+        lines.append(found->second).append("\n");
+    }
+  }
+  return lines;
+}
+
 ReplyValues values_in(const Exchange& exchange) {
+  return exchange.detail.reply ? values_in(*exchange.detail.reply) : ReplyValues{};
+}
+
+ReplyValues values_in(std::string_view body) {
+  constexpr std::size_t most_unpacked = 4 << 20;
   ReplyValues values;
-  if (!exchange.detail.reply) return values;
-  if (const auto document = parse_json(*exchange.detail.reply)) {
+  const std::string unpacked = is_text(body) ? "" : decompressed_start(body, most_unpacked);
+  if (!is_text(body)) body = unpacked;
+  if (!is_text(body)) return values;
+  if (const auto document = parse_json(body)) {
     add_json_values(*document, values);
     return values;
   }
-  for (auto line : split(*exchange.detail.reply, '\n')) {
+  for (auto line : split(body, '\n')) {
     if (line.starts_with("event:")) continue;
     if (line.starts_with("data:")) line.remove_prefix(line.find(':') + 1);
     if (const auto document = parse_json(line)) {

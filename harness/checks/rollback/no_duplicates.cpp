@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 
 #include "harness/checks/check.hpp"
-#include "harness/checks/evidence/byte_fates.hpp"
-#include "harness/checks/evidence/item_fates.hpp"
+#include "harness/checks/evidence/byte_work.hpp"
+#include "harness/checks/evidence/item_counts.hpp"
 #include "harness/checks/protocol_advice.hpp"
 
 namespace brownout {
@@ -21,158 +21,175 @@ bool repeats_out_of_doubt(const RunEvidence& run, const Exchange& earlier, const
   return !earlier.fault.empty() && (!settled || later.key.empty() || later.key == earlier.key);
 }
 
-/// Goes through the live effects of one call.
-class DuplicateFinder {
- public:
-  DuplicateFinder(const Evidence& evidence, const CallWork& work, Tally& tally)
-      : evidence_(evidence), work_(work), tally_(tally) {}
+Advice advice_for_repeat(const Exchange& earlier, const Exchange& later) {
+  if (earlier.detail.restarts != later.detail.restarts && (earlier.key.empty() || earlier.key != later.key))
+    return {keep_keys_across_restarts};
+  if (!earlier.failed && earlier.fault.empty())
+    return {
+        "retry only the step that failed, or derive each key from the job, so that a second pass sends the "
+        "same keys."};
+  if (earlier.detail.request.items.size() != later.detail.request.items.size())
+    return {"send a batch of unknown fate again as it was, under its own key, and do not merge or split it."};
+  if (earlier.key.empty()) return advice_for(earlier).repeated_write;
+  if (earlier.key != later.key) return {"make the idempotency key once, outside the retry loop."};
+  return {.program =
+              "this route does not honour idempotency keys, so look before repeating the write, or do not "
+              "repeat it.",
+          .route = R"(If the real API does, set idempotency = "key" on the route.)"};
+}
 
-  void find() {
+/// Holds each piece of work that a call's effects carry to how often it was wanted: live <= wanted.
+class LiveWork {
+ public:
+  LiveWork(const Evidence& evidence, const CallWork& work, Tally& tally)
+      : evidence_(evidence), work_(work), tally_(tally), items_(work) {}
+
+  void judge() {
     for (const Operation& operation : work_.operations) {
-      const Exchange* earlier = nullptr;
+      const int origin = origin_of(operation);
       for (const Effect* effect : operation.effects) {
         const Exchange& write = work_.run.commit_of(*effect);
         if (!tally_.can_follow(work_.run, work_.run.chain_of(write)) && write.failed) continue;
         tally_.judged();
-        if (!evidence_.is_live(operation, *effect) || !work_.run.chain_of(write).certain) continue;
-        if (!effect->item.empty()) {
-          judge_item(write, *effect);
-          continue;
-        }
-        const bool is_retry =
-            earlier && earlier->route == write.route && !work_.run.chain_of(write).ambiguous;
-        const Exchange* twin = twin_of(write);
-        const Exchange* overlapping = batch_with_an_item_of(write);
-        if (is_retry || twin) {
-          report(is_retry ? *earlier : *twin, write, *effect, describe(write));
-        } else if (overlapping) {
-          report(*overlapping, write, *effect, "an item of " + describe(write));
-        }
-        earlier = &write;
+        if (evidence_.is_live(operation, *effect) && work_.run.chain_of(write).certain)
+          count(pieces_of(operation, origin, *effect), *effect);
       }
-      if (operation.request->detail.items.empty()) note_possible_retry(operation, earlier);
       if (!operation.met_only_refusals() && operation.request->failed)
         latest_failure_ = operation.request->id;
     }
   }
 
  private:
-  struct Alike {
-    const Exchange* latest = nullptr;
+  static constexpr int any_number = std::numeric_limits<int>::max();
+
+  enum class Unit { operation, request, possible_retry, named_item, listed_item };
+  struct Count {
     int live = 0;
-    bool surplus = false;
+    const Exchange* latest = nullptr;
+    bool is_surplus = false;  ///< the reference made fewer such requests
+  };
+  struct Piece {
+    Unit unit;
+    Count& count;
+    Interval wanted;
   };
 
-  void judge_item(const Exchange& write, const Effect& effect) {
-    if (!item_counts_) item_counts_.emplace(work_);
-    Alike& alike = items_[digest(effect.item, digest(effect.route))];
-    if (!alike.latest) alike.latest = &write;
-    const Exchange* earlier = alike.latest;
-    if (++alike.live <= item_counts_->wanted(effect)) return;
-    tally_.fail({{fmt::format("an item of {} took effect twice, after its first batch met a fault ({})",
-                              describe(write), answer_of(*earlier)),
-                  "once"},
-                 work_.run.number,
-                 write.call,
-                 {earlier->id, write.id},
-                 {"send again only the items that the reply names as failed; where the whole reply is lost, "
-                  "give each item an id by which the server knows it."}});
-    tally_.mark(work_.run, effect, EffectProblem::doubled);
+  Count& count_of(Unit unit, std::uint64_t name) { return counts_[mix(name, static_cast<int>(unit))]; }
+
+  /// The first of the unanswered chains that it may be a retry of, or else its own.
+  int origin_of(const Operation& operation) {
+    const auto earlier = origins_.find(operation.request->detail.possible_retry_of);
+    const int origin = earlier == origins_.end() ? operation.request->chain : earlier->second;
+    if (!operation.answered) origins_[operation.request->chain] = origin;
+    return origin;
   }
 
-  /// An earlier write of another operation that this one repeats.
-  const Exchange* twin_of(const Exchange& write) {
-    Alike& alike = alike_[write.request];
-    const Exchange* earlier = std::exchange(alike.latest, &write);
+  std::vector<Piece> pieces_of(const Operation& operation, int origin, const Effect& effect) {
+    const Exchange& write = work_.run.commit_of(effect);
+    if (!effect.item.empty())
+      return {{Unit::named_item, count_of(Unit::named_item, digest(effect.item, digest(effect.route))),
+               Interval::exactly(items_.wanted(effect))}};
     const Chain& chain = work_.run.chain_of(write);
-    alike.surplus = alike.surplus || chain.first().detail.surplus || chain.ambiguous;
-    if (++alike.live == 1 || !write.ref.empty()) return earlier;
+    Count& equal = count_of(Unit::request, write.request);
+    equal.is_surplus = equal.is_surplus || chain.first().detail.surplus || chain.ambiguous;
+    std::vector<Piece> pieces{
+        {Unit::operation, count_of(Unit::operation, mix(operation.request->id, digest(write.route))),
+         Interval::exactly(chain.ambiguous ? any_number : 1)},
+        {Unit::request, equal, wanted_of_equal(write, equal)}};
+    if (&effect == operation.effects.back())
+      pieces.push_back({Unit::possible_retry, count_of(Unit::possible_retry, origin), {1, any_number}});
+    const auto& items = write.detail.request.items;
+    for (const auto item :
+         work_.batches.is_batch(write) ? std::set(items.begin(), items.end()) : std::set<std::uint64_t>{})
+      pieces.push_back({Unit::listed_item,
+                        count_of(Unit::listed_item, mix(write.detail.identity.target, item)),
+                        Interval::exactly(1)});
+    return pieces;
+  }
+
+  Interval wanted_of_equal(const Exchange& write, const Count& so_far) const {
+    if (so_far.live == 0 || !write.ref.empty()) return Interval::exactly(1);
     if (const ReferenceCounts* in_reference = work_.counts_of(write.detail.identity.content))
-      return alike.surplus && alike.live > in_reference->committed ? earlier : nullptr;
-    if (repeats_out_of_doubt(work_.run, *earlier, write)) return earlier;
+      return Interval::exactly(so_far.is_surplus ? in_reference->committed : any_number);
+    if (repeats_out_of_doubt(work_.run, *so_far.latest, write)) return Interval::exactly(so_far.live);
     // The whole job may have been started again.
     const bool after_trouble =
-        latest_failure_ > earlier->id || write.detail.restarts != earlier->detail.restarts;
-    if (after_trouble && !work_.reference) unsure(*earlier, write);
-    return nullptr;
+        latest_failure_ > so_far.latest->id || write.detail.restarts != so_far.latest->detail.restarts;
+    return {after_trouble && !work_.reference ? so_far.live : any_number, any_number};
   }
 
-  /// An earlier live batch that carried one of this one's items.
-  const Exchange* batch_with_an_item_of(const Exchange& write) {
-    if (!work_.batches.is_batch(write)) return nullptr;
-    const Exchange* earlier = nullptr;
-    for (const auto item : write.detail.request.items) {
-      const Exchange* carrier =
-          carriers_.try_emplace(mix(write.detail.identity.target, item), &write).first->second;
-      if (carrier != &write) earlier = carrier;
+  void count(const std::vector<Piece>& pieces, const Effect& effect) {
+    const Exchange& write = work_.run.commit_of(effect);
+    bool is_settled = work_.server.absorbed(write);
+    for (const Piece& piece : pieces) {
+      const Exchange* earlier = std::exchange(piece.count.latest, &write);
+      const Interval live = Interval::exactly(++piece.count.live);
+      if (is_settled || !earlier || !piece.wanted.may_be_below(live)) continue;
+      is_settled = piece.wanted.is_surely_below(live);
+      if (is_settled) {
+        tally_.fail(doubled(piece.unit, *earlier, write));
+        tally_.mark(work_.run, effect, EffectProblem::doubled);
+      } else {
+        tally_.ask(Question::reference);
+        tally_.doubt(may_be_one_request(work_.run, *earlier, write));
+      }
     }
-    return earlier;
   }
 
-  void note_possible_retry(const Operation& operation, const Exchange* write) {
-    const auto earlier = unconfirmed_.find(operation.request->detail.possible_retry_of);
-    const Exchange* before = earlier == unconfirmed_.end() ? nullptr : earlier->second;
-    if (write && before) unsure(*before, *write);
-    if (!operation.answered && (write || before))
-      unconfirmed_[operation.request->chain] = write ? write : before;
+  std::string grounds_for(const Exchange& write) const {
+    if (!work_.server.excess().empty()) return ": " + work_.server.excess();
+    if (!evidence_.routes[write.route].guessed) return "";
+    return fmt::format(". That rests on a guess: no route describes it, and its {} says that it writes",
+                       write.grpc ? "name" : "method");
   }
 
-  void unsure(const Exchange& earlier, const Exchange& later) {
-    tally_.ask(Question::reference);
-    tally_.doubt(may_be_one_request(work_.run, earlier, later));
-  }
-
-  void report(const Exchange& earlier, const Exchange& later, const Effect& effect, const std::string& what) {
+  Violation doubled(Unit unit, const Exchange& earlier, const Exchange& later) const {
     Violation seen{.run = work_.run.number, .call = later.call, .exchanges = {earlier.id, later.id}};
+    if (unit == Unit::named_item) {
+      seen.message = {fmt::format("an item of {} took effect twice, after its first batch met a fault ({})",
+                                  describe(later), answer_of(earlier)),
+                      "once"};
+      seen.fix = {
+          "send again only the items that the reply names as failed; where the whole reply is lost, give "
+          "each item an id by which the server knows it."};
+      return seen;
+    }
     const auto cause =
         earlier.detail.restarts != later.detail.restarts ? ", before the program was started again and after"
         : earlier.fault.empty()                          ? ""
                                 : fmt::format(", after the first met a fault ({})", answer_of(earlier));
-    seen.message = {fmt::format("{} took effect twice{}", what, cause), "once"};
-    if (earlier.detail.restarts != later.detail.restarts &&
-        (earlier.key.empty() || earlier.key != later.key)) {
-      seen.fix = {keep_keys_across_restarts};
-    } else if (!earlier.failed && earlier.fault.empty()) {
-      seen.fix = {
-          "retry only the step that failed, or derive each key from the job, so that a second pass sends the "
-          "same keys."};
-    } else if (earlier.detail.request.items.size() != later.detail.request.items.size()) {
-      seen.fix = {
-          "send a batch of unknown fate again as it was, under its own key, and do not merge or split it."};
-    } else if (!earlier.key.empty() && earlier.key != later.key) {
-      seen.fix = {"make the idempotency key once, outside the retry loop."};
-    } else if (!earlier.key.empty()) {
-      seen.fix = {.program =
-                      "this route does not honour idempotency keys, so look before repeating the write, or "
-                      "do not repeat it.",
-                  .route = R"(If the real API does, set idempotency = "key" on the route.)"};
-    } else {
-      seen.fix = advice_for(earlier).repeated_write;
-    }
-    tally_.fail(std::move(seen));
-    tally_.mark(work_.run, effect, EffectProblem::doubled);
+    seen.message = {fmt::format("{}{} took effect twice{}", unit == Unit::listed_item ? "an item of " : "",
+                                describe(later), cause),
+                    "once" + grounds_for(later)};
+    seen.fix = advice_for_repeat(earlier, later);
+    return seen;
   }
 
   const Evidence& evidence_;
   const CallWork& work_;
   Tally& tally_;
-  std::unordered_map<int, Alike> alike_;                         ///< by request
-  std::unordered_map<int, const Exchange*> unconfirmed_;         ///< by chain
-  std::unordered_map<std::uint64_t, const Exchange*> carriers_;  ///< by target and item
-  std::optional<ItemCounts> item_counts_;
-  std::unordered_map<std::uint64_t, Alike> items_;  ///< by route and name
+  ItemCounts items_;
+  std::unordered_map<std::uint64_t, Count> counts_;
+  std::unordered_map<int, int> origins_;  ///< by chain
   int latest_failure_ = 0;
 };
 
 void judge_no_duplicates(const Evidence& evidence, Tally& tally) {
   for (const CallWork& work : evidence.work) {
-    DuplicateFinder(evidence, work, tally).find();
-    if (const Exchange* write = work.compares_state() ? nullptr : write_repeated_in_bytes(work)) {
-      tally.warning = fmt::format(
-          "{} reached the server, lost its answer, and was sent again. Bytes do not show whether it took "
-          "effect twice: add "
-          "`observe` to [subject], and reference = true",
-          describe(*write));
+    LiveWork(evidence, work, tally).judge();
+    // With `observe`, that is for `same_result` to tell.
+    if (const Exchange* write = work.compares_state() ? nullptr : ByteWork(work).repeated_write()) {
+      tally.ask(Question::reference);
+      tally.doubt(
+          {{fmt::format(
+               "{} reached the server, lost its answer, and was sent again. Bytes do not show whether it "
+               "took "
+               "effect twice. That takes a call that succeeds, `observe` in [subject], and reference = true",
+               describe(*write))},
+           work.run.number,
+           work.number,
+           {write->id}},
+          true);
     }
   }
   tally.conclude(fmt::format("{}, none of them twice", counted(tally.judged_count(), "effect")),

@@ -14,7 +14,7 @@ constexpr std::string_view finish_after_restart =
 
 const Operation* replacement_of(const Evidence& evidence, const Operation& operation) {
   const Operation* other = operation.stand_in;
-  if (!other || operation.fate == Fate::unsure) return nullptr;
+  if (!other || operation.stand_in_is_unsure) return nullptr;
   const auto stays = [](const Effect* effect) { return effect->undone_by == 0; };
   const bool took_effect = evidence.routes[other->request->route].effect
                                ? std::ranges::any_of(other->effects, stays)
@@ -96,10 +96,12 @@ void judge_effect(const Evidence& evidence, const CallWork& work, const Operatio
                            : calls_are_mixed(work.run, work.run.commit_of(effect)));
   }
   if (live && work.call && work.call->accepted &&
-      std::ranges::count(work.operations, Fate::missing, &Operation::fate) > 0)
+      std::ranges::any_of(work.operations, &Operation::is_missing))
     return tally.doubt(only_accepted(work.run.number, work.number));
   if (!failed.value_or(false) && !replacement_of(evidence, operation)) return;
   if (live && work.call && work.call->ending == CallEnding::killed) {
+    // That is how brownout tries whether a command heals.
+    if (work.run.run.rerun && evidence.expect.author != Author::user) return;
     return tally.doubt(
         {{fmt::format("{} is live, but after a crash fault nobody was left to say how the call ended. Add "
                       "restart = true to "

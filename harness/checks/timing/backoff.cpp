@@ -108,6 +108,11 @@ void judge_declared(const Evidence& evidence, const RunEvidence& run, const Chai
   tally.fail(std::move(*seen));
 }
 
+bool declares_schedule(const Expectations& expect) {
+  return declares<&ExpectedPolicy::retry, &ExpectedRetry::base>(expect) ||
+         declares<&ExpectedPolicy::retry, &ExpectedRetry::max>(expect);
+}
+
 void judge_backoff(const Evidence& evidence, Tally& tally) {
   std::map<std::tuple<std::string_view, Symptom, int>, SameFailure> undeclared;
   each_chain(evidence, [&](const RunEvidence& run, const Chain& chain) {
@@ -135,6 +140,7 @@ void judge_backoff(const Evidence& evidence, Tally& tally) {
 
 const Check checks::backoff{.id = "backoff",
                             .dimension = Dimension::timing,
+                            .policy_unless = declares_schedule,
                             .traits = {.waits = JudgedWaits::chosen},
                             .trusts_chains = true,
                             .measures_time = true,

@@ -108,6 +108,7 @@ void judge_jitter(const Evidence& evidence, Tally& tally) {
 const Check checks::jitter{
     .id = "jitter",
     .dimension = Dimension::timing,
+    .policy_unless = declares<&ExpectedPolicy::retry, &ExpectedRetry::jitter>,
     .trusts_chains = true,
     .measures_time = true,
     .pools_runs = true,

@@ -43,6 +43,7 @@ void judge_retry_after(const Evidence& evidence, Tally& tally) {
 const Check checks::retry_after{
     .id = "retry_after",
     .dimension = Dimension::timing,
+    .policy_unless = never,
     .traits = {.waits = JudgedWaits::hinted},
     .trusts_chains = true,
     .measures_time = true,

@@ -1,5 +1,7 @@
 #include <filesystem>
 
+#include <fmt/format.h>
+
 #include "core/base/bad_input.hpp"
 #include "harness/cli/prepare_gate.hpp"
 #include "harness/cli/publish.hpp"

@@ -192,6 +192,7 @@ void read_counts(Table& table, const Node& node, const std::string& name, const 
 
 void read_outcomes(Table& table, Expectations& expect) {
   constexpr std::array<std::string_view, 4> names{"success", "degraded", "failure", "any"};
+  expect.names_outcome = table.has("outcome");
   if (!table.has("outcome")) return;
   if (table.items("outcome").empty())
     table.report_error("outcome", "no call can end in none of the outcomes",

@@ -73,7 +73,7 @@ void narrow_to_protocol(Table& table, const MockSpec& mocks, FaultRule& rule) {
   if (upstream.tcp_server) {
     return table.report_error(
         "kind", fmt::format("this fault needs HTTP, and {} is a tcp:// upstream", upstream.name),
-        "use refuse, blackhole, delay, hang, reset, close, garbage or crash");
+        "use refuse, blackhole, delay, hang, reset, close, garbage or crash, without `after`");
   }
   table.report_error("when_sent",
                      fmt::format("`when_sent` is for a tcp:// upstream, and {} is none", upstream.name),
@@ -88,7 +88,14 @@ void narrow_to_what_it_needs(Table& table, const MockSpec& mocks, FaultRule& rul
     if (!lacks.empty()) lacking = lacks;
     return !lacks.empty();
   };
-  if (std::erase_if(rule.routes, is_unfit) > 0) rule.upstreams.clear();
+  if (std::erase_if(rule.routes, is_unfit) > 0) {
+    // One that acts on connections has no other way to name what it covers.
+    std::erase_if(rule.upstreams, [&](std::size_t upstream) {
+      return rule.fault->connect_fault() == ConnectFault::none ||
+             std::ranges::none_of(
+                 rule.routes, [&](std::size_t route) { return mocks.routes[route].upstream == upstream; });
+    });
+  }
   if (!lacking.empty() && rule.routes.empty())
     table.report_error("kind", fmt::format(R"(a "{}" fault needs {})", rule.kind, lacking),
                        "add one, or change `on`");

@@ -1,5 +1,7 @@
 #include <set>
 
+#include <fmt/format.h>
+
 #include "core/base/bad_input.hpp"
 #include "core/base/strings.hpp"
 #include "harness/scenario/sections/sections.hpp"

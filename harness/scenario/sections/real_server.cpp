@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "core/base/placeholders.hpp"
 #include "harness/scenario/sections/sections.hpp"
 

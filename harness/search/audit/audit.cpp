@@ -73,13 +73,14 @@ Audit prepare_audit(const AuditTarget& target, Lab& lab) {
   const Trace& trace = references->traces().front();
   if (trace.clock == ClockKind::real && !healthy.plan.time_limit) {
     healthy.plan.time_limit = limit_in_real_time;
-    healthy.plan.extend_limit_while_retrying = true;
+    healthy.plan.limit_is_soft = true;
   }
   const Targets targets = find_targets(*references->reference(), *healthy.world, seen.secrets);
   if (targets.all.empty())
     throw BadInput(
         "no request of the subject got an answer from a route, so there is nothing to aim a fault at");
-  return {audit_scenarios(healthy, targets), targets.coverage, references};
+  return {audit_scenarios(healthy, targets, name_outages(trace, *healthy.world)), targets.coverage,
+          references};
 }
 
 }  // namespace brownout

@@ -1,5 +1,7 @@
 #include "harness/search/audit/audit_scenarios.hpp"
 
+#include <fmt/format.h>
+
 #include "core/base/strings.hpp"
 #include "harness/policy/inference.hpp"
 #include "harness/search/audit/general_scenarios.hpp"
@@ -66,8 +68,9 @@ class AuditBuilder {
   AuditBuilder(const Scenario& healthy, const Targets& targets)
       : healthy_(healthy), world_(*healthy.world), targets_(targets) {}
 
-  std::vector<Scenario> build() {
+  std::vector<Scenario> build(const std::vector<Injection>& outages) {
     for (const GeneralScenario& general : general_scenarios()) add_general(general);
+    for (const Injection& outage : outages) add_outage(outage);
     std::set<std::string> stems;
     for (const Target& target : targets_.chosen) {
       const std::string stem = file_stem(target, stems);
@@ -78,6 +81,7 @@ class AuditBuilder {
             add_aimed(target, stem, fault, every_time);
         }
       }
+      if (target.traits.may_resume && !target.traits.asks_range) add_ignored_resume(target, stem);
     }
     return std::move(scenarios_);
   }
@@ -128,6 +132,30 @@ class AuditBuilder {
     if (fault.role == Role::outage && lasts) ask_for_schedule(scenario);
   }
 
+  void add_outage(const Injection& outage) {
+    Scenario& scenario =
+        add(outage, fmt::format("The name of {} {}", outage.at.on.front(), outage.fault->phrase),
+            "dns_" + outage.at.on.front());
+    scenario.description = "That is an outage like any other, and no sign that there is nothing to do.";
+    scenario.tags = {"wire", "dns"};
+    scenario.expect.outcomes.clear();
+  }
+
+  /// Only a client that resumes meets the second fault.
+  void add_ignored_resume(const Target& target, const std::string& stem) {
+    const Injection cut{target.at, &fault_named("cut")};
+    const Injection whole{target.at, &fault_named("range_ignored"), every_attempt};
+    Scenario& scenario = add(cut, target.name.request + " breaks off, and a resume gets the whole body",
+                             stem + "-resume_ignored");
+    scenario.plan = planner_.plan_for({cut, whole});
+    scenario.plan.faults.back().optional = true;
+    scenario.aimed_at = target.name;
+    scenario.description =
+        "Any server may answer a Range with a 200, and the client then has to start again.";
+    scenario.tags = {"aimed"};
+    scenario.expect.outcomes.clear();
+  }
+
   void add_aimed(const Target& target, const std::string& stem, const CatalogueFault& fault,
                  bool every_time) {
     constexpr int clients_for_jitter = 12;
@@ -143,7 +171,7 @@ class AuditBuilder {
     const bool hangs_for_good = fault.role == Role::hang && every_time;
     const bool shows_schedule = fault.role == Role::outage && every_time && target.shows_schedule;
     for (const auto& [tag, applies] : {std::pair{"aimed", true},
-                                       {"crash", fault.role == Role::crash},
+                                       {"crash", fault.role == Role::crash || fault.role == Role::kill},
                                        {"tcp", target.traits.is_bytes},
                                        {"grpc", target.traits.is_grpc},
                                        {"http2", fault.needs == &RequestTraits::is_http2},
@@ -152,9 +180,6 @@ class AuditBuilder {
                                        {"schedule", shows_schedule}}) {
       if (applies) scenario.tags.emplace_back(tag);
     }
-    // Each attempt takes its whole timeout, and ten attempts of ten minutes are a policy, and no hang.
-    if (!healthy_.plan.time_limit && (hangs_for_good || fault.role == Role::stall))
-      scenario.plan.extend_limit_while_retrying = true;
     if (!shows_schedule) return;
     scenario.repeat = target.optional ? 1 : clients_for_jitter;
     ask_for_schedule(scenario);
@@ -169,8 +194,9 @@ class AuditBuilder {
 
 }  // namespace
 
-std::vector<Scenario> audit_scenarios(const Scenario& healthy, const Targets& targets) {
-  return AuditBuilder(healthy, targets).build();
+std::vector<Scenario> audit_scenarios(const Scenario& healthy, const Targets& targets,
+                                      const std::vector<Injection>& outages) {
+  return AuditBuilder(healthy, targets).build(outages);
 }
 
 }  // namespace brownout

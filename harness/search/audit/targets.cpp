@@ -2,6 +2,9 @@
 
 #include <ranges>
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "harness/checks/evidence/run_evidence.hpp"
 #include "harness/search/audit/request_kinds.hpp"
 #include "harness/search/openings.hpp"
@@ -40,7 +43,7 @@ class TargetFinder {
  private:
   void add_requests_of(const Run& run) {
     const RunEvidence evidence(run, 1, {});
-    const auto openings = openings_in(run, world_, reference_);
+    const auto openings = openings_in(run, world_, reference_, invitations_);
     for (const Opening& opening : openings) {
       const Exchange& first = *opening.exchange;
       const Chain& chain = evidence.chain_of(first);
@@ -76,6 +79,7 @@ class TargetFinder {
   const Secrets& secrets_;
   std::vector<RouteFacts> facts_ = facts_of(world_.mocks);
   Routes routes_{facts_};
+  Invitations invitations_{reference_, world_};
   RequestKinds kinds_{reference_, routes_};
   std::set<FaultAddress::Content> known_;
   std::map<std::uint64_t, int> found_;

@@ -178,7 +178,7 @@ void ServiceCall::conclude(bool succeeded, std::string detail, CallEnding ending
     call.output.append(call.output.empty() ? "" : "\n").append(body.text());
     std::ranges::copy_if(body.found(), std::back_inserter(call.found),
                          [&](const auto& text) { return std::ranges::count(call.found, text) == 0; });
-    call.printed = {body.result()};
+    call.printed = body.printed();
     is_degraded = is_degraded || body.has(spec_.program.degraded_when);
   }
   call.accepted = succeeded && call.status == 202 && !spec_.poll;

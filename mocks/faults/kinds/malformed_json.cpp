@@ -48,10 +48,7 @@ class MalformedJson final : public Fault {
     if (how_ == How::empty) reply.body.clear();
     if (how_ == How::trailing) reply.body += "\n<!-- served in 12 ms -->";
     if (how_ == How::bad_utf8) corrupt_encoding(reply.body);
-    if (how_ == How::html) {
-      reply = {.headers = {{"Content-Type", "text/html"}},
-               .body = "<!doctype html><html><body><h1>Down for maintenance</h1></body></html>"};
-    }
+    if (how_ == How::html) reply = html_page();
     delivery.fails = true;
     // Nobody parses the reply of a route that has no JSON.
     delivery.tolerable = how_ == How::bad_utf8 ||

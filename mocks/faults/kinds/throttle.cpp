@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <charconv>
 
+#include "mocks/faults/byte_size.hpp"
 #include "mocks/faults/fault.hpp"
 
 namespace brownout::faults {
@@ -8,26 +8,8 @@ namespace {
 
 /// In bytes a second; 0 if it is no rate.
 double rate_in(std::string_view text) {
-  constexpr auto units = std::to_array<std::pair<std::string_view, double>>({{"B", 1},
-                                                                             {"kB", 1e3},
-                                                                             {"KB", 1e3},
-                                                                             {"MB", 1e6},
-                                                                             {"GB", 1e9},
-                                                                             {"KiB", 1 << 10},
-                                                                             {"MiB", 1 << 20},
-                                                                             {"GiB", 1 << 30},
-                                                                             {"bit", 0.125},
-                                                                             {"kbit", 125},
-                                                                             {"Mbit", 125e3},
-                                                                             {"Gbit", 125e6}});
   text = trimmed(text);
-  double number = 0;
-  const char* end =
-      std::from_chars(text.data(), text.data() + text.size(), number, std::chars_format::fixed).ptr;
-  const auto per_second = trimmed(text.substr(end - text.data()));
-  const auto* unit = std::ranges::find(units, trimmed(per_second.substr(0, per_second.find('/'))),
-                                       &decltype(units)::value_type::first);
-  return unit != units.end() && per_second.ends_with("/s") ? number * unit->second : 0;
+  return text.ends_with("/s") ? parse_byte_size(text.substr(0, text.size() - 2)).value_or(0) : 0;
 }
 
 class Throttle final : public Fault {

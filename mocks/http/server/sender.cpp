@@ -34,7 +34,7 @@ void Sender::send(Delivery delivery) {
     rest_of_file_ = delivery.reply->file_part;
     return pump();
   }
-  if (delivery.reply && !head_only_ && !share_ && !events_) {
+  if (delivery.reply && !head_only_ && !share_ && !bytes_left_ && !events_) {
     unsent_ = std::move(delivery.reply->body);
   } else if (delivery.reply) {
     take(delivery.reply->body);
@@ -83,7 +83,9 @@ void Sender::prepare(Delivery& delivery, std::optional<std::uint64_t> length) {
   last_event_ = std::move(delivery.last_event);
   goes_on_ = std::move(delivery.goes_on);
   length_ = length;
-  if (share_ && (length || *share_ == 0)) bytes_left_ = share_of(*share_, length.value_or(0));
+  on_sent_ = std::move(delivery.on_sent);
+  bytes_left_ = share_ == 0 ? 0 : delivery.bytes;
+  if (length && (share_ || bytes_left_)) bytes_left_ = delivery.bytes_sent_of(*length);
   if (over_ > Duration::zero() || rate_ > 0) release_ = std::max(release_, clock_.now());
   if (!delivery.reply) {
     head_bytes_ = delivery.raw.size();
@@ -183,7 +185,9 @@ void Sender::pump() {
     responder_.send_end(trailers_);
   responder_.flush();
   if (source_ && !congested()) source_->resume();
-  if (!is_all_out || responder_.backlog() > 0 || finish_ == Finish::hang) return;
+  if (!is_all_out || responder_.backlog() > 0) return;
+  if (on_sent_) std::exchange(on_sent_, nullptr)();
+  if (finish_ == Finish::hang) return;
   if (silence_ == Duration::zero()) return responder_.finish(finish_, now);
   release_ = now + std::exchange(silence_, Duration::zero());
   over_ = {};

@@ -66,6 +66,7 @@ class Sender {
   Clock& clock_;
   Source* source_ = nullptr;
   Continuation goes_on_;
+  std::function<void()> on_sent_;
   Alarm alarm_;
   std::string unsent_;                       ///< of the body
   std::shared_ptr<const std::string> file_;  ///< while more of it is to be taken

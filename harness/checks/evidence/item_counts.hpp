@@ -33,7 +33,4 @@ class ItemCounts {
   std::map<Name, int> usual_;
 };
 
-/// A batch is done if each of its items got through.
-void settle_fates_of_items(CallWork& work, const Routes& routes);
-
 }  // namespace brownout

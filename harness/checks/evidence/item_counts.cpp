@@ -1,4 +1,4 @@
-#include "harness/checks/evidence/item_fates.hpp"
+#include "harness/checks/evidence/item_counts.hpp"
 
 #include <algorithm>
 
@@ -44,22 +44,6 @@ std::size_t ItemCounts::lost_place(const Exchange& batch) const {
     return !item.was_taken && counts.taken < (item.is_idempotent ? 1 : counts.wanted);
   });
   return lost == items.end() ? 0 : lost - items.begin() + 1;
-}
-
-void settle_fates_of_items(CallWork& work, const Routes& routes) {
-  const auto met_failure = [](const Operation& operation) {
-    return !operation.met_only_refusals() && operation.request->failed &&
-           !operation.request->detail.items.empty();
-  };
-  if (std::ranges::none_of(work.operations, met_failure)) return;
-  const ItemCounts counts(work);
-  for (Operation& operation : work.operations) {
-    if (!met_failure(operation) || operation.stand_in || routes[operation.request->route].optional) continue;
-    const bool has_lost_one = counts.lost_place(*operation.request) != 0;
-    // Items that are stamped anew for each request can only be counted, which a reference has done.
-    if (has_lost_one && operation.fate == Fate::needless && operation.effects.empty()) continue;
-    operation.fate = has_lost_one ? Fate::missing : Fate::done;
-  }
 }
 
 }  // namespace brownout

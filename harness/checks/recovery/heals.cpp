@@ -1,0 +1,202 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "core/base/text.hpp"
+#include "harness/checks/check.hpp"
+#include "harness/checks/result/comparison.hpp"
+#include "harness/checks/result/file_roles.hpp"
+#include "harness/checks/result/observed_state.hpp"
+
+namespace brownout {
+namespace {
+
+/// Compares a rerun with the reference. What a rerun after no fault gets wrong as well is no fault's doing.
+class Healing {
+ public:
+  Healing(const Evidence& evidence, const RunEvidence& run, Questions& questions)
+      : evidence_(evidence),
+        run_(run),
+        work_(evidence.work_of(run).back()),
+        reference_(*evidence.reference),
+        comparison_(reference_, received_, questions) {
+    if (run.all_succeeded) received_.add(Received(work_));
+    received_.repeated.clear();
+    received_.totals_must_match = false;
+  }
+
+  /// The first thing that is wrong after a rerun which ended well. `control` may be null.
+  std::optional<std::string> wrong_result(const Rerun& rerun, const Rerun* control) const {
+    if (run_.run.calls.size() > 1 || evidence_.history.of_service) return std::nullopt;
+    if (auto file = wrong_file(rerun, control, false)) return file;
+    for (const auto part :
+         {&Healing::missing_effect, &Healing::missing_observation, &Healing::missing_output}) {
+      auto found = run_.all_succeeded ? std::nullopt : (this->*part)(rerun);
+      if (found && !(control && (this->*part)(*control))) return found;
+    }
+    return std::nullopt;
+  }
+
+  std::optional<std::string> wrong_file(const Rerun& rerun, const Rerun* control, bool only_changed) const {
+    if (!rerun.left.error.empty()) return std::nullopt;
+    std::set<const Product*> known;
+    const auto add = [&](const LeftFiles& left) {
+      for (const Difference& difference : comparison_.of_files(left)) {
+        if (difference.weight == Difference::Weight::sure) known.insert(difference.product);
+      }
+    };
+    if (control) add(control->left);
+    // What a success has left wrong is for `same_result` to tell.
+    if (run_.all_succeeded) add(run_.run.left);
+    for (const Difference& difference : comparison_.of_files(rerun.left)) {
+      if (difference.weight == Difference::Weight::sure && !known.contains(difference.product) &&
+          !(only_changed && difference.kind == Difference::Kind::missing))
+        return difference.what;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  std::optional<std::string> missing_effect(const Rerun& rerun) const {
+    const auto [first, second] =
+        std::pair(live_effects_in(reference_.runs[0]), live_effects_in(reference_.runs[1]));
+    for (const auto& [route, live] : first) {
+      const RouteFacts& facts = evidence_.routes[route];
+      const bool is_counted = !facts.optional && !facts.guessed &&
+                              evidence_.routes.fallbacks_of(route).empty() && second.contains(route);
+      const int left = rerun.live_effects.contains(route) ? rerun.live_effects.at(route) : 0;
+      if (is_counted && left == 0) return fmt::format("left no live effect of {}", route);
+    }
+    return std::nullopt;
+  }
+
+  std::optional<std::string> missing_observation(const Rerun& rerun) const {
+    const auto& [first, second] = reference_.runs;
+    if (!rerun.observed || !first.observed || !second.observed) return std::nullopt;
+    const auto difference = compare_state(*rerun.observed, {*first.observed, *second.observed});
+    // Whoever runs a job twice has asked for what it then does twice.
+    if (!difference || !difference->lacks_lines) return std::nullopt;
+    return "`observe` " + difference->what;
+  }
+
+  /// A program that goes on from where it was prints only the rest.
+  std::optional<std::string> missing_output(const Rerun& rerun) const {
+    const bool is_control = &rerun == evidence_.history.learnt.control.get();
+    if (!rerun.call.printed.text || work_.call->crashes > 0) return std::nullopt;
+    const auto difference = comparison_.of_output(
+        work_, std::string(is_control ? "" : work_.call->printed.view()) + "\n" + *rerun.call.printed.text);
+    if (!difference || difference->weight != Difference::Weight::sure) return std::nullopt;
+    return "its output " + difference->what;
+  }
+
+  const Evidence& evidence_;
+  const RunEvidence& run_;
+  const CallWork& work_;
+  const Reference& reference_;
+  Received received_;
+  Comparison comparison_;
+};
+
+/// A client cannot release what a fault keeps it from releasing. The last write of a job is often such a one.
+bool cleanup_was_kept_out(const CallWork& work) {
+  const auto& chains = work.reference_runs[0]->chains_in_call[work.number];
+  const auto last_write = std::find_if(chains.rbegin(), chains.rend(),
+                                       [](const Chain* chain) { return chain->first().may_change_server(); });
+  return std::ranges::any_of(work.operations, [&](const Operation& operation) {
+    const Exchange& last = operation.last();
+    const bool is_last = last_write != chains.rend() &&
+                         (*last_write)->first().detail.identity.content == operation.identity().content;
+    const bool cleans_up = is_removal(last.method) || operation.excused_by(Excuse::undo) ||
+                           (is_last && !work.run.run.rerun->last_refusal.empty());
+    const bool tried_enough =
+        operation.met_only_refusals() || last.permanent || operation.chains.back()->attempts.size() > 1;
+    return cleans_up && operation.never_got_through() && tried_enough;
+  });
+}
+
+/// A file that the reference does not leave, and that may be what is in the way.
+std::string leftover_in(const Run& run, const Reference& reference) {
+  std::set<std::string> usual;
+  for (const LeftFile& file : reference.runs[0].left.files) usual.insert(pattern_of(file.path));
+  for (const LeftFile& file : run.left.files) {
+    if (file.kind != FileKind::removed && role_of(file.path) != FileRole::log &&
+        !usual.contains(pattern_of(file.path)))
+      return fmt::format(". It had left {}{}", file.is_of_server ? "the server's " : "",
+                         clip(file.path, 200));
+  }
+  return "";
+}
+
+std::string how_it_failed(const Rerun& rerun) {
+  const auto lines = lines_of(rerun.call.output);
+  return fmt::format("ended in {} ({}){}{}", name_of(rerun.call.outcome), rerun.call.detail,
+                     rerun.last_refusal.empty() ? "" : " after " + rerun.last_refusal,
+                     lines.empty() || !rerun.last_refusal.empty()
+                         ? ""
+                         : fmt::format(R"(, saying "{}")", clip(trimmed(lines.back()), 160)));
+}
+
+void judge_rerun(const Evidence& evidence, const RunEvidence& run, Tally& tally) {
+  const Rerun& rerun = *run.run.rerun;
+  const Rerun* control = evidence.history.learnt.control.get();
+  const CallWork& work = evidence.work_of(run).back();
+  const Healing healing(evidence, run, tally.questions);
+  const bool failed = rerun.call.outcome != Outcome::success;
+  tally.judged();
+  if (!failed && !healing.wrong_result(rerun, nullptr)) return;
+  tally.ask(Question::control);
+  if (!control || rerun.call.ending == CallEnding::real_time_limit)
+    return tally.doubt(
+        {{"the program was run again in what was left, and that could not be judged"}, run.number}, true);
+  // One that never runs twice is judged only on what is left.
+  const bool runs_twice = control->call.outcome == Outcome::success;
+  if (failed && runs_twice && cleanup_was_kept_out(work)) return;
+  const auto wrong = !runs_twice ? healing.wrong_file(rerun, control, true)
+                     : failed    ? std::nullopt
+                                 : healing.wrong_result(rerun, control);
+  if (!wrong && !(failed && runs_twice)) return;
+  const bool of_service = evidence.history.of_service;
+  Violation seen{
+      {fmt::format("with the faults gone, {} {}", of_service ? "a further call" : "the same command",
+                   !wrong ? how_it_failed(rerun) + leftover_in(run.run, *evidence.reference)
+                          : fmt::format("{}, and then {}", failed ? "failed" : "claimed success", *wrong)),
+       "it to work as with no fault"},
+      run.number,
+      work.number};
+  const auto struck = std::ranges::find_if(run.run.exchanges,
+                                           [](const Exchange& exchange) { return !exchange.fault.empty(); });
+  if (struck != run.run.exchanges.end()) seen.exchanges = run.chain_of(*struck).ids();
+  if (of_service)
+    seen.fix = {
+        "note a step as done only once it has worked, and give back connections and locks on every path."};
+  if (wrong)
+    seen.fix = {
+        "write under another name and rename when it is whole, and verify what an earlier run has left "
+        "before trusting it."};
+  tally.fail(std::move(seen));
+}
+
+void judge_heals(const Evidence& evidence, Tally& tally) {
+  for (const RunEvidence& run : evidence.runs) {
+    if (!run.run.rerun) continue;
+    tally.ask(Question::reference);
+    if (evidence.work_of(run).back().is_comparable()) judge_rerun(evidence, run, tally);
+  }
+  tally.conclude("nothing that a fault left stood in the way afterwards", "no fault left anything behind");
+}
+
+}  // namespace
+
+const Check checks::heals{.id = "heals",
+                          .dimension = Dimension::recovery,
+                          .traits = {.about_call = true},
+                          .title = "With the faults gone, it works again",
+                          .why =
+                              "A lock, half a file or a wrong note outlives the outage, and every later "
+                              "attempt trips over it until someone steps in.",
+                          .fix = {.program = "release locks and remove half-made files on every path, and "
+                                             "let the next run take over what a dead one has left.",
+                                  .skip_if = "someone is meant to step in after a failure"},
+                          .judge = judge_heals};
+
+}  // namespace brownout

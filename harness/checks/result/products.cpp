@@ -1,0 +1,157 @@
+#include "harness/checks/result/products.hpp"
+
+#include <algorithm>
+
+#include "harness/checks/result/body_index.hpp"
+#include "harness/checks/result/file_matcher.hpp"
+#include "harness/checks/result/file_roles.hpp"
+#include "harness/checks/result/reference_output.hpp"
+
+namespace brownout {
+namespace {
+
+/// Those of the first run that have a counterpart in the second.
+std::vector<Product> files_of_both(const Reference& reference) {
+  const auto& [first, second] = reference.runs;
+  FileMatcher matcher(second.left.files);
+  std::vector<Product> paired;
+  std::vector<bool> is_paired(first.left.files.size());
+  for (const auto way :
+       {&FileMatcher::take_by_path, &FileMatcher::take_by_content, &FileMatcher::take_by_pattern}) {
+    for (std::size_t i = 0; i < is_paired.size(); ++i) {
+      const LeftFile& file = first.left.files[i];
+      const LeftFile* other =
+          is_paired[i] || file.kind == FileKind::empty_folder ? nullptr : (matcher.*way)(file);
+      if (!other) continue;
+      is_paired[i] = true;
+      paired.push_back({.files = {i, static_cast<std::size_t>(other - second.left.files.data())}});
+    }
+  }
+  std::ranges::sort(paired, {}, &Product::files);
+  return paired;
+}
+
+class LineageFinder {
+ public:
+  LineageFinder(const Reference& reference, bool of_server) : reference_(reference) {
+    for (const Exchange& exchange : reference.runs[0].exchanges) {
+      const auto& body = of_server ? exchange.detail.body : exchange.detail.reply;
+      const std::uint64_t source = exchange.detail.identity.content;
+      if (body && !exchange.failed) bodies_.add(source, *body);
+      if (of_server && is_removal(exchange.method)) bodies_.add_name(source, exchange.path);
+    }
+    finder_.emplace(bodies_.values());
+  }
+
+  void trace(Product& product) const {
+    const LeftFile& file = reference_.file_of(product);
+    if (file.kind == FileKind::removed ? file.is_of_server : file.size > 0)
+      product.sources = bodies_.copied_into(file);
+    if (!product.sources.empty()) product.lineage = Lineage::copy;
+    const FileRole role = role_of(file.path);
+    if ((product.lineage == Lineage::copy && file.equals(reference_.file_of(product, 1))) ||
+        (role != FileRole::work && !file.is_of_server))
+      return;
+    const std::array texts{finder_->as_text(file.bytes()),
+                           finder_->as_text(reference_.file_of(product, 1).bytes())};
+    product.values = ReferenceOutput(bodies_.values(), {texts[0], texts[1]}).steady_values();
+    if (product.lineage == Lineage::copy || product.values.empty()) return;
+    product.lineage = Lineage::data;
+    std::set<std::uint64_t> sources;
+    for (const auto& [value, text] : product.values) sources.insert(bodies_.source_of(value));
+    product.sources.assign(sources.begin(), sources.end());
+  }
+
+ private:
+  const Reference& reference_;
+  BodyIndex bodies_;
+  std::optional<ValueFinder> finder_;
+};
+
+bool prints_data(const Reference& reference) {
+  const RunEvidence first(reference.runs[0], 0, {});
+  const RunEvidence second(reference.runs[1], 0, {});
+  if (first.run.calls.empty() || second.run.calls.empty()) return false;
+  const ReplyValues values = values_of_call({&first, &second}, 1);
+  return !ReferenceOutput(values, printed_by({&first, &second}, 1)).steady_values().empty();
+}
+
+/// A copy in a cache is the result only of a program that has no other, such as one that fills that cache.
+FileRole last_role_with_results(const Reference& reference, const std::vector<Product>& all) {
+  const auto has = [&](FileRole role, Lineage least) {
+    return std::ranges::any_of(all, [&](const Product& product) {
+      const LeftFile& file = reference.file_of(product);
+      return !file.is_of_server && product.lineage >= least && role_of(file.path) == role;
+    });
+  };
+  const auto is_kept_by_server = [&](const Product& product) {
+    return product.lineage != Lineage::unknown && reference.file_of(product).is_of_server;
+  };
+  if (has(FileRole::work, Lineage::copy) || std::ranges::any_of(all, is_kept_by_server))
+    return FileRole::work;
+  if (has(FileRole::work, Lineage::data) || has(FileRole::hidden, Lineage::copy) || prints_data(reference))
+    return FileRole::hidden;
+  return FileRole::log;
+}
+
+/// A server's account of its requests, under whatever name.
+bool is_access_log(const Reference& reference, const LeftFile& file) {
+  if (reference.runs[0].exchanges.empty()) return false;
+  const Exchange& first = reference.runs[0].exchanges.front();
+  return !first.is_bytes() && file.bytes().find(first.method + " " + first.path) != std::string_view::npos;
+}
+
+void learn_writes_to_files(Reference& reference) {
+  const Run& run = reference.runs[0];
+  Reference::Digests sources;
+  std::set<Duration> lasting;
+  std::set<Duration> any;
+  std::set<std::string_view> logs;
+  for (const LeftFile& file : run.left.files) {
+    if (file.is_of_server && is_access_log(reference, file)) logs.insert(file.path);
+  }
+  for (const Product& product : reference.products) {
+    const LeftFile& file = reference.file_of(product);
+    if (!file.is_of_server) continue;
+    sources.insert(product.sources.begin(), product.sources.end());
+    lasting.insert(file.written_at.begin(), file.written_at.end());
+  }
+  for (const auto& [path, moment] : run.left.writes_of_servers) {
+    if (role_of(path) != FileRole::log && !logs.contains(path)) any.insert(moment);
+  }
+  for (const Exchange& write : run.exchanges) {
+    const auto met = [&](const std::set<Duration>& moments) {
+      return moments.lower_bound(write.start) != moments.upper_bound(write.end);
+    };
+    const bool is_kept = sources.contains(write.detail.identity.content) || met(lasting);
+    if (write.is_bytes() || !write.may_change_server()) continue;
+    if (is_kept) reference.kept_by_server.insert(write.detail.identity.target);
+    if (is_kept || met(any)) reference.filed_by_server.insert(write.detail.identity.target);
+  }
+}
+
+}  // namespace
+
+void learn_products(Reference& reference) {
+  std::vector<Product> all = files_of_both(reference);
+  std::array<std::optional<LineageFinder>, 2> finders;
+  for (Product& product : all) {
+    const bool of_server = reference.file_of(product).is_of_server;
+    auto& finder = finders.at(of_server ? 1 : 0);
+    (finder ? *finder : finder.emplace(reference, of_server)).trace(product);
+  }
+  const FileRole last_role = all.empty() ? FileRole::work : last_role_with_results(reference, all);
+  std::erase_if(all, [&](const Product& product) {
+    const LeftFile& file = reference.file_of(product);
+    const FileRole role = role_of(file.path);
+    if (!file.is_of_server)
+      return role != FileRole::work && (role > last_role || product.lineage != Lineage::copy);
+    // Many a server keeps its state in a log.
+    return (role == FileRole::log && product.lineage == Lineage::unknown) ||
+           (product.lineage != Lineage::copy && is_access_log(reference, file));
+  });
+  reference.products = std::move(all);
+  learn_writes_to_files(reference);
+}
+
+}  // namespace brownout

@@ -1,0 +1,54 @@
+#include "harness/checks/result/server_state.hpp"
+
+#include "harness/checks/result/comparison.hpp"
+#include "harness/checks/result/file_roles.hpp"
+#include "harness/checks/result/observed_state.hpp"
+
+namespace brownout {
+
+ServerState::ServerState(const Run& run, const Reference* reference) : reference_(reference) {
+  if (!reference) return;
+  const auto& [first, second] = reference->runs;
+  observes_the_same_ = run.observed && first.observed && second.observed && !trimmed(*run.observed).empty() &&
+                       !compare_state(*run.observed, {*first.observed, *second.observed});
+  std::set<std::string> patterns;
+  for (const Product& product : reference->products) {
+    if (reference->file_of(product).is_of_server)
+      patterns.insert(pattern_of(reference->file_of(product).path));
+  }
+  is_readable_ = !patterns.empty() && run.left.error.empty();
+  if (!is_readable_) return;
+  Questions unasked;
+  const Received all;
+  for (const Difference& difference : Comparison(*reference, all, unasked).of_files(run.left)) {
+    if (difference.product && !reference->file_of(*difference.product).is_of_server) continue;
+    if (difference.kind == Difference::Kind::unreadable) {
+      is_readable_ = false;
+    } else if (difference.kind == Difference::Kind::missing) {
+      lacks_something_ = true;
+    } else if (excess_.empty()) {
+      excess_ = difference.what;
+    }
+  }
+  for (const LeftFile& file : run.left.files) {
+    if (!file.is_of_server || file.kind != FileKind::file || role_of(file.path) == FileRole::log) continue;
+    if (patterns.contains(pattern_of(file.path))) first_writes_.insert(file.written_at.front());
+    has_leftovers_ = has_leftovers_ || !patterns.contains(pattern_of(file.path));
+  }
+}
+
+bool ServerState::vouches_for(const Exchange& write) const {
+  return absorbed(write) && (observes_the_same_ || !lacks_something_);
+}
+
+bool ServerState::absorbed(const Exchange& repeat) const {
+  if (repeat.detail.real_status == 0 || !excess_.empty()) return false;
+  if (observes_the_same_) return true;
+  // A server may also send mail, or keep things in memory, of which its files would show nothing.
+  if (!is_readable_ || !reference_->filed_by_server.contains(repeat.detail.identity.target)) return false;
+  // Where later work is missing, a file too many would take its place unseen.
+  return !lacks_something_ ||
+         first_writes_.lower_bound(repeat.start) == first_writes_.upper_bound(repeat.end);
+}
+
+}  // namespace brownout

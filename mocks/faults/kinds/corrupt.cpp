@@ -1,0 +1,38 @@
+#include "core/identity/decompress.hpp"
+#include "mocks/faults/fault.hpp"
+
+namespace brownout::faults {
+namespace {
+
+class Corrupt final : public Fault {
+ public:
+  explicit Corrupt(Settings& settings)
+      : how_(choice_or(settings, "how", {"flip", "html", "gzip"}, How::flip)) {}
+
+  Needs needs() const override { return Needs::body; }
+  Symptom symptom() const override { return Symptom::wrong_bytes; }
+
+  void apply(Delivery& delivery, const FaultContext& context, FaultMemory&) const override {
+    Reply& reply = *delivery.reply;
+    if (!context.has_body || reply.body.empty()) return;
+    if (how_ == How::flip) reply.body[reply.body.size() / 2] ^= 1;
+    if (how_ == How::html) reply = html_page();
+    if (how_ == How::gzip) {
+      if (!find_header(reply.headers, "Content-Encoding")) reply.body = gzipped(reply.body);
+      add_header(reply.headers, "Content-Encoding", "gzip");
+      // Beyond its header of ten bytes, so that it is seen to be gzip.
+      reply.body.resize((reply.body.size() + std::min<std::size_t>(reply.body.size() - 1, 10)) / 2);
+    }
+    delivery.fails = true;
+  }
+
+ private:
+  enum class How { flip, html, gzip };
+  How how_;
+};
+
+}  // namespace
+
+FaultPointer corrupt(Settings& settings) { return std::make_shared<Corrupt>(settings); }
+
+}  // namespace brownout::faults

@@ -43,6 +43,7 @@ struct Reference {
   using Digests = std::unordered_set<std::uint64_t>;
 
   std::array<Run, 2> runs;
+  Duration wall{};  ///< the real time that the slower one took
 
   // These three hold a `field_id` for each field.
   Digests varying;         ///< its values differ between the runs

@@ -55,6 +55,8 @@ class RunClock : public Clock {
   virtual void connects(pid_t /*thread*/, const Peer& /*peer*/) {}
   /// A loopback port that belongs to this run.
   virtual void allow(std::uint16_t /*port*/) {}
+  /// For longer than this, in real time, the subject does not work without a request.
+  virtual void expect_work_up_to(Duration /*longest*/) {}
   virtual std::optional<Doubt> doubt() const { return std::nullopt; }
 };
 

@@ -78,6 +78,9 @@ class WarpClock final : public RunClock {
   void allow(std::uint16_t port) override {
     if (controller_) controller_->allow(port);
   }
+  void expect_work_up_to(Duration longest) override {
+    if (controller_) controller_->expect_work_up_to(longest);
+  }
   void drop_connects(std::uint16_t port, bool dropped) override {
     if (controller_) controller_->drop_connects(port, dropped);
   }

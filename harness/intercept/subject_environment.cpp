@@ -1,5 +1,8 @@
 #include "harness/intercept/subject_environment.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <map>
 
@@ -8,6 +11,7 @@
 #include "core/base/bad_input.hpp"
 #include "core/base/read_file.hpp"
 #include "core/base/strings.hpp"
+#include "harness/process/descriptor.hpp"
 #include "harness/process/process.hpp"
 #include "mocks/net/tls.hpp"
 
@@ -31,8 +35,9 @@ bool is_system_roots(const std::string& file) {
 
 }  // namespace
 
-SubjectEnvironment::SubjectEnvironment(const std::string& authority_pem, Reach reach)
-    : variables_(inherited_environment()) {
+SubjectEnvironment::SubjectEnvironment(const std::string& authority_pem, Reach reach,
+                                       std::filesystem::path folder)
+    : variables_(inherited_environment()), folder_(std::move(folder)) {
   if (!authority_pem.empty()) trust(authority_pem, reach);
   reach == Reach::anything ? bypass_proxies() : drop_proxies();
 }
@@ -41,8 +46,14 @@ std::string SubjectEnvironment::inherited(const std::string& name, const std::st
   return variables_.contains(name) ? variables_.at(name) : otherwise;
 }
 
-std::string SubjectEnvironment::keep(std::string_view content) {
-  return files_.emplace_back(memory_file(content)).path();
+/// In a real file, since PHP cannot open one that is only in memory.
+std::string SubjectEnvironment::keep(std::string_view content) const {
+  std::string path = folder_ / "trust-XXXXXX";
+  const Descriptor file(mkostemp(path.data(), O_CLOEXEC), "a file for the subject's certificates");
+  if (write(file.number(), content.data(), content.size()) != std::ssize(content))
+    throw std::system_error(errno, std::generic_category(),
+                            "cannot write the subject's certificates to TMPDIR");
+  return path;
 }
 
 void SubjectEnvironment::trust(const std::string& authority_pem, Reach reach) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/text.hpp"
 #include "core/identity/chains.hpp"
 #include "core/identity/identity.hpp"
 #include "core/identity/learn.hpp"
@@ -70,6 +71,7 @@ void ReferenceRuns::make_once() {
   }
   if (is_of_use(traces.back())) {
     Reference learnt = learn_reference({traces[0].seen.run, traces[1].seen.run}, facts_of(world_->mocks));
+    learnt.wall = std::max(traces[0].wall, traces[1].wall);
     learn_products(learnt);
     leftover_ = find_leftover(learnt);
     if (leftover_.empty()) reference_ = std::make_shared<Reference>(std::move(learnt));
@@ -93,14 +95,19 @@ std::string ReferenceRuns::find_leftover(const Reference& learnt) {
 
   const auto& [scope, first] =
       *std::ranges::max_element(lacking, {}, [](const auto& one) { return one.second.writes; });
+  const auto& elsewhere = learnt.runs[0].left.elsewhere;
   auto paths = first.paths;
   const ScopeWork second = work_in(learnt.runs[1], learnt, *world_)[scope];
   std::erase_if(paths,
                 [&](const auto& path) { return paths.size() > 1 && second.paths.contains(path.first); });
   return fmt::format(
       "with no fault, the second run did less than the first, and so did all later ones: they lack {}. "
-      "No fault would ever meet that.\n{}",
-      describe(*paths.begin()->second), cures_for_leftovers);
+      "No fault would ever meet that.{}\n{}",
+      describe(*paths.begin()->second),
+      elsewhere.empty()
+          ? ""
+          : fmt::format(" The first run wrote {}, which is not private.", clip(elsewhere.front(), 300)),
+      cures_for_leftovers);
 }
 
 bool ReferenceRuns::find_race() {

@@ -117,6 +117,8 @@ class RunSession {
 
   Trace play() {
     prepare_world();
+    if (options_.reference && !plan_.time_limit)
+      clock_->expect_work_up_to(5s + 20 * options_.reference->wall);
     upstreams_.start();
     auto subject = make_subject(world_.subject, context_);
     upstreams_.on_crash([&](int call, const Crash& crash) { subject->crash(call, crash); });

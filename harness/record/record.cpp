@@ -7,6 +7,7 @@
 #include "core/base/bad_input.hpp"
 #include "core/base/placeholders.hpp"
 #include "core/base/text.hpp"
+#include "harness/files/scratch_folder.hpp"
 #include "harness/intercept/interceptor.hpp"
 #include "harness/intercept/subject_environment.hpp"
 #include "harness/lab/calls.hpp"
@@ -52,8 +53,10 @@ Recording record(const RecordOptions& options) {
   Interceptor interceptor(io, {.taken = {hosts},
                                .allowed = options.allow_hosts,
                                .warn = [&](const std::string& warning) { proxy.note(warning); }});
+  const ScratchFolder scratch;
   const SubjectEnvironment environment(
-      authority.certificate_pem(), options.allow_hosts.empty() ? Reach::only_loopback : Reach::allowed_hosts);
+      authority.certificate_pem(), options.allow_hosts.empty() ? Reach::only_loopback : Reach::allowed_hosts,
+      scratch.path());
 
   Recording recording;
   const Process process(io, nullptr,

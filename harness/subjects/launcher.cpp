@@ -47,7 +47,7 @@ Launcher::Launcher(SubjectContext& context, Role role)
       role_(role),
       seals_(role == Role::tool ? context.mocks.intercepts() : context.is_sealed),
       environment_(context.authority ? context.authority->certificate_pem() : "",
-                   reach_of(context.mocks, seals_)) {}
+                   reach_of(context.mocks, seals_), context.files->scratch()) {}
 
 void Launcher::point_at_upstreams(Environment& environment, std::size_t lane) {
   const auto& upstreams = context_.mocks.upstreams;

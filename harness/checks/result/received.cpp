@@ -45,7 +45,8 @@ class OtherData {
   }
 
   bool follows_from(const Operation& operation) {
-    if (operation.chains.size() > 1) return !is_asked_in_pieces(operation);
+    if (operation.chains.size() > 1) return !is_piece(operation, operation);
+    if (operation.excused_by(Excuse::stand_in)) return !is_piece(*operation.stand_in, operation);
     const Exchange& last = operation.last();
     // Its retry was told that the work is done already.
     if (operation.answered) return last.status >= 400 && operation.request->failed && operation.was_applied();
@@ -54,24 +55,23 @@ class OtherData {
     if (operation.done.least > 0 &&
         (last_unusual_ > last.id || work_.call->crashes > 0 || work_.call->reruns > 0))
       return true;
-    return std::ranges::any_of(std::array{Excuse::optional_route, Excuse::absent, Excuse::fallback,
-                                          Excuse::stand_in, Excuse::passed_on},
-                               [&](Excuse excuse) { return operation.excused_by(excuse); });
+    return std::ranges::any_of(
+        std::array{Excuse::optional_route, Excuse::absent, Excuse::fallback, Excuse::passed_on},
+        [&](Excuse excuse) { return operation.excused_by(excuse); });
   }
 
  private:
   /// After a permanent error a client asks for something else. After any other it may only have made its
   /// pages smaller.
-  bool is_asked_in_pieces(const Operation& operation) {
-    if (!operation.answered || operation.chains.front()->last().permanent ||
-        operation.request->may_change_server())
-      return false;
+  bool is_piece(const Operation& other, const Operation& failed) {
+    const bool was_rejected = !failed.met_only_refusals() && failed.chains.front()->last().permanent;
+    if (!other.answered || was_rejected || failed.request->may_change_server()) return false;
     if (!known_) {
       known_.emplace();
       for (const Chain* chain : work_.reference_runs[0]->chains_in_call[work_.number])
         known_->merge(values_in(chain->last()));
     }
-    const auto values = values_in(operation.last());
+    const auto values = values_in(other.last());
     // A page may also say where it begins, and how long it is.
     const auto is_known = [&](const auto& value) {
       return known_->contains(value.first) || value.second.size() < 3;
@@ -96,12 +96,22 @@ std::unordered_map<std::uint64_t, Replies> replies_by_content(const CallWork& wo
     }
     replies.rightly_lacking = replies.rightly_lacking || other_data.follows_from(operation);
     replies.is_optional = replies.is_optional || operation.excused_by(Excuse::optional_route);
-    replies.came_otherwise = replies.came_otherwise || operation.chains.size() > 1 ||
+    replies.came_otherwise = replies.came_otherwise || operation.chains.size() > 1 || operation.stand_in ||
                              (!operation.answered && operation.done.least > 0);
     replies.missing = replies.missing || operation.is_missing();
     replies.differ = in_reference && replies.varied && replies.whole > in_reference->made;
   }
   return all;
+}
+
+/// While a breaker is open, a fallback stands in for a request that is not even made.
+bool falls_back_unasked(const CallWork& work) {
+  std::unordered_set<const Operation*> explained;
+  for (const Operation& operation : work.operations) {
+    if (operation.excused_by(Excuse::stand_in)) explained.insert(operation.stand_in);
+  }
+  return std::ranges::any_of(
+      work.operations, [&](const Operation& one) { return one.is_stand_in && !explained.contains(&one); });
 }
 
 std::unordered_set<std::string_view> words_in_failed_requests(const CallWork& work) {
@@ -134,9 +144,9 @@ Received::Received(const CallWork& work) : words_of_failed_requests(words_in_fai
     return std::ranges::any_of(got, [&](const auto& entry) { return holds(entry.second); });
   };
   // The loss of an optional request is no reason to leave out those that are required.
-  const bool went_another_way =
-      std::ranges::any_of(work.operations, &Operation::is_stand_in) ||
-      any([](const Replies& one) { return (one.rightly_lacking && !one.is_optional) || one.differ; });
+  const bool went_another_way = falls_back_unasked(work) || any([](const Replies& one) {
+                                  return (one.rightly_lacking && !one.is_optional) || one.differ;
+                                });
   other_data = went_another_way || any(std::mem_fn(&Replies::rightly_lacking));
   // Each time that it is run, a program writes its own part, and perhaps the earlier ones again.
   const bool ran_once = work.call->reruns == 0 && work.call->crashes == 0;

@@ -85,7 +85,12 @@ std::string ValueFinder::as_text(std::string_view bytes) const {
 }
 
 ReplyValues values_in(const Exchange& exchange) {
-  return exchange.detail.reply ? values_in(*exchange.detail.reply) : ReplyValues{};
+  if (!exchange.detail.reply) return {};
+  ReplyValues values = values_in(*exchange.detail.reply);
+  ReplyValues asked_for;
+  for (const auto segment : split(exchange.path, '/')) add_value(segment, asked_for);
+  for (const auto& [value, text] : asked_for) values.erase(value);
+  return values;
 }
 
 ReplyValues values_in(std::string_view body) {

@@ -22,7 +22,7 @@ using ReplyValues = std::unordered_map<std::uint64_t, std::string>;
 
 /// The data in a body: the strings and numbers of JSON, or the lines and cells of other text.
 ReplyValues values_in(std::string_view body);
-/// Those of its reply.
+/// Those of its reply, but for what its path shows that the client knew already.
 ReplyValues values_in(const Exchange& exchange);
 
 /// The words that have no digit, and so are no id, count or time.

@@ -25,6 +25,7 @@ class Controller::State {
   GoPrograms go{page};
   Guards guards{page, go};
   int holds = 0;
+  Duration longest_work = forever;
   Moment last_work = start;       ///< of the run's own loop
   bool only_answered_go = false;  ///< which asks each second for as long as it runs, so that is no work
   std::optional<StopReason> stop_reason;
@@ -43,6 +44,7 @@ class Controller::State {
   void offer_alone(const IdleState& idle_state, Moment deadline);
   void doubt(std::string reason);
   void bear_with_server();
+  void hurry_spinning_subject(Moment deadline);
 
   std::chrono::steady_clock::time_point last_event_ = std::chrono::steady_clock::now();
 
@@ -54,6 +56,9 @@ class Controller::State {
   Duration doubted_{};  ///< since the last jump
   Moment server_last_awake_{};
   Duration server_awake_{};  ///< since the last jump
+  std::chrono::steady_clock::time_point last_rest_ = last_event_;
+  Moment work_before_spin_{};
+  int hurries_ = 0;
 };
 
 void Controller::State::give_up(std::string reason) {
@@ -87,6 +92,21 @@ void Controller::State::bear_with_server() {
   if (server_awake_ >= longest_silent_work) give_up("one of them kept working for seconds, and sent nothing");
 }
 
+/// One that spins on the clock then ends its wait, and one that spins for ever meets its time limit. Each
+/// second skips twice as much as the one before, so an hour takes twelve.
+void Controller::State::hurry_spinning_subject(Moment deadline) {
+  constexpr int most_doublings = 12;
+  const auto real_now = std::chrono::steady_clock::now();
+  // The clock of a Go program can only be moved while it sleeps.
+  if (std::exchange(work_before_spin_, last_work) != last_work || holds > 0 || stop_reason || !go.empty() ||
+      tree.is_held_up_by_server()) {
+    last_rest_ = real_now;
+    hurries_ = 0;
+  }
+  if (real_now - last_rest_ - hurries_ * 1s <= longest_work || deadline <= page.now()) return;
+  page.jump_to(std::min(deadline, page.now() + 1s * (1 << std::min(hurries_++, most_doublings))));
+}
+
 FiredTimers Controller::State::fire() {
   try {
     return fire_due(page, tree);
@@ -107,6 +127,8 @@ void Controller::State::jump(Moment target, Timerfds& timerfds) {
   }
   doubted_ = {};
   server_awake_ = {};
+  last_rest_ = std::chrono::steady_clock::now();
+  hurries_ = 0;
 }
 
 /// To a thread that seems only to poll: many jumps in a row were for it alone.
@@ -176,6 +198,7 @@ Duration Controller::State::advance(Moment deadline, const std::function<bool()>
     return {};
   }
   bear_with_server();
+  hurry_spinning_subject(deadline);
   // A subject that was just woken is soon asleep again. One that has been busy for long is left in peace.
   const Moment now = page.now();
   const Duration pause =
@@ -252,6 +275,7 @@ void Controller::distrust(const std::string& reason) { state_->give_up(reason); 
 void Controller::worked() {
   if (!std::exchange(state_->only_answered_go, false)) state_->last_work = state_->page.now();
 }
+void Controller::expect_work_up_to(Duration longest) { state_->longest_work = longest; }
 void Controller::hold() { ++state_->holds; }
 void Controller::release() { --state_->holds; }
 

@@ -63,6 +63,10 @@ class Controller {
   /// While a port drops connects, a subject may be warped to its own connect timeout.
   void drop_connects(std::uint16_t port, bool dropping);
 
+  /// A subject that is awake for longer than this, and sends nothing, is taken to spin. Time then passes ever
+  /// faster.
+  void expect_work_up_to(Duration longest);
+
   /// No jump is made while the run waits for something in real time. Holds nest.
   void hold();
   void release();

@@ -117,7 +117,7 @@ std::string problems_heading(const Results& results) {
       static_cast<std::size_t>(std::ranges::count(results.problems, Severity::policy, &Problem::severity));
   if (all == 0 || !results.problems.front().state) {
     return counted(all, "problem") + " to fix" +
-           (of_policy == 0
+           (of_policy == 0 || of_policy == all
                 ? ""
                 : fmt::format(": {}, and {} of policy", counted(all - of_policy, "defect"), of_policy));
   }

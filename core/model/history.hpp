@@ -204,6 +204,7 @@ struct Rerun {
   LeftFiles left;
   std::optional<std::string> observed;
   std::map<std::string, int> live_effects;  ///< by route, with those of the run itself
+  bool wrote_anew = false;                  ///< a server took a write of it for a new one
   std::string last_refusal;                 ///< "LOCK / got 423"
 };
 

@@ -247,8 +247,13 @@ class RunSession {
       if (after.calls[0].outcome == Outcome::success || after.calls[0].stopped()) break;
     }
     const Run& whole = upstreams_.history();
-    return {std::move(after.calls[0]), std::move(after.left), std::move(after.observed.text),
-            live_effects_in(whole), last_refusal_after(run.exchanges.size(), whole)};
+    const auto is_new_write = [](const Exchange& one) { return one.was_applied() && !one.replayed; };
+    return {std::move(after.calls[0]),
+            std::move(after.left),
+            std::move(after.observed.text),
+            live_effects_in(whole),
+            std::ranges::any_of(std::span(whole.exchanges).subspan(run.exchanges.size()), is_new_write),
+            last_refusal_after(run.exchanges.size(), whole)};
   }
 
   template <class Done>

@@ -164,8 +164,10 @@ void drop_details(History& history) {
     for (auto& call : run.calls) call.printed = {};
     run.left = {};
     if (!run.rerun) continue;
-    Rerun kept{
-        .call = run.rerun->call, .observed = run.rerun->observed, .last_refusal = run.rerun->last_refusal};
+    Rerun kept{.call = run.rerun->call,
+               .observed = run.rerun->observed,
+               .wrote_anew = run.rerun->wrote_anew,
+               .last_refusal = run.rerun->last_refusal};
     kept.call.printed = {};
     run.rerun = std::make_shared<Rerun>(std::move(kept));
   }

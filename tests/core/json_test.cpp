@@ -28,6 +28,12 @@ class EveryMember {
     } else if constexpr (json_fields::Nullable<T>) {
       if (fill_) make(value);
       if (value) visit(const_cast<std::remove_cvref_t<decltype(*value)>&>(*value));
+    } else if constexpr (std::same_as<T, std::map<std::string, int>>) {
+      if (fill_) value = {{"key", 1}};
+      for (auto& [key, number] : value) visit(number);
+    } else if constexpr (requires { value.second; }) {
+      visit(value.first);
+      visit(value.second);
     } else if constexpr (std::ranges::range<T> && !std::same_as<T, std::string>) {
       if constexpr (requires { value.resize(2); }) value.resize(fill_ ? 1 : value.size());
       for (auto& element : value) visit(element);
@@ -67,7 +73,9 @@ class EveryMember {
   }
 
   template <class T>
-  static constexpr bool is_only_in_trace = std::same_as<T, ExchangeDetail> || std::same_as<T, Printed>;
+  static constexpr bool is_only_in_trace =
+      std::same_as<T, ExchangeDetail> || std::same_as<T, Printed> || std::same_as<T, LeftFiles> ||
+      std::same_as<T, std::map<std::string, int>>;
 
   bool fill_;
   bool of_trace_;

@@ -33,6 +33,8 @@ def test_a_stored_result_is_written_again_with_every_value(brownout, name):
     for finding in then.get("exploration", {}).get("findings", []):
         if not (STORED / finding["file"]).exists():
             del finding["link"]
+    # Defects go before problems of policy.
+    then["problems"].sort(key=lambda problem: problem["check"] in {"outcome", "jitter", "backoff", "retry_after", "stops_on_permanent"})
     assert_holds(done.results, then)
 
 

@@ -23,7 +23,7 @@ FAIL  rate limit with Retry-After    75   2 requests    0.3 s in 0.1 s  retry_af
 
 1 problem to fix
  1. retry_after: retried after 0.2 s; the reply asked for 2 s
-    (on api.item)
+    (policy; on api.item)
       0.041 s  GET /item  429  Retry-After: 2
       0.243 s  GET /item  200
     Fix: wait at least as long as Retry-After says, or give up.

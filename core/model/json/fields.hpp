@@ -126,6 +126,7 @@ void fields(Is<Rerun> auto& x, auto&& f) {
   f("left", x.left, As::only_in_trace);
   f("observed", x.observed, As::if_present);
   f("live_effects", x.live_effects, As::only_in_trace);
+  f("wrote_anew", x.wrote_anew);
   f("last_refusal", x.last_refusal, As::null_if_none);
 }
 

@@ -45,7 +45,10 @@ void fields(Is<LeftFiles> auto& x, auto&& f) {
   f("writes_of_servers", x.writes_of_servers, As::if_present);
 }
 
-void fields(Is<Printed> auto& x, auto&& f) { f("text", x.text, As::bytes); }
+void fields(Is<Printed> auto& x, auto&& f) {
+  f("text", x.text, As::bytes);
+  f("as_file", x.as_file, As::if_present);
+}
 
 void fields(Is<Field> auto& x, auto&& f) {
   f("name", x.name);
@@ -99,6 +102,10 @@ void fields(Is<ExchangeDetail> auto& x, auto&& f) {
   f("identity", x.identity);
   f("reply", x.reply, As::bytes);
   f("body", x.body, As::bytes);
+  f("reply_hashes", x.reply_hashes, As::bytes);
+  f("accepts_gzip", x.accepts_gzip, As::if_present);
+  f("offers_ranges", x.offers_ranges, As::if_present);
+  f("states_own_hash", x.states_own_hash, As::if_present);
   f("real_status", x.real_status);
   f("real_reply", x.real_reply, As::bytes);
   f("location", x.location, As::if_present);

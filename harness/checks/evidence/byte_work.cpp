@@ -80,7 +80,7 @@ Interval ByteWork::done_of(const Operation& operation) const {
 }
 
 bool ByteWork::is_housekeeping(const Operation& operation) {
-  const Exchange* lost = operation.request->is_bytes() ? last_failure_of(operation) : nullptr;
+  const Exchange* lost = operation.request->detail.sent ? last_failure_of(operation) : nullptr;
   return lost && (lost->detail.sent->purpose == Purpose::housekeeping ||
                   (lost->fault.empty() && !operation.met_only_refusals()));
 }

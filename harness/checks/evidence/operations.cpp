@@ -85,7 +85,7 @@ void count_what_was_done(CallWork& work) {
   const ByteWork bytes(work);
   for (Operation& operation : work.operations) {
     const Exchange& last = operation.last();
-    if (last.is_bytes()) {
+    if (last.detail.sent) {
       operation.done = bytes.done_of(operation);
     } else if (!operation.met_only_refusals() && operation.request->failed &&
                !operation.request->detail.items.empty()) {

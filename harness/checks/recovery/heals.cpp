@@ -127,6 +127,22 @@ std::string leftover_in(const Run& run, const Reference& reference) {
   return "";
 }
 
+/// A job may have one outcome for good: its program keeps a journal, or names it by fixed keys. It is then
+/// right to stand by a failure. But a lock, a broken reply and a kill are no decision.
+bool may_stand_by_outcome(const Evidence& evidence, const CallWork& work, const Rerun& control) {
+  const Run& run = work.run.run;
+  const auto any = [](const Run& in, auto holds) { return std::ranges::any_of(in.exchanges, holds); };
+  if (evidence.history.of_service || !leftover_in(run, *evidence.reference).empty()) return false;
+  if (any(run, [](const Exchange& one) { return one.undoes != 0; })) return true;
+  const bool writes_once =
+      !control.wrote_anew && any(evidence.reference->runs[0], std::mem_fn(&Exchange::was_applied));
+  const auto is_broken_read = [](const Exchange& one) {
+    return one.failed && one.status / 100 == 2 && !one.may_change_server();
+  };
+  return writes_once && work.call->ending != CallEnding::killed && run.rerun->last_refusal.empty() &&
+         !any(run, is_broken_read);
+}
+
 std::string how_it_failed(const Rerun& rerun) {
   const auto lines = lines_of(rerun.call.output);
   return fmt::format("ended in {} ({}){}{}", name_of(rerun.call.outcome), rerun.call.detail,
@@ -148,8 +164,9 @@ void judge_rerun(const Evidence& evidence, const RunEvidence& run, Tally& tally)
   if (!control || rerun.call.ending == CallEnding::real_time_limit)
     return tally.doubt(
         {{"the program was run again in what was left, and that could not be judged"}, run.number}, true);
-  // One that never runs twice is judged only on what is left.
-  const bool runs_twice = control->call.outcome == Outcome::success;
+  // One that does not do its job twice is judged only on what is left.
+  const bool runs_twice =
+      control->call.outcome == Outcome::success && !may_stand_by_outcome(evidence, work, *control);
   if (failed && runs_twice && cleanup_was_kept_out(work)) return;
   const auto wrong = !runs_twice ? healing.wrong_file(rerun, control, true)
                      : failed    ? std::nullopt

@@ -54,7 +54,8 @@ Violation false_claim(const Evidence& evidence, const CallWork& work, const Oper
             operation.ids(),
             {"ask for the range that begins at the number of bytes that you have, since it counts from 0."}};
   }
-  if (work.reference && evidence.history.learnt.deciding_reads.contains(operation.identity().content)) {
+  if (!operation.has_only_broken_body() &&
+      evidence.history.learnt.deciding_reads.contains(operation.identity().content)) {
     return {
         {fmt::format(
              "the call claimed success without an answer to {}, although another answer changes its result",

@@ -14,6 +14,12 @@ bool is_refusal(const Exchange& exchange) {
          status != 408 && status != 429;
 }
 
+/// While the first is still on its way, nobody can know how it will end.
+bool repeats_what_went_through(const RunEvidence& run, const Exchange& first, const Exchange& repeat) {
+  const bool has_landed = first.effect == 0 || run.run.effects[first.effect - 1].commit <= repeat.start;
+  return has_landed && !repeat.lost_body && repeat.payload_digest == first.payload_digest;
+}
+
 /// A write that was carried out unbeknown to the client, and its repeat that was refused.
 std::optional<std::pair<const Exchange*, const Exchange*>> refused_repeat(const CallWork& work) {
   std::unordered_map<int, const Exchange*> unconfirmed;
@@ -23,7 +29,8 @@ std::optional<std::pair<const Exchange*, const Exchange*>> refused_repeat(const 
     for (const Chain* chain : operation.chains) {
       for (const Exchange* attempt : chain->attempts) {
         const auto earlier = unconfirmed.find(attempt->request);
-        if (earlier != unconfirmed.end() && attempt == &operation.last() && is_refusal(*attempt) && !attempt->lost_body && attempt->payload_digest == earlier->second->payload_digest)
+        if (earlier != unconfirmed.end() && attempt == &operation.last() && is_refusal(*attempt) &&
+            repeats_what_went_through(work.run, *earlier->second, *attempt))
           return std::pair(earlier->second, attempt);
         if (attempt->failed && attempt->was_applied()) unconfirmed.emplace(attempt->request, attempt);
       }

@@ -76,22 +76,30 @@ bool prints_data(const Reference& reference) {
   return !ReferenceOutput(values, printed_by({&first, &second}, 1)).steady_values().empty();
 }
 
+/// Where a program's copies of replies may lie, from the likeliest place for a result.
+enum class Place { work, own_cache, hidden, other_cache, none };
+
+Place place_of(const LeftFile& file) {
+  const FileRole role = role_of(file.path);
+  if (role == FileRole::work) return Place::work;
+  if (role == FileRole::hidden) return Place::hidden;
+  return file.path.starts_with('~') || file.path.starts_with("$TMPDIR") ? Place::other_cache
+                                                                        : Place::own_cache;
+}
+
 /// A copy in a cache is the result only of a program that has no other, such as one that fills that cache.
-FileRole last_role_with_results(const Reference& reference, const std::vector<Product>& all) {
-  const auto has = [&](FileRole role, Lineage least) {
-    return std::ranges::any_of(all, [&](const Product& product) {
-      const LeftFile& file = reference.file_of(product);
-      return !file.is_of_server && product.lineage >= least && role_of(file.path) == role;
-    });
-  };
-  const auto is_kept_by_server = [&](const Product& product) {
-    return product.lineage != Lineage::unknown && reference.file_of(product).is_of_server;
-  };
-  if (has(FileRole::work, Lineage::copy) || std::ranges::any_of(all, is_kept_by_server))
-    return FileRole::work;
-  if (has(FileRole::work, Lineage::data) || has(FileRole::hidden, Lineage::copy) || prints_data(reference))
-    return FileRole::hidden;
-  return FileRole::log;
+Place place_of_copies(const Reference& reference, const std::vector<Product>& all) {
+  Place best = Place::none;
+  bool has_data = false;
+  for (const Product& product : all) {
+    const LeftFile& file = reference.file_of(product);
+    if (product.lineage == Lineage::unknown) continue;
+    if (file.is_of_server) return Place::work;
+    if (product.lineage == Lineage::copy) best = std::min(best, place_of(file));
+    has_data = has_data || product.lineage == Lineage::data;
+  }
+  const bool is_cache = best == Place::own_cache || best == Place::other_cache;
+  return is_cache && (has_data || prints_data(reference)) ? Place::none : best;
 }
 
 /// A server's account of its requests, under whatever name.
@@ -140,12 +148,12 @@ void learn_products(Reference& reference) {
     auto& finder = finders.at(of_server ? 1 : 0);
     (finder ? *finder : finder.emplace(reference, of_server)).trace(product);
   }
-  const FileRole last_role = all.empty() ? FileRole::work : last_role_with_results(reference, all);
+  const Place with_copies = place_of_copies(reference, all);
   std::erase_if(all, [&](const Product& product) {
     const LeftFile& file = reference.file_of(product);
     const FileRole role = role_of(file.path);
     if (!file.is_of_server)
-      return role != FileRole::work && (role > last_role || product.lineage != Lineage::copy);
+      return role != FileRole::work && (place_of(file) != with_copies || product.lineage != Lineage::copy);
     // Many a server keeps its state in a log.
     return (role == FileRole::log && product.lineage == Lineage::unknown) ||
            (product.lineage != Lineage::copy && is_access_log(reference, file));

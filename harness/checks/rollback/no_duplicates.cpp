@@ -7,6 +7,7 @@
 #include "harness/checks/evidence/byte_work.hpp"
 #include "harness/checks/evidence/item_counts.hpp"
 #include "harness/checks/protocol_advice.hpp"
+#include "harness/checks/result/observed_state.hpp"
 
 namespace brownout {
 namespace {
@@ -174,23 +175,36 @@ class LiveWork {
   int latest_failure_ = 0;
 };
 
+/// No ledger stands behind bytes, so only `observe` can tell. After a success that is for `same_result` to
+/// do.
+void judge_repeated_bytes(const CallWork& work, const Exchange& write, Tally& tally) {
+  if (work.compares_state()) return;
+  tally.ask(Question::reference);
+  Violation seen{{fmt::format("{} reached the server, lost its answer, and was sent again", describe(write))},
+                 work.run.number,
+                 work.number,
+                 {write.id}};
+  const auto& observed = work.run.run.observed;
+  if (observed && work.is_comparable() && work.reference->runs[0].observed &&
+      work.reference->runs[1].observed) {
+    tally.judged();
+    const auto difference =
+        compare_state(*observed, {*work.reference->runs[0].observed, *work.reference->runs[1].observed});
+    if (!difference || (difference->is_sure && !difference->has_more_lines)) return;
+    seen.message.seen += ", and `observe` " + difference->what;
+    if (difference->is_sure && !difference->lacks_lines) return tally.fail(std::move(seen));
+    seen.message.seen += ". Print a line for each thing that is written";
+  } else {
+    seen.message.seen +=
+        ". Bytes do not show whether it took effect twice: add `observe` to [subject], and reference = true";
+  }
+  tally.doubt(std::move(seen), true);
+}
+
 void judge_no_duplicates(const Evidence& evidence, Tally& tally) {
   for (const CallWork& work : evidence.work) {
     LiveWork(evidence, work, tally).judge();
-    // With `observe`, that is for `same_result` to tell.
-    if (const Exchange* write = work.compares_state() ? nullptr : ByteWork(work).repeated_write()) {
-      tally.ask(Question::reference);
-      tally.doubt(
-          {{fmt::format(
-               "{} reached the server, lost its answer, and was sent again. Bytes do not show whether it "
-               "took "
-               "effect twice. That takes a call that succeeds, `observe` in [subject], and reference = true",
-               describe(*write))},
-           work.run.number,
-           work.number,
-           {write->id}},
-          true);
-    }
+    if (const Exchange* write = ByteWork(work).repeated_write()) judge_repeated_bytes(work, *write, tally);
   }
   tally.conclude(fmt::format("{}, none of them twice", counted(tally.judged_count(), "effect")),
                  "nothing was committed");

@@ -63,7 +63,8 @@ void judge_success(const Evidence& evidence, const CallWork& work, Tally& tally)
       continue;
     // What it undoes with no fault too is a hold, unless it books several things only to cancel them all.
     const ReferenceCounts* in_reference = work.counts_of(operation.identity().target);
-    if (in_reference && in_reference->undone > 0 &&
+    const bool may_be_hold = kept.worked_under(effect) || !work.reference_is_on_doubt;
+    if (may_be_hold && in_reference && in_reference->undone > 0 &&
         (!kept.other_work.empty() || kept.undone_routes.size() == 1))
       continue;
     if (kept.worked_under(effect)) tally.ask(Question::reference);

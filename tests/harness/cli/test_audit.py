@@ -53,7 +53,7 @@ def test_loops_inside_one_another(brownout):
 def test_a_client_that_never_gives_up_has_at_least_so_many_attempts(brownout):
     forever = ["sh", "-c", "until curl -fs $UPSTREAM_URL; do sleep 1000; done"]
     policy = brownout("audit", "--filter", "503_endless", "--", *forever).results["policy"]
-    assert (policy["attempts"], policy["attempts_exact"], policy["curve"]) == (4, False, "constant")
+    assert (policy["attempts"], policy["attempts_exact"], policy["curve"]) == (101, False, "constant")
 
 
 @pytest.mark.parametrize("command, said", [(["echo", "hello"], "no request arrived"), (["sh", "-c", "curl -s $UPSTREAM_URL; echo hello; false"], "exit 1")])

@@ -84,7 +84,7 @@ def test_expectations_are_laid_over_the_files_for_one_run(brownout):
     assert served["done"].code == 1 and served["done"].run["calls"][0]["outcome"] == "failure"
 
 
-@pytest.mark.parametrize("told, statuses", [({}, [None, None]), ({"output": "a teapot", "status": 200}, ["pass"] * 2), ({"output": "", "status": 201}, ["fail"] * 2)])
+@pytest.mark.parametrize("told, statuses", [({}, ["inconclusive"] * 2), ({"output": "a teapot", "status": 200}, ["pass"] * 2), ({"output": "", "status": 201}, ["fail"] * 2)])
 def test_an_output_and_a_status_are_judged_if_they_are_told(suite, told, statuses):
     suite.post("/run", expect={"output_contains": "teapot", "status": 200})
     ask(suite.api + "/item")

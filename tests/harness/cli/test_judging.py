@@ -55,8 +55,8 @@ def test_a_doubt_is_settled_by_a_reference_or_told(brownout, setting, verdict):
     assert ('ref = "{{query.page}}"' in done.text) == (verdict == "inconclusive")
 
 
-def test_no_further_run_is_made_without_a_doubt_or_behind_a_proxy(brownout):
-    brownout.run(BLIP, ["sh", "-c", "echo >>runs; curl -fs --retry 3 $UPSTREAM_URL"], *SHARED)
+def test_no_further_run_is_made_with_reference_false_or_behind_a_proxy(brownout):
+    brownout.run(BLIP + 'reference = false', ["sh", "-c", "echo >>runs; curl -fs --retry 3 $UPSTREAM_URL"], *SHARED)
     with brownout.serve("") as real:
         proxied = f"upstream.api.proxy = '{real['upstreams']['upstream']}'\nfault = {{ kind = 'status', first = 1 }}"
         assert brownout.run(proxied, ["sh", "-c", "echo >>runs; " + SHELL_PAGER], *SHARED).scenario["verdict"] == "inconclusive"

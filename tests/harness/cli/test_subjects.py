@@ -51,6 +51,7 @@ def test_an_audit_that_is_interrupted_before_any_scenario_has_ended(brownout):
 def test_environment_input_folder_and_setup(brownout):
     brownout.write("deep/s.toml", """
         repeat = 2
+        reference = false
         load.calls = 2
         upstream.my-api.env = "BASE"
         [subject]
@@ -108,7 +109,7 @@ def test_credentials_reach_no_output(brownout):
     toml = f"fault.kind = 'status'\nexpect.output_contains = '{secrets[0]}'"
     done = brownout.run(toml, ["sh", "-c", script], env={"MY_API_KEY": secrets[5], "GITHUB_ACTIONS": "true"})
     written = done.text + "".join(file.read_text() for file in done.report.iterdir())
-    assert done.failed == {"honest"} and "::error" in done.text
+    assert done.failed == {"honest", "same_result"} and "::error" in done.text
     assert [secret for secret in [*secrets, "bWU6YmFzaWMtc2VjcmV0LTQ"] if secret in written] == []
 
 
@@ -156,7 +157,7 @@ def under_load(brownout, bug, toml=UNDER_LOAD):
     return brownout.run(toml, [sys.executable, brownout.write("service.py", BREAKER_SERVICE), bug])
 
 
-@pytest.mark.parametrize("bug, failed", [("burst", {"breaker"}), ("keeps-slot", {"breaker"}), ("dies", {"finishes"})])
+@pytest.mark.parametrize("bug, failed", [("burst", {"breaker"}), ("keeps-slot", {"breaker", "heals"}), ("dies", {"finishes"})])
 def test_a_service_under_concurrent_load_is_caught(brownout, bug, failed):
     assert failed <= under_load(brownout, bug).failed <= failed | {"breaker"}
 

@@ -105,7 +105,7 @@ class Program(unittest.TestCase):
     def test_a_run_that_has_jumped_is_made_again_in_real_time(self):
         # The first sleep is long only under warp, so that the test need not sit through it.
         command = f"echo >>starts; sleep ${{BROWNOUT_WARP:+10}}0; {PROGRAMS}/warp_static date; {CURL} $UPSTREAM_URL"
-        [scenario] = self.run_all([subject(command)], "--files", "shared")
+        [scenario] = self.run_all(["reference = false\n" + subject(command)], "--files", "shared")
         self.assertEqual((scenario["clock"], len(scenario["runs"][0]["exchanges"])), ("real", 1))
         self.assertEqual((self.folder / "starts").read_text(), "\n\n")
         self.assertIn("a static program", self.said)

@@ -119,7 +119,8 @@ def test_each_thing_that_one_path_takes_has_a_route_of_its_own(brownout):
     another_order = [6, 5, 4, 3, 2, 1, 0, 7, 9, 8]
     brownout("run", "r.toml", *SHARED, *asking([ASKS[n] for n in another_order], "second"))
     first, second = ((brownout.folder / name).read_text().splitlines() for name in ("first", "second"))
-    assert second == [first[n] for n in another_order] and len(set(first)) == len(ASKS)
+    # The run itself, and the two of its reference.
+    assert second == [first[n] for n in another_order] * 3 and len(set(first)) == len(ASKS)
 
 
 def test_a_client_finds_its_cookies_a_length_and_a_token_that_it_can_read(brownout):

@@ -65,7 +65,8 @@ def test_the_example(brownout, postgres):
 def test_exploring_the_example(brownout, postgres, form):
     done = brownout("explore", ORDERS / "_orders.toml", "--depth", "1", "--", ORDERS / "orders.py", form, env=postgres)
     exploration = done.results["exploration"]
-    assert [finding["faults"] for finding in exploration["findings"]] == [["COMMIT on db commits and loses its reply"]] * (form == "naive"), done.text
+    lost = "COMMIT on db commits and loses its reply"
+    assert [finding["faults"] for finding in exploration["findings"]] == [[lost], [f"{lost} every time"]] * (form == "naive"), done.text
     assert (exploration["inconclusive"], done.code) == (0, form == "naive")
     if form == "naive":
         assert brownout("run", exploration["findings"][0]["file"], "--out", "again", env=postgres).failed == {"same_result"}
@@ -97,7 +98,10 @@ def test_a_password_for_postgres_reaches_no_output(brownout, postgres):
 REDIS = f"""
     upstream.cache.proxy = "tcp://127.0.0.1:16379"
     subject.setup = "{sys.executable} client.py 'db.flushall()'"
-    subject.observe = "{sys.executable} client.py 'print(db.llen(0))'"
+"""
+OBSERVED = f"""
+    reference = true
+    subject.observe = "{sys.executable} client.py '[print(job) for job in db.lrange(0, 0, -1)]'"
 """
 REDIS_CLIENT = f"""
     import os, sys, time, redis
@@ -131,17 +135,24 @@ def on_redis(brownout, text, work):
     ("kind = 'delay', delay = '25s'", "TimeoutError", 2),
 ])
 def test_faults_before_and_after_redis_has_the_bytes(brownout, redis, fault, error, pushed):
-    done = on_redis(brownout, f"fault = {{ {fault}, when_sent = 'RPUSH', first = 1 }}", PUSH)
+    done = on_redis(brownout, OBSERVED + f"fault = {{ {fault}, when_sent = 'RPUSH', first = 1 }}", PUSH)
     call = done.run["calls"][0]
-    assert (done.code, call["output"].partition(" ")[0], done.run["observed"]) == (0, error, f"{pushed}\n"), done.text
+    assert (done.code, call["output"].partition(" ")[0], done.run["observed"]) == (pushed - 1, error, "b'job'\n" * pushed), done.text
     assert call["end_ms"] > 10000 and done.scenario["clock"] == "warp" and says_nothing_of_the_password(done)
-    assert ("took effect twice" in done.text) == (pushed == 2)
+    assert ("1 line too many" in done.text) == (pushed == 2)
+
+
+def test_a_write_that_may_have_been_done_twice_is_no_pass(brownout, redis):
+    lost_reply = "fault = { kind = 'reset', commit = true, when_sent = 'RPUSH', first = 1 }\n"
+    assert on_redis(brownout, lost_reply, PUSH).check("no_duplicates")["status"] == "inconclusive"
+    done = on_redis(brownout, lost_reply + OBSERVED.replace("reference = true", ""), PUSH)
+    assert done.code == 1 and "was not compared" in done.check("same_result")["message"]
 
 
 @pytest.mark.parametrize(("kind", "error"), [("refuse", "ConnectionError"), ("blackhole", "TimeoutError")])
 def test_redis_cannot_be_reached(brownout, redis, kind, error):
-    done = on_redis(brownout, f"fault = {{ kind = '{kind}', until = '25s' }}", PUSH)
-    assert (done.code, done.run["calls"][0]["output"].split()[0], done.run["observed"]) == (0, error, "1\n"), done.text
+    done = on_redis(brownout, OBSERVED + f"fault = {{ kind = '{kind}', until = '25s' }}", PUSH)
+    assert (done.code, done.run["calls"][0]["output"].split()[0], done.run["observed"]) == (0, error, "b'job'\n"), done.text
 
 
 @pytest.mark.parametrize(("work", "text", "verdict"), [
@@ -185,9 +196,10 @@ def test_a_large_value_and_a_blocking_read(brownout, redis):
 
 def test_an_audit_aims_at_bytes(brownout, redis):
     brownout.write("client.py", REDIS_CLIENT)
-    done = brownout("audit", "--scenario", brownout.write("s.toml", REDIS), "--filter", "RPUSH", "--", sys.executable, "client.py", PUSH)
+    done = brownout("audit", "--scenario", brownout.write("s.toml", REDIS + OBSERVED), "--filter", "RPUSH", "--", sys.executable, "client.py", PUSH)
     failing = {name for name, verdict in done.verdicts.items() if verdict != "pass"}
-    assert failing == {"RPUSH on cache commits and loses its reply", "RPUSH on cache is carried out but never answered"}, done.text
+    doubling = {"RPUSH on cache commits and loses its reply", "RPUSH on cache is carried out but never answered"}
+    assert failing == doubling | {f"{name} every time" for name in doubling} and "inconclusive" not in done.verdicts.values(), done.text
 
 
 @contextlib.contextmanager

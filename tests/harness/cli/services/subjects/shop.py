@@ -15,17 +15,18 @@ from http.server import BaseHTTPRequestHandler
 import saga
 
 defect, journal, lock = "".join(sys.argv[1:]), saga.load(), threading.Lock()
-failures, send = 0, saga.send
+failures, last_failure, send = 0, 0, saga.send
 
 
 def guarded_send(method, path, *rest):
-    global failures
-    if failures >= 8 and (path == "/parcels" or (method == "DELETE" and defect == "open-breaker" and failures > 8)):
+    global failures, last_failure
+    is_open = failures >= 8 and time.time() < last_failure + 240
+    if is_open and (path == "/parcels" or (method == "DELETE" and defect == "open-breaker" and failures > 8)):
         failures += 1
         return 0
     status = send(method, path, *rest)
     if path == "/parcels":
-        failures = 0 if status // 100 == 2 else failures + 1
+        failures, last_failure = 0 if status // 100 == 2 else failures + 1, time.time()
     return status
 
 

@@ -5,9 +5,8 @@
 #include <span>
 
 #include "core/base/json_path.hpp"
-#include "core/base/strings.hpp"
 #include "core/model/http_rules.hpp"
-#include "harness/checks/result/reply_values.hpp"
+#include "harness/lab/other_reply.hpp"
 #include "mocks/faults/fault.hpp"
 #include "mocks/grpc/status.hpp"
 
@@ -76,76 +75,6 @@ class ConnectDetector final : public Fault {
   Symptom symptom() const override { return Symptom::refused; }
   void apply(Delivery&, const FaultContext&, FaultMemory&) const override {}
 };
-
-/// Changes all that a check could go by, and keeps each value of its kind so that the reply still parses.
-class OtherReply final : public Fault {
- public:
-  explicit OtherReply(std::vector<std::string> names) : names_(std::move(names)) {}
-
-  Symptom symptom() const override { return Symptom::none; }
-  Needs needs() const override { return Needs::body; }
-
-  void apply(Delivery& delivery, const FaultContext&, FaultMemory&) const override {
-    std::string& body = delivery.reply->body;
-    if (auto document = parse_json(body)) {
-      alter(*document);
-      body = as_json(*document);
-    } else {
-      alter_text(body);
-      for (const auto& name : body.ends_with('\n') ? std::span(names_) : std::span<const std::string>{})
-        body += name + '\n';
-    }
-  }
-
- private:
-  /// Digits stay digits, and hex stays hex.
-  static void alter_text(std::span<char> text) {
-    for (char& c : text) {
-      for (const std::string_view ring :
-           {"0123456789", "abcdef", "ghijklmnopqrstuvwxyz", "ABCDEF", "GHIJKLMNOPQRSTUVWXYZ"}) {
-        const auto at = ring.find(c);
-        if (at == std::string_view::npos) continue;
-        c = c == '9' ? '8' : ring[(at + 1) % ring.size()];
-        break;
-      }
-    }
-  }
-
-  void alter(boost::json::value& value) const {
-    constexpr int factor = 1000;
-    if (auto* object = value.if_object()) {
-      for (auto& field : *object) alter(field.value());
-    } else if (auto* list = value.if_array()) {
-      for (auto& item : *list) alter(item);
-      // A list of what is barred matters only once it has something of the job's in it.
-      if (list->empty() || list->front().is_string()) list->insert(list->end(), names_.begin(), names_.end());
-    } else if (value.is_string()) {
-      alter_text(value.get_string());
-    } else if (value.is_bool()) {
-      value = !value.get_bool();
-    } else if (value.is_number()) {
-      // Across any threshold: a small number becomes large, and a large one 0.
-      const auto number = value.to_number<double>();
-      value = number >= 1 ? 0 : factor;
-    }
-  }
-
-  std::vector<std::string> names_;
-};
-
-/// Some of what the other requests of a run are about.
-std::vector<std::string> names_beside(const Run& run, std::uint64_t read) {
-  constexpr std::size_t most = 100;
-  std::set<std::string> names;
-  for (const Exchange& exchange : run.exchanges) {
-    if (exchange.detail.identity.content == read || names.size() >= most) continue;
-    for (const auto segment : split(exchange.path, '/')) names.emplace(segment);
-    for (auto& [value, text] : values_in(exchange)) {
-      if (names.size() < most) names.insert(std::move(text));
-    }
-  }
-  return {names.begin(), names.end()};
-}
 
 Plan with_probe(Plan plan, const MockSpec& mocks, FaultPointer probe) {
   FaultRule rule{.kind = "probe",
@@ -217,7 +146,7 @@ Plan with_connect_detector(Plan plan, std::size_t fault) {
 }
 
 Plan with_other_reply(Plan plan, const MockSpec& mocks, const Run& reference, std::uint64_t read) {
-  plan = with_probe(std::move(plan), mocks, std::make_shared<OtherReply>(names_beside(reference, read)));
+  plan = with_probe(std::move(plan), mocks, other_reply(reference, read));
   FaultRule& rule = plan.faults.back();
   rule.triggers.content = read;
   for (std::size_t i = 0; i < mocks.upstreams.size(); ++i) {

@@ -83,6 +83,10 @@ std::optional<Difference> Comparison::of_output(const CallWork& work, std::strin
   const ReplyValues values = values_of_call(work.reference_runs, work.number);
   const ReferenceOutput expected(values, printed_by(work.reference_runs, work.number));
   auto difference = of_text(expected, text);
+  // A program that leaves its result in files prints how much it has moved, and how fast.
+  const bool has_files = std::ranges::count(reference_.products, Lineage::copy, &Product::lineage) > 0;
+  if (difference && difference->kind == Difference::Kind::changed && has_files)
+    difference->weight = unexplained;
   if (difference && difference->weight == sure) return difference;
   const auto whole = trimmed(expected.steady_text());
   for (const Chain* chain : work.reference_runs[0]->chains_in_call[work.number]) {

@@ -6,6 +6,14 @@
 
 namespace brownout {
 
+namespace {
+
+bool has_one_during(const std::set<Duration>& moments, const Exchange& exchange) {
+  return moments.lower_bound(exchange.start) != moments.upper_bound(exchange.end);
+}
+
+}  // namespace
+
 ServerState::ServerState(const Run& run, const Reference* reference) : reference_(reference) {
   if (!reference) return;
   const auto& [first, second] = reference->runs;
@@ -22,6 +30,7 @@ ServerState::ServerState(const Run& run, const Reference* reference) : reference
   const Received all;
   for (const Difference& difference : Comparison(*reference, all, unasked).of_files(run.left)) {
     if (difference.product && !reference->file_of(*difference.product).is_of_server) continue;
+    has_surplus_ = has_surplus_ || !difference.product;
     if (difference.kind == Difference::Kind::unreadable) {
       is_readable_ = false;
     } else if (difference.kind == Difference::Kind::missing) {
@@ -30,25 +39,40 @@ ServerState::ServerState(const Run& run, const Reference* reference) : reference
       excess_ = difference.what;
     }
   }
+  look_at_files(run, patterns);
+}
+
+void ServerState::look_at_files(const Run& run, const std::set<std::string>& patterns) {
+  std::set<Duration> of_leftovers;
   for (const LeftFile& file : run.left.files) {
     if (!file.is_of_server || file.kind != FileKind::file || role_of(file.path) == FileRole::log) continue;
-    if (patterns.contains(pattern_of(file.path))) first_writes_.insert(file.written_at.front());
-    has_leftovers_ = has_leftovers_ || !patterns.contains(pattern_of(file.path));
+    (patterns.contains(pattern_of(file.path)) ? first_writes_ : of_leftovers).insert(file.written_at.front());
+  }
+  has_leftovers_ = !of_leftovers.empty();
+  Reference::Digests kept;
+  for (const Product& product : reference_->products) {
+    if (reference_->file_of(product).is_of_server)
+      kept.insert(product.sources.begin(), product.sources.end());
+  }
+  for (const Exchange& write : run.exchanges) {
+    if (write.failed && has_one_during(of_leftovers, write) && !kept.contains(write.detail.identity.content))
+      left_open_.insert(write.request);
   }
 }
 
 bool ServerState::vouches_for(const Exchange& write) const {
-  return absorbed(write) && (observes_the_same_ || !lacks_something_);
+  return absorbed(write) && (observes_the_same_ || !lacks_something_ || left_open_.contains(write.request));
 }
 
 bool ServerState::absorbed(const Exchange& repeat) const {
+  // It opens a transaction or an upload. One that stays open is a leftover, although it has used up a number.
+  if (left_open_.contains(repeat.request) && !has_surplus_) return true;
   if (repeat.detail.real_status == 0 || !excess_.empty()) return false;
   if (observes_the_same_) return true;
   // A server may also send mail, or keep things in memory, of which its files would show nothing.
   if (!is_readable_ || !reference_->filed_by_server.contains(repeat.detail.identity.target)) return false;
   // Where later work is missing, a file too many would take its place unseen.
-  return !lacks_something_ ||
-         first_writes_.lower_bound(repeat.start) == first_writes_.upper_bound(repeat.end);
+  return !lacks_something_ || !has_one_during(first_writes_, repeat);
 }
 
 }  // namespace brownout

@@ -27,12 +27,16 @@ class ServerState {
   const std::string& excess() const { return excess_; }
 
  private:
+  void look_at_files(const Run& run, const std::set<std::string>& patterns);
+
   const Reference* reference_;
   bool is_readable_ = false;
   bool lacks_something_ = false;
+  bool has_surplus_ = false;
   bool has_leftovers_ = false;
   bool observes_the_same_ = false;
   std::string excess_;
+  std::set<int> left_open_;  ///< the requests of which an attempt began something that was never finished
   std::set<Duration> first_writes_;  ///< of the files that they keep
 };
 

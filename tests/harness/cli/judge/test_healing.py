@@ -55,6 +55,12 @@ def test_a_cache_that_keeps_a_broken_reply_does_not_heal(brownout):
     assert brownout.run(toml, sh(fetch + " || { rm cache/it; exit 1; }")).code == 0
 
 
+def test_a_job_may_stand_by_the_outcome_in_its_journal(brownout):
+    job = f"[ -e outcome ] || {{ {CURL} -d x $UPSTREAM_URL >/dev/null; echo $? >outcome; }}; exit $(cat outcome)"
+    done = brownout.run("fault = { kind = 'status', status = 422 }\nexpect.outcome = 'failure'", sh(job))
+    assert done.code == 0 and done.run["rerun"]["call"]["outcome"] == "failure"
+
+
 def test_a_lock_on_a_real_server_whose_reply_is_lost(brownout):
     take, release = twice("-X LOCK -d me $API_URL"), f"{CURL} -X UNLOCK $API_URL"
     done = brownout.run(STORE + LOST_REPLY, sh(f"{take} && {release}"))
@@ -72,7 +78,7 @@ def test_a_release_that_a_fault_keeps_out_is_not_the_programs_doing(brownout):
 
 @pytest.mark.parametrize(
     "path, seen",
-    [("state", None), ("once", None), ("orders", "is one too many"), ("lines", "store/lines.log"), ("mail", "rests on a guess")],
+    [("state", None), ("once", None), ("begin", None), ("orders", "is one too many"), ("lines", "store/lines.log"), ("mail", "rests on a guess")],
 )
 def test_a_real_server_shows_whether_a_repeat_did_harm(brownout, path, seen):
     done = brownout.run(STORE + LOST_REPLY, sh(twice(f"-d item=teapot $API_URL/{path}") + f" && {CURL} -d serial=seven $API_URL/state"))

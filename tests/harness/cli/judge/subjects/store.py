@@ -17,12 +17,18 @@ class Store(http.server.BaseHTTPRequestHandler):
         if self.command == "UNLOCK":
             return 200, lock.unlink(missing_ok=True) or "unlocked"
         if name == "state":
+            for newest in sorted(STORE.glob("*.open"))[-1:]:
+                newest.unlink()
             return 200, (STORE / name).write_bytes(body) and "saved"
         if name == "orders":
             return 200, (STORE / f"{uuid.uuid4()}.json").write_bytes(body) and "placed"
         if name == "lines":
             with open(STORE / "lines.log", "ab") as lines:
                 return 200, lines.write(body + b"\n") and "added"
+        if name == "begin":
+            count = len(list(STORE.glob("*.open"))) + 1
+            (STORE / "count").write_text(str(count))
+            return 200, (STORE / f"{count}.open").write_text("draft") and "begun"
         if name == "once":
             known = body in self.server.seen
             self.server.seen.add(body)

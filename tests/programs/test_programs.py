@@ -23,14 +23,16 @@ def store(case, file):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_verdict(brownout, tmp_path, case):
+def test_verdict(brownout, tmp_path, tmp_path_factory, case):
     mode, name, *defect = case.split("-")
     verdict, *details = CASES[case]
     script = HERE / f"{name}.py"
     command = [sys.executable, "-S", script] if script.exists() else ["node", script.with_suffix(".mjs")]
     # A whole search takes minutes, and the likeliest runs go first.
     routes = [*(["--scenario"] if mode == "audit" else ["--max-runs", "300"]), HERE / f"{name}.toml"]
-    env = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(tmp_path / "cache"), "BROWNOUT_TRACES": str(tmp_path / "traces")}
+    # Outside the working folder, where each run would have a cache of its own.
+    cache = tmp_path_factory.getbasetemp() / "bytecode"
+    env = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(cache), "BROWNOUT_TRACES": str(tmp_path / "traces")}
     done = brownout(mode, *routes, "--", *command, *defect, env=env)
     assert done.code == (0 if verdict == "pass" else 1), done.text
     assert_right_checks_fail(case, done.failed)

@@ -87,7 +87,7 @@ Against the baseline
 
 2 problems: 1 new, 1 known
  1. retry_after: retried after 0.2 s; the reply asked for 2 s
-    (new, and not run again; on api.item)
+    (new, and not run again; policy; on api.item)
       0.041 s  GET /item  429  Retry-After: 2
       0.243 s  GET /item  200
     Fix: wait at least as long as Retry-After says, or give up.
@@ -95,7 +95,7 @@ Against the baseline
     Again: brownout run scenarios/rate_limit.toml --seed 0
 
  2. no_orphans: cars.book is live although its call failed
-    (known from the baseline; critical; on cars.book)
+    (known from the baseline; critical defect; on cars.book)
     Fix: undo a write of unknown fate too.
     In: the car's reply is lost
 

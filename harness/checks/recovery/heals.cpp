@@ -193,7 +193,17 @@ void judge_rerun(const Evidence& evidence, const RunEvidence& run, Tally& tally)
   tally.fail(std::move(seen));
 }
 
+/// `breaker` tells of one that does not close again, and more exactly.
+bool breaker_is_at_fault(const Evidence& evidence) {
+  if (!evidence.history.of_service || std::ranges::count(evidence.expect.skip, checks::breaker.id) > 0)
+    return false;
+  Tally of_breaker(evidence.history, checks::breaker.trusts_success);
+  checks::breaker.judge(evidence, of_breaker);
+  return of_breaker.status == Status::fail;
+}
+
 void judge_heals(const Evidence& evidence, Tally& tally) {
+  if (breaker_is_at_fault(evidence)) return tally.conclude("", "the breaker is at fault");
   for (const RunEvidence& run : evidence.runs) {
     if (!run.run.rerun) continue;
     tally.ask(Question::reference);

@@ -43,10 +43,14 @@ ServerState::ServerState(const Run& run, const Reference* reference) : reference
 }
 
 void ServerState::look_at_files(const Run& run, const std::set<std::string>& patterns) {
+  std::set<std::string> usual;
+  for (const LeftFile& file : reference_->runs[0].left.files) usual.insert(pattern_of(file.path));
   std::set<Duration> of_leftovers;
   for (const LeftFile& file : run.left.files) {
     if (!file.is_of_server || file.kind != FileKind::file || role_of(file.path) == FileRole::log) continue;
-    (patterns.contains(pattern_of(file.path)) ? first_writes_ : of_leftovers).insert(file.written_at.front());
+    const std::string pattern = pattern_of(file.path);
+    if (patterns.contains(pattern)) first_writes_.insert(file.written_at.front());
+    if (!usual.contains(pattern)) of_leftovers.insert(file.written_at.front());
   }
   has_leftovers_ = !of_leftovers.empty();
   Reference::Digests kept;

@@ -23,15 +23,16 @@ bool go_side_by_side(const Evidence& evidence, const Exchange& first, const Exch
   return pairs && pairs->contains({std::min(first.route, second.route), std::max(first.route, second.route)});
 }
 
-bool is_hold(const Evidence& evidence, const Exchange& write) {
-  const auto* in_reference =
-      evidence.reference ? evidence.reference->counts_of(write.call, write.detail.identity.target) : nullptr;
+/// Whether a call that succeeds releases it too.
+bool is_hold(const CallWork& work, const Exchange& write) {
+  const auto* in_reference = work.is_comparable() ? work.counts_of(write.detail.identity.target) : nullptr;
   return in_reference && in_reference->undone > 0;
 }
 
 void judge_order_in(const Evidence& evidence, const RunEvidence& run, int call, Tally& tally) {
   // Each is compared with a bounded number of those after it, which keeps a huge rollback linear.
   constexpr std::size_t most_compared = 64;
+  const CallWork& work = evidence.work_of(run)[call];
   std::vector<const Effect*> undone;
   std::ranges::copy_if(run.effects_in_call[call], std::back_inserter(undone),
                        [&](const Effect* effect) { return !run.undos_of(*effect).empty(); });
@@ -48,7 +49,7 @@ void judge_order_in(const Evidence& evidence, const RunEvidence& run, int call, 
       const Exchange& step = run.commit_of(*undone[i]);
       const Exchange& next_step = run.commit_of(later);
       if (go_side_by_side(evidence, step, next_step) || go_side_by_side(evidence, early_undo, late_undo) ||
-          (is_hold(evidence, step) && is_hold(evidence, next_step)))
+          (is_hold(work, step) && is_hold(work, next_step)))
         continue;
       if (evidence.refusal_may_hide_undo(run, later)) {
         tally.doubt(attempts_are_hidden(run, "undo_order"));

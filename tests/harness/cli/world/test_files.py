@@ -82,7 +82,7 @@ def test_the_paths_and_the_user_stay_the_same(mounting_user):
 
 
 def test_without_a_tmpdir_each_run_gets_one(user, outside):
-    done = user.run("repeat = 2", ["sh", "-ec", f"curl -fs $UPSTREAM_URL; mkdir $TMPDIR/lock; echo $TMPDIR >>{outside}/seen"], env={"TMPDIR": "/tmp"})
+    done = user.run("repeat = 2\nreference = false", ["sh", "-ec", f"curl -fs $UPSTREAM_URL; mkdir $TMPDIR/lock; echo $TMPDIR >>{outside}/seen"], env={"TMPDIR": "/tmp"})
     assert done.code == 0 and [os.path.exists(folder) for folder in (outside / "seen").read_text().split()] == [False, False], done.text
 
 
@@ -113,7 +113,7 @@ def test_a_unix_socket_in_a_private_folder_still_answers(user):
     with socket.create_server(str(user.folder / "s.sock"), family=socket.AF_UNIX) as server:
         threading.Thread(target=lambda: server.accept()[0].sendall(b"hello"), daemon=True).start()
         client = f"""{PYTHON} -c 'import socket; s = socket.socket(socket.AF_UNIX); s.connect("s.sock"); print(s.recv(9).decode())'"""
-        assert user.printed(client) == ["hello\n"]
+        assert user.printed(client, "reference = false") == ["hello\n"]
 
 
 def test_a_mount_below_a_private_folder_is_there_and_private(user):

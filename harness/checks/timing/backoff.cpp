@@ -21,16 +21,21 @@ std::string show_band(const Band& band) {
 }
 
 /// After hints or hedges the client may be at any of several places of its schedule, but not between two.
-bool fits_schedule(const ExpectedPolicy& policy, const Chain& chain, const Gap& gap, Duration allowance) {
+bool fits_schedule(const Evidence& evidence, const ExpectedPolicy& policy, const Chain& chain,
+                   const Gap& gap) {
+  const Duration allowance = evidence.allowance;
   const ExpectedRetry& retry = policy.retry;
   constexpr int most_places = 64;
   // A wait is rounded to the nanosecond, by the client and here.
   const Duration slack = allowance + 1us;
+  // A wait that begins with our reply can only grow while the subject waits for a CPU.
+  const Duration early =
+      gap.before->symptom == Symptom::error_status ? evidence.history.allowance + 1us : slack;
   const Duration held = gap.before->end - gap.before->start;
   const Duration hidden =
       gap.closed_late ? std::max(held - policy.timeout.value_or(0s), Duration::zero()) : 0s;
   const auto fits = [&](const Band& band) {
-    return gap.length + hidden >= band.low - slack && gap.length <= band.high + slack;
+    return gap.length + hidden >= band.low - early && gap.length <= band.high + slack;
   };
   const bool by_place = retry.jitter && retry.jitter->kind == ExpectedJitter::Kind::range;
   if (!by_place || gap.latest_place - gap.earliest_place > most_places)
@@ -46,7 +51,7 @@ std::optional<Violation> off_schedule(const Evidence& evidence, const ExpectedPo
                                       const Chain& chain) {
   for (const Gap& gap : chain.gaps) {
     const auto band = band_of(policy.retry, chain, gap, evidence.allowance);
-    if (!band || fits_schedule(policy, chain, gap, evidence.allowance)) continue;
+    if (!band || fits_schedule(evidence, policy, chain, gap)) continue;
     return Violation{.message = {fmt::format("retry {} of {} came after {}", gap.latest_place + 1,
                                              describe(*gap.after), format_duration(gap.length)),
                                  fmt::format("{}", show_band(*band))},

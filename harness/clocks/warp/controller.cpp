@@ -98,12 +98,13 @@ void Controller::State::hurry_spinning_subject(Moment deadline) {
   constexpr int most_doublings = 12;
   const auto real_now = std::chrono::steady_clock::now();
   // The clock of a Go program can only be moved while it sleeps.
-  if (std::exchange(work_before_spin_, last_work) != last_work || holds > 0 || stop_reason || !go.empty() ||
-      tree.is_held_up_by_server()) {
+  if (std::exchange(work_before_spin_, last_work) != last_work || holds > 0 || stop_reason || !go.empty()) {
     last_rest_ = real_now;
     hurries_ = 0;
   }
-  if (real_now - last_rest_ - hurries_ * 1s <= longest_work || deadline <= page.now()) return;
+  if (real_now - last_rest_ - hurries_ * 1s <= longest_work || deadline <= page.now() ||
+      tree.is_held_up_by_server())
+    return;
   page.jump_to(std::min(deadline, page.now() + 1s * (1 << std::min(hurries_++, most_doublings))));
 }
 

@@ -33,6 +33,17 @@ TEST(Backoff, HoldsEachGapToItsPlaceInTheSchedule) {
   EXPECT_EQ(backoff_of(decorrelated, {3s, 1s, 4s}), "fail");
 }
 
+TEST(Backoff, AWaitForACpuExplainsALongGapAndNoShortOne) {
+  const auto when_held_up = [](Duration wait) {
+    ScenarioResult result{.history = play("fault.kind = 'status'", retries_after({wait})).history};
+    result.history.runs[0].cpu_wait = 2s;
+    judge(result, {.policy = {{.base = 1s, .factor = 1, .jitter = ExpectedJitter{.low = 1}}}});
+    return name_of(check_named(result, "backoff").status);
+  };
+  EXPECT_EQ(when_held_up(2s), "inconclusive");
+  EXPECT_EQ(when_held_up(1ms), "fail");
+}
+
 TEST(Backoff, DoesNotJudgeWhatIsLeftOut) {
   EXPECT_EQ(backoff_of("base = '1s', jitter = 'none'", {1s, 1s, 7s}), "pass");
   EXPECT_EQ(backoff_of("base = '1s', jitter = 'none'", {2s}), "fail");

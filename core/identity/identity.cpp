@@ -11,8 +11,10 @@ bool identifies(const Field& field, std::uint64_t scope, const Reference* refere
   if (field.role == FieldRole::credential || field.role == FieldRole::condition) return false;
   if (!reference) return field.role != FieldRole::stamp;
   const auto id = Reference::field_id(scope, field);
-  return field.role == FieldRole::stamp ? reference->distinguishing.contains(id)
-                                        : !reference->varying.contains(id);
+  if (field.role == FieldRole::stamp) return reference->distinguishing.contains(id);
+  const auto steady = reference->steady_among_new_names.find(scope);
+  if (field.in_body && steady != reference->steady_among_new_names.end()) return steady->second.contains(id);
+  return !reference->varying.contains(id);
 }
 
 /// The field of `in` that has the name of one of `from`. It is usually at the same place.

@@ -19,24 +19,54 @@ void each_field(const Exchange& exchange, Visit visit) {
   }
 }
 
+struct FieldValues {
+  std::uint64_t scope = 0;
+  const Field* any = nullptr;
+  std::array<Reference::Digests, 2> in_run;
+};
+using ValuesById = std::unordered_map<std::uint64_t, FieldValues>;
+
+ValuesById values_in(const std::array<Run, 2>& runs) {
+  ValuesById values;
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    for (const auto& exchange : runs.at(run).exchanges) {
+      const std::uint64_t scope = identify(exchange, nullptr).scope;
+      each_field(exchange, [&](std::uint64_t id, const Field& field) {
+        values.try_emplace(id, FieldValues{scope, &field}).first->second.in_run.at(run).insert(field.value);
+      });
+    }
+  }
+  return values;
+}
+
+/// Those in which each run has a field of the body that the other lacks.
+Reference::Digests scopes_with_new_names(const ValuesById& values) {
+  std::array<Reference::Digests, 2> lacking;
+  for (const auto& [id, field] : values) {
+    for (std::size_t run = 0; run < lacking.size(); ++run) {
+      if (field.any->in_body && field.in_run.at(run).empty()) lacking.at(run).insert(field.scope);
+    }
+  }
+  std::erase_if(lacking[0], [&](std::uint64_t scope) { return !lacking[1].contains(scope); });
+  return lacking[0];
+}
+
 /// By the sets of their values, so that requests need not come in the same order.
 void learn_varying_fields(const std::array<Run, 2>& runs, Reference& reference) {
-  std::unordered_map<std::uint64_t, std::array<Reference::Digests, 2>> values;
-  std::unordered_map<std::uint64_t, const std::string*> names;
-  for (std::size_t run = 0; run < runs.size(); ++run) {
-    for (const auto& exchange : runs.at(run).exchanges)
-      each_field(exchange, [&](std::uint64_t id, const Field& field) {
-        values[id].at(run).insert(field.value);
-        names[id] = &field.name;
-      });
-  }
-  for (const auto& [id, both] : values) {
-    if (both[0] != both[1]) {
-      reference.varying.insert(id);
-      reference.varying_names.insert(*names[id]);
-    } else if (both[0].size() > 1) {
-      reference.distinguishing.insert(id);
+  const ValuesById values = values_in(runs);
+  auto& steady = reference.steady_among_new_names;
+  for (const auto scope : scopes_with_new_names(values)) steady.try_emplace(scope);
+  for (const auto& [id, field] : values) {
+    const auto& [first, second] = field.in_run;
+    if (first == second) {
+      if (first.size() > 1) reference.distinguishing.insert(id);
+      if (steady.contains(field.scope)) steady[field.scope].insert(id);
+      continue;
     }
+    reference.varying.insert(id);
+    // A name that comes only once is data.
+    if (!steady.contains(field.scope) || (!first.empty() && !second.empty()))
+      reference.varying_names.insert(field.any->name);
   }
 }
 

@@ -49,6 +49,10 @@ struct Reference {
   Digests varying;         ///< its values differ between the runs
   Digests naming;          ///< it varies, and tells apart requests that are otherwise equal
   Digests distinguishing;  ///< it does not vary, and has several values in a run
+                           /// The scopes in which even the names of a body's fields differ between the runs,
+                           /// as those of an object
+  /// that is keyed by ids do, or of an upload that reads as a form. Each has its fields that do not vary.
+  std::unordered_map<std::uint64_t, Digests> steady_among_new_names;
   /// By `in_call` of a request's content, and of its target.
   std::unordered_map<std::uint64_t, ReferenceCounts> counts;
   std::set<std::string> varying_names;

@@ -126,3 +126,11 @@ def test_a_failure_that_is_let_through_does_not_hide_what_could_not_be_told(brow
     assert brownout.run(toml, command, "--fail-on", "defect").code == 0
     done = brownout.run(toml, command, "--fail-on", "defect", "--observe", "true")
     assert done.code == 1 and "`observe` printed nothing" in done.text
+
+
+@pytest.mark.parametrize("body", ["made at $(date +%s%N)", '{\\"$(date +%s%N)\\": 1}'])
+def test_a_request_is_found_although_the_names_of_its_fields_change(brownout, body):
+    upload = f'curl -fsm 5 -X PUT --data-binary "{body}" $UPSTREAM_URL/backup'
+    script = f"curl -fsm 5 $UPSTREAM_URL/list && {{ {upload} || {{ sleep 1; {upload}; }}; }}"
+    done = brownout("audit", "--filter", "backup gets a 503", "--fail-on", "defect", "--", "sh", "-c", script)
+    assert done.code == 0 and len(done.verdicts) > 1 and "made at" not in str(done.scenario["volatile_fields"]), done.text

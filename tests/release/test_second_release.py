@@ -38,6 +38,11 @@ def test_a_stored_result_is_written_again_with_every_value(brownout, name):
     assert_holds(done.results, then)
 
 
+def test_a_stored_problem_gets_its_severity(brownout):
+    severities = {problem["check"]: problem["severity"] for problem in brownout("report", "audit.json").results["problems"]}
+    assert (severities["no_duplicates"], severities["stops_on_permanent"]) == ("defect", "policy")
+
+
 def test_the_baseline_of_a_run_knows_its_failure(brownout):
     done = brownout("run", "scenarios", "--baseline", "baseline.json", *PAY)
     assert (done.code, done.results["verdict"], gating_changes(done)) == (0, "fail", set()), done.text

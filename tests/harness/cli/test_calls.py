@@ -53,6 +53,23 @@ def test_each_call_answers_for_its_own_effects(suite, cancels):
     assert run["calls"][0]["start_ms"] == 0 and run["calls"][0]["end_ms"] == run["calls"][1]["start_ms"]
 
 
+@pytest.mark.parametrize(
+    "expect, calls, check, status",
+    [
+        ({"output_lacks": ["Traceback"]}, [{"output": "fine"}, {"output": "fine"}], "output", "pass"),
+        ({"output_lacks": ["Traceback"]}, [{"output": "fine"}, {}], "output", "inconclusive"),
+        ({"output_lacks": ["Traceback"]}, [{"output": "Traceback"}, {}], "output", "fail"),
+        ({"status": 200}, [{}], "status", "inconclusive"),
+    ],
+)
+def test_what_was_expected_and_not_reported_is_no_pass(suite, expect, calls, check, status):
+    suite.post("/run", expect=expect)
+    for call in calls:
+        ask(suite.api + "/item")
+        suite.post("/call", outcome="success", **call)
+    assert (suite.judged()[check], suite.scenario["verdict"]) == (status, status)
+
+
 def test_a_call_that_has_not_ended_is_not_accused(suite):
     suite.post("/run", faults=[{**DOWN, "nth": 2}])
     ask(suite.api + "/item")

@@ -147,6 +147,10 @@ def test_a_write_that_may_have_been_done_twice_is_no_pass(brownout, redis):
     assert on_redis(brownout, lost_reply, PUSH).check("no_duplicates")["status"] == "inconclusive"
     done = on_redis(brownout, lost_reply + OBSERVED.replace("reference = true", ""), PUSH)
     assert done.code == 1 and "was not compared" in done.check("same_result")["message"]
+    silent = on_redis(brownout, lost_reply + "reference = true\nsubject.observe = 'true'", PUSH)
+    assert silent.scenario["verdict"] == "inconclusive" and "printed nothing" in silent.text
+    search = brownout("explore", brownout.write("s.toml", REDIS), "--depth", "1", "--", sys.executable, "client.py", PUSH)
+    assert search.code == 1 and "the search is inconclusive" in search.text, search.text
 
 
 @pytest.mark.parametrize(("kind", "error"), [("refuse", "ConnectionError"), ("blackhole", "TimeoutError")])

@@ -9,7 +9,7 @@ brownout_embed(brownout_clocks warp_shim_files "${shim_folder}" "${shim_folder}/
 add_dependencies(brownout_clocks brownout_shim)
 
 brownout_folders(brownout_checks checks)
-target_link_libraries(brownout_checks PUBLIC brownout_core)
+target_link_libraries(brownout_checks PUBLIC brownout_core PRIVATE SQLite::SQLite3)
 
 brownout_folders(brownout_subjects subjects intercept files)
 target_link_libraries(brownout_subjects PUBLIC brownout_clocks brownout_mocks PRIVATE brownout::resilience resolv)

@@ -62,8 +62,8 @@ struct Reference {
   /// file.
   Digests kept_by_server;
   Digests filed_by_server;
-  /// The places of the numbers in its output and its files that change with the replies, once that has been
-  /// tried.
+  /// The places of the numbers in its output, and of the numbers and words in its files, that change with the
+  /// replies, once that has been tried.
   std::optional<Digests> derived_numbers;
 
   static std::uint64_t field_id(std::uint64_t scope, const Field& field) {

@@ -4,7 +4,7 @@
 
 #include "core/base/json_path.hpp"
 #include "core/identity/decompress.hpp"
-#include "harness/checks/result/file_roles.hpp"
+#include "harness/checks/products/file_roles.hpp"
 #include "harness/checks/result/reply_values.hpp"
 #include "mocks/limits.hpp"
 
@@ -97,7 +97,64 @@ class OtherReply final : public Fault {
   std::set<std::string> names_;  ///< some of what the other requests are about
 };
 
+/// One kind of change at a time, since a program that rejects one shows nothing of the others.
+class Probe final : public Fault {
+ public:
+  enum class Change {
+    numbers_in_lists,
+    other_numbers,
+    texts_in_lists,
+    longer_lists,
+    booleans,
+    other_formats
+  };
+
+  explicit Probe(Change change) : change_(change) {}
+
+  Symptom symptom() const override { return Symptom::none; }
+  Needs needs() const override { return Needs::body; }
+
+  void apply(Delivery& delivery, const FaultContext& context, FaultMemory& memory) const override {
+    if (auto document = parse_json(delivery.reply->body)) {
+      alter(*document, false);
+      delivery.reply->body = as_json(*document);
+    } else if (change_ == Change::other_formats) {
+      OtherReply({}).apply(delivery, context, memory);
+    }
+  }
+
+ private:
+  void alter(boost::json::value& value, bool in_list) const {
+    constexpr int step = 7;
+    if (auto* object = value.if_object()) {
+      for (auto& field : *object) alter(field.value(), in_list);
+    } else if (auto* list = value.if_array()) {
+      for (auto& item : *list) alter(item, true);
+      if (change_ == Change::longer_lists && !list->empty() && !in_list)
+        list->push_back(boost::json::value(list->back()));
+    } else if (value.is_string()) {
+      if (change_ == Change::texts_in_lists && in_list) alter_characters(value.get_string());
+    } else if (value.is_bool()) {
+      value.get_bool() = value.get_bool() != (change_ == Change::booleans);
+    } else if (change_ == (in_list ? Change::numbers_in_lists : Change::other_numbers)) {
+      if (value.is_int64()) value.get_int64() = value.get_int64() % (std::int64_t{1} << 62) + step;
+      if (value.is_double()) value.get_double() += step;
+    }
+  }
+
+  Change change_;
+};
+
 }  // namespace
+
+std::vector<FaultPointer> changes_to_all_replies() {
+  using enum Probe::Change;
+  std::vector<FaultPointer> probes;
+  for (const auto change :
+       {numbers_in_lists, other_numbers, texts_in_lists, longer_lists, booleans, other_formats})
+    probes.push_back(std::make_shared<Probe>(change));
+  return probes;
+}
 
 FaultPointer other_reply(const Run& reference, std::uint64_t read) {
   constexpr std::size_t most_names = 100;

@@ -8,4 +8,7 @@ namespace brownout {
 /// format, since a program that only chokes on it has not shown that it goes by it.
 FaultPointer other_reply(const Run& reference, std::uint64_t read);
 
+/// Each changes one kind of value in every reply, to show what a program derives from those.
+std::vector<FaultPointer> changes_to_all_replies();
+
 }  // namespace brownout

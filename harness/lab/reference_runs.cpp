@@ -8,8 +8,8 @@
 #include "core/identity/learn.hpp"
 #include "core/model/describe.hpp"
 #include "harness/checks/judge.hpp"
+#include "harness/checks/products/products.hpp"
 #include "harness/checks/result/derived_numbers.hpp"
-#include "harness/checks/result/products.hpp"
 #include "harness/lab/variations.hpp"
 
 namespace brownout {

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "core/model/describe.hpp"
-#include "harness/checks/result/file_roles.hpp"
+#include "harness/checks/products/file_roles.hpp"
 #include "harness/checks/result/reply_values.hpp"
 
 namespace brownout {

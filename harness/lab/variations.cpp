@@ -4,7 +4,6 @@
 #include <numeric>
 #include <span>
 
-#include "core/base/json_path.hpp"
 #include "core/model/http_rules.hpp"
 #include "harness/lab/other_reply.hpp"
 #include "mocks/faults/fault.hpp"
@@ -12,42 +11,6 @@
 
 namespace brownout {
 namespace {
-
-class Probe final : public Fault {
- public:
-  enum class Change { numbers_in_lists, other_numbers, longer_lists, booleans };
-
-  explicit Probe(Change change) : change_(change) {}
-
-  Symptom symptom() const override { return Symptom::none; }
-  Needs needs() const override { return Needs::body; }
-
-  void apply(Delivery& delivery, const FaultContext&, FaultMemory&) const override {
-    if (auto document = parse_json(delivery.reply->body)) {
-      alter(*document, false);
-      delivery.reply->body = as_json(*document);
-    }
-  }
-
- private:
-  void alter(boost::json::value& value, bool in_list) const {
-    constexpr int step = 7;
-    if (auto* object = value.if_object()) {
-      for (auto& field : *object) alter(field.value(), in_list);
-    } else if (auto* list = value.if_array()) {
-      for (auto& item : *list) alter(item, true);
-      if (change_ == Change::longer_lists && !list->empty() && !in_list)
-        list->push_back(boost::json::value(list->back()));
-    } else if (value.is_bool()) {
-      value.get_bool() = value.get_bool() != (change_ == Change::booleans);
-    } else if (change_ == (in_list ? Change::numbers_in_lists : Change::other_numbers)) {
-      if (value.is_int64()) value.get_int64() = value.get_int64() % (std::int64_t{1} << 62) + step;
-      if (value.is_double()) value.get_double() += step;
-    }
-  }
-
-  Change change_;
-};
 
 class OtherPermanentError final : public Fault {
  public:
@@ -156,10 +119,8 @@ Plan with_other_reply(Plan plan, const MockSpec& mocks, const Run& reference, st
 }
 
 std::vector<Plan> with_other_replies(const Plan& plan, const MockSpec& mocks) {
-  using enum Probe::Change;
   std::vector<Plan> plans;
-  for (const auto change : {numbers_in_lists, other_numbers, longer_lists, booleans})
-    plans.push_back(with_probe(plan, mocks, std::make_shared<Probe>(change)));
+  for (auto& probe : changes_to_all_replies()) plans.push_back(with_probe(plan, mocks, std::move(probe)));
   return plans;
 }
 

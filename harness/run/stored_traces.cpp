@@ -9,7 +9,7 @@
 #include "core/identity/learn.hpp"
 #include "core/secrets/redaction.hpp"
 #include "harness/checks/judge.hpp"
-#include "harness/checks/result/products.hpp"
+#include "harness/checks/products/products.hpp"
 
 namespace brownout {
 namespace {

@@ -29,7 +29,8 @@ async function runJob(key) {
 }
 
 async function download(id) {
-  const { headers, bytes } = await send('GET', `${EXPORTS}/${id}/download`);
+  // Node's fetch takes a gzip stream that ends early for a whole one.
+  const { headers, bytes } = await send('GET', `${EXPORTS}/${id}/download`, { headers: { 'accept-encoding': 'identity' } });
   if (!headers.get('content-type')?.startsWith('text/csv')) throw new HttpError('the download is not CSV');
   return bytes;
 }

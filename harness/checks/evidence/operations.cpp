@@ -90,6 +90,8 @@ void count_what_was_done(CallWork& work) {
     } else if (!operation.met_only_refusals() && operation.request->failed &&
                !operation.request->detail.items.empty()) {
       operation.done = Interval::exactly(items.lost_place(*operation.request) == 0 ? 1 : 0);
+    } else if (operation.answered && operation.was_split() && work.batches.is_batch(last)) {
+      operation.done = Interval::exactly(work.batches.was_delivered(*operation.request) ? 1 : 0);
     } else if (operation.answered) {
       operation.done = Interval::exactly(skipped_byte(work, operation) ? 0 : 1);
     } else {
@@ -123,6 +125,11 @@ bool Operation::has_only_broken_body() const {
 const Exchange* CallWork::in_reference(const Operation& operation) const {
   const auto found = reference_attempts.find(operation.identity().content);
   return found == reference_attempts.end() ? nullptr : found->second.back();
+}
+
+bool Operation::was_split() const {
+  constexpr int too_large = 413;
+  return chains.size() > 1 && chains.front()->last().status == too_large && is_part_of(last(), *request);
 }
 
 bool CallWork::is_comparable() const {

@@ -70,6 +70,8 @@ struct Operation {
   bool got_tolerable_reply() const;
   /// Its last reply had a good status, and only a client that reads the body could find it broken.
   bool has_only_broken_body() const;
+  /// It was too large, and a part of it was sent in its place.
+  bool was_split() const;
 
   bool excused_by(Excuse excuse) const { return excuses[static_cast<std::size_t>(excuse)]; }
   bool is_missing() const { return done.is_surely_below(wanted); }

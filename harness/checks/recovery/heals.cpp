@@ -1,11 +1,13 @@
 #include <algorithm>
+#include <functional>
 
 #include <fmt/format.h>
 
 #include "core/base/text.hpp"
 #include "harness/checks/check.hpp"
+#include "harness/checks/products/file_content.hpp"
+#include "harness/checks/products/file_roles.hpp"
 #include "harness/checks/result/comparison.hpp"
-#include "harness/checks/result/file_roles.hpp"
 #include "harness/checks/result/observed_state.hpp"
 
 namespace brownout {
@@ -62,12 +64,26 @@ class Healing {
         std::pair(live_effects_in(reference_.runs[0]), live_effects_in(reference_.runs[1]));
     for (const auto& [route, live] : first) {
       const RouteFacts& facts = evidence_.routes[route];
-      const bool is_counted = !facts.optional && !facts.guessed &&
-                              evidence_.routes.fallbacks_of(route).empty() && second.contains(route);
+      if (facts.optional || !evidence_.routes.fallbacks_of(route).empty() || !second.contains(route))
+        continue;
       const int left = rerun.live_effects.contains(route) ? rerun.live_effects.at(route) : 0;
-      if (is_counted && left == 0) return fmt::format("left no live effect of {}", route);
+      if (!facts.guessed && left == 0) return fmt::format("left no live effect of {}", route);
+      // One that writes may do so in other batches. One that does not has taken the job for done.
+      if (const int usual = std::min(live, second.at(route));
+          !rerun.wrote_anew && left < usual && !server_has_it_all(rerun))
+        return fmt::format("wrote nothing, which leaves {} of {} in place of {}",
+                           counted(left, "live effect"), route, usual);
     }
     return std::nullopt;
+  }
+
+  bool server_has_it_all(const Rerun& rerun) const {
+    const auto is_of_server = [&](const Product* product) {
+      return product && reference_.file_of(*product).is_of_server;
+    };
+    return std::ranges::any_of(reference_.products,
+                               [&](const Product& product) { return is_of_server(&product); }) &&
+           std::ranges::none_of(comparison_.of_files(rerun.left), is_of_server, &Difference::product);
   }
 
   std::optional<std::string> missing_observation(const Rerun& rerun) const {
@@ -127,19 +143,42 @@ std::string leftover_in(const Run& run, const Reference& reference) {
   return "";
 }
 
+/// A write that was rejected, or that the program keeps in a file for someone to look at, is dealt with.
+bool has_set_a_write_aside(const CallWork& work) {
+  const auto lost = std::ranges::find_if(work.operations, [](const Operation& operation) {
+    return operation.never_got_through() && operation.request->may_change_server();
+  });
+  if (lost == work.operations.end()) return false;
+  if (!lost->met_only_refusals() && lost->last().permanent) return true;
+  const Exchange& write = *lost->request;
+  const auto sent = write.transcript ? std::string_view(write.transcript->request) : "";
+  const ReplyValues values = values_in(sent.substr(std::min(sent.find("\n\n"), sent.size())));
+  return std::ranges::any_of(work.run.run.left.files, [&](const LeftFile& file) {
+    if (file.is_of_server || file.size == 0 || role_of(file.path) == FileRole::log) return false;
+    const std::string content = content_of(file);
+    const std::array<std::string_view, 2> twice{content, content};
+    return file.size == write.body_bytes ||
+           2 * ReferenceOutput(values, twice).steady_values().size() > values.size();
+  });
+}
+
 /// A job may have one outcome for good: its program keeps a journal, or names it by fixed keys. It is then
 /// right to stand by a failure. But a lock, a broken reply and a kill are no decision.
 bool may_stand_by_outcome(const Evidence& evidence, const CallWork& work, const Rerun& control) {
   const Run& run = work.run.run;
   const auto any = [](const Run& in, auto holds) { return std::ranges::any_of(in.exchanges, holds); };
-  if (evidence.history.of_service || !leftover_in(run, *evidence.reference).empty()) return false;
+  if (evidence.history.of_service) return false;
+  const bool claims_success = run.rerun->call.outcome == Outcome::success;
+  const bool was_killed = work.call->ending == CallEnding::killed;
+  if (claims_success && !was_killed && has_set_a_write_aside(work)) return true;
+  if (!leftover_in(run, *evidence.reference).empty()) return false;
   if (any(run, [](const Exchange& one) { return one.undoes != 0; })) return true;
   const bool writes_once =
       !control.wrote_anew && any(evidence.reference->runs[0], std::mem_fn(&Exchange::was_applied));
   const auto is_broken_read = [](const Exchange& one) {
     return one.failed && one.status / 100 == 2 && !one.may_change_server();
   };
-  return writes_once && work.call->ending != CallEnding::killed && run.rerun->last_refusal.empty() &&
+  return writes_once && !claims_success && !was_killed && run.rerun->last_refusal.empty() &&
          !any(run, is_broken_read);
 }
 
@@ -188,8 +227,9 @@ void judge_rerun(const Evidence& evidence, const RunEvidence& run, Tally& tally)
         "note a step as done only once it has worked, and give back connections and locks on every path."};
   if (wrong)
     seen.fix = {
-        "write under another name and rename when it is whole, and verify what an earlier run has left "
-        "before trusting it."};
+        "note a step as done, or give a file its name, only once that has worked; and verify what an earlier "
+        "run has left, "
+        "a lock too, before trusting it."};
   tally.fail(std::move(seen));
 }
 

@@ -45,6 +45,16 @@ Violation false_claim(const Evidence& evidence, const CallWork& work, const Oper
             operation.chains.front()->ids(),
             {"read the result of each item in the 200, and send again just those that failed."}};
   }
+  if (operation.answered && operation.was_split()) {
+    return {{fmt::format(
+                 "the call claimed success, but split {} after a 413, and never sent some of its items again",
+                 describe(*operation.request)),
+             "failure or degraded"},
+            work.run.number,
+            work.number,
+            operation.ids(),
+            {"send every part of a batch that you split, and fail if one does not get through."}};
+  }
   if (const auto byte = operation.answered ? skipped_byte(work, operation) : std::nullopt) {
     return {{fmt::format("the call claimed success, but resumed {} without its bytes from {} on",
                          describe(*operation.request), *byte),

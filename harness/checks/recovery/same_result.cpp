@@ -67,7 +67,9 @@ Advice advice_for_file(const RunEvidence& run, const Difference& difference) {
                 "verify a download before it gets its final name: against its digest, and to the end of its "
                 "gzip stream.",
             .skip_if = skip_if};
-  if (difference.kind == Difference::Kind::missing) return {};
+  if (!difference.product || difference.product->lineage != Lineage::copy ||
+      difference.kind == Difference::Kind::missing)
+    return {};
   return {.program =
               "write under another name, and rename the file once it is whole. Append only to a 206, and "
               "start again at a 200.",

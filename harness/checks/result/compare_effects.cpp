@@ -16,6 +16,7 @@ struct EffectCounts {
   std::array<int, 2> in_reference{};
   bool committed_in_reference = false;
   bool may_vary = false;
+  bool is_hidden = false;  ///< nothing shows whether a repeat has added one
   bool has_one_target = true;
 };
 
@@ -28,6 +29,7 @@ std::map<std::uint64_t, EffectCounts> count_effects(const Evidence& evidence, co
     counts.may_vary = counts.may_vary || route.optional || work.server.vouches_for(write) ||
                       (in_reference && in_reference->pace > Duration::zero()) ||
                       (route.guessed && !work.counts_of(write.detail.identity.target));
+    counts.is_hidden = counts.is_hidden || (route.guessed && !work.server.hides(write).empty());
     if (!counts.example) counts.example = &write;
     counts.has_one_target =
         counts.has_one_target && write.detail.identity.target == counts.example->detail.identity.target;
@@ -46,6 +48,9 @@ std::map<std::uint64_t, EffectCounts> count_effects(const Evidence& evidence, co
       if (!evidence.is_live(operation, *effect)) continue;
       EffectCounts& counts = counts_for(work.run.commit_of(*effect));
       live = ++counts.live;
+      // Its items count then, which `honest` and `no_duplicates` see to.
+      counts.may_vary =
+          counts.may_vary || (operation.was_split() && work.batches.is_batch(*operation.request));
       if (operation.is_stand_in || undo_always_failed(work.run, *effect) ||
           evidence.refusal_may_hide_undo(work.run, *effect))
         ++counts.excused;
@@ -73,7 +78,7 @@ std::optional<CheckMessage> other_number_of_effects(const Evidence& evidence, co
     const bool of_another_call = !counts.committed_in_reference &&
                                  work.reference->targets.contains(counts.example->detail.identity.target);
     const bool too_few = counts.live + counts.excused < least && !handed_over;
-    const bool too_many = counts.live - counts.excused > most && !of_another_call;
+    const bool too_many = counts.live - counts.excused > most && !of_another_call && !counts.is_hidden;
     if (counts.may_vary || (!too_few && !too_many) || was_only_regrouped(work, counts)) continue;
     return CheckMessage{fmt::format("the call claimed success, but left {} of {}",
                                     counted(counts.live, "live effect"), describe(*counts.example)),

@@ -4,9 +4,10 @@
 #include <fmt/format.h>
 
 #include "core/base/text.hpp"
+#include "harness/checks/products/file_content.hpp"
+#include "harness/checks/products/file_matcher.hpp"
+#include "harness/checks/products/file_roles.hpp"
 #include "harness/checks/result/comparison.hpp"
-#include "harness/checks/result/file_matcher.hpp"
-#include "harness/checks/result/file_roles.hpp"
 #include "harness/checks/result/observed_state.hpp"
 
 namespace brownout {
@@ -62,6 +63,22 @@ std::optional<Difference> surplus_on_server(const Reference& reference, const Le
   return std::nullopt;
 }
 
+/// By their pattern, the text of the program's files that stand for no product.
+std::map<std::string, std::string> further_parts(const LeftFiles& left, const FileMatcher& matcher) {
+  std::map<std::string, std::string> parts;
+  for (const LeftFile& file : left.files) {
+    if (!file.is_of_server && !matcher.is_taken(file) && role_of(file.path) == FileRole::work)
+      parts[pattern_of(file.path)].append("\n").append(content_of(file));
+  }
+  return parts;
+}
+
+LeftFile with_more(LeftFile file, const std::string& more) {
+  file.kept = std::make_shared<std::string>(content_of(file) + more);
+  file.size = file.kept->size();
+  return file;
+}
+
 }  // namespace
 
 std::string first_difference(const LeftFile& file, const LeftFile& expected) {
@@ -105,30 +122,38 @@ std::optional<Difference> Comparison::of_missing_file(const Product& product) co
 std::optional<Difference> Comparison::of_content(const Product& product, const LeftFile& file) const {
   const LeftFile& first = reference_.file_of(product);
   const LeftFile& second = reference_.file_of(product, 1);
+  const std::array contents{content_of(first), content_of(second), content_of(file)};
+  const bool is_steady = contents[0] == contents[1];
+  if (is_steady && contents[2] == contents[0]) return std::nullopt;
   const ValueFinder finder(product.values);
-  const std::array texts{finder.as_text(first.bytes()), finder.as_text(second.bytes()),
-                         finder.as_text(file.bytes())};
+  const std::array texts{finder.as_text(contents[0]), finder.as_text(contents[1]),
+                         finder.as_text(contents[2])};
   auto difference = of_text(ReferenceOutput(product.values, {texts[0], texts[1]}, first.path), texts[2]);
   // A database leaves old copies of its rows in its file.
-  if (difference && difference->kind == surplus && !is_text(first.bytes())) difference->weight = unclear;
+  if (difference && difference->kind == surplus && !is_text(contents[0])) difference->weight = unclear;
+  const auto other = first.is_of_server && is_text(contents[0])
+                         ? compare_state(texts[2], {texts[0], texts[1]})
+                         : std::nullopt;
+  // As a balance does that was added to twice.
+  const bool holds_another_value =
+      received_.totals_must_match && other && other->is_sure && other->has_more_lines;
+  if (difference && holds_another_value && difference->kind == missing) difference->kind = changed;
   if (difference && (difference->weight != unexplained || !first.is_of_server)) return difference;
-  if (is_text(first.bytes())) {
-    const auto other = first.is_of_server ? compare_state(texts[2], {texts[0], texts[1]}) : std::nullopt;
-    if (!other) return std::nullopt;
+  if (other) {
     return Difference{unexplained,
                       !other->is_sure         ? unreadable
                       : other->has_more_lines ? changed
                                               : missing,
-                      first_difference(file, first)};
+                      is_text(first.bytes()) ? first_difference(file, first) : "has other rows"};
   }
-  if (first.equals(second)) {
-    const bool is_total = product.values.empty() && received_.totals_must_match && !first.is_of_server &&
-                          is_derived(digest(first.path));
-    return Difference{is_total ? sure : unexplained, changed, first_difference(file, first)};
-  }
+  if (is_text(contents[0])) return std::nullopt;
+  // Its counters move on even when a write changes nothing.
   if (first.is_of_server && first.path == second.path && product.lineage != Lineage::copy)
-    return Difference{unexplained, unreadable, "is never the same twice"};
-  return std::nullopt;
+    return Difference{unexplained, unreadable, "has an unknown format"};
+  if (!is_steady) return std::nullopt;
+  const bool is_total = product.values.empty() && received_.totals_must_match && !first.is_of_server &&
+                        is_derived(digest(first.path));
+  return Difference{is_total ? sure : unexplained, changed, first_difference(file, first)};
 }
 
 std::optional<Difference> Comparison::of_file(const Product& product, const LeftFile& file) const {
@@ -157,10 +182,19 @@ std::vector<Difference> Comparison::of_files(const LeftFiles& left) const {
   FileMatcher matcher(left.files);
   const auto found = counterparts(reference_, matcher);
   std::vector<Difference> differences;
+  std::optional<std::map<std::string, std::string>> parts;
+  int joins_left = 16;
   for (std::size_t i = 0; i < found.size(); ++i) {
     const Product& product = reference_.products[i];
     if (is_excused(product)) continue;
     auto difference = found[i] ? of_file(product, *found[i]) : of_missing_file(product);
+    // A program that names each file anew may have written the rest to another.
+    if (difference && difference->kind == missing && found[i] && product.lineage == Lineage::data &&
+        --joins_left >= 0) {
+      if (!parts) parts = further_parts(left, matcher);
+      const auto more = parts->find(pattern_of(found[i]->path));
+      if (more != parts->end()) difference = of_content(product, with_more(*found[i], more->second));
+    }
     if (!difference) continue;
     const LeftFile& named = found[i] ? *found[i] : reference_.file_of(product);
     difference->what = fmt::format("{}{} {}", named.is_of_server ? "the server's " : "",

@@ -60,6 +60,20 @@ bool Comparison::is_derived(std::uint64_t place) const {
   return reference_.derived_numbers && reference_.derived_numbers->contains(place);
 }
 
+/// Data that the program has put into another form. A figure may be a total, which is not always the same.
+std::optional<Difference> Comparison::of_derived_words(const ReferenceOutput& expected,
+                                                       const OutputLines& lines) const {
+  using enum Difference::Kind;
+  if (received_.other_data || !received_.excused.empty()) return std::nullopt;
+  for (const auto& word : expected.changed_words(lines)) {
+    const bool is_suspect = word.is_missing ? !is_figure(word.text) : !received_.repeated.empty();
+    if (is_suspect && is_derived(word.place))
+      return word.is_missing ? about(sure, missing, "lacks", word.text)
+                             : about(sure, surplus, "repeats", word.text);
+  }
+  return std::nullopt;
+}
+
 std::optional<Difference> Comparison::of_text(const ReferenceOutput& expected, std::string_view text) const {
   using enum Difference::Kind;
   const OutputLines lines = expected.read(text);
@@ -69,11 +83,14 @@ std::optional<Difference> Comparison::of_text(const ReferenceOutput& expected, s
     return about(sure, surplus, "repeats", *value);
   if (const auto part = repeated_fragment(text, expected.steady_text(), received_); !part.empty())
     return about(sure, surplus, "repeats", part);
+  if (auto word = of_derived_words(expected, lines)) return word;
   if (!received_.totals_must_match && !received_.is_strict) return std::nullopt;
   for (const auto& number : expected.changed_numbers(lines)) {
     if (lines.numbers.contains(number.place) && is_derived(number.place))
-      return about(received_.totals_must_match ? sure : unexplained, changed,
-                   "has something else in place of", number.in_reference);
+      return about(
+          received_.totals_must_match ? sure : unexplained, changed,
+          number.now.empty() ? "lacks" : fmt::format(R"(has "{}" in place of)", clip(number.now, 60)),
+          number.in_reference);
   }
   if (expected.lacks_a_line(lines)) return Difference{unexplained, missing, "lacks a line"};
   return std::nullopt;

@@ -37,6 +37,7 @@ class Comparison {
 
  private:
   bool is_derived(std::uint64_t place) const;
+  std::optional<Difference> of_derived_words(const ReferenceOutput& expected, const OutputLines& lines) const;
   bool is_excused(const Product& product) const;
   std::optional<Difference> of_missing_file(const Product& product) const;
   std::optional<Difference> of_file(const Product& product, const LeftFile& file) const;

@@ -2,14 +2,22 @@
 
 #include <algorithm>
 
-#include "harness/checks/result/file_roles.hpp"
+#include "harness/checks/products/file_content.hpp"
+#include "harness/checks/products/file_roles.hpp"
 #include "harness/checks/result/reference_output.hpp"
 
 namespace brownout {
 namespace {
 
 void add_changed(const ReferenceOutput& expected, std::string_view text, Reference::Digests& places) {
-  for (const auto& number : expected.changed_numbers(expected.read(text))) places.insert(number.place);
+  const OutputLines lines = expected.read(text);
+  for (const auto& number : expected.changed_numbers(lines)) {
+    // A line that has changed in its words says nothing of the numbers in it.
+    if (lines.numbers.contains(number.place)) places.insert(number.place);
+  }
+  for (const auto& word : expected.changed_words(lines)) {
+    if (word.is_missing) places.insert(word.place);
+  }
 }
 
 void add_changed_in_files(const Reference& reference, const Run& run, Reference::Digests& places) {
@@ -20,10 +28,11 @@ void add_changed_in_files(const Reference& reference, const Run& run, Reference:
     if (first.is_of_server || product.lineage == Lineage::copy || now == run.left.files.end() ||
         now->path != first.path || now->equals(first))
       continue;
-    if (is_text(first.bytes())) {
-      add_changed(ReferenceOutput(product.values, {first.bytes(), second.bytes()}, first.path), now->bytes(),
+    const std::array usual{content_of(first), content_of(second)};
+    if (is_text(usual[0])) {
+      add_changed(ReferenceOutput(product.values, {usual[0], usual[1]}, first.path), content_of(*now),
                   places);
-    } else if (first.equals(second)) {
+    } else if (usual[0] == usual[1] && content_of(*now) != usual[0]) {
       places.insert(digest(first.path));
     }
   }
@@ -41,7 +50,10 @@ Reference::Digests places_changed_in(const Reference& reference, const std::vect
       if (own.outcome == Outcome::success) add_changed(expected, own.printed.view(), places);
     }
   }
-  for (const Run* run : runs) add_changed_in_files(reference, *run, places);
+  for (const Run* run : runs) {
+    if (std::ranges::count(run->calls, Outcome::success, &Call::outcome) == std::ssize(run->calls))
+      add_changed_in_files(reference, *run, places);
+  }
   return places;
 }
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "harness/checks/products/file_roles.hpp"
 #include "harness/checks/result/comparison.hpp"
-#include "harness/checks/result/file_roles.hpp"
 #include "harness/checks/result/observed_state.hpp"
 
 namespace brownout {

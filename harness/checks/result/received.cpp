@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "harness/checks/products/file_roles.hpp"
 #include "harness/checks/result/reply_values.hpp"
 
 namespace brownout {
@@ -19,7 +20,7 @@ struct Replies {
   bool missing = false;          ///< it was asked for in vain, so no other gap explains it
   bool rightly_lacking = false;  ///< the call went on without its data, and may
   bool is_optional = false;
-  bool came_otherwise = false;  ///< it was asked for in other pieces, or only the server knows its answer
+  bool came_otherwise = false;  ///< it came in other pieces, or only the server knows its answer
 };
 
 void count_reply(const Exchange& attempt, Replies& replies) {
@@ -27,6 +28,8 @@ void count_reply(const Exchange& attempt, Replies& replies) {
   if (!body || attempt.status == 0) return;
   if (attempt.failed) {
     replies.partial += attempt.symptom == Symptom::soft_error ? 0 : 1;
+    // Bytes have no values that could be counted.
+    replies.came_otherwise = replies.came_otherwise || !is_text(*body);
     return;
   }
   ++replies.whole;

@@ -10,11 +10,6 @@ namespace {
 
 bool has_digit(std::string_view word) { return word.find_first_of("0123456789") != std::string_view::npos; }
 
-/// What a program works out, and so may change although no value of a reply is in it.
-bool is_figure(std::string_view word) {
-  return has_digit(word) || iequals(word, "true") || iequals(word, "false");
-}
-
 int count_in(const OutputLines::Counts& counts, std::uint64_t value) {
   const auto found = counts.find(value);
   return found == counts.end() ? 0 : found->second;
@@ -52,6 +47,10 @@ std::uint64_t shape_of(const std::vector<std::string_view>& words, const LineDat
 
 }  // namespace
 
+bool is_figure(std::string_view word) {
+  return has_digit(word) || iequals(word, "true") || iequals(word, "false");
+}
+
 ReplyValues values_of_call(const std::array<const RunEvidence*, 2>& runs, int call) {
   ReplyValues values;
   if (printed_by(runs, call)[0].empty()) return values;
@@ -80,6 +79,7 @@ ReplyValues ReferenceOutput::steady_values() const {
 }
 
 OutputLines ReferenceOutput::read(std::string_view output) const {
+  constexpr std::size_t shortest_word = 3;
   OutputLines lines;
   for (const auto line : split(output, '\n')) {
     const auto words = words_in(line);
@@ -87,13 +87,23 @@ OutputLines ReferenceOutput::read(std::string_view output) const {
     const std::uint64_t shape = shape_of(words, data);
     lines.shapes.insert(shape);
     if (!data.values.empty()) lines.shapes_with_data.insert(shape);
+    const int is_usual = outputs_[0].shapes.contains(shape) ? 1 : 0;
     for (const auto value : data.values) {
       ++lines.values[value];
-      if (outputs_[0].shapes.contains(shape)) ++lines.values_in_reference_lines[value];
+      lines.values_in_reference_lines[value] += is_usual;
     }
-    int position = 0;
-    for (const auto word : words) {
-      if (is_figure(word)) ++lines.numbers[mix(shape + salt_, ++position)][std::string(word)];
+    std::uint64_t place = shape + salt_;
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      if (is_figure(words[i])) {
+        place = mix(place, 1);
+        ++lines.numbers[place][std::string(words[i])];
+      } else if (!data.covers[i]) {
+        place = digest(words[i], shape + salt_);
+      }
+      if (salt_ == 0 || data.covers[i] || words[i].size() < shortest_word) continue;
+      auto& [anywhere, in_usual_lines] = lines.words[words[i]];
+      ++anywhere;
+      in_usual_lines += is_usual;
     }
   }
   return lines;
@@ -135,8 +145,28 @@ std::vector<ReferenceOutput::Number> ReferenceOutput::changed_numbers(const Outp
     const auto gone = std::ranges::find_if(in_reference, [&](const auto& number) {
       return now == other.numbers.end() || !now->second.contains(number.first);
     });
-    if (gone != in_reference.end()) changed.push_back({place, gone->first});
+    if (gone == in_reference.end()) continue;
+    changed.push_back({place, gone->first});
+    for (const auto& [number, count] : now == other.numbers.end() ? in_reference : now->second) {
+      if (!in_reference.contains(number)) changed.back().now = number;
+    }
   }
+  return changed;
+}
+
+std::vector<ReferenceOutput::Word> ReferenceOutput::changed_words(const OutputLines& other) const {
+  std::vector<Word> changed;
+  for (const auto& [word, in_reference] : outputs_[0].words) {
+    const auto counts_in = [&](const OutputLines& lines) {
+      const auto found = lines.words.find(word);
+      return found == lines.words.end() ? std::array{0, 0} : found->second;
+    };
+    const int usual = in_reference[0];
+    const auto [anywhere, in_usual_lines] = counts_in(other);
+    if (counts_in(outputs_[1])[0] == usual && (anywhere < usual || in_usual_lines > usual))
+      changed.push_back({digest(word, salt_), word, anywhere < usual});
+  }
+  std::ranges::sort(changed, {}, &Word::text);
   return changed;
 }
 

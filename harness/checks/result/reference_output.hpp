@@ -19,8 +19,11 @@ struct OutputLines {
   Counts values_in_reference_lines;
   std::unordered_set<std::uint64_t> shapes;  ///< of its lines: their words, without data and numbers
   std::unordered_set<std::uint64_t> shapes_with_data;
-  /// By place, which is a line's shape and a position in it, how often each number stands there.
+  /// By place, which is a line's shape and a position after one of its words, how often each number stands
+  /// there.
   std::map<std::uint64_t, std::map<std::string, int>> numbers;
+  /// Only of a file: how often each word is in it, and how often in lines like the reference's.
+  std::unordered_map<std::string_view, std::array<int, 2>> words;
 };
 
 /// What both runs of the reference print for one call, or write to one file. Programs also print their
@@ -32,6 +35,12 @@ class ReferenceOutput {
   struct Number {
     std::uint64_t place = 0;
     std::string in_reference;
+    std::string now;  ///< empty if nothing new is in its place
+  };
+  struct Word {
+    std::uint64_t place = 0;
+    std::string_view text;
+    bool is_missing = false;  ///< otherwise it is repeated
   };
 
   /// The values and the texts must outlive this. The name of a file keeps its places apart from those of
@@ -52,6 +61,8 @@ class ReferenceOutput {
   std::optional<std::string> repeated_value(const OutputLines& other, const Digests& suspects) const;
   /// The numbers and booleans that both runs print and the other does not. Most are counters and times.
   std::vector<Number> changed_numbers(const OutputLines& other) const;
+  /// The words that both runs have equally often, and the other has not, in the order of the alphabet.
+  std::vector<Word> changed_words(const OutputLines& other) const;
   bool lacks_a_line(const OutputLines& other) const;
   bool lacks_a_line_of_data(const OutputLines& other) const;
 
@@ -64,6 +75,9 @@ class ReferenceOutput {
   std::uint64_t salt_;
   std::array<OutputLines, 2> outputs_;
 };
+
+/// What a program works out, and so may change although no value of a reply is in it.
+bool is_figure(std::string_view word);
 
 /// Those of the replies that one call got in either run; none if it printed nothing.
 ReplyValues values_of_call(const std::array<const RunEvidence*, 2>& runs, int call);

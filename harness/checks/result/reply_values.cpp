@@ -8,7 +8,7 @@
 #include "core/base/random.hpp"
 #include "core/base/strings.hpp"
 #include "core/identity/decompress.hpp"
-#include "harness/checks/result/file_roles.hpp"
+#include "harness/checks/products/file_roles.hpp"
 
 namespace brownout {
 namespace {

@@ -1,7 +1,7 @@
 #include "harness/checks/result/server_state.hpp"
 
+#include "harness/checks/products/file_roles.hpp"
 #include "harness/checks/result/comparison.hpp"
-#include "harness/checks/result/file_roles.hpp"
 #include "harness/checks/result/observed_state.hpp"
 
 namespace brownout {
@@ -10,6 +10,18 @@ namespace {
 
 bool has_one_during(const std::set<Duration>& moments, const Exchange& exchange) {
   return moments.lower_bound(exchange.start) != moments.upper_bound(exchange.end);
+}
+
+bool got_all_writes(const Run& run, const Run& in_reference) {
+  std::unordered_map<std::uint64_t, int> lacking;
+  for (const auto& [one, step] : {std::pair(&in_reference, 1), std::pair(&run, -1)}) {
+    std::set<int> seen;
+    for (const Exchange& write : one->exchanges) {
+      if (write.was_applied() && seen.insert(write.request).second)
+        lacking[write.detail.identity.content] += step;
+    }
+  }
+  return std::ranges::all_of(lacking, [](const auto& entry) { return entry.second <= 0; });
 }
 
 }  // namespace
@@ -27,12 +39,15 @@ ServerState::ServerState(const Run& run, const Reference* reference) : reference
   is_readable_ = !patterns.empty() && run.left.error.empty();
   if (!is_readable_) return;
   Questions unasked;
-  const Received all;
+  Received all;
+  all.totals_must_match = got_all_writes(run, first);
   for (const Difference& difference : Comparison(*reference, all, unasked).of_files(run.left)) {
     if (difference.product && !reference->file_of(*difference.product).is_of_server) continue;
     has_surplus_ = has_surplus_ || !difference.product;
-    if (difference.kind == Difference::Kind::unreadable) {
+    if (difference.kind == Difference::Kind::unreadable ||
+        (difference.weight == Difference::Weight::unclear && observes_the_same_)) {
       is_readable_ = false;
+      unreadable_ = difference.what;
     } else if (difference.kind == Difference::Kind::missing) {
       lacks_something_ = true;
     } else if (excess_.empty()) {
@@ -66,6 +81,11 @@ void ServerState::look_at_files(const Run& run, const std::set<std::string>& pat
 
 bool ServerState::vouches_for(const Exchange& write) const {
   return absorbed(write) && (observes_the_same_ || !lacks_something_ || left_open_.contains(write.request));
+}
+
+std::string_view ServerState::hides(const Exchange& write) const {
+  const bool is_filed = reference_ && reference_->filed_by_server.contains(write.detail.identity.target);
+  return is_filed && excess_.empty() ? std::string_view(unreadable_) : "";
 }
 
 bool ServerState::absorbed(const Exchange& repeat) const {

@@ -23,6 +23,8 @@ class ServerState {
   bool vouches_for(const Exchange& write) const;
   /// Whether it shows that this repeat of a write added nothing.
   bool absorbed(const Exchange& repeat) const;
+  /// If such writes go to a file that cannot be compared, which one and why. Otherwise empty.
+  std::string_view hides(const Exchange& write) const;
   /// What they hold beyond the reference, in words; empty if nothing is seen.
   const std::string& excess() const { return excess_; }
 
@@ -36,6 +38,7 @@ class ServerState {
   bool has_leftovers_ = false;
   bool observes_the_same_ = false;
   std::string excess_;
+  std::string unreadable_;
   std::set<int> left_open_;  ///< the requests of which an attempt began something that was never finished
   std::set<Duration> first_writes_;  ///< of the files that they keep
 };

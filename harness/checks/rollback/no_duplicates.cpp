@@ -127,7 +127,16 @@ class LiveWork {
       const Interval live = Interval::exactly(++piece.count.live);
       if (is_settled || !earlier || !piece.wanted.may_be_below(live)) continue;
       is_settled = piece.wanted.is_surely_below(live);
-      if (is_settled) {
+      const auto hidden = evidence_.routes[write.route].guessed ? work_.server.hides(write) : "";
+      if (is_settled && !hidden.empty()) {
+        tally_.doubt({{fmt::format("{} was carried out twice, and may have done harm: {}. Print the server's "
+                                   "state with `observe`",
+                                   describe(write), hidden)},
+                      work_.run.number,
+                      write.call,
+                      {earlier->id, write.id}},
+                     true);
+      } else if (is_settled) {
         tally_.fail(doubled(piece.unit, *earlier, write));
         tally_.mark(work_.run, effect, EffectProblem::doubled);
       } else {

@@ -60,7 +60,7 @@ def test_a_member_of_an_archive_is_a_product(brownout):
 
 
 JOB = """
-    import json, sqlite3, urllib.request
+    import gzip, json, sqlite3, urllib.request
     def get(name):
         return json.load(urllib.request.urlopen(f"{url}/{name}"))
     pages = []
@@ -81,13 +81,16 @@ JOB = """
     "leaves, verdict, seen",
     [
         ("open('rows.csv', 'w').write(f'{time.time()}\\n' + '\\n'.join(rows))", "fail", 'rows.csv repeats "alice"'),
-        ("open('total', 'w').write(f'{kg} kg')", "fail", 'total has something else in place of "1075"'),
-        ("print('heavy:', kg > 1090, kg)", "fail", "its output has something else in place of"),
+        ("open('total', 'w').write(f'{kg} kg')", "fail", 'in place of "1075"'),
+        ("print('heavy:', kg > 1090, kg)", "fail", 'its output has "True" in place of "False"'),
         (
             "db = sqlite3.connect('rows.db'); db.execute('create table t (x)'); db.executemany('insert into t values (?)', zip(rows)); db.commit()",
-            "inconclusive",
+            "fail",
             'rows.db repeats "alice"',
         ),
+        ("open('rows.bin', 'w').write('\\0'.join(rows))", "inconclusive", 'rows.bin repeats "alice"'),
+        ("gzip.open('rows.gz', 'wt').write('\\n'.join(rows))", "fail", 'rows.gz repeats "alice"'),
+        ("open('report', 'w').write(''.join(f'* {row.upper()}\\n' for row in sorted(rows)))", "fail", 'report repeats "ALICE"'),
     ],
 )
 def test_a_page_that_is_counted_twice_shows_wherever_it_goes(brownout, leaves, verdict, seen):
@@ -95,6 +98,30 @@ def test_a_page_that_is_counted_twice_shows_wherever_it_goes(brownout, leaves, v
     check = brownout.run(toml, [*program, "kept"]).check("same_result")
     assert check["status"] == verdict and seen in check["message"]
     assert brownout.run(toml, [*program, "fresh"]).code == 0
+
+
+def test_what_follows_from_the_attempts_may_stand_beside_the_data(brownout):
+    leaves = "json.dump({'rows': rows, 'kg': [page['kg'] for page in pages], 'attempts': _ + 1, 'retried': _ > 0}, open('out.json', 'w'))"
+    done = brownout.run(ROWS + MORE + fault("more", "status", "first = 1"), [*python(JOB + "    " + leaves), "fresh"])
+    assert done.code == 0, done.text
+
+
+@pytest.mark.parametrize("leaves", ["sha256sum", "gzip >tool.gz"])
+def test_what_is_made_from_a_download_shows_a_part_that_came_twice(brownout, leaves):
+    toml = FILE + fault("file", "truncate", "first = 1")
+    assert brownout.run(toml, sh(f"{{ {GET}/tool.bin || {GET}/tool.bin; }} | {leaves}")).failed == {"same_result"}
+    assert brownout.run(toml, sh(f"{GET}/tool.bin >$TMPDIR/x || {GET}/tool.bin >$TMPDIR/x; <$TMPDIR/x {leaves}")).code == 0
+
+
+@pytest.mark.parametrize(
+    "file, mode, form, failed",
+    [("report", ">", ".rows[] | ascii_upcase", {"heals"}), ("report", ">>", ".rows[] | ascii_upcase", set()), ("batch-$(date +%s%N).csv", ">", ".rows[]", set())],
+)
+def test_a_job_that_goes_on_from_its_checkpoint_keeps_what_it_had(brownout, file, mode, form, failed):
+    step = f"[ -e .tmp/$page ] && continue; reply=$({GET}/$page) || exit 1; echo $reply | jq -r '{form}'; touch .tmp/$page"
+    script = f"mkdir -p .tmp; for page in rows more; do {step}; done {mode}{file}; rm -r .tmp"
+    done = brownout.run(ROWS + MORE + fault("more", "status") + "[expect]\noutcome = 'failure'", sh(script))
+    assert done.failed == failed and done.check("heals")["status"] != "skip", done.text
 
 
 @pytest.mark.parametrize("size", [20_000, 3_000_000])

@@ -61,6 +61,23 @@ def test_a_job_may_stand_by_the_outcome_in_its_journal(brownout):
     assert done.code == 0 and done.run["rerun"]["call"]["outcome"] == "failure"
 
 
+@pytest.mark.parametrize(
+    "job, status, failed",
+    [
+        ("mkdir lock || exit 0; SEND && rmdir lock", 503, {"heals"}),
+        ("[ -e outbox ] || exit 0; rm outbox; SEND", 503, {"heals"}),
+        ("[ -e outbox ] || exit 0; SEND && rm outbox", 503, set()),
+        ("[ -e outbox ] || exit 0; SEND || { mv outbox failed; exit 1; }; rm outbox", 503, set()),
+        ("[ -e outbox ] || exit 0; SEND; sent=$?; rm outbox; exit $sent", 422, set()),
+    ],
+)
+def test_a_second_run_may_not_take_a_lost_write_for_done(brownout, job, status, failed):
+    brownout.write("outbox", "a letter")
+    toml = f"fault = {{ kind = 'status', status = {status} }}\nexpect.outcome = 'failure'"
+    done = brownout.run(toml, sh(job.replace("SEND", f"{CURL} -d 'a letter' $UPSTREAM_URL/mail")))
+    assert done.failed == failed, done.text
+
+
 def test_a_lock_on_a_real_server_whose_reply_is_lost(brownout):
     take, release = twice("-X LOCK -d me $API_URL"), f"{CURL} -X UNLOCK $API_URL"
     done = brownout.run(STORE + LOST_REPLY, sh(f"{take} && {release}"))
@@ -78,11 +95,20 @@ def test_a_release_that_a_fault_keeps_out_is_not_the_programs_doing(brownout):
 
 @pytest.mark.parametrize(
     "path, seen",
-    [("state", None), ("once", None), ("begin", None), ("orders", "is one too many"), ("lines", "store/lines.log"), ("mail", "rests on a guess")],
+    [
+        *((path, None) for path in ("state", "once", "begin", "upsert")),
+        *[("orders", "is one too many"), ("lines", "store/lines.log"), ("mail", "rests on a guess"), ("insert", "store/shop.db"), ("add", "store/shop.db")],
+    ],
 )
 def test_a_real_server_shows_whether_a_repeat_did_harm(brownout, path, seen):
     done = brownout.run(STORE + LOST_REPLY, sh(twice(f"-d item=teapot $API_URL/{path}") + f" && {CURL} -d serial=seven $API_URL/state"))
     assert (seen in done.check("no_duplicates")["message"] and done.code == 1) if seen else done.code == 0, done.text
+
+
+def test_a_file_of_an_unknown_format_leaves_a_repeat_to_observe(brownout):
+    script = sh(twice("-d item=teapot $API_URL/packed"))
+    assert brownout.run(STORE + LOST_REPLY, script).check("no_duplicates")["status"] == "inconclusive"
+    assert brownout.run(STORE + LOST_REPLY, script, "--observe", "tail -c +9 store/packed").code == 0
 
 
 @pytest.mark.parametrize(

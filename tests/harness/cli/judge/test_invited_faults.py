@@ -47,6 +47,12 @@ def test_a_download_is_killed_halfway_and_a_batch_gets_a_413(brownout):
     assert audit(brownout, batch, send, "too_large").code == 0
 
 
+@pytest.mark.parametrize("rest, failed", [("[2, 3]", set()), ("[3]", {"honest"})])
+def test_a_batch_that_is_split_keeps_all_its_items(brownout, rest, failed):
+    batch, send = "route.api.add = { request = 'POST /add', effect = true }", f"{GET}/add --json"
+    assert audit(brownout, batch, f"{send} '[1, 2, 3]' || {{ {send} '[1]' && {send} '{rest}'; }}", "too_large").failed == failed
+
+
 @pytest.mark.parametrize("kind, after, size", [("reset", "'1 kB'", 1000), ("close", "'25%'", 5000), ("hang", "'1 GB'", 19_999)])
 def test_after_lets_that_much_of_the_reply_go_first(brownout, kind, after, size):
     brownout.write("tool.bin", NOISE)
@@ -84,7 +90,7 @@ def test_audit_and_explore_let_a_name_fail_by_themselves(brownout, own_network):
     brownout.write("s.toml", "upstream.api.host = 'api.shop.test'")
     assert "honest" in brownout("audit", "--scenario", "s.toml", "--tag", "dns", "--", *python(LOOK_UP), "0").failed
     assert brownout("audit", "--scenario", "s.toml", "--tag", "dns", "--", *python(LOOK_UP), "1").code == 0
-    done = brownout("explore", "s.toml", "--depth", "1", "--", "sh", "-c", "curl -fsS -m 5 http://api.shop.test/ || [ $? = 6 ]")
+    done = brownout("explore", "s.toml", "--depth", "1", "--", "sh", "-c", "curl -fsSL -m 5 http://api.shop.test/ || [ $? = 6 ]")
     assert [finding["faults"] for finding in done.results["exploration"]["findings"]] == [["the name of api does not resolve"]]
     assert "needs an upstream with a `host`" in brownout.run("fault = { kind = 'dns' }", ["true"]).text
 

@@ -2,11 +2,18 @@
 
 import http.server
 import json
+import sqlite3
 import sys
+import time
 import uuid
 from pathlib import Path
 
 STORE = Path("store")
+STATEMENTS = {
+    "upsert": "REPLACE INTO items VALUES (?, 1)",
+    "insert": "INSERT INTO items VALUES (? || random(), 1)",
+    "add": "INSERT INTO items VALUES (?, 1) ON CONFLICT DO UPDATE SET count = count + 1",
+}
 
 
 class Store(http.server.BaseHTTPRequestHandler):
@@ -25,6 +32,12 @@ class Store(http.server.BaseHTTPRequestHandler):
         if name == "lines":
             with open(STORE / "lines.log", "ab") as lines:
                 return 200, lines.write(body + b"\n") and "added"
+        if name in STATEMENTS:
+            with sqlite3.connect(STORE / "shop.db") as database:
+                database.execute("CREATE TABLE IF NOT EXISTS items (name PRIMARY KEY, count)")
+                return 200, database.execute(STATEMENTS[name], [body.decode()]) and "stored"
+        if name == "packed":
+            return 200, (STORE / name).write_bytes(b"\0\0" + time.time_ns().to_bytes(8)[2:] + body) and "stored"
         if name == "begin":
             count = len(list(STORE.glob("*.open"))) + 1
             (STORE / "count").write_text(str(count))

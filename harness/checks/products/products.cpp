@@ -1,10 +1,11 @@
-#include "harness/checks/result/products.hpp"
+#include "harness/checks/products/products.hpp"
 
 #include <algorithm>
 
-#include "harness/checks/result/body_index.hpp"
-#include "harness/checks/result/file_matcher.hpp"
-#include "harness/checks/result/file_roles.hpp"
+#include "harness/checks/products/body_index.hpp"
+#include "harness/checks/products/file_content.hpp"
+#include "harness/checks/products/file_matcher.hpp"
+#include "harness/checks/products/file_roles.hpp"
 #include "harness/checks/result/reference_output.hpp"
 
 namespace brownout {
@@ -52,8 +53,8 @@ class LineageFinder {
     if ((product.lineage == Lineage::copy && file.equals(reference_.file_of(product, 1))) ||
         (role != FileRole::work && !file.is_of_server))
       return;
-    const std::array texts{finder_->as_text(file.bytes()),
-                           finder_->as_text(reference_.file_of(product, 1).bytes())};
+    const std::array texts{finder_->as_text(content_of(file)),
+                           finder_->as_text(content_of(reference_.file_of(product, 1)))};
     product.values = ReferenceOutput(bodies_.values(), {texts[0], texts[1]}).steady_values();
     if (product.lineage == Lineage::copy || product.values.empty()) return;
     product.lineage = Lineage::data;

@@ -1,4 +1,4 @@
-#include "harness/checks/result/file_roles.hpp"
+#include "harness/checks/products/file_roles.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
-#include "harness/checks/result/file_matcher.hpp"
+#include "harness/checks/products/file_matcher.hpp"
 
 #include "core/base/random.hpp"
-#include "harness/checks/result/file_roles.hpp"
+#include "harness/checks/products/file_roles.hpp"
 
 namespace brownout {
 namespace {

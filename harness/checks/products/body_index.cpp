@@ -1,8 +1,8 @@
-#include "harness/checks/result/body_index.hpp"
+#include "harness/checks/products/body_index.hpp"
 
 #include "core/base/strings.hpp"
 #include "core/identity/decompress.hpp"
-#include "harness/checks/result/file_roles.hpp"
+#include "harness/checks/products/file_roles.hpp"
 
 namespace brownout {
 namespace {

@@ -122,6 +122,7 @@ class Process::Child : public std::enable_shared_from_this<Child> {
     std::ignore = control_.close(ignored);
   }
 
+  bool is_held() const { return supervisor_ && supervisor_->holds_a_call(); }
   pid_t keeper() const { return keeper_; }
 
   Output output;
@@ -234,6 +235,7 @@ void Process::stop() { child_->stop(); }
 void Process::terminate(Duration grace) { child_->terminate(grace); }
 
 const Output& Process::output() const { return child_->output; }
+bool Process::is_held() const { return child_->is_held(); }
 pid_t Process::keeper() const { return child_->keeper(); }
 
 Environment inherited_environment() {

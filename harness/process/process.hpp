@@ -52,6 +52,8 @@ class Process {
   const Output& output() const;
   /// The parent of all its processes.
   pid_t keeper() const;
+  /// One of its system calls waits for the event loop, which looks like sleep.
+  bool is_held() const;
 
  private:
   class Child;

@@ -107,11 +107,16 @@ class Supervisor::Listening : public std::enable_shared_from_this<Listening> {
     std::ignore = stream_.close(ignored);
   }
 
+  pollfd look() {
+    pollfd listener{stream_.native_handle(), POLLIN, 0};
+    poll(&listener, 1, 0);
+    return listener;
+  }
+
  private:
   void answer_next() {
     // Asking for a call that is not there would block.
-    pollfd listener{stream_.native_handle(), POLLIN, 0};
-    poll(&listener, 1, 0);
+    const pollfd listener = look();
     if ((listener.revents & POLLHUP) != 0) return;
     seccomp_notif call{};
     if ((listener.revents & POLLIN) != 0 && ioctl(listener.fd, SECCOMP_IOCTL_NOTIF_RECV, &call) == 0) {
@@ -198,6 +203,8 @@ Supervisor::Supervisor(boost::asio::io_context& io, Descriptor listener, RunCloc
     : listening_(std::make_shared<Listening>(io, std::move(listener), clock, std::move(rules))) {
   listening_->wait();
 }
+
+bool Supervisor::holds_a_call() const { return (listening_->look().revents & POLLIN) != 0; }
 
 Supervisor::~Supervisor() { listening_->close(); }
 

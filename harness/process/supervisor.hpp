@@ -32,6 +32,8 @@ class Supervisor {
   Supervisor(boost::asio::io_context& io, Descriptor listener, RunClock* clock, Supervision rules);
   ~Supervisor();
 
+  bool holds_a_call() const;
+
  private:
   class Listening;
   std::shared_ptr<Listening> listening_;

@@ -63,7 +63,7 @@ void StartedServer::probe() {
 
 bool StartedServer::is_idle() {
   try {
-    return processes_.settle() && processes_.confirm();
+    return processes_.settle() && !process_->is_held() && processes_.confirm();
   } catch (const std::system_error&) {
     return context_.clock.now() - *listens_since_ > 1s;
   }

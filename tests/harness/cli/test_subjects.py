@@ -157,7 +157,7 @@ def under_load(brownout, bug, toml=UNDER_LOAD):
     return brownout.run(toml, [sys.executable, brownout.write("service.py", BREAKER_SERVICE), bug])
 
 
-@pytest.mark.parametrize("bug, failed", [("burst", {"breaker"}), ("keeps-slot", {"breaker", "heals"}), ("dies", {"finishes"})])
+@pytest.mark.parametrize("bug, failed", [("burst", {"breaker"}), ("keeps-slot", {"breaker"}), ("dies", {"finishes"})])
 def test_a_service_under_concurrent_load_is_caught(brownout, bug, failed):
     assert failed <= under_load(brownout, bug).failed <= failed | {"breaker"}
 

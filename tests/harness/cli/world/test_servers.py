@@ -207,6 +207,24 @@ def test_a_host_that_only_a_failure_brings_out_is_named_by_explore(brownout):
     assert any("pager.test" in warning for warning in done.results["gate"]["warnings"]), done.text
 
 
+def test_a_server_that_listens_and_still_writes_its_files_is_not_ready(brownout):
+    server = brownout.write("server.py", """
+import http.server, sys, threading
+class Handler(http.server.BaseHTTPRequestHandler):
+    status = 503
+    def do_GET(self):
+        self.send_response(self.status)
+        self.end_headers()
+threading.Thread(target=http.server.HTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever).start()
+for _ in range(3000):
+    open("segment", "w").close()
+Handler.status = 200
+""")
+    text = f"repeat = 4\n[upstream.api]\nproxy = 'http://127.0.0.1:{{{{port}}}}'\nstart = '{sys.executable} -S {server} {{{{port}}}}'"
+    done = brownout.run(text, ["sh", "-c", "curl -fs $API_URL"])
+    assert done.code == 0, done.text
+
+
 REDIS = "[upstream.cache]\nproxy = 'tcp://127.0.0.1:{{port}}'\nstart = 'redis-server --port {{port}} --appendonly yes'\n"
 
 

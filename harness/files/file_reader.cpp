@@ -39,7 +39,8 @@ bool FileReader::read(const FileChange& change, LeftFile& file) {
   constexpr std::size_t kept_of_larger = 64 << 10;
   if (change.kind != FileKind::file) return true;
   file.size = size_of(change.source);
-  if ((bytes_read_ += file.size) > most_bytes) return false;
+  bytes_read_ += file.size;
+  if (bytes_read_ > most_bytes) return false;
   std::string kept;
   file.digest = read_content(
       change.source,

@@ -70,7 +70,8 @@ std::shared_ptr<const Rerun> Lab::rerun_for(const WorldPointer& world, std::uint
   for (const LeftFile& file : rerun->left.files)
     bytes += sizeof file + file.path.size() + file.bytes().size();
   with_facts(world, [&](WorldFacts& facts) {
-    if ((bytes_of_reruns_ += bytes) <= most_bytes) facts.reruns[leftovers] = rerun;
+    bytes_of_reruns_ += bytes;
+    if (bytes_of_reruns_ <= most_bytes) facts.reruns[leftovers] = rerun;
   });
   return rerun;
 }

@@ -7,7 +7,7 @@
 namespace brownout {
 namespace {
 
-std::optional<unsigned> whole_number_in(std::string_view text, unsigned most) {
+std::optional<unsigned> count_up_to(std::string_view text, unsigned most) {
   unsigned number = 0;
   const bool fits = is_digits(text) && std::from_chars(text.begin(), text.end(), number).ec == std::errc{};
   return fits && number <= most ? std::optional(number) : std::nullopt;
@@ -20,10 +20,10 @@ StrikePoint::StrikePoint(Settings& settings) {
   const auto written = settings.text("after");
   if (!written) return;
   const std::string_view text = trimmed(*written);
-  events_ = whole_number_in(text, 1'000'000);
+  events_ = count_up_to(text, 1'000'000);
   if (const auto size = parse_byte_size(text); size && *size >= 0 && *size <= most_bytes)
     bytes_ = static_cast<std::uint64_t>(*size);
-  if (const auto percent = whole_number_in(trimmed(text.substr(0, text.find('%'))), 99);
+  if (const auto percent = count_up_to(trimmed(text.substr(0, text.find('%'))), 99);
       percent && text.ends_with('%'))
     share_ = *percent / 100.0;
   if (is_set()) return;

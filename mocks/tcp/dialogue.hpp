@@ -17,7 +17,7 @@ struct Said {
 };
 
 /// Where the protocol does not tell, only the server's silence does.
-enum class ServerState { idle, working, unknown };
+enum class ServerActivity { idle, working, unknown };
 
 class Dialogue {
  public:
@@ -25,7 +25,7 @@ class Dialogue {
 
   virtual Said client_sent(std::string_view bytes) = 0;
   virtual void server_sent(std::string_view bytes) = 0;
-  virtual ServerState server_state() const = 0;
+  virtual ServerActivity server_state() const = 0;
   /// Whether the client depends on time passing at the server, as for a lock to expire.
   virtual bool needs_servers_clock() const = 0;
   virtual bool is_known() const { return true; }

@@ -80,11 +80,11 @@ class PostgresDialogue final : public Dialogue {
     while (!is_lost_ && from_server_.next(bytes, true)) read_server(from_server_.type(), from_server_.body());
   }
 
-  ServerState server_state() const override {
-    if (is_lost_) return ServerState::unknown;
+  ServerActivity server_state() const override {
+    if (is_lost_) return ServerActivity::unknown;
     if (asked_for_encryption_ || from_server_.is_within_message() || (owed_ > 0 && !awaits_password_))
-      return ServerState::working;
-    return is_unsynced_ ? ServerState::unknown : ServerState::idle;
+      return ServerActivity::working;
+    return is_unsynced_ ? ServerActivity::unknown : ServerActivity::idle;
   }
 
   bool needs_servers_clock() const override { return needs_clock_; }

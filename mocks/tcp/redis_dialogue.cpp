@@ -97,9 +97,9 @@ class RedisDialogue final : public Dialogue {
     }
   }
 
-  ServerState server_state() const override {
-    if (is_subscribed_ || from_client_.is_lost() || from_server_.is_lost()) return ServerState::unknown;
-    return owed_ > 0 || from_server_.is_within_value() ? ServerState::working : ServerState::idle;
+  ServerActivity server_state() const override {
+    if (is_subscribed_ || from_client_.is_lost() || from_server_.is_lost()) return ServerActivity::unknown;
+    return owed_ > 0 || from_server_.is_within_value() ? ServerActivity::working : ServerActivity::idle;
   }
 
   bool needs_servers_clock() const override { return needs_clock_; }

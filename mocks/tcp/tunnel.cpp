@@ -222,13 +222,13 @@ bool Tunnel::server_may_be_working() const {
   if (server_was_told_ || is_asked_) return true;
   // What the client has sent since never got there, or the rest of the answer waits for room.
   if (to_server_.is_shut() || (client_ && client_->backlog() > 0) || to_client_.has_waiting()) return false;
-  const ServerState state = dialogue_ ? dialogue_->server_state() : ServerState::unknown;
-  return state == ServerState::working || (state == ServerState::unknown && !is_silent_);
+  const ServerActivity state = dialogue_ ? dialogue_->server_state() : ServerActivity::unknown;
+  return state == ServerActivity::working || (state == ServerActivity::unknown && !is_silent_);
 }
 
 void Tunnel::move_on() {
   const bool is_done =
-      !server_ || (!is_asked_ && dialogue_ && dialogue_->server_state() != ServerState::working);
+      !server_ || (!is_asked_ && dialogue_ && dialogue_->server_state() != ServerActivity::working);
   if (strikes_when_done_ && is_done) strike();
   const bool is_hanging = to_client_.is_shut() && exchange_;
   if (!server_ && !to_client_.is_held() && !is_hanging) drop_client(server_broke_);

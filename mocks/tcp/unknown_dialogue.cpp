@@ -27,7 +27,7 @@ class UnknownDialogue final : public Dialogue {
   }
 
   void server_sent(std::string_view) override {}
-  ServerState server_state() const override { return ServerState::unknown; }
+  ServerActivity server_state() const override { return ServerActivity::unknown; }
   bool needs_servers_clock() const override { return needs_clock_; }
   bool is_known() const override { return false; }
 

@@ -52,7 +52,7 @@ class Healing {
     if (run_.all_succeeded) add(run_.run.left);
     for (const Difference& difference : comparison_.of_files(rerun.left)) {
       if (difference.weight == Difference::Weight::sure && !known.contains(difference.product) &&
-          !(only_changed && difference.kind == Difference::Kind::missing))
+          (!only_changed || difference.kind != Difference::Kind::missing))
         return difference.what;
     }
     return std::nullopt;

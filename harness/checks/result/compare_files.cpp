@@ -84,10 +84,9 @@ LeftFile with_more(LeftFile file, const std::string& more) {
 std::string first_difference(const LeftFile& file, const LeftFile& expected) {
   const auto bytes = file.bytes();
   const std::size_t alike = std::ranges::mismatch(bytes, expected.bytes()).in1 - bytes.begin();
-  const auto size =
-      file.size == expected.size
-          ? ""
-          : fmt::format("has {} in place of {}", counted(file.size, "byte"), counted(expected.size, "byte"));
+  auto size = file.size == expected.size ? ""
+                                         : fmt::format("has {} in place of {}", counted(file.size, "byte"),
+                                                       counted(expected.size, "byte"));
   if (alike == std::min(file.size, expected.size) && !size.empty()) return size;
   const auto place = alike == std::min(bytes.size(), expected.bytes().size())
                          ? fmt::format("after its first {}", counted(alike, "byte"))

@@ -15,6 +15,12 @@ int count_in(const OutputLines::Counts& counts, std::uint64_t value) {
   return found == counts.end() ? 0 : found->second;
 }
 
+int total_of(const std::map<std::string, int>& numbers) {
+  int total = 0;
+  for (const auto& [number, count] : numbers) total += count;
+  return total;
+}
+
 struct LineData {
   std::vector<std::uint64_t> values;
   std::vector<bool> covers;  ///< for each word
@@ -142,8 +148,11 @@ std::vector<ReferenceOutput::Number> ReferenceOutput::changed_numbers(const Outp
   for (const auto& [place, in_reference] : outputs_[0].numbers) {
     if (!outputs_[1].numbers.contains(place) || outputs_[1].numbers.at(place) != in_reference) continue;
     const auto now = other.numbers.find(place);
+    // With smaller pages it prints more numbers, and some of the usual ones less often.
+    const bool has_more = now != other.numbers.end() && total_of(now->second) > total_of(in_reference);
     const auto gone = std::ranges::find_if(in_reference, [&](const auto& number) {
-      return now == other.numbers.end() || !now->second.contains(number.first);
+      return now == other.numbers.end() || !now->second.contains(number.first) ||
+             (!has_more && now->second.at(number.first) < number.second);
     });
     if (gone == in_reference.end()) continue;
     changed.push_back({place, gone->first});

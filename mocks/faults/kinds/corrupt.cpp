@@ -20,8 +20,11 @@ class Corrupt final : public Fault {
     if (how_ == How::gzip) {
       if (!find_header(reply.headers, "Content-Encoding")) reply.body = gzipped(reply.body);
       add_header(reply.headers, "Content-Encoding", "gzip");
-      // Beyond its header of ten bytes, so that it is seen to be gzip.
-      reply.body.resize((reply.body.size() + std::min<std::size_t>(reply.body.size() - 1, 10)) / 2);
+      // Halfway between its header and its trailer, so that even the shortest content lacks something.
+      constexpr std::size_t header = 10;
+      constexpr std::size_t trailer = 8;
+      const std::size_t size = reply.body.size();
+      reply.body.resize(size > header + trailer ? (header + size - trailer) / 2 : size / 2);
     }
     delivery.fails = true;
   }

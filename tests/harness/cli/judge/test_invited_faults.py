@@ -39,6 +39,13 @@ def test_a_resume_gets_the_whole_body(brownout):
     assert audit(brownout, FILE, f"{GET}/tool.bin -o out || {GET}/tool.bin -o out -C -", "resume_ignored").code == 0
 
 
+@pytest.mark.parametrize("body", ["1", "[]", "null"])
+def test_even_the_shortest_gzip_stream_loses_content(brownout, body):
+    toml = f"route.api.list = {{ request = 'GET /list', body = '{body}' }}\nfault = {{ kind = 'corrupt', how = 'gzip' }}\nreference = false"
+    output = brownout.run(toml, ["sh", "-c", f"{GET}/list | gunzip 2>/dev/null"]).run["calls"][0]["output"]
+    assert body.startswith(output) and output != body
+
+
 def test_a_download_is_killed_halfway_and_a_batch_gets_a_413(brownout):
     assert audit(brownout, FILE, f"[ -e out ] || {GET}/tool.bin -N -o out", "killed_midway").failed == {"heals"}
     batch = "route.api.add = { request = 'POST /add', effect = true }"

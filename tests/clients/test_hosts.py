@@ -30,5 +30,6 @@ def test_the_card_of_rclone_has_its_documented_defaults(brownout):
     done = brownout("audit", "--intercept", "api.shop.test", "--", "rclone", "--config", "/dev/null", "copyurl", URL, "--stdout")
     policy = done.results["policy"]
     assert (policy["attempts"], policy["curve"], policy["timeout_ms"]) == (3, "none", pytest.approx(300_000, rel=0.01)), done.text
-    assert done.failed == {"retry_after", "stops_on_permanent"}
+    # It prints the half of a reply that was cut, and then the whole.
+    assert done.failed == {"retry_after", "same_result", "stops_on_permanent"}
     assert {scenario["clock"] for scenario in done.results["scenarios"]} == {"warp"}

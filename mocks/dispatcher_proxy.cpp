@@ -46,7 +46,9 @@ void Dispatcher::note_real_reply(Forward& forward, const Reply& real) {
   if (exchange.may_change_server())
     exchange.detail.real_reply = reply.body.substr(0, limits::recorded_field_bytes);
   const RouteSpec* route = forward.parsed.route();
-  if (route) ledger_.commit_as_observed(forward.parsed, exchange, reply, token(pending.id));
+  if (route)
+    ledger_.commit_as_observed(forward.parsed, exchange, reply, token(pending.id),
+                               forward.relay->status_at());
   exchange.detail.carried_out = reply.status / 100 == 2 && (!route || route->catch_all) &&
                                 exchange.effect == 0 && exchange.may_change_server() && !exchange.grpc;
 }

@@ -29,6 +29,7 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 
 /// One or more, and nothing else.
 bool is_digits(std::string_view text);
+bool has_digit(std::string_view text);
 
 /// "1 request", "12,000 requests".
 std::string counted(std::size_t number, std::string_view noun);

@@ -5,6 +5,7 @@
 
 #include "core/base/json_path.hpp"
 #include "core/base/random.hpp"
+#include "core/base/strings.hpp"
 #include "core/identity/multipart.hpp"
 #include "core/identity/usual_fields.hpp"
 #include "core/secrets/names.hpp"
@@ -142,9 +143,7 @@ class Flattener {
     flat_.fields.body_parses = document.is_structured();
     flat_.fields.items = items_of(document);
     note_protocol(document);
-    const auto in_list = [](const std::string& name) {
-      return name.find_first_of("0123456789") != std::string::npos;
-    };
+    const auto in_list = [](const std::string& name) { return has_digit(name); };
     if (std::ranges::none_of(hints_.ignored, in_list)) return add_json(document, "json");
     // The items of a list share one name here, so one that is ignored by its number has to go first.
     json::value kept = document;

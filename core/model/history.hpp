@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -163,6 +164,9 @@ struct Exchange {
   bool may_change_server() const {
     return detail.sent ? detail.sent->may_write() : is_write(method) && !detail.request.only_reads;
   }
+  bool spans_one_of(const std::set<Duration>& moments) const {
+    return moments.lower_bound(start) != moments.upper_bound(end);
+  }
   /// The server carried it out, whatever the client heard of that.
   bool was_applied() const {
     return effect != 0 || detail.carried_out || (detail.real_status / 100 == 2 && may_change_server());
@@ -227,6 +231,11 @@ struct Run {
   LeftFiles left;
   std::shared_ptr<const Rerun> rerun;  ///< if it left something that could stand in the way
 };
+
+/// There are calls, and each claims success.
+inline bool are_all_successes(const std::vector<Call>& calls) {
+  return !calls.empty() && std::ranges::count(calls, Outcome::success, &Call::outcome) == std::ssize(calls);
+}
 
 /// By route.
 inline std::map<std::string, int> live_effects_in(const Run& run) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -49,8 +50,8 @@ struct Reference {
   Digests varying;         ///< its values differ between the runs
   Digests naming;          ///< it varies, and tells apart requests that are otherwise equal
   Digests distinguishing;  ///< it does not vary, and has several values in a run
-                           /// The scopes in which even the names of a body's fields differ between the runs,
-                           /// as those of an object
+
+  /// The scopes in which even the names of a body's fields differ between the runs, as those of an object
   /// that is keyed by ids do, or of an upload that reads as a form. Each has its fields that do not vary.
   std::unordered_map<std::uint64_t, Digests> steady_among_new_names;
   /// By `in_call` of a request's content, and of its target.
@@ -75,6 +76,7 @@ struct Reference {
     return runs.at(run).left.files[product.files.at(run)];
   }
 
+  bool saves_replies() const { return std::ranges::count(products, Lineage::copy, &Product::lineage) > 0; }
   /// Null if that call made no such request.
   const ReferenceCounts* counts_of(int call, std::uint64_t identity) const {
     const auto found = counts.find(in_call(call, identity));

@@ -84,7 +84,7 @@ std::string_view element_text(std::string_view rest) {
 /// Not a plain word, which would take one out of "pass --token to log in".
 std::string_view option_value(std::string_view rest) {
   const auto word = begins_with_quote(rest) ? quoted_value(rest) : up_to(rest, " \t\r\n;\"'");
-  return word.starts_with('-') || word.find_first_of("0123456789") == std::string_view::npos ? "" : word;
+  return word.starts_with('-') || !has_digit(word) ? "" : word;
 }
 
 MaybeSecret named_value(char before, std::string_view name, std::string_view rest) {

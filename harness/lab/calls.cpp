@@ -1,6 +1,7 @@
 #include "harness/lab/calls.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <boost/asio/io_context.hpp>
 
@@ -9,6 +10,8 @@ namespace {
 
 constexpr Duration usual_time_limit = std::chrono::hours{1};
 constexpr auto real_time_limit = std::chrono::minutes{2};
+/// Some programs give up only after a thousand.
+constexpr std::size_t most_attempts = 1100;
 
 }  // namespace
 
@@ -29,6 +32,7 @@ Calls::Calls(const Plan& plan, Lanes lanes, Subject& subject, SubjectContext& co
       time_limit_(plan.time_limit),
       limit_is_soft_(plan.limit_is_soft || !plan.time_limit),
       earlier_(earlier),
+      reference_(reference),
       lanes_(lanes),
       subject_(subject),
       context_(context),
@@ -52,7 +56,9 @@ void Calls::advance() {
   }
   for (const auto& [number, running] : running_) {
     if (reference_requests_.empty()) break;
-    const std::size_t most = std::max<std::size_t>(reference_requests_[number] * 100, 1000);
+    // One that takes hours over them does not spin, and may spend its attempts on each of several requests.
+    const std::size_t most =
+        std::max(reference_requests_[number] * 100, most_attempts) * (running.round > 1 ? 10 : 1);
     if (!running.stopped && context_.upstreams.requests_in(number) >= most)
       stop(number, CallEnding::request_limit);
   }
@@ -70,7 +76,7 @@ void Calls::start_next() {
   Running& running = running_.try_emplace(number, context_.clock).first->second;
   running.slot = free_slots_.back();
   free_slots_.pop_back();
-  set_limit(number, 1);
+  set_limit(number);
   const std::size_t lane = running.slot % lanes_.count;
   context_.upstreams.begin_call(lane, earlier_ + number);
   subject_.call(earlier_ + number, lane, [this, number](Call call) { ended(number, std::move(call)); });
@@ -78,19 +84,35 @@ void Calls::start_next() {
 
 /// Twenty attempts of a quarter of an hour are a policy, and no hang. A limit that is set is one in real
 /// time.
-bool Calls::is_still_retrying(Duration limit, int round) const {
-  const int most_rounds = time_limit_ ? 4 : 48;
-  const std::size_t most_retries = time_limit_ ? 20 : 100;
-  return limit_is_soft_ && round < most_rounds && faults_met_ > 0 && faults_met_ <= most_retries &&
-         context_.clock.now() - last_fault_ < limit / 10 * 9;
+bool Calls::gets_more_time(int number, Duration limit) const {
+  const Running& running = running_.at(number);
+  const bool is_retrying = faults_met_ > 0 && context_.clock.now() - last_fault_ < limit / 10 * 9;
+  if (!limit_is_soft_ || !is_retrying) return false;
+  if (time_limit_) return running.round < 4 && faults_met_ <= 20;
+  if (running.round < 48 && faults_met_ <= 100) return true;
+  // Beyond that it is followed only while its attempts cost little. A fixed sum would cut a cheap program
+  // short of its last attempt on a busy machine.
+  const auto affordable = std::chrono::seconds{15} + std::chrono::milliseconds{20} * faults_met_;
+  return std::chrono::steady_clock::now() - running.began < affordable && has_attempts_left(number);
 }
 
-void Calls::set_limit(int number, int round) {
+/// At its latest request. Where a program makes that twice, its second go looks like more retries.
+bool Calls::has_attempts_left(int number) const {
+  const auto& seen = context_.upstreams.history().exchanges;
+  if (seen.empty()) return false;
+  const auto* usual =
+      reference_ ? reference_->counts_of(number, seen.back().detail.identity.content) : nullptr;
+  return std::cmp_less(std::ranges::count(seen, seen.back().chain, &Exchange::chain),
+                       most_attempts * (usual ? std::max(usual->made, 1) : 1));
+}
+
+void Calls::set_limit(int number) {
+  Running& running = running_.at(number);
   const Duration limit = time_limit_.value_or(usual_time_limit);
-  const Duration end = calls_[number - 1].start + limit * round;
+  const Duration end = calls_[number - 1].start + limit * ++running.round;
   // A call that ends at the very moment of its limit is in time.
-  running_.at(number).limit.set(end + Duration{1}, [=, this] {
-    if (is_still_retrying(limit, round)) return set_limit(number, round + 1);
+  running.limit.set(end + Duration{1}, [=, this] {
+    if (gets_more_time(number, limit)) return set_limit(number);
     stop(number, CallEnding::time_limit);
     calls_[number - 1].end = end;
   });

@@ -40,14 +40,16 @@ class Calls {
     explicit Running(Clock& clock) : limit(clock) {}
 
     Alarm limit;
+    int round = 0;  ///< how many times it has been given its time limit
     std::size_t slot = 0;
     std::chrono::steady_clock::time_point began = std::chrono::steady_clock::now();
     std::optional<CallEnding> stopped;
   };
 
   void start_next();
-  void set_limit(int number, int round);
-  bool is_still_retrying(Duration limit, int round) const;
+  void set_limit(int number);
+  bool gets_more_time(int number, Duration limit) const;
+  bool has_attempts_left(int number) const;
   void stop(int number, CallEnding why);
   void ended(int number, Call call);
   void release_slots();
@@ -56,6 +58,7 @@ class Calls {
   std::optional<Duration> time_limit_;
   bool limit_is_soft_;
   int earlier_;
+  const Reference* reference_;
   std::size_t faults_met_ = 0;
   Duration last_fault_{};
   std::vector<std::size_t> reference_requests_;  ///< by call; empty without a reference

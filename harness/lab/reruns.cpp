@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/strings.hpp"
 #include "core/model/describe.hpp"
 #include "harness/checks/products/file_roles.hpp"
 #include "harness/checks/result/reply_values.hpp"
@@ -19,8 +20,7 @@ std::uint64_t gist_of(const LeftFile& file) {
   std::uint64_t gist = mix(digest(pattern_of(file.path)), static_cast<int>(file.kind));
   if (!is_text(file.bytes()) || !file.is_kept_whole()) return mix(gist, file.size);
   for (const auto word : words_in(file.bytes())) {
-    if (word.size() <= longest_count || word.find_first_of("0123456789") == std::string_view::npos)
-      gist = digest(word, gist);
+    if (word.size() <= longest_count || !has_digit(word)) gist = digest(word, gist);
   }
   return gist;
 }
@@ -44,10 +44,8 @@ std::map<int, std::uint64_t> lasting_failures(const Run& run) {
 }
 
 bool has_unusual_files(const LeftFiles& left, const Reference& reference) {
-  std::set<std::string> usual;
-  for (const Run& run : reference.runs) {
-    for (const LeftFile& file : run.left.files) usual.insert(pattern_of(file.path));
-  }
+  auto usual = patterns_in(reference.runs[0].left);
+  usual.merge(patterns_in(reference.runs[1].left));
   return std::ranges::any_of(left.files, [&](const LeftFile& file) {
     return may_be_in_the_way(file) && !file.path.starts_with("$TMPDIR") &&
            !usual.contains(pattern_of(file.path));
@@ -59,7 +57,7 @@ bool has_unusual_files(const LeftFiles& left, const Reference& reference) {
 std::optional<std::uint64_t> leftovers_of(const Run& seen, const std::vector<Call>& calls,
                                           const LeftFiles& left, const Reference* reference) {
   const auto failures = lasting_failures(seen);
-  const bool went_well = std::ranges::count(calls, Outcome::success, &Call::outcome) == std::ssize(calls);
+  const bool went_well = are_all_successes(calls);
   if (went_well && failures.empty() && !(reference && has_unusual_files(left, *reference)))
     return std::nullopt;
   std::set<std::uint64_t> parts;

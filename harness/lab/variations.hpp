@@ -32,8 +32,7 @@ Plan with_connect_detector(Plan plan, std::size_t fault);
 /// The read with that content in `reference` gets a reply of the same shape, with other values.
 Plan with_other_reply(Plan plan, const MockSpec& mocks, const Run& reference, std::uint64_t read);
 
-/// One each in which the replies have other numbers in their lists, other numbers elsewhere, longer lists,
-/// and other booleans.
+/// One for each of `changes_to_all_replies`.
 std::vector<Plan> with_other_replies(const Plan& plan, const MockSpec& mocks);
 
 }  // namespace brownout

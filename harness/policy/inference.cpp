@@ -33,11 +33,10 @@ std::vector<Reaction> reactions_in(const std::vector<const ScenarioResult*>& sce
   for (const ScenarioResult* scenario : scenarios) {
     if (scenario->history.runs.empty() || scenario->history.runs.front().calls.empty()) continue;
     const RunEvidence run(scenario->history.runs.front(), 1, scenario->history.allowance);
-    const auto faulted = std::ranges::find_if(
-        run.run.exchanges, [](const Exchange& exchange) { return !exchange.fault.empty(); });
-    if (faulted == run.run.exchanges.end() || run.chain_of(*faulted).ambiguous) continue;
+    const Exchange* faulted = run.first_struck();
+    if (!faulted || run.chain_of(*faulted).ambiguous) continue;
     const Chain& chain = run.chain_of(*faulted);
-    all.push_back({scenario, &*faulted, chain.attempts, chain.own_attempts,
+    all.push_back({scenario, faulted, chain.attempts, chain.own_attempts,
                    chain.gaps.empty() ? std::nullopt : std::optional(chain.gaps.front().length)});
   }
   return all;

@@ -27,6 +27,7 @@ class Fetching {
   virtual ~Fetching() = default;
 
   void pause(bool paused);
+  bool is_connecting() const { return stream_ && stream_->is_connecting(); }
   /// Of a request that `is_open`, which only HTTP/2 has.
   virtual void send_more(std::string_view /*piece*/, bool /*is_last*/) {}
 

@@ -9,7 +9,7 @@ namespace brownout {
 /// Several ranges at once get the whole.
 void narrow_to_range(Reply& reply, const Head& request);
 
-/// Of a 200 or a 206 of which this share is sent. Empty for any other reply.
+/// Of a 200 or a 206 of which so many bytes are sent. Empty for any other reply.
 BodySpan span_of(const Reply& reply, std::uint64_t bytes_sent);
 
 }  // namespace brownout

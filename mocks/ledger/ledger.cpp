@@ -199,7 +199,7 @@ void Ledger::commit_items(const ParsedRequest& parsed, Exchange& exchange, const
 }
 
 void Ledger::commit_as_observed(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply,
-                                std::string id) {
+                                std::string id, Duration accepted_at) {
   if (reply.status >= 400) return;
   if (parsed.route()->commits(exchange)) {
     const std::string real_id = id_in(reply);
@@ -211,6 +211,7 @@ void Ledger::commit_as_observed(const ParsedRequest& parsed, Exchange& exchange,
     if (!real_id.empty()) id = real_id;
   }
   commit(parsed, exchange, reply, std::move(id), Duration::zero());
+  if (exchange.effect != 0 && !exchange.replayed) effect(exchange.effect).commit = accepted_at;
 }
 
 void Ledger::keep_error(const ParsedRequest& parsed, const Exchange& exchange, Reply& reply) {

@@ -37,8 +37,8 @@ class Ledger {
   void commit_items(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply,
                     const std::vector<BatchItem>& items, const std::string& id, Duration after);
   /// The same for a request that a real server has accepted, which decides for itself what is a repeat.
-  void commit_as_observed(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply,
-                          std::string id);
+  void commit_as_observed(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply, std::string id,
+                          Duration accepted_at);
   /// Stripe stores a 402 or a 500 under the request's key, like any other result, and says so in the reply.
   void keep_error(const ParsedRequest& parsed, const Exchange& exchange, Reply& reply);
 

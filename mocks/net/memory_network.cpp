@@ -37,6 +37,7 @@ struct Pipe : std::enable_shared_from_this<Pipe> {
   std::optional<StreamEnd> end;
   bool paused = false;
   bool awake = false;
+  bool connecting = false;
 };
 
 class MemoryStream final : public Stream {
@@ -63,6 +64,9 @@ class MemoryStream final : public Stream {
   }
   void reset() override { out_->finish(StreamEnd::broken); }
 
+  bool is_connecting() const override { return out_->connecting; }
+
+  void set_peer_connecting(bool connecting) { in_->connecting = connecting; }
   bool abandoned() const { return in_->end.has_value(); }
 
  private:
@@ -89,6 +93,7 @@ class MemoryListener final : public Listener {
 
   bool refuses() const { return connect_fault_ == ConnectFault::refuse; }
   void queue_connect(std::unique_ptr<MemoryStream> stream) {
+    stream->set_peer_connecting(true);
     waiting_.push_back(std::move(stream));
     admit_soon();
   }
@@ -98,6 +103,7 @@ class MemoryListener final : public Listener {
     if (connect_fault_ == ConnectFault::blackhole) return;
     admission_.set(clock_.now(), [this] {
       for (auto& stream : std::exchange(waiting_, {})) {
+        stream->set_peer_connecting(false);
         // A client that gave up while its connect hung never got to send anything.
         if (!stream->abandoned() && !refuses()) accept_(std::move(stream));
       }

@@ -51,6 +51,8 @@ class Stream {
   /// What the peer writes at once then comes in one piece, up to this size.
   virtual void read_in_pieces_of(std::size_t /*bytes*/) {}
   virtual bool is_encrypted() const { return false; }
+  /// Until it is connected, nothing that was written has left.
+  virtual bool is_connecting() const { return false; }
 };
 
 /// What a client meets when it connects. `detector` takes the place of a refusal, to show whether anyone

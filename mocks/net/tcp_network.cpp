@@ -67,6 +67,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   }
 
   std::size_t backlog() const { return unsent_.size() - sent_; }
+  bool is_open() const { return open_; }
 
   void pause(bool paused) {
     paused_ = paused;
@@ -204,6 +205,7 @@ class TcpStream final : public Stream {
   std::size_t backlog() const override { return channel_->backlog(); }
   void pause(bool paused) override { channel_->pause(paused); }
   void reset() override { channel_->reset(); }
+  bool is_connecting() const override { return !channel_->is_open(); }
   bool finish_sending() override {
     channel_->finish_sending();
     return true;

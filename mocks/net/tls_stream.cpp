@@ -73,6 +73,7 @@ class TlsStream final : public Stream, private StreamReader {
   }
 
   std::size_t backlog() const override { return early_.size() + transport_->backlog(); }
+  bool is_connecting() const override { return mode_ == Mode::tls && !handshake_done(); }
   void pause(bool paused) override { transport_->pause(paused); }
   void reset() override {
     broken_ = true;

@@ -70,6 +70,7 @@ void Relay::detach() {
 }
 
 void Relay::on_head(Head& head) {
+  status_at_ = clock_.now();
   erase_hop_headers(head.headers);
   length_ = head.length;
   if (head_only_ && length_) head.headers.emplace_back("Content-Length", std::to_string(*length_));
@@ -84,6 +85,7 @@ void Relay::on_head(Head& head) {
 }
 
 void Relay::on_trailers(Pairs& trailers) {
+  if (is_grpc(reply_->headers)) status_at_ = clock_.now();
   reply_->trailers = std::move(trailers);
   if (handlers_.on_trailers) handlers_.on_trailers(*reply_);
 }

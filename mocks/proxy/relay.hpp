@@ -46,6 +46,8 @@ class Relay final : private Sender::Source {
   void let_time_be_skipped() { holds_clock_ = false; }
   /// Whether the real server has answered in HTTP/2.
   bool got_http2() const { return got_http2_; }
+  /// When the real server gave its status, in the head or in gRPC's trailers. The body may end much later.
+  Duration status_at() const { return status_at_; }
 
  private:
   void resume() override;
@@ -71,6 +73,7 @@ class Relay final : private Sender::Source {
   bool holds_clock_ = true;
   bool got_http2_ = false;
   std::optional<Reply> reply_;
+  Duration status_at_{};
   std::optional<std::uint64_t> length_;
   bool head_only_ = false;
   bool streaming_ = false;

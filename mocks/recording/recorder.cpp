@@ -230,7 +230,9 @@ void Recorder::close(int id, Ending ending, int status, Duration at) {
   last_activity_ = std::max(last_activity_, at);
   if (id == 0) return;
   Exchange& exchange = this->at(id);
-  if (exchange.detail.may_leave && status != 0 && ending != Ending::dropped) ending = Ending::replied;
+  // The status of a redirect or an error is the answer, and many clients do not wait for its body.
+  const bool has_answer = exchange.detail.may_leave ? status != 0 : status >= 300 && exchange.fault.empty();
+  if (has_answer && ending != Ending::dropped) ending = Ending::replied;
   exchange.ending = ending;
   exchange.status = exchange.grpc && status != 0 ? exchange.detail.planned_status : status;
   if (exchange.grpc && ending != Ending::replied) exchange.grpc->code.clear();

@@ -86,8 +86,7 @@ std::vector<int> Chain::ids() const {
 RunEvidence::RunEvidence(const Run& observed, int run_number, Duration allowance)
     : run(observed),
       number(run_number),
-      all_succeeded(!run.calls.empty() &&
-                    std::ranges::count(run.calls, Outcome::success, &Call::outcome) == std::ssize(run.calls)),
+      all_succeeded(are_all_successes(run.calls)),
       chains_in_call(run.calls.size() + 1),
       effects_in_call(run.calls.size() + 1),
       undos_(run.effects.size()) {
@@ -135,6 +134,12 @@ bool RunEvidence::met_refusal(std::string_view upstream, Duration from, Duration
     return window.hides_attempts && window.upstream == upstream && window.from <= until &&
            window.until >= from;
   });
+}
+
+const Exchange* RunEvidence::first_struck() const {
+  const auto found =
+      std::ranges::find_if(run.exchanges, [](const Exchange& one) { return !one.fault.empty(); });
+  return found == run.exchanges.end() ? nullptr : &*found;
 }
 
 std::vector<const Call*> RunEvidence::calls_at(Duration moment) const {

@@ -104,7 +104,6 @@ class UndeclaredStandIns {
     const ReferenceOutput expected(values, printed_by(work.reference_runs, work.number));
     const OutputLines printed = expected.read(text_);
     prints_as_in_reference_ = !expected.missing_value(printed, {}) && !expected.lacks_a_line_of_data(printed);
-    saves_replies_ = std::ranges::count(work.reference->products, Lineage::copy, &Product::lineage) > 0;
   }
 
   Likelihood of(const Operation& failed, const Operation& other) const {
@@ -115,7 +114,8 @@ class UndeclaredStandIns {
     const bool is_mirror =
         failed.request->method == other.request->method && subject_of(failed) == subject_of(other);
     if (writes) return is_mirror ? sure : none;
-    if (saves_replies_ && prints_as_in_reference_ && is_other_format_of(other.last(), *failed.request))
+    if (prints_as_in_reference_ && is_other_format_of(other.last(), *failed.request) &&
+        work_.reference->saves_replies())
       return sure;
     const ReplyValues wanted = values_in(*in_reference);
     const ReplyValues given = values_in(other.last());
@@ -132,7 +132,6 @@ class UndeclaredStandIns {
   const CallWork& work_;
   std::string_view text_;
   bool prints_as_in_reference_;
-  bool saves_replies_;
 };
 
 void link_declared_stand_ins(CallWork& work, const Routes& routes) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/strings.hpp"
+#include "core/base/text.hpp"
 
 namespace brownout {
 namespace {
@@ -38,14 +39,24 @@ std::string pattern_of(std::string_view path) {
   std::string pattern;
   for (const auto name : split(path, '/')) {
     const auto dot = name.rfind('.');
-    const bool has_ending = dot != std::string_view::npos && name.size() - dot <= 8 &&
-                            name.find_first_of("0123456789", dot) == std::string_view::npos;
+    const bool has_ending =
+        dot != std::string_view::npos && name.size() - dot <= 8 && !has_digit(name.substr(dot));
     const auto stem = has_ending ? name.substr(0, dot) : name;
-    const bool is_id = stem.find_first_of("0123456789") != std::string_view::npos ||
-                       (stem.size() >= 2 && stem.find_first_not_of("abcdef") == std::string_view::npos);
+    const bool is_id =
+        has_digit(stem) || (stem.size() >= 2 && stem.find_first_not_of("abcdef") == std::string_view::npos);
     pattern.append(pattern.empty() ? "" : "/").append(is_id ? "*" : stem).append(name.substr(stem.size()));
   }
   return pattern;
+}
+
+std::set<std::string> patterns_in(const LeftFiles& left) {
+  std::set<std::string> patterns;
+  for (const LeftFile& file : left.files) patterns.insert(pattern_of(file.path));
+  return patterns;
+}
+
+std::string describe(const LeftFile& file) {
+  return std::string(file.is_of_server ? "the server's " : "").append(clip(file.path, 200));
 }
 
 bool is_text(std::string_view bytes) {

@@ -129,13 +129,10 @@ void learn_writes_to_files(Reference& reference) {
     if (role_of(path) != FileRole::log && !logs.contains(path)) any.insert(moment);
   }
   for (const Exchange& write : run.exchanges) {
-    const auto met = [&](const std::set<Duration>& moments) {
-      return moments.lower_bound(write.start) != moments.upper_bound(write.end);
-    };
-    const bool is_kept = sources.contains(write.detail.identity.content) || met(lasting);
+    const bool is_kept = sources.contains(write.detail.identity.content) || write.spans_one_of(lasting);
     if (write.is_bytes() || !write.may_change_server()) continue;
     if (is_kept) reference.kept_by_server.insert(write.detail.identity.target);
-    if (is_kept || met(any)) reference.filed_by_server.insert(write.detail.identity.target);
+    if (is_kept || write.spans_one_of(any)) reference.filed_by_server.insert(write.detail.identity.target);
   }
 }
 

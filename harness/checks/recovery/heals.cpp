@@ -132,13 +132,11 @@ bool cleanup_was_kept_out(const CallWork& work) {
 
 /// A file that the reference does not leave, and that may be what is in the way.
 std::string leftover_in(const Run& run, const Reference& reference) {
-  std::set<std::string> usual;
-  for (const LeftFile& file : reference.runs[0].left.files) usual.insert(pattern_of(file.path));
+  const auto usual = patterns_in(reference.runs[0].left);
   for (const LeftFile& file : run.left.files) {
     if (file.kind != FileKind::removed && role_of(file.path) != FileRole::log &&
         !usual.contains(pattern_of(file.path)))
-      return fmt::format(". It had left {}{}", file.is_of_server ? "the server's " : "",
-                         clip(file.path, 200));
+      return ". It had left " + describe(file);
   }
   return "";
 }
@@ -219,17 +217,14 @@ void judge_rerun(const Evidence& evidence, const RunEvidence& run, Tally& tally)
        "it to work as with no fault"},
       run.number,
       work.number};
-  const auto struck = std::ranges::find_if(run.run.exchanges,
-                                           [](const Exchange& exchange) { return !exchange.fault.empty(); });
-  if (struck != run.run.exchanges.end()) seen.exchanges = run.chain_of(*struck).ids();
+  if (const Exchange* struck = run.first_struck()) seen.exchanges = run.chain_of(*struck).ids();
   if (of_service)
     seen.fix = {
         "note a step as done only once it has worked, and give back connections and locks on every path."};
   if (wrong)
     seen.fix = {
         "note a step as done, or give a file its name, only once that has worked; and verify what an earlier "
-        "run has left, "
-        "a lock too, before trusting it."};
+        "run has left, a lock too, before trusting it."};
   tally.fail(std::move(seen));
 }
 

@@ -14,9 +14,8 @@ using Weight = Difference::Weight;
 
 /// With the first chain that met a fault as its evidence.
 Violation about_run(const RunEvidence& run, CheckMessage message, const Advice& advice = {}) {
-  const auto struck = std::ranges::find_if(run.run.exchanges,
-                                           [](const Exchange& exchange) { return !exchange.fault.empty(); });
-  if (struck == run.run.exchanges.end()) return {std::move(message), run.number, 0, {}, advice};
+  const Exchange* struck = run.first_struck();
+  if (!struck) return {std::move(message), run.number, 0, {}, advice};
   return {std::move(message), run.number, struck->call, run.chain_of(*struck).ids(), advice};
 }
 

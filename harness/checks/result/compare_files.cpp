@@ -57,8 +57,7 @@ std::optional<Difference> surplus_on_server(const Reference& reference, const Le
     const auto found =
         file.is_of_server && !matcher.is_taken(file) ? counts.find(pattern_of(file.path)) : counts.end();
     if (found != counts.end() && found->second[2] > std::max(found->second[0], found->second[1]))
-      return Difference{unexplained, surplus,
-                        fmt::format("the server's {} is one too many", clip(file.path, 200))};
+      return Difference{unexplained, surplus, describe(file) + " is one too many"};
   }
   return std::nullopt;
 }
@@ -196,8 +195,7 @@ std::vector<Difference> Comparison::of_files(const LeftFiles& left) const {
     }
     if (!difference) continue;
     const LeftFile& named = found[i] ? *found[i] : reference_.file_of(product);
-    difference->what = fmt::format("{}{} {}", named.is_of_server ? "the server's " : "",
-                                   clip(named.path, 200), difference->what);
+    difference->what = describe(named) + " " + difference->what;
     difference->product = &product;
     differences.push_back(std::move(*difference));
   }

@@ -65,8 +65,11 @@ std::optional<Difference> Comparison::of_derived_words(const ReferenceOutput& ex
                                                        const OutputLines& lines) const {
   using enum Difference::Kind;
   if (received_.other_data || !received_.excused.empty()) return std::nullopt;
+  // The output of a program that saves what it gets only says how that went.
+  if (!expected.is_of_file() && reference_.saves_replies()) return std::nullopt;
   for (const auto& word : expected.changed_words(lines)) {
-    const bool is_suspect = word.is_missing ? !is_figure(word.text) : !received_.repeated.empty();
+    if (is_figure(word.text) && (word.is_missing || !expected.is_of_file())) continue;
+    const bool is_suspect = word.is_missing || !received_.repeated.empty();
     if (is_suspect && is_derived(word.place))
       return word.is_missing ? about(sure, missing, "lacks", word.text)
                              : about(sure, surplus, "repeats", word.text);
@@ -101,8 +104,7 @@ std::optional<Difference> Comparison::of_output(const CallWork& work, std::strin
   const ReferenceOutput expected(values, printed_by(work.reference_runs, work.number));
   auto difference = of_text(expected, text);
   // A program that leaves its result in files prints how much it has moved, and how fast.
-  const bool has_files = std::ranges::count(reference_.products, Lineage::copy, &Product::lineage) > 0;
-  if (difference && difference->kind == Difference::Kind::changed && has_files)
+  if (difference && difference->kind == Difference::Kind::changed && reference_.saves_replies())
     difference->weight = unexplained;
   if (difference && difference->weight == sure) return difference;
   const auto whole = trimmed(expected.steady_text());

@@ -48,7 +48,7 @@ class Comparison {
   Questions& questions_;
 };
 
-/// "has 20,000 bytes in place of 40,000, and differs from byte 20,001 on"
+/// "has 20,000 bytes in place of 40,000 bytes, and first differs at byte 512"
 std::string first_difference(const LeftFile& file, const LeftFile& expected);
 
 }  // namespace brownout

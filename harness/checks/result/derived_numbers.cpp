@@ -51,8 +51,7 @@ Reference::Digests places_changed_in(const Reference& reference, const std::vect
     }
   }
   for (const Run* run : runs) {
-    if (std::ranges::count(run->calls, Outcome::success, &Call::outcome) == std::ssize(run->calls))
-      add_changed_in_files(reference, *run, places);
+    if (are_all_successes(run->calls)) add_changed_in_files(reference, *run, places);
   }
   return places;
 }

@@ -8,8 +8,6 @@
 namespace brownout {
 namespace {
 
-bool has_digit(std::string_view word) { return word.find_first_of("0123456789") != std::string_view::npos; }
-
 int count_in(const OutputLines::Counts& counts, std::uint64_t value) {
   const auto found = counts.find(value);
   return found == counts.end() ? 0 : found->second;
@@ -106,7 +104,7 @@ OutputLines ReferenceOutput::read(std::string_view output) const {
       } else if (!data.covers[i]) {
         place = digest(words[i], shape + salt_);
       }
-      if (salt_ == 0 || data.covers[i] || words[i].size() < shortest_word) continue;
+      if (data.covers[i] || words[i].size() < shortest_word) continue;
       auto& [anywhere, in_usual_lines] = lines.words[words[i]];
       ++anywhere;
       in_usual_lines += is_usual;

@@ -22,7 +22,7 @@ struct OutputLines {
   /// By place, which is a line's shape and a position after one of its words, how often each number stands
   /// there.
   std::map<std::uint64_t, std::map<std::string, int>> numbers;
-  /// Only of a file: how often each word is in it, and how often in lines like the reference's.
+  /// How often each word is in it, and how often in lines like the reference's.
   std::unordered_map<std::string_view, std::array<int, 2>> words;
 };
 
@@ -53,6 +53,7 @@ class ReferenceOutput {
   std::string_view steady_text() const { return texts_[0] == texts_[1] ? texts_[0] : ""; }
   /// The values that both runs have equally often.
   ReplyValues steady_values() const;
+  bool is_of_file() const { return salt_ != 0; }
   bool has_numbers() const { return !outputs_[0].numbers.empty(); }
 
   /// A value that the reference prints more often, and that is not among the `excused`.

@@ -57,7 +57,7 @@ std::vector<std::string_view> words_in(std::string_view text) {
 std::set<std::string_view> wording_of(std::string_view text) {
   std::set<std::string_view> words;
   for (const auto word : words_in(text)) {
-    if (word.find_first_of("0123456789") == std::string_view::npos) words.insert(word);
+    if (!has_digit(word)) words.insert(word);
   }
   return words;
 }

@@ -8,10 +8,6 @@ namespace brownout {
 
 namespace {
 
-bool has_one_during(const std::set<Duration>& moments, const Exchange& exchange) {
-  return moments.lower_bound(exchange.start) != moments.upper_bound(exchange.end);
-}
-
 bool got_all_writes(const Run& run, const Run& in_reference) {
   std::unordered_map<std::uint64_t, int> lacking;
   for (const auto& [one, step] : {std::pair(&in_reference, 1), std::pair(&run, -1)}) {
@@ -58,8 +54,7 @@ ServerState::ServerState(const Run& run, const Reference* reference) : reference
 }
 
 void ServerState::look_at_files(const Run& run, const std::set<std::string>& patterns) {
-  std::set<std::string> usual;
-  for (const LeftFile& file : reference_->runs[0].left.files) usual.insert(pattern_of(file.path));
+  const auto usual = patterns_in(reference_->runs[0].left);
   std::set<Duration> of_leftovers;
   for (const LeftFile& file : run.left.files) {
     if (!file.is_of_server || file.kind != FileKind::file || role_of(file.path) == FileRole::log) continue;
@@ -74,7 +69,7 @@ void ServerState::look_at_files(const Run& run, const std::set<std::string>& pat
       kept.insert(product.sources.begin(), product.sources.end());
   }
   for (const Exchange& write : run.exchanges) {
-    if (write.failed && has_one_during(of_leftovers, write) && !kept.contains(write.detail.identity.content))
+    if (write.failed && write.spans_one_of(of_leftovers) && !kept.contains(write.detail.identity.content))
       left_open_.insert(write.request);
   }
 }
@@ -96,7 +91,7 @@ bool ServerState::absorbed(const Exchange& repeat) const {
   // A server may also send mail, or keep things in memory, of which its files would show nothing.
   if (!is_readable_ || !reference_->filed_by_server.contains(repeat.detail.identity.target)) return false;
   // Where later work is missing, a file too many would take its place unseen.
-  return !lacks_something_ || !has_one_during(first_writes_, repeat);
+  return !lacks_something_ || !repeat.spans_one_of(first_writes_);
 }
 
 }  // namespace brownout

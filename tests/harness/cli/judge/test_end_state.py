@@ -91,6 +91,7 @@ JOB = """
         ("open('rows.bin', 'w').write('\\0'.join(rows))", "inconclusive", 'rows.bin repeats "alice"'),
         ("gzip.open('rows.gz', 'wt').write('\\n'.join(rows))", "fail", 'rows.gz repeats "alice"'),
         ("open('report', 'w').write(''.join(f'* {row.upper()}\\n' for row in sorted(rows)))", "fail", 'report repeats "ALICE"'),
+        ("print(''.join(f'* {row.upper()}\\n' for row in sorted(rows)))", "fail", 'its output repeats "ALICE"'),
     ],
 )
 def test_a_page_that_is_counted_twice_shows_wherever_it_goes(brownout, leaves, verdict, seen):

@@ -78,11 +78,12 @@ def test_a_second_run_may_not_take_a_lost_write_for_done(brownout, job, status, 
     assert done.failed == failed, done.text
 
 
-def test_a_lock_on_a_real_server_whose_reply_is_lost(brownout):
-    take, release = twice("-X LOCK -d me $API_URL"), f"{CURL} -X UNLOCK $API_URL"
+@pytest.mark.parametrize("path", ["/", "/pausing"])
+def test_a_lock_on_a_real_server_whose_reply_is_lost(brownout, path):
+    take, release = twice(f"-X LOCK -d me $API_URL{path}"), f"{CURL} -X UNLOCK $API_URL"
     done = brownout.run(STORE + LOST_REPLY, sh(f"{take} && {release}"))
     assert done.failed == {"heals", "own_write"}
-    assert "LOCK / on api got 423" in done.check("heals")["seen"] and "the server's store/lock" in done.check("heals")["seen"]
+    assert f"LOCK {path} on api got 423" in done.check("heals")["seen"] and "the server's store/lock" in done.check("heals")["seen"]
     knows_its_own = f"{CURL} -X LOCK -d me $API_URL || curl -s -X LOCK -d me $API_URL; {release}"
     assert "own_write" not in brownout.run(STORE + LOST_REPLY, sh(knows_its_own)).failed
 

@@ -108,6 +108,24 @@ def test_twenty_long_attempts_are_a_policy_and_endless_ones_are_not(brownout):
     assert brownout.run(toml, ["sh", "-c", f"until {attempt}; do :; done"]).failed == {"finishes"}
 
 
+def test_a_thousand_slow_attempts_at_each_request_are_a_policy_too(brownout):
+    program = python("""
+        import urllib.request
+        for path in ("/a", "/a", "/b"):
+            for _ in range(int(sys.argv[-1])):
+                try:
+                    urllib.request.urlopen(url + path).read()
+                    break
+                except OSError:
+                    failed = True
+                    time.sleep(300)
+        sys.exit("failed" in globals())
+    """)
+    toml = "fault = { kind = 'status', status = 503 }\nexpect.outcome = 'any'\nreference = true"
+    assert brownout.run(toml, [*program, "1000"]).check("finishes")["status"] == "pass"
+    assert brownout.run(toml, [*program, str(10**9)]).check("finishes")["status"] == "fail"
+
+
 def test_time_passes_for_a_program_that_spins(brownout):
     program = python("""
         import urllib.request

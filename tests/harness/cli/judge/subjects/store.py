@@ -56,6 +56,8 @@ class Store(http.server.BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Length", str(len(reply)))
         self.end_headers()
+        # So that a client may act on the status before the body has come.
+        time.sleep(0.05 if self.path == "/pausing" else 0)
         self.wfile.write(reply)
 
     do_LOCK = do_UNLOCK = do_POST

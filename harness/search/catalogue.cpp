@@ -76,6 +76,8 @@ std::vector<CatalogueFault> variant_faults() {
        Scope::plain_http, &RequestTraits::has_reply_body, FaultRole::stall},
       {"gateway_timeout", "504 after a commit", "commits behind a 504", status_keys(504, "commit = true\n"),
        Scope::plain_http, &RequestTraits::writes},
+      {"gateway_unavailable", "503 after a commit", "commits behind a 503",
+       status_keys(503, "commit = true\n"), Scope::plain_http, &RequestTraits::writes},
       {"redirect", "307", "is redirected",
        status_keys(307, "headers = { Location = \"{{request.target}}\" }\n")},
       {"soft_error", "error in a 200", "gets a 200 that holds an error", kind_key("soft_error"),

@@ -80,6 +80,8 @@ constexpr auto all_general = std::to_array<GeneralScenario>({
      must_succeed},
     {"wire_truncated", "One reply cut short", "The body stops before its promised length.", "wire", "cut",
      once},
+    {"write_503", "A write commits behind a 503", "A proxy also sends a 503 for a request that it passed on.",
+     "write", "gateway_unavailable", once},
     {"write_504", "A write commits behind a 504", "The gateway gave up, and the server behind it did not.",
      "write", "gateway_timeout", once},
     {"write_reply_lost", "A write commits and its reply is lost",

@@ -11,8 +11,6 @@
 namespace brownout {
 namespace {
 
-bool has_digit(std::string_view text) { return text.find_first_of("0123456789") != std::string_view::npos; }
-
 /// A file's name is no id, however many digits it has, unless all before its extension is a number or a
 /// digest.
 bool reads_as_id(std::string_view segment) {

@@ -52,7 +52,7 @@ def test_loops_inside_one_another(brownout):
 
 def test_a_client_that_never_gives_up_has_at_least_so_many_attempts(brownout):
     forever = ["sh", "-c", "until curl -fs $UPSTREAM_URL; do sleep 1000; done"]
-    policy = brownout("audit", "--filter", "503_endless", "--", *forever).results["policy"]
+    policy = brownout("audit", "--filter", "503_endless", "--time-limit", "100500s", "--", *forever).results["policy"]
     assert (policy["attempts"], policy["attempts_exact"], policy["curve"]) == (101, False, "constant")
 
 

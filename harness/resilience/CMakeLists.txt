@@ -1,4 +1,5 @@
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/brownout")
+set(header_folder "${CMAKE_INSTALL_INCLUDEDIR}/brownout/resilience")
 
 # Names it brownout::NAME, here and when installed. Each has a file of its own, so that a project can find
 # the core without the adapters' dependencies.
@@ -37,11 +38,14 @@ export_as(brownout_resilience resilience)
 
 find_package(CURL 7.87 QUIET)
 if(CURL_FOUND)
-  add_library(brownout_curl STATIC curl/curl.cpp)
+  add_library(brownout_curl STATIC curl/curl.cpp curl/session.cpp curl/transfer.cpp)
   brownout_options(brownout_curl)
+  brownout_batches(brownout_curl)
   set_target_properties(brownout_curl PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_link_libraries(brownout_curl PUBLIC brownout_resilience PRIVATE CURL::libcurl)
+  target_include_directories(brownout_curl PRIVATE .)
   export_as(brownout_curl curl)
+  install(FILES include/brownout/resilience/curl.hpp DESTINATION "${header_folder}" COMPONENT library)
 endif()
 
 find_package(Boost 1.81 QUIET CONFIG)
@@ -50,13 +54,16 @@ if(Boost_FOUND AND OpenSSL_FOUND)
   add_library(brownout_beast INTERFACE)
   target_link_libraries(brownout_beast INTERFACE brownout_resilience Boost::headers OpenSSL::SSL)
   export_as(brownout_beast beast)
+  install(FILES include/brownout/resilience/beast.hpp DESTINATION "${header_folder}" COMPONENT library)
+  install(DIRECTORY include/brownout/resilience/detail/beast DESTINATION "${header_folder}/detail" COMPONENT library)
 endif()
 
 include(CMakePackageConfigHelpers)
 configure_package_config_file("${PROJECT_SOURCE_DIR}/cmake/brownoutConfig.cmake.in" brownoutConfig.cmake
                               INSTALL_DESTINATION "${package_folder}")
 write_basic_package_version_file(brownoutConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
-install(DIRECTORY include/ TYPE INCLUDE COMPONENT library)
+# An adapter's headers come only with its target.
+install(DIRECTORY include/ TYPE INCLUDE COMPONENT library REGEX "/resilience/(curl\\.hpp|beast\\.hpp|detail/beast)$" EXCLUDE)
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/brownoutConfig.cmake"
               "${CMAKE_CURRENT_BINARY_DIR}/brownoutConfigVersion.cmake"
         DESTINATION "${package_folder}" COMPONENT library)

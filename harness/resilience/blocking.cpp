@@ -12,7 +12,8 @@ std::function<void()> stopper(std::stop_source source) {
 
 void block_until(const Execution& execution, const Context& context, Moment until,
                  const std::stop_source& woken) {
-  const std::stop_callback on_cancel(context.stop, stopper(woken));
+  const std::stop_callback on_cancel(execution.is_cancelled() ? std::stop_token() : context.stop,
+                                     stopper(woken));
   const std::stop_callback on_turn(execution.turn(), stopper(woken));
   clock_of(context).sleep_until(until, woken.get_token());
 }
@@ -78,7 +79,7 @@ void race(Execution& execution, const Context& context,
       threads.try_emplace(order.attempt, [&, order](std::stop_token stop) {
         mailbox.send(order.attempt, attempt(execution.attempt_for(order, std::move(stop))));
       });
-    } else if (order.what == Order::abandon) {
+    } else if (order.what == Order::stop) {
       if (threads.contains(order.attempt)) threads.at(order.attempt).request_stop();
     } else {
       block_until(execution, context, order.until, mailbox.bell());

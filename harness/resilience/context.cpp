@@ -8,7 +8,7 @@
 #include <system_error>
 
 #include <brownout/resilience/context.hpp>
-#include <brownout/resilience/detail/undone_keys.hpp>
+#include <brownout/resilience/detail/nest.hpp>
 #include <fmt/format.h>
 
 #include "draw.hpp"
@@ -47,6 +47,8 @@ std::string new_key(const Random& random) {
   return key;
 }
 
+const std::string& Attempt::key() const { return shared_ ? shared_->key() : call_->key; }
+
 std::optional<Duration> Attempt::time_left() const {
   if (deadline_ == never) return std::nullopt;
   return std::max(deadline_ - clock_of(*call_).now(), Duration::zero());
@@ -63,7 +65,14 @@ Context Attempt::context() const {
   nested.stop = stop_;
   nested.deadline = deadline_;
   if (deadline_ < call_->deadline) nested.inherited.policy_deadline = deadline_;
-  if (undone_keys_ && !nested.inherited.undone_keys) nested.inherited.undone_keys = undone_keys_->get();
+  if (!shared_) return nested;
+  nested.key = key();
+  detail::Inherited& inherited = nested.inherited;
+  // An undo is made as a keyed write whatever its step was, and has the step's word on keys.
+  inherited.key_honoured =
+      shared_->effect() == Effect::keyed_write && (!inherited.undoing || inherited.key_honoured);
+  inherited.key_is_fresh = false;
+  inherited.enclosure = {shared_->nest(), number_};
   return nested;
 }
 

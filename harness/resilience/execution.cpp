@@ -11,12 +11,20 @@
 namespace brownout::resilience::detail {
 namespace {
 
-Error refusal(std::string type, std::string message) {
-  return {.kind = ErrorKind::refused, .type = std::move(type), .message = std::move(message)};
+Error stopped_here(ErrorKind kind, std::string type, std::string message) {
+  return {.kind = kind, .type = std::move(type), .message = std::move(message), .maybe_applied = false};
 }
 
-Error cancellation() {
-  return {.kind = ErrorKind::cancelled, .type = "cancelled", .message = "the call was cancelled"};
+Error refusal(std::string type, std::string message) {
+  return stopped_here(ErrorKind::refused, std::move(type), std::move(message));
+}
+
+Error cancellation() { return stopped_here(ErrorKind::cancelled, "cancelled", "the call was cancelled"); }
+
+/// Whether the other side was well enough to turn the request down, as with a 404.
+bool is_rejection(const Error& error) {
+  return error.kind == ErrorKind::permanent && (!error.maybe_applied || error.status / 100 == 4) &&
+         error.type != "certificate" && error.type != "invalid_request";
 }
 
 Error missed_deadline() { return Error::transient("deadline", "the deadline passed"); }
@@ -40,33 +48,26 @@ Order Execution::next() {
   } else if (!done_) {
     expire();
   }
-  if (started_ > 0) {
-    for (Flight& flight : flights_) {
-      if (flight.attempt == 0 || !(flight.abandoned || done_)) continue;
-      if (!flight.abandoned) report("attempt", "abandoned", flight.attempt);
-      return {Order::abandon, std::exchange(flight, {}).attempt};
-    }
+  if (flying_ > 0) {
+    if (const std::optional<Order> order = next_stop()) return *order;
   }
   if (done_) return {Order::finish};
   return flying_ == 0 ? when_idle() : when_busy();
 }
 
-bool Execution::succeeded(int attempt) {
+void Execution::succeeded(int attempt) {
   Flight* flight = find(attempt);
-  if (!flight) return false;
-  if (flight->limit != never && now() >= flight->limit) {
-    land(*flight, overdue(*flight));
-    return false;
-  }
+  if (!flight) return;
   if (timed_) time_attempt(*flight);
   *flight = {};
+  --flying_;
   winner_ = attempt;
   if (context_.sink) report("attempt", "succeeded", attempt);
   verdict_ = Breaker::Verdict::success;
   finish();
-  return true;
 }
 
+/// Time comes before cancellation: an outer timeout arrives as both, and the breaker must count it.
 void Execution::failed(int attempt, Error error) {
   for (Error& undo : std::exchange(error.failed_undos, {})) failed_undos_.push_back(std::move(undo));
   Flight* flight = find(attempt);
@@ -74,11 +75,13 @@ void Execution::failed(int attempt, Error error) {
   const bool late = flight->limit != never && now() >= flight->limit;
   const bool stopped = cancelled_ || context_.stop.stop_requested();
   if (!late && (!stopped || error.kind == ErrorKind::cancelled)) return land(*flight, std::move(error));
-  // What a callable says after it was told to stop is most likely an effect of the stop.
+  // What a callable says after it was told to stop is most likely an effect of the stop. So a permanent
+  // error is not taken for the other side's word that nothing was done.
   Error reason = late ? overdue(*flight) : cancellation();
-  reason.maybe_applied = true;
+  reason.maybe_applied = error.maybe_applied || error.kind == ErrorKind::permanent;
+  reason.unrepeatable = error.unrepeatable;
   reason.retry_after = error.retry_after;
-  reason.suppressed.push_back(std::move(error));
+  if (error.type != "aborted") reason.suppressed.push_back(std::move(error));
   land(*flight, std::move(reason));
 }
 
@@ -87,7 +90,8 @@ Error Execution::take_error() {
   return std::move(*error_);
 }
 
-void Execution::begin() {
+// What every successful call runs is inlined, which saves a tenth of its cost.
+[[gnu::always_inline]] inline void Execution::begin() {
   begun_ = true;
   timed_ = (options_.breaker && options_.breaker->options_.slow) ||
            (options_.bulkhead && options_.bulkhead->options_.adaptive);
@@ -96,13 +100,23 @@ void Execution::begin() {
   callers_deadline_ = deadline_ < std::min(own_deadline, context_.inherited.policy_deadline);
   expire();
   if (done_) return;
+  if (context_.inherited.enclosure.nest && !begin_write()) return;
   if (options_.breaker && !undoing() && !pass_breaker()) return;
   if (options_.throttle && !undoing() && !pass_throttle()) return;
   if (options_.bulkhead) enter_bulkhead();
   if (options_.budget && !done_) options_.budget->earn();
 }
 
-bool Execution::pass_breaker() {
+bool Execution::begin_write() {
+  if (shared_.effect() == Effect::read) return true;
+  counted_as_write_ = Nest::begin_write(context_.inherited.enclosure, shared_.effect());
+  if (!counted_as_write_)
+    interrupt("call",
+              refusal("repeated_write", "another attempt may have made this write, which has no key"));
+  return counted_as_write_;
+}
+
+[[gnu::always_inline]] inline bool Execution::pass_breaker() {
   const Breaker::Admission admission = options_.breaker->admit(clock_of(context_));
   era_ = admission.era;
   if (admission.half_opened) report("breaker", "half_opened");
@@ -136,19 +150,27 @@ void Execution::enter_bulkhead() {
   report("bulkhead", "queued");
 }
 
-/// Time comes before cancellation: an outer timeout arrives as both, and the breaker must count it.
-void Execution::expire() {
-  if (deadline_ != never || (flying_ > 0 && options_.timeout)) {
-    const Moment moment = now();
-    for (Flight& flight : flights_) {
-      if (find(flight.attempt) && moment >= flight.limit) land(flight, overdue(flight));
-    }
-    if (!done_ && moment >= deadline_) interrupt("call", missed_deadline());
-  }
-  if (!done_ && (cancelled_ || context_.stop.stop_requested())) interrupt("call", cancellation());
+/// An attempt that is under way is waited for, since only it knows whether it had an effect.
+[[gnu::always_inline]] inline void Execution::expire() {
+  cancelled_ = cancelled_ || context_.stop.stop_requested();
+  if (flying_ > 0) return;
+  if (deadline_ != never && now() >= deadline_) return interrupt("call", missed_deadline());
+  if (cancelled_) interrupt("call", cancellation());
 }
 
-Order Execution::when_idle() {
+std::optional<Order> Execution::next_stop() {
+  const Moment moment = now();
+  for (Flight& flight : flights_) {
+    if (flight.attempt == 0 || flight.stopping || !(done_ || cancelled_ || moment >= flight.limit)) continue;
+    if (done_) report("attempt", "abandoned", flight.attempt);
+    flight.stopping = true;
+    hedge_at_ = never;
+    return Order{Order::stop, flight.attempt};
+  }
+  return std::nullopt;
+}
+
+[[gnu::always_inline]] inline Order Execution::when_idle() {
   if (turn_.stop_possible()) {
     if (const std::optional<Order> order = await_turn()) return *order;
   }
@@ -198,7 +220,7 @@ Order Execution::when_busy() {
   if (const Moment moment = hedge_at_ == never ? Moment::min() : now(); moment >= hedge_at_) {
     hedge_at_ = never;
     // A hedge is a luxury: it neither waits for the rate limiter nor overdraws the budget.
-    const bool admitted = era_ == 0 || options_.breaker->is_current(era_);
+    const bool admitted = (era_ == 0 || options_.breaker->is_current(era_)) && !would_repeat_write();
     const bool paid = admitted && (!options_.budget || options_.budget->spend());
     if (paid && (!options_.rate_limiter || options_.rate_limiter->reserve(moment, moment))) {
       ++hedges_;
@@ -210,11 +232,11 @@ Order Execution::when_busy() {
     report("hedge", "skipped");
   }
   Moment until = hedge_at_;
-  for (const Flight& flight : flights_) until = std::min(until, flight.limit);
+  for (const Flight& flight : flights_) until = std::min(until, flight.stopping ? never : flight.limit);
   return {Order::wait, 0, until};
 }
 
-Order Execution::launch() {
+[[gnu::always_inline]] inline Order Execution::launch() {
   Flight& flight = *std::ranges::find(flights_, 0, &Flight::attempt);
   flight.attempt = ++started_;
   flight.limit = options_.timeout ? std::min(deadline_, later(now(), *options_.timeout)) : deadline_;
@@ -222,7 +244,7 @@ Order Execution::launch() {
   count(&Counters::attempts);
   ++flying_;
   const bool may_hedge = options_.hedge && hedges_ < options_.hedge->extra &&
-                         started_ < options_.retry.attempts && repeatable(context_);
+                         started_ < options_.retry.attempts && shared_.effect() != Effect::unkeyed_write;
   hedge_at_ = may_hedge ? later(now(), options_.hedge->after) : never;
   if (context_.sink) report("attempt", "started", started_);
   return {Order::start, started_, flight.limit};
@@ -231,18 +253,18 @@ Order Execution::launch() {
 Execution::Flight* Execution::find(int attempt) {
   if (done_ || attempt == 0) return nullptr;
   for (Flight& flight : flights_) {
-    if (flight.attempt == attempt && !flight.abandoned) return &flight;
+    if (flight.attempt == attempt) return &flight;
   }
   return nullptr;
 }
 
 void Execution::land(Flight& flight, Error error) {
-  flight.abandoned = true;
   --flying_;
   hedge_at_ = never;
   maybe_applied_ = maybe_applied_ || error.maybe_applied;
+  unrepeatable_ = unrepeatable_ || error.unrepeatable;
   judge(flight, error);
-  report("attempt", "failed", flight.attempt, &error);
+  report("attempt", "failed", std::exchange(flight, {}).attempt, &error);
   // A hint holds for the call, whichever of the attempts that ran side by side was given it.
   const Moment moment = now();
   if (not_before_ > later(moment, error.retry_after.value_or(Duration::zero())))
@@ -264,8 +286,9 @@ void Execution::judge(const Flight& flight, const Error& error) {
   const bool impatient =
       timed_out && callers_deadline_ && later(now(), std::chrono::milliseconds(2)) >= deadline_;
   if (impatient || error.kind == ErrorKind::cancelled) return;
-  const bool counts = error.kind == ErrorKind::transient || error.kind == ErrorKind::throttled;
-  verdict_ = counts ? Breaker::Verdict::failure : Breaker::Verdict::neither;
+  using enum Breaker::Verdict;
+  const bool failed = error.kind == ErrorKind::transient || error.kind == ErrorKind::throttled;
+  verdict_ = failed ? failure : is_rejection(error) ? success : neither;
 }
 
 void Execution::time_attempt(const Flight& flight) { took_ = now() - flight.began; }
@@ -278,6 +301,18 @@ bool Execution::is_covered() {
     error_->suppressed.push_back(classify(caught()));
     return false;
   }
+}
+
+bool Execution::would_repeat_write() const {
+  const Nest* nest = shared_.made_nest();
+  return unrepeatable_ || (maybe_applied_ && shared_.effect() == Effect::unkeyed_write) ||
+         (nest && nest->forbids_repeat());
+}
+
+bool Execution::is_key_undone() {
+  if (undoing()) return false;
+  const Nest* nest = shared_.made_nest();
+  return nest ? nest->undone_keys().has({}, shared_.key()) : is_undone_around(context_, {}, context_.key);
 }
 
 /// Nothing if the user's function throws.
@@ -297,12 +332,9 @@ bool Execution::spend_budget() { return !options_.budget || undoing() || options
 void Execution::plan_retry() {
   const Retry& retry = options_.retry;
   if (started_ >= retry.attempts) return give_up("no attempts are left");
-  if (maybe_applied_ && !repeatable(context_))
-    return give_up("the write may have taken effect, and has no key");
+  if (would_repeat_write()) return give_up("the write may have taken effect, and has no key");
   if (!failed_undos_.empty()) return give_up("an undo failed, which a success would hide");
-  const UndoneKeys* outer_keys = context_.inherited.undone_keys.get();
-  if (!undoing() && (outer_keys ? outer_keys->has({}, context_.key) : undone_keys_.has({}, context_.key)))
-    return give_up("the write under this key was undone");
+  if (is_key_undone()) return give_up("the write under this key was undone");
   const Moment moment = now();
   if (not_before_ > later(moment, retry.longest_hint)) return give_up("Retry-After asks for too long a wait");
   const std::optional<Duration> wait = next_wait();
@@ -330,10 +362,10 @@ void Execution::interrupt(std::string_view component, Error error) {
   finish();
 }
 
-void Execution::finish() {
+[[gnu::always_inline]] inline void Execution::finish() {
   done_ = true;
   if (winner_ == 0) {
-    error_->maybe_applied = maybe_applied_ || flying_ > 0;
+    settle_fate();
     if (error_->source.empty()) error_->source = options_.name;
     if (started_ > 1 || error_->attempts == 0) error_->attempts = started_;
   }
@@ -341,7 +373,18 @@ void Execution::finish() {
   tell_shared_parts();
 }
 
-void Execution::tell_shared_parts() {
+/// Tells the caller, and the calls around this one, what a failed call may have left.
+void Execution::settle_fate() {
+  const Nest* nest = shared_.made_nest();
+  maybe_applied_ = maybe_applied_ || flying_ > 0 || (nest && nest->has_writes());
+  const bool key_is_lost =
+      shared_.effect() == Effect::keyed_write && (context_.key.empty() || context_.inherited.key_is_fresh);
+  error_->maybe_applied = maybe_applied_;
+  error_->unrepeatable = would_repeat_write() || (maybe_applied_ && key_is_lost);
+  if (counted_as_write_ && !maybe_applied_) Nest::take_back(context_.inherited.enclosure, shared_.effect());
+}
+
+[[gnu::always_inline]] inline void Execution::tell_shared_parts() {
   if (verdict_ != Breaker::Verdict::neither) {
     const bool failed = verdict_ == Breaker::Verdict::failure;
     if (options_.throttle) options_.throttle->record(!failed, now());

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <brownout/resilience/detail/emit.hpp>
 #include <brownout/resilience/detail/pipeline_run.hpp>
 #include <brownout/resilience/rollback.hpp>
@@ -16,8 +18,7 @@ std::string outline_of(const std::vector<StepShape>& steps) {
     outline += step.trigger    ? fmt::format("for-{}", *step.trigger + 1)
                : step.required ? "required"
                                : "optional";
-    outline += fmt::format(" \"{}\"{}{}", step.name, step.unkeyed ? " unkeyed" : "",
-                           step.undo_name ? " with undo" : "");
+    outline += fmt::format(" \"{}\"{}", step.name, step.undo_name ? " with undo" : "");
   }
   return outline;
 }
@@ -37,12 +38,11 @@ PipelineRun::PipelineRun(std::vector<StepShape> steps, UndoneKeys& undone_keys, 
       sink_(context_),
       log_(std::make_unique<RunLog>(std::move(persistence))),
       progress_(steps_.size()) {
-  // A caller who marks a write and gives no key has not said that the other side honours one.
+  const bool key_is_given = !context_.key.empty();
   const Record fresh{Record::begun, outline_of(steps_),
-                     context_.key.empty() ? new_key(context_.random) : context_.key, repeatable(context_)};
-  const Record begun = log_->open(fresh, context_.key);
-  context_.key = begun.key;
-  context_.inherited.key_honoured = begun.flag;
+                     key_is_given ? context_.key : new_key(context_.random)};
+  context_.key = log_->open(fresh, key_is_given).key;
+  context_.inherited.key_is_fresh |= !key_is_given;
   report_.resumed = log_->resumed();
   if (report_.resumed) emit(context_, {"pipeline", "resumed"});
 }
@@ -62,9 +62,11 @@ std::optional<PipelineRun::Move> PipelineRun::next() {
     } else if (undo_first || (report_.error && !undos_.empty())) {
       move = start_undo();
     } else {
+      move = retry_failed_undo();
       break;
     }
   }
+  has_moved_ = true;
   return move;
 }
 
@@ -88,22 +90,30 @@ bool PipelineRun::abort_if_sink_threw() {
   return true;
 }
 
-std::string PipelineRun::key_for(std::size_t index) const {
-  if (steps_[index].unkeyed) return {};
-  return usable_key(*undone_keys_, context_, steps_[index].name,
-                    fmt::format("{}-{}", context_.key, index + 1));
-}
-
 std::optional<std::size_t> PipelineRun::next_step() {
   for (; position_ < steps_.size(); ++position_) {
     const StepShape& step = steps_[position_];
     // After a required step has failed, only its stand-ins may run.
     if (report_.error && step.root != failed_root_) break;
-    if (!step.trigger) return position_++;
-    // Nothing stands in for a write that may still be there.
-    if (progress_[*step.trigger].error && !progress_[step.root].left_behind) return position_++;
+    if (!step.trigger || may_stand_in(step)) return position_++;
   }
   return std::nullopt;
+}
+
+Course PipelineRun::course_of(std::size_t index) const {
+  return std::ranges::count(steps_, steps_[index].root, &StepShape::root) > 1 ? Course::chosen
+                                                                              : Course::fixed;
+}
+
+bool PipelineRun::may_stand_in(const StepShape& step) const {
+  if (!progress_[*step.trigger].error) return false;
+  // What an earlier start chose stands, although the steps' effects may have been changed since.
+  if (!log_->caught_up()) return log_->is_next(Record::step_started, step.name);
+  for (std::size_t index = step.root; index < position_; ++index) {
+    const StepProgress& other = progress_[index];
+    if (steps_[index].root == step.root && other.error && other.may_stand) return false;
+  }
+  return true;
 }
 
 /// Nothing if the step is not to be run now.
@@ -111,7 +121,8 @@ std::optional<PipelineRun::Move> PipelineRun::start_step(std::size_t index) {
   const StepShape& step = steps_[index];
   StepProgress& progress = progress_[index];
   if (step.undo_name) undos_.push_back(index);
-  if (const std::optional<Record> started = log_->recall(Record::step_started, step.name)) {
+  const std::optional<Record> started = log_->recall(Record::step_started, step.name);
+  if (started) {
     progress.key = started->key;
     if (std::optional<Record> ended = log_->recall(Record::step_ended, step.name)) {
       apply_step(index, std::move(ended->error));
@@ -120,21 +131,35 @@ std::optional<PipelineRun::Move> PipelineRun::start_step(std::size_t index) {
     progress.interrupted = true;
   }
   log_->require_caught_up();
-  if (!progress.interrupted) {
-    progress.key = key_for(index);
-    report_.unfinished = !log_->write({Record::step_started, step.name, progress.key});
+  if (!started) {
+    progress.key =
+        usable_key(*undone_keys_, context_, step.name, fmt::format("{}-{}", context_.key, index + 1));
+    report_.unfinished =
+        !log_->write({.kind = Record::step_started,
+                      .subject = step.name,
+                      .key = progress.key,
+                      .flag = step.effect == Effect::unkeyed_write,
+                      .time = std::chrono::floor<std::chrono::seconds>(clock_of(context_).date())});
     if (report_.unfinished) return std::nullopt;
+  } else if (!may_repeat(index, *started)) {
+    Error error =
+        Error::transient("interrupted", "the program ended during this write, which is not safe to repeat");
+    error.source = step.name;
+    step_ended(index, std::move(error));
+    return std::nullopt;
   }
   Context own = context_;
-  // Only its key makes a step safe to repeat, so nothing inside it may try again under another.
-  own.idempotent = false;
   own.key = progress.key;
-  if (!progress.interrupted || repeatable(own)) return Move{index, false, std::move(own)};
-  Error error =
-      Error::transient("interrupted", "the program ended during this write, which is not safe to repeat");
-  error.source = step.name;
-  step_ended(index, std::move(error));
-  return std::nullopt;
+  progress.writes = enclose(own, step.effect, course_of(index));
+  if (started) progress.writes->doubt();
+  return Move{index, false, std::move(own)};
+}
+
+bool PipelineRun::may_repeat(std::size_t index, const Record& started) const {
+  if (steps_[index].effect != Effect::keyed_write) return steps_[index].effect == Effect::read;
+  const auto now = std::chrono::floor<std::chrono::seconds>(clock_of(context_).date());
+  const auto lifetime = std::chrono::floor<std::chrono::seconds>(log_->key_lifetime());
+  return !started.flag && (!started.time || now - *started.time < lifetime);
 }
 
 std::optional<PipelineRun::Move> PipelineRun::start_undo() {
@@ -142,11 +167,47 @@ std::optional<PipelineRun::Move> PipelineRun::start_undo() {
   undos_.pop_back();
   retire_key(*undone_keys_, context_, steps_[index].name, progress_[index].key);
   if (std::optional<Record> ended = log_->recall(Record::undo_ended, steps_[index].name)) {
-    apply_undo(index, std::move(ended->error));
+    apply_undo(index, std::move(ended->error), true);
     return std::nullopt;
   }
   log_->require_caught_up();
-  return Move{index, true, begin_undo(context_, *steps_[index].undo_name, progress_[index].key)};
+  // The start of an undo is not recorded, so the first move after the last record may have been made.
+  return undo_move(index, report_.resumed && !has_moved_ && !progress_[index].interrupted);
+}
+
+/// Once the run has taken its course, each start tries the undos that earlier ones could not carry out.
+std::optional<PipelineRun::Move> PipelineRun::retry_failed_undo() {
+  recall_ending();
+  const auto due = std::ranges::find(failed_undos_, true, &FailedUndo::is_due_again);
+  if (due == failed_undos_.end()) return std::nullopt;
+  return undo_move(*due->step, due->error.maybe_applied);
+}
+
+/// After its course, a journal has its end and the further tries of undos, in any order.
+void PipelineRun::recall_ending() {
+  while (!log_->caught_up()) {
+    if (const std::optional<Record> ended = log_->recall(Record::ended)) {
+      ended_before_ = true;
+      report_.escalated = ended->flag;
+      continue;
+    }
+    const auto retried = std::ranges::find_if(failed_undos_, [this](const FailedUndo& undo) {
+      return undo.step && log_->is_next(Record::undo_ended, steps_[*undo.step].name);
+    });
+    if (retried == failed_undos_.end()) break;
+    const std::size_t index = *retried->step;
+    apply_undo(index, log_->recall(Record::undo_ended, steps_[index].name)->error, true);
+  }
+  log_->require_caught_up();
+}
+
+PipelineRun::Move PipelineRun::undo_move(std::size_t index, bool in_doubt) {
+  const StepShape& step = steps_[index];
+  Context own =
+      begin_undo(context_, *step.undo_name, {progress_[index].key, step.effect == Effect::keyed_write});
+  progress_[index].undo_in_doubt = in_doubt;
+  if (in_doubt) enclose(own, Effect::keyed_write, Course::fixed)->doubt();
+  return {index, true, std::move(own)};
 }
 
 void PipelineRun::step_ended(std::size_t index, Result<void> result) {
@@ -163,35 +224,59 @@ void PipelineRun::step_ended(std::size_t index, Result<void> result) {
 void PipelineRun::undo_ended(std::size_t index, Result<void> result) {
   end_undo(context_, *steps_[index].undo_name, result);
   std::optional<Error> error = error_in(std::move(result));
+  if (error && progress_[index].undo_in_doubt) error->maybe_applied = true;
   // Undos may be repeated, so they go on even if this write fails.
   log_->write({.kind = Record::undo_ended, .subject = steps_[index].name, .error = error});
-  apply_undo(index, std::move(error));
+  apply_undo(index, std::move(error), false);
 }
 
 void PipelineRun::apply_step(std::size_t index, std::optional<Error> error) {
   const StepShape& step = steps_[index];
+  StepProgress& progress = progress_[index];
+  progress.may_stand =
+      error ? may_stand(step.effect, *error) || (error->maybe_applied && !error->failed_undos.empty())
+            : step.effect != Effect::read || (progress.writes && progress.writes->has_writes());
   if (!error) {
     report_.used.push_back(step.name);
     if (report_.error) report_.tolerated.push_back(*std::exchange(report_.error, std::nullopt));
     return;
   }
-  progress_[index].error = error;
-  if (error->maybe_applied && !error->failed_undos.empty()) progress_[step.root].left_behind = true;
+  progress.error = error;
   undo_newest_ = step.undo_name.has_value();
-  for (Error& undo : std::exchange(error->failed_undos, {})) report_.failed_undos.push_back(std::move(undo));
+  for (Error& undo : std::exchange(error->failed_undos, {})) failed_undos_.push_back({std::move(undo)});
   if (error->kind == ErrorKind::cancelled) return stop_with(std::move(*error));
   if (!step.required) return side_errors().push_back(std::move(*error));
   stop_with(std::move(*error));
   failed_root_ = step.root;
 }
 
-void PipelineRun::apply_undo(std::size_t index, std::optional<Error> error) {
-  if (!error) return;
-  report_.failed_undos.push_back(std::move(*error));
-  const std::optional<Error>& own_error = progress_[index].error;
-  if (own_error && !own_error->maybe_applied) return;
-  progress_[steps_[index].root].left_behind = true;
-  if (report_.error) report_.error->maybe_applied = true;
+void PipelineRun::apply_undo(std::size_t index, std::optional<Error> error, bool recalled) {
+  const auto earlier = std::ranges::find(failed_undos_, index, &FailedUndo::step);
+  if (error) {
+    FailedUndo& failed = earlier == failed_undos_.end() ? failed_undos_.emplace_back() : *earlier;
+    failed = {std::move(*error), index, recalled};
+    return;
+  }
+  if (earlier != failed_undos_.end()) failed_undos_.erase(earlier);
+  StepProgress& progress = progress_[index];
+  if (progress.error && !progress.error->failed_undos.empty()) return;
+  progress.may_stand = false;
+  if (progress.writes) progress.writes->undone();
+}
+
+/// The error of a run speaks for all its steps, not only for the one that failed.
+void PipelineRun::settle_fate(Error& error) const {
+  error.maybe_applied = report_.unfinished;
+  error.unrepeatable = false;
+  for (std::size_t index = 0; index < steps_.size(); ++index) {
+    const StepProgress& progress = progress_[index];
+    if (!progress.may_stand) continue;
+    error.maybe_applied = true;
+    error.unrepeatable |= steps_[index].effect != Effect::keyed_write || context_.inherited.key_is_fresh ||
+                          course_of(index) == Course::chosen ||
+                          (progress.writes && progress.writes->forbids_repeat()) ||
+                          (progress.error && progress.error->unrepeatable);
+  }
 }
 
 void PipelineRun::stop_with(Error error) {
@@ -201,15 +286,14 @@ void PipelineRun::stop_with(Error error) {
 }
 
 PipelineReport PipelineRun::finish(const Hook& escalate, const Hook& finally) {
-  if (report_.unfinished) {
-    stop_with(*log_->write_error());
-    report_.error->maybe_applied = true;
-  }
+  if (report_.unfinished) stop_with(*log_->write_error());
+  for (FailedUndo& undo : failed_undos_) report_.failed_undos.push_back(std::move(undo.error));
   if (report_.error) {
+    settle_fate(*report_.error);
     std::vector<Error>& failed = report_.error->failed_undos;
     failed.insert(failed.end(), report_.failed_undos.begin(), report_.failed_undos.end());
   }
-  close(escalate);
+  if (!ended_before_) close(escalate);
   if (finally) finally(report_);
   // A run that an earlier start finished stays a success, whatever the sink does now.
   if (sink_.thrown() && report_.error) std::rethrow_exception(sink_.thrown());
@@ -217,12 +301,6 @@ PipelineReport PipelineRun::finish(const Hook& escalate, const Hook& finally) {
 }
 
 void PipelineRun::close(const Hook& escalate) {
-  const std::optional<Record> ended = log_->recall(Record::ended);
-  log_->require_caught_up();
-  if (ended) {
-    report_.escalated = ended->flag;
-    return;
-  }
   const bool failed = report_.error && report_.error->kind != ErrorKind::cancelled;
   if (escalate && (failed || !report_.failed_undos.empty())) hand_over(escalate);
   if (!log_->write({.kind = Record::ended, .flag = report_.escalated}) && !report_.unfinished)

@@ -17,8 +17,7 @@ void validate(const Retry& retry) {
   require(retry.max >= Duration::zero(), "retry.max must not be negative");
   require(retry.jitter.low >= 0 && retry.jitter.low <= retry.jitter.high && std::isfinite(retry.jitter.high),
           "retry.jitter must be a finite range with 0 <= low <= high");
-  require(std::ranges::none_of(retry.on, &std::string::empty), "retry.on must not hold an empty name");
-  require(!retry.when || retry.on.empty(), "retry.when replaces retry.on: set only one");
+  std::ranges::for_each(retry.on, detail::require_error_name);
   require(retry.longest_hint >= Duration::zero(), "retry.longest_hint must not be negative");
 }
 

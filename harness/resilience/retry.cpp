@@ -40,7 +40,7 @@ constexpr auto library_names = std::to_array<std::string_view>(
     {"transient",       "throttled",    "permanent",  "refused",       "timeout",   "deadline",
      "connection",      "status",       "invalid",    "invalid_reply", "exception", "circuit_open",
      "bulkhead_full",   "rate_limited", "overloaded", "quota",         "too_long",  "certificate",
-     "invalid_request", "interrupted",  "journal"});
+     "invalid_request", "interrupted",  "journal",    "redirect",      "aborted"});
 
 }  // namespace
 
@@ -55,24 +55,20 @@ Duration backoff(const Retry& retry, int n, Duration last_wait, double draw) {
   return saturated(capped * (retry.jitter.low + (retry.jitter.high - retry.jitter.low) * draw));
 }
 
-std::vector<std::string> checked_names(std::vector<std::string> names,
-                                       const std::vector<std::string>& own_types) {
-  for (const std::string& name : names) {
-    const auto same = [&name](std::string_view known) { return detail::iequals(name, known); };
-    if (is_status_pattern(name) || std::ranges::any_of(library_names, same) ||
-        std::ranges::any_of(own_types, same))
-      continue;
-    throw std::invalid_argument(
-        fmt::format("retry.on: \"{}\" is no status, and none of: {}", name, fmt::join(library_names, ", ")));
-  }
-  return names;
+void detail::require_error_name(const std::string& entry) {
+  const auto same = [&entry](std::string_view known) { return iequals(entry, known); };
+  if (is_status_pattern(entry) || std::ranges::any_of(library_names, same)) return;
+  throw std::invalid_argument(
+      fmt::format("retry.on: \"{}\" is no status, and none of: {}. For a type of your own, use retry.when",
+                  entry, fmt::join(library_names, ", ")));
 }
 
 bool covers(const Retry& retry, const Error& error) {
   if (error.kind == ErrorKind::cancelled) return false;
-  if (retry.when) return retry.when(error);
-  if (retry.on.empty()) return error.kind == ErrorKind::transient || error.kind == ErrorKind::throttled;
-  return std::ranges::any_of(retry.on, [&error](const std::string& entry) { return names(entry, error); });
+  if (retry.on.empty() && !retry.when)
+    return error.kind == ErrorKind::transient || error.kind == ErrorKind::throttled;
+  const auto matches = [&error](const std::string& entry) { return names(entry, error); };
+  return std::ranges::any_of(retry.on, matches) || (retry.when && retry.when(error));
 }
 
 }  // namespace brownout::resilience

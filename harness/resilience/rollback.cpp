@@ -1,17 +1,18 @@
-#include <brownout/resilience/detail/undone_keys.hpp>
+#include <cstdio>
+
+#include <brownout/resilience/detail/nest.hpp>
 #include <brownout/resilience/rollback.hpp>
 
 namespace brownout::resilience {
 
-Context detail::begin_undo(const Context& call, std::string_view name, std::string key) {
+Context detail::begin_undo(const Context& call, std::string_view name, UndoTarget target) {
   emit(call, {"rollback", "started", name});
   // An undo matters most when the call was cancelled or ran out of time.
   Context own = call;
   own.stop = {};
   own.deadline = never;
-  own.idempotent = true;
-  own.key = std::move(key);
-  own.inherited.undoing = true;
+  own.key = std::move(target.key);
+  own.inherited = {.undoing = true, .key_honoured = target.key_honoured};
   return own;
 }
 
@@ -20,15 +21,17 @@ void detail::end_undo(const Context& call, std::string_view name, const Result<v
 }
 
 void detail::forbid_retry_under(const Context& call, const std::string& key) {
-  if (call.inherited.undone_keys && !key.empty()) call.inherited.undone_keys->add({}, key);
+  const Nest* outer = call.inherited.enclosure.nest.get();
+  if (outer && !key.empty()) outer->undone_keys().add({}, key);
 }
 
-RollbackGuard::~RollbackGuard() {
+void detail::report_failed_undos(const std::function<void(const Error&)>& handler,
+                                 const Error& error) noexcept {
   try {
-    const Error error = fail(Error::permanent("abandoned", "the work was left without commit()"));
-    if (!error.failed_undos.empty() && on_failed_undos_) on_failed_undos_(error);
+    handler(error);
   } catch (...) {
-    return;  // from the sink or the hook, after the undos; it may not leave a destructor
+    std::fprintf(stderr, "rollback: its handler threw when it was told of this: %s\n",
+                 describe(error).c_str());
   }
 }
 

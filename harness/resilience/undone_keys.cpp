@@ -1,13 +1,17 @@
-#include <brownout/resilience/detail/undone_keys.hpp>
+#include <brownout/resilience/detail/nest.hpp>
 #include <fmt/format.h>
 
 namespace brownout::resilience::detail {
 
+bool is_undone_around(const Context& call, std::string_view write, const std::string& key) {
+  const Nest* outer = call.inherited.enclosure.nest.get();
+  return outer && outer->undone_keys().has(write, key);
+}
+
 std::string usable_key(const UndoneKeys& own, const Context& call, std::string_view write,
                        const std::string& key) {
-  const UndoneKeys* outer = call.inherited.undone_keys.get();
   std::string usable = key;
-  for (int round = 2; own.has(write, usable) || (outer && outer->has(write, usable)); ++round) {
+  for (int round = 2; own.has(write, usable) || is_undone_around(call, write, usable); ++round) {
     usable = fmt::format("{}-try{}", key, round);
   }
   return usable;
@@ -16,18 +20,7 @@ std::string usable_key(const UndoneKeys& own, const Context& call, std::string_v
 void retire_key(UndoneKeys& own, const Context& call, std::string_view write, const std::string& key) {
   if (key.empty()) return;
   own.add(write, key);
-  if (call.inherited.undone_keys) call.inherited.undone_keys->add(write, key);
-}
-
-std::shared_ptr<UndoneKeys> LazyUndoneKeys::get() {
-  const std::lock_guard lock(mutex_);
-  if (!keys_) keys_ = std::make_shared<UndoneKeys>();
-  return keys_;
-}
-
-bool LazyUndoneKeys::has(std::string_view write, const std::string& key) const {
-  const std::lock_guard lock(mutex_);
-  return keys_ && keys_->has(write, key);
+  if (const Nest* outer = call.inherited.enclosure.nest.get()) outer->undone_keys().add(write, key);
 }
 
 }  // namespace brownout::resilience::detail

@@ -35,28 +35,29 @@ awaitable<void> use_everything() {
   const rs::Policy retrying({.retry = {.base = 1ms}});
   const rs::Context context;
 
-  const rs::Result<int> plain = co_await rs::async_run(once, seven);
-  const rs::Result<int> retried = co_await rs::async_run(retrying, second_time, context);
+  const rs::Result<int> plain = co_await rs::async_run(once, rs::read(seven));
+  const rs::Result<int> retried = co_await rs::async_run(retrying, rs::read(second_time), context);
   EXPECT(plain.value() == 7 && retried.value() == 2);
 
-  rs::Fallback<int, rs::Asio> chain(once, second_time);
-  chain.provider(once, seven);
+  rs::Fallback<int, rs::Asio> chain(once, rs::read(second_time));
+  chain.provider(once, rs::read(seven));
   const rs::Result<rs::Answer<int>> answer = co_await chain.run(context);
   EXPECT(answer.value().value == 7 && answer.value().level == 1);
 
   int steps = 0;
   rs::Pipeline<int, rs::Asio> pipeline;
-  pipeline.required(once, count).undo(once, count);
+  pipeline.required(once, rs::keyed_write(count)).undo(once, count);
   const rs::PipelineReport report = co_await pipeline.run(steps, context);
   EXPECT(report.ok() && steps == 1);
 
-  rs::Rollback<rs::Asio> rollback;
+  const boost::asio::any_io_executor executor = co_await boost::asio::this_coro::executor;
+  rs::Rollback<rs::Asio> rollback(context, [](const rs::Error&) {}, executor);
   rollback.add(once, [&steps] { return count(steps); });
   const rs::Error original = rs::Error::permanent("no", "never");
-  const rs::Error error = co_await rollback.run(original, context);
+  const rs::Error error = co_await rollback.run(original);
   EXPECT(error.type == "no" && steps == 2);
 
-  const rs::ReflectingTool<int, int, rs::Asio> tool(once, even_only, next_number);
+  const rs::ReflectingTool<int, int, rs::Asio> tool(once, rs::read(even_only), next_number);
   const rs::Reflector reflector;
   const rs::Result<rs::Reflected<int>> mended = co_await tool.run(reflector, 1, context);
   EXPECT(mended.value().value == 2 && mended.value().corrections == 1);

@@ -47,7 +47,6 @@ void use_a_whole_policy() {
                             .sink = [&](const rs::Event& event) { events.push_back(event); },
                             .stop = std::stop_token(),
                             .deadline = rs::Moment(1h),
-                            .idempotent = false,
                             .key = "order-1",
                             .inputs = "amount=24",
                             .labels = {{"request", "42"}}};
@@ -56,14 +55,15 @@ void use_a_whole_policy() {
     if (attempt.number() < 3) throw std::runtime_error("deadlock");
     return attempt.key();
   };
-  const rs::Result<std::string> paid = rs::run(policy, pay, context);
+  const rs::Result<std::string> paid = rs::run(policy, rs::keyed_write(pay), context);
   EXPECT(paid.value() == "order-1" && clock.now() == rs::Moment(3s));
   EXPECT(std::ranges::count(events, "waiting", &rs::Event::action) == 2);
   EXPECT(events.at(0).inputs == "amount=24" && events.at(0).context == context.labels);
 
-  EXPECT(rs::run(once("nothing"), [] {}).ok() && rs::run(once("one"), down).error().attempts == 1);
+  EXPECT(rs::run(once("nothing"), rs::read([] {})).ok() &&
+         rs::run(once("one"), rs::read(down)).error().attempts == 1);
   const rs::Policy hedged({.hedge = rs::Hedge{.after = 1h, .extra = 2}});
-  EXPECT(rs::run(hedged, [] { return 7; }).value() == 7);
+  EXPECT(rs::run(hedged, rs::read([] { return 7; })).value() == 7);
   EXPECT(throws<std::invalid_argument>([] { return rs::Policy({.retry = {.attempts = 0}}); }));
 }
 
@@ -72,14 +72,14 @@ void use_tools() {
   const rs::Context context{.clock = &clock};
   rs::ToolExecutor tools(
       {.policy = {.retry = {.attempts = 1}}, .breaker = {.after = 1, .cooldown = 10s}, .most_tools = 2});
-  EXPECT(tools.run("search", down, context).error().type == "down");
-  EXPECT(tools.run("search", down, context).error().type == "circuit_open");
+  EXPECT(tools.run("search", rs::read(down), context).error().type == "down");
+  EXPECT(tools.run("search", rs::read(down), context).error().type == "circuit_open");
   EXPECT(is(std::as_const(tools).state("search"), rs::BreakerState::open));
-  EXPECT(tools.run("add", [] { return 4; }).value() == 4);
+  EXPECT(tools.run("add", rs::read([] { return 4; })).value() == 4);
   clock.advance(10s);
   const rs::Policy& search = tools.policy("search");
   const auto probe = [&] { return search.options().breaker->state(); };
-  EXPECT(rs::run(search, probe, context).value() == rs::BreakerState::half_open);
+  EXPECT(rs::run(search, rs::read(probe), context).value() == rs::BreakerState::half_open);
   EXPECT(tools.state("search") == rs::BreakerState::closed);
   EXPECT(throws<std::length_error>([&] { tools.policy("third"); }));
   EXPECT(rs::ToolExecutor().policy("any").name() == "any");
@@ -91,8 +91,8 @@ void use_fallback() {
   const rs::Context context{.clock = &clock};
   bool healthy = true;
   Words escalated;
-  rs::Fallback<int> chain(once("main"), [&] { return healthy ? rs::Result<int>(1) : down(); });
-  chain.provider(once("backup"), down)
+  rs::Fallback<int> chain(once("main"), rs::read([&] { return healthy ? rs::Result<int>(1) : down(); }));
+  chain.provider(once("backup"), rs::read(down))
       .undo(once("undo backup"), stuck)
       .cache(std::make_shared<rs::Cache<int>>(), "key", 5s)
       .escalate([&](const rs::Error& error) { escalated.push_back(error.source); })
@@ -109,7 +109,7 @@ void use_fallback() {
   clock.advance(1min);
   const rs::Answer<int> fixed = chain.run(context).value();
   EXPECT(fixed.value == -1 && fixed.source == "fixed" && escalated == Words{"main"});
-  EXPECT(rs::Fallback<int>(once("alone"), down).run().error().source == "alone");
+  EXPECT(rs::Fallback<int>(once("alone"), rs::read(down)).run().error().source == "alone");
 }
 
 void use_pipeline() {
@@ -117,13 +117,13 @@ void use_pipeline() {
   const auto fail = [](Words&) { return stuck(); };
   rs::Pipeline<Words> pipeline;
   pipeline
-      .required(once("flight"),
-                [](Words& done, const rs::Attempt& attempt) { done.push_back(attempt.key()); })
+      .required(once("flight"), rs::keyed_write([](Words& done, const rs::Attempt& attempt) {
+                  done.push_back(attempt.key());
+                }))
       .undo(once("cancel flight"), note("cancel flight"))
-      .required(once("hotel"), fail)
-      .if_failed("hotel", once("hostel"), note("hostel"))
-      .optional(once("email"), fail)
-      .unkeyed_write()
+      .required(once("hotel"), rs::keyed_write(fail))
+      .if_failed("hotel", once("hostel"), rs::keyed_write(note("hostel")))
+      .optional(once("email"), rs::unkeyed_write(fail))
       .escalate([](Words& done, const rs::PipelineReport&) { done.emplace_back("escalate"); })
       .finally([](Words& done, const rs::PipelineReport& report) {
         done.emplace_back(report.ok() ? "ok" : "no");
@@ -134,7 +134,7 @@ void use_pipeline() {
   EXPECT(is(good.ok(), true) && is(good.degraded(), true) && is(good.used, Words{"flight", "hostel"}));
   EXPECT(good.tolerated.size() == 2 && !good.escalated && booked == Words{"trip-1", "hostel", "ok"});
 
-  pipeline.required(once("car"), fail).undo(once("cancel car"), fail);
+  pipeline.required(once("car"), rs::keyed_write(fail)).undo(once("cancel car"), fail);
   Words undone;
   const rs::PipelineReport bad = pipeline.run(undone);
   EXPECT(bad.error.value().source == "car" && bad.failed_undos.size() == 1 && is(bad.escalated, true));
@@ -143,12 +143,12 @@ void use_pipeline() {
 
 void use_rollback() {
   Words undone;
-  rs::Rollback rollback;
+  rs::Rollback rollback(rs::Context(), [](const rs::Error&) {});
   static_assert(std::is_same_v<decltype(rollback), rs::Rollback<rs::Blocking>>);
   rollback.add(once("first"), [&](const rs::Attempt& attempt) { undone.push_back(attempt.key()); }, "key-1");
   rollback.add(once("second"), stuck);
   rollback.add(once("third"), [&] { undone.emplace_back("third"); });
-  const rs::Error error = rollback.run(down().error(), rs::Context());
+  const rs::Error error = rollback.run(down().error());
   EXPECT(error.type == "down" && error.failed_undos.size() == 1 && undone == Words{"third", "key-1"});
   EXPECT(rollback.run(down().error()).failed_undos.empty());
 }
@@ -162,12 +162,11 @@ void use_reflection() {
   reflector.succeeded("sql");
   EXPECT(reflector.options().retries == 1);
 
-  rs::ReflectingTool<int, int> tool(
-      once("sql"), [](const int& number) { return number * 10; },
-      [](const rs::Guidance& guidance, const int& number) {
-        EXPECT(guidance.arguments == std::to_string(number));
-        return std::optional(number + 1);
-      });
+  rs::ReflectingTool<int, int> tool(once("sql"), rs::read([](const int& number) { return number * 10; }),
+                                    [](const rs::Guidance& guidance, const int& number) {
+                                      EXPECT(guidance.arguments == std::to_string(number));
+                                      return std::optional(number + 1);
+                                    });
   tool.show([](const int& number) { return std::to_string(number); }).inspect([](const int& result) {
     return result < 30 ? std::optional(rs::Error::permanent("small", "too small")) : std::nullopt;
   });

@@ -172,7 +172,7 @@ void use_defaults() {
   const rs::ToolExecutorOptions tools;
   EXPECT(tools.breaker.after == 3 && is(tools.most_tools, std::size_t{1024}));
   const rs::Context context;
-  EXPECT(is(context.idempotent, true) && context.deadline == rs::never);
+  EXPECT(context.deadline == rs::never);
   EXPECT(rs::Policy().name().empty() && !rs::Policy().options().timeout && !rs::Policy().options().deadline);
   EXPECT(rs::Breaker().state() == rs::BreakerState::closed && rs::RetryBudget().spend());
   EXPECT(rs::Bulkhead().running() == 0 && rs::RateLimiter().reserve(rs::Moment()));

@@ -10,10 +10,12 @@ namespace {
 
 std::atomic<detail::ForeignClassifier> foreign_classifier{nullptr};
 
+Error without_effect(ErrorKind kind, std::string type, std::string message) {
+  return {.kind = kind, .type = std::move(type), .message = std::move(message), .maybe_applied = false};
+}
+
 Error unexpected_exception(std::string message) {
-  Error error = Error::permanent("exception", std::move(message));
-  error.maybe_applied = true;
-  return error;
+  return {.type = "exception", .message = std::move(message)};
 }
 
 Error classify_by_default(const std::exception_ptr& exception) {
@@ -58,27 +60,23 @@ std::string_view name_of(ErrorKind kind) {
 }
 
 Error Error::transient(std::string type, std::string message) {
-  return {.kind = ErrorKind::transient,
-          .type = std::move(type),
-          .message = std::move(message),
-          .maybe_applied = true};
+  return {.kind = ErrorKind::transient, .type = std::move(type), .message = std::move(message)};
 }
 
 Error Error::throttled(std::string message, std::optional<Duration> retry_after) {
-  return {.kind = ErrorKind::throttled,
-          .type = "throttled",
-          .message = std::move(message),
-          .retry_after = retry_after};
+  Error error = without_effect(ErrorKind::throttled, "throttled", std::move(message));
+  error.retry_after = retry_after;
+  return error;
 }
 
 Error Error::permanent(std::string type, std::string message) {
-  return {.kind = ErrorKind::permanent, .type = std::move(type), .message = std::move(message)};
+  return without_effect(ErrorKind::permanent, std::move(type), std::move(message));
 }
 
 Error Error::invalid_reply(std::string message) { return transient("invalid_reply", std::move(message)); }
 
 Error Error::not_applied(std::string type, std::string message) {
-  return {.kind = ErrorKind::transient, .type = std::move(type), .message = std::move(message)};
+  return without_effect(ErrorKind::transient, std::move(type), std::move(message));
 }
 
 std::string describe(const Error& error) {

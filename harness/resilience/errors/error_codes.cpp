@@ -50,9 +50,8 @@ Error Error::from_code(const std::error_code& code, std::string message) {
   if (never_connected(code)) return not_applied("connection", std::move(message));
   if (lost_connection(code)) return transient("connection", std::move(message));
   if (is_malformed_http(code)) return invalid_reply(std::move(message));
-  Error error = permanent("exception", std::move(message));
-  error.maybe_applied = true;
-  return error;
+  return {.type = code == std::errc::operation_canceled ? "aborted" : "exception",
+          .message = std::move(message)};
 }
 
 }  // namespace brownout::resilience

@@ -57,8 +57,11 @@ NameLookup::NameLookup(const std::string& host, const std::string& port)
     shared_->announce();
     return;
   }
-  if (lookups_alive > most_at_once)
-    throw Failure(transfer_error(TransferFault::unreachable, "too many look-ups are under way"));
+  if (lookups_alive > most_at_once) {
+    shared_->problem = "too many look-ups are under way";
+    shared_->announce();
+    return;
+  }
   std::thread([shared = shared_, host, port] {
     shared->look_up(host, port, 0);
     shared->announce();

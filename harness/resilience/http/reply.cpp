@@ -3,6 +3,7 @@
 #include <brownout/resilience/detail/http_call.hpp>
 #include <fmt/format.h>
 
+#include "aws_errors.hpp"
 #include "letters.hpp"
 #include "waits.hpp"
 
@@ -20,22 +21,19 @@ bool says_quota_is_spent(const HttpReply& reply) {
          body_has_any(reply, {"\"insufficient_quota\"", "\"enforced_spend_limit_reached\""});
 }
 
-/// AWS throttles with a 400 and a code.
-bool says_throttled(const HttpReply& reply) {
-  return reply.status == 400 &&
-         body_has_any(reply, {"Throttling", "ThrottledException", "RequestLimitExceeded",
-                              "TooManyRequestsException", "ProvisionedThroughputExceeded"});
-}
-
 std::optional<Duration> hint_in(const HttpReply& reply, Date now) {
   std::string_view milliseconds = reply.header("retry-after-ms");
   if (milliseconds.empty()) milliseconds = reply.header("x-amz-retry-after");
-  if (const auto wait = retry_hint({reply.header("Retry-After"), milliseconds, reply.header("Date")}, now))
-    return wait;
+  return retry_hint({reply.header("Retry-After"), milliseconds, reply.header("Date")}, now);
+}
+
+/// Every reply has these headers, so they ask for a wait only once the allowance is used up. They make no
+/// error one to retry but a 403, with which GitHub throttles.
+std::optional<Duration> rate_limit_reset(const HttpReply& reply, const Error& error, Date now) {
+  const bool is_retried = error.kind != ErrorKind::permanent;
   for (const std::string family : {"RateLimit", "X-RateLimit", "X-Rate-Limit"}) {
-    // Every reply has these, and they ask for a wait only once the allowance is used up.
     const std::string_view remaining = reply.header(family + "-Remaining");
-    if (!remaining.empty() && remaining != "0") continue;
+    if (!(remaining == "0" ? is_retried || reply.status == 403 : is_retried && remaining.empty())) continue;
     if (const auto wait = detail::wait_for_reset(reply.header(family + "-Reset"), now)) return wait;
   }
   return std::nullopt;
@@ -100,26 +98,38 @@ std::optional<Error> reply_error(const HttpReply& reply, Date now) {
   const std::string_view advice = advice_in(reply);
   std::optional<Error> error = http_error(reply.status, {.should_retry = advice}, now);
   if (!error || advice == "false") return error;
-  error->retry_after = hint_in(reply, now);
-  const bool asks_for_rest =
-      error->retry_after && (reply.status == 503 || error->kind == ErrorKind::permanent);
-  if (asks_for_rest || says_throttled(reply)) error->kind = ErrorKind::throttled;
+  const std::optional<Duration> hint = hint_in(reply, now);
+  const bool asks_for_rest = hint && (reply.status == 503 || error->kind == ErrorKind::permanent);
+  if (const auto kind = asks_for_rest ? ErrorKind::throttled : detail::aws_retry_kind(reply)) {
+    // After any other 5xx the work may have been done, whatever its body says.
+    error->maybe_applied = kind == ErrorKind::transient || (error->maybe_applied && reply.status != 503);
+    error->kind = *kind;
+  }
+  error->retry_after = hint ? hint : rate_limit_reset(reply, *error, now);
+  if (error->retry_after && error->kind == ErrorKind::permanent) error->kind = ErrorKind::throttled;
   return error;
 }
 
 Error detail::transfer_error(TransferFault fault, std::string message) {
-  if (fault == TransferFault::unreachable) return Error::not_applied("connection", std::move(message));
-  if (fault == TransferFault::certificate) return Error::permanent("certificate", std::move(message));
-  if (fault == TransferFault::broken) return Error::transient("connection", std::move(message));
-  if (fault == TransferFault::not_http) return Error::invalid_reply(std::move(message));
-  Error error = Error::permanent("too_long", std::move(message));
-  error.maybe_applied = true;
+  using enum TransferFault;
+  if (fault == unreachable) return Error::not_applied("connection", std::move(message));
+  if (fault == connect_timeout) return Error::not_applied("timeout", std::move(message));
+  if (fault == certificate) return Error::permanent("certificate", std::move(message));
+  if (fault == aborted) return Error::transient("aborted", std::move(message));
+  if (fault == broken) return Error::transient("connection", std::move(message));
+  if (fault == not_http) return Error::invalid_reply(std::move(message));
+  return {.type = "too_long", .message = std::move(message)};
+}
+
+Error detail::tunnel_error(int status) {
+  Error error = http_error(status).value_or(Error::permanent("status", {}));
+  error.message = fmt::format("the proxy opened no tunnel: HTTP {}", status);
+  error.maybe_applied = false;
   return error;
 }
 
 Result<HttpReply> detail::judge_reply(const HttpRequest& request, HttpReply reply, Date now) {
-  const bool is_expected =
-      reply.status == 304 || std::ranges::find(request.also_ok, reply.status) != request.also_ok.end();
+  const bool is_expected = reply.status == 304 || std::ranges::count(request.also_ok, reply.status) > 0;
   std::optional<Error> error = is_expected ? std::nullopt : reply_error(reply, now);
   if (!error) error = body_error(request, reply);
   if (!error && request.check) error = request.check(reply);

@@ -46,21 +46,38 @@ void check_head(const HttpRequest& request) {
   require(size < longest_head, "the URL and the headers must be shorter than 64 KiB");
 }
 
-/// Gives a write its key, and tells the context what may be repeated.
-void mark_write(HttpRequest& request, Context& context) {
+void check_options(const HttpRequest& request) {
+  require(request.connect_timeout > Duration::zero(), "connect_timeout must be positive");
+  require(request.most_redirects >= 0 && request.most_redirects <= 100,
+          "most_redirects must be from 0 to 100");
+  require(request.key_file.empty() || !request.cert_file.empty(), "key_file needs a cert_file");
+}
+
+/// Gives a write its key, and says what the request does.
+Effect mark_write(HttpRequest& request, Context& context) {
   const MethodKind kind = kind_of_method(request.method);
-  context.idempotent = request.idempotent.value_or(context.idempotent && kind != MethodKind::write);
-  const std::string_view own_key = header_value(request.headers, request.key_header);
-  const bool honoured = !own_key.empty() || (!context.key.empty() && context.inherited.key_honoured);
-  context.inherited.key_honoured = request.deduplicated.value_or(honoured);
-  if (!own_key.empty()) {
-    context.key = own_key;
-  } else if (kind != MethodKind::read || request.idempotent == false) {
+  if (kind == MethodKind::read && request.idempotent != false) return Effect::read;
+  const bool is_idempotent = request.idempotent.value_or(kind == MethodKind::idempotent_write);
+  if (const std::string_view own = header_value(request.headers, request.key_header); !own.empty()) {
+    context.key = own;
+    context.inherited.key_is_fresh = false;
+  } else {
+    context.inherited.key_is_fresh = context.key.empty() && !is_idempotent;
     if (context.key.empty()) context.key = new_key(context.random);
     // An undo is given its step's key, to find the booking by. It is another write, though.
     request.headers.emplace_back(request.key_header,
                                  context.key + (context.inherited.undoing ? "-undo" : ""));
   }
+  // A POST that is said to be idempotent is a search, or a question to a model.
+  if (is_idempotent) return kind == MethodKind::write ? Effect::read : Effect::keyed_write;
+  return request.deduplicated.value_or(context.inherited.key_honoured) ? Effect::keyed_write
+                                                                       : Effect::unkeyed_write;
+}
+
+/// A server may close an idle connection just as a request goes out, which leaves that request's fate
+/// unknown. Few do so within two seconds, so a write that could not be repeated takes no older connection.
+std::chrono::seconds longest_idle_for(Effect effect) {
+  return effect == Effect::unkeyed_write ? std::chrono::seconds(1) : longest_idle_connection;
 }
 
 void name_content_type(HttpRequest& request) {
@@ -88,11 +105,16 @@ MethodKind kind_of_method(std::string_view method) {
 Result<HttpCall> prepare_call(HttpRequest request, const Policy& policy, Context context) {
   try {
     Url url = parse_url(request.url);
-    mark_write(request, context);
+    const Effect effect = mark_write(request, context);
     name_content_type(request);
     check_head(request);
-    const Policy limited = with_time_limit(policy, context);
-    return HttpCall{std::move(request), std::move(url), limited, std::move(context)};
+    check_options(request);
+    std::optional<Proxy> proxy = proxy_for(url, request.proxy);
+    Policy limited = with_time_limit(policy, context);
+    return HttpCall{{std::move(request), std::move(url), std::move(proxy), longest_idle_for(effect)},
+                    std::move(limited),
+                    effect,
+                    std::move(context)};
   } catch (const std::invalid_argument& refusal) {
     Error error = Error::permanent("invalid_request", refusal.what());
     error.source = policy.name();
@@ -103,18 +125,7 @@ Result<HttpCall> prepare_call(HttpRequest request, const Policy& policy, Context
 Result<HttpCall> prepare_attempt(HttpRequest request, const Attempt& attempt) {
   Context context = attempt.context();
   context.sink = {};  // the outer policy reports this attempt
-  // The next attempt would draw another key.
-  if (context.key.empty() && header_value(request.headers, request.key_header).empty())
-    request.deduplicated = false;
   return prepare_call(std::move(request), Policy::once({}), std::move(context));
-}
-
-Result<HttpReply> for_outer_policy(const HttpCall& call, Result<HttpReply> result) {
-  if (result) return result;
-  Error error = std::move(result).error();
-  if (error.maybe_applied && !repeatable(call.context) && error.kind != ErrorKind::cancelled)
-    error.kind = ErrorKind::permanent;
-  return error;
 }
 
 }  // namespace detail

@@ -8,23 +8,15 @@
 #include <brownout/resilience/http.hpp>
 #include <fmt/format.h>
 
+#include "letters.hpp"
 #include "waits.hpp"
 
 namespace brownout::resilience {
 namespace {
 
 namespace chrono = std::chrono;
+using detail::split;
 using Seconds = chrono::duration<double>;
-
-std::vector<std::string_view> split(std::string_view text, std::string_view separators) {
-  std::vector<std::string_view> words;
-  for (std::size_t start = text.find_first_not_of(separators); start != std::string_view::npos;) {
-    const std::size_t end = text.find_first_of(separators, start);
-    words.push_back(text.substr(start, end - start));
-    start = text.find_first_not_of(separators, end);
-  }
-  return words;
-}
 
 std::optional<int> parse_integer(std::string_view word) {
   int number = 0;
@@ -113,15 +105,17 @@ std::optional<Error> http_error(int status, const RetryHeaders& headers, Date no
   if (status < 100) return Error::transient("connection", "there was no reply");
   if (status < 400) return std::nullopt;
   Error error{.type = "status", .message = fmt::format("HTTP {}", status), .status = status};
+  const bool failed_at_work = status >= 500 && status != 501 && status != 505;
   const bool passing =
-      status >= 500 || status == 408 || status == 409 || status == 421 || status == 425 || status == 429;
+      failed_at_work || status == 408 || status == 409 || status == 421 || status == 425 || status == 429;
   if (headers.should_retry == "true" || (passing && headers.should_retry != "false")) {
     error.retry_after = retry_hint(headers, now);
     const bool throttled = status == 429 || (status == 503 && error.retry_after);
     error.kind = throttled ? ErrorKind::throttled : ErrorKind::transient;
   }
-  // A 409 is what a repeated key gets while the first request is still at work.
-  error.maybe_applied = status == 409 || (status >= 500 && status != 503);
+  // A 409 is what a repeated key gets while the first request is still at work. A proxy sends a bare 503 also
+  // for a request that it passed on; only a hint says that the request was turned away.
+  error.maybe_applied = status == 409 || (failed_at_work && error.kind != ErrorKind::throttled);
   return error;
 }
 

@@ -1,6 +1,9 @@
+#include <arpa/inet.h>
+
 #include <algorithm>
 
-#include <brownout/resilience/detail/http_call.hpp>
+#include <brownout/resilience/detail/url.hpp>
+#include <fmt/format.h>
 
 #include "letters.hpp"
 #include "require.hpp"
@@ -29,6 +32,32 @@ void split_authority(Url& url) {
           "the URL's port must be from 1 to 65535");
 }
 
+/// Servers do send spaces and UTF-8 in a Location.
+std::string with_escapes(std::string_view text) {
+  std::string escaped;
+  for (const char letter : text) {
+    const bool is_visible = letter > ' ' && letter <= '~';
+    escaped +=
+        is_visible ? std::string(1, letter) : fmt::format("%{:02X}", static_cast<unsigned char>(letter));
+  }
+  return escaped;
+}
+
+/// RFC 3986, section 5.2.4. The target starts with a slash.
+std::string without_dot_segments(std::string_view target) {
+  std::string_view path = target.substr(0, target.find('?'));
+  const std::string_view query = target.substr(path.size());
+  std::string kept;
+  while (!path.empty()) {
+    const std::string_view segment = path.substr(0, path.find('/', 1));
+    path.remove_prefix(segment.size());
+    if (segment == "/.." && !kept.empty()) kept.erase(kept.rfind('/'));
+    const bool is_dots = segment == "/." || segment == "/..";
+    kept += !is_dots ? segment : path.empty() ? "/" : "";
+  }
+  return kept.append(query);
+}
+
 }  // namespace
 
 Url parse_url(std::string_view text) {
@@ -42,6 +71,31 @@ Url parse_url(std::string_view text) {
   if (!url.target.starts_with('/')) url.target.insert(0, "/");
   split_authority(url);
   return url;
+}
+
+Url resolve_reference(const Url& base, std::string_view reference) {
+  std::string text = with_escapes(reference.substr(0, reference.find('#')));
+  const std::string scheme = base.secure ? "https:" : "http:";
+  const std::string path = base.target.substr(0, base.target.find('?'));
+  const std::size_t mark = text.find_first_of(":/?");
+  if (text.starts_with("//")) {
+    text = scheme + text;
+  } else if (mark == std::string::npos || text[mark] != ':') {
+    const std::string kept = text.empty()            ? base.target
+                             : text.starts_with('/') ? ""
+                             : text.starts_with('?') ? path
+                                                     : path.substr(0, path.rfind('/') + 1);
+    text = scheme + "//" + base.authority + kept + text;
+  }
+  Url url = parse_url(text);
+  url.target = without_dot_segments(url.target);
+  return url;
+}
+
+bool is_ip_address(const std::string& host) {
+  in6_addr address{};
+  return ::inet_pton(AF_INET, host.c_str(), &address) == 1 ||
+         ::inet_pton(AF_INET6, host.c_str(), &address) == 1;
 }
 
 }  // namespace brownout::resilience::detail

@@ -1,5 +1,7 @@
 #include "file_format.hpp"
 
+#include <algorithm>
+
 #include <brownout/resilience/journal.hpp>
 #include <fmt/format.h>
 
@@ -19,6 +21,24 @@ bool is_next_line(const JournalText& journal, std::string_view line) {
   return line.size() >= checksum_width &&
          line.starts_with(
              fmt::format("{:016x} ", continued_checksum(journal.checksum, line.substr(checksum_width))));
+}
+
+/// Whether the file, from `start` on, is one write of which some sectors never reached the disk. Those read
+/// as zeros, which no record holds, and may come before sectors that did.
+bool lacks_sectors(std::string_view file, std::size_t start) {
+  constexpr std::size_t sector = 512;
+  bool lacks_any = false;
+  for (std::size_t at = start; at < file.size(); at += sector - at % sector) {
+    std::string_view part = file.substr(at, sector - at % sector);
+    if (part.find_first_not_of('\0') == std::string_view::npos) {
+      lacks_any = true;
+      continue;
+    }
+    if (at + part.size() == file.size() && part.ends_with('\n')) part.remove_suffix(1);
+    if (at == 0 && part.starts_with(journal_heading)) part.remove_prefix(journal_heading.size());
+    if (!std::ranges::all_of(part, [](char letter) { return letter >= ' ' && letter <= '~'; })) return false;
+  }
+  return lacks_any;
 }
 
 [[noreturn]] void refuse_heading(std::string_view text, const std::string& path) {
@@ -45,7 +65,8 @@ JournalText parse_journal(std::string_view text, const std::string& path) {
   // After a power cut, a file that grew may end in zeros where its last write should be.
   text = text.substr(0, text.find_last_not_of('\0') + 1);
   JournalText journal;
-  if (journal_heading.starts_with(text)) return journal;
+  const std::string_view file = text;
+  if (journal_heading.starts_with(file) || (file.starts_with('\0') && lacks_sectors(file, 0))) return journal;
   if (!text.starts_with(journal_heading)) refuse_heading(text, path);
   text.remove_prefix(journal_heading.size());
   const auto damage = [&] {
@@ -53,7 +74,10 @@ JournalText parse_journal(std::string_view text, const std::string& path) {
                                     journal.records.size() + 2));
   };
   for (std::size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
-    if (!is_next_line(journal, text.substr(0, end))) throw damage();
+    if (!is_next_line(journal, text.substr(0, end))) {
+      if (lacks_sectors(file, journal.bytes)) return journal;
+      throw damage();
+    }
     journal.add(text.substr(checksum_width, end - checksum_width));
     text.remove_prefix(end + 1);
   }

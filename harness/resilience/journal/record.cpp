@@ -10,7 +10,7 @@ namespace brownout::resilience::detail {
 namespace {
 
 /// In each record, so that a Journal of the user's own needs no version.
-constexpr std::string_view record_version = "v1";
+constexpr std::string_view record_version = "v2";
 constexpr std::array<std::string_view, 6> record_kinds{"begun",      "step_started", "step_ended",
                                                        "undo_ended", "aborted",      "ended"};
 constexpr std::size_t longest_recorded_message = 4096;
@@ -34,8 +34,9 @@ void append_error(std::string& text, const Error& error) {
   append_word(text, std::string_view(error.message).substr(0, longest_recorded_message));
 }
 
-int whole_number(std::string_view digits, int base) {
-  int number = 0;
+template <class Number = int>
+Number whole_number(std::string_view digits, int base) {
+  Number number = 0;
   const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), number, base);
   if (error != std::errc() || end != digits.data() + digits.size())
     throw std::invalid_argument("a number in it does not parse");
@@ -95,15 +96,19 @@ std::string to_text(const Record& record) {
   append_word(text, record.subject);
   append_word(text, record.key);
   append_word(text, record.state);
+  append_word(text, record.work);
+  append_word(text, record.time ? std::to_string(record.time->time_since_epoch().count()) : "");
   if (!record.error) return text;
   append_error(text, *record.error);
   for (const Error& undo : record.error->failed_undos) append_error(text, undo);
   return text;
 }
 
-Record parse_record(std::string_view text) {
+Record RecordReader::parse(std::string_view text) {
   WordReader words(text);
-  if (words.word() != record_version) throw std::invalid_argument("this library reads only records of v1");
+  const std::string version = words.word();
+  if (version != record_version && version != "v1")
+    throw std::invalid_argument("this library reads only records of v1 and v2");
   const auto kind = std::ranges::find(record_kinds, words.word()) - record_kinds.begin();
   if (kind == std::ssize(record_kinds)) throw std::invalid_argument("it is of no known kind");
   Record record{.kind = static_cast<Record::Kind>(kind)};
@@ -111,9 +116,27 @@ Record parse_record(std::string_view text) {
   record.subject = words.word();
   record.key = words.word();
   record.state = words.word();
+  if (version == "v1") {
+    migrate_from_v1(record);
+  } else {
+    record.work = words.word();
+    if (const std::string time = words.word(); !time.empty())
+      record.time = std::chrono::sys_seconds(std::chrono::seconds(whole_number<std::uint32_t>(time, 10)));
+  }
   if (!words.done()) record.error = read_error(words);
   while (!words.done()) record.error->failed_undos.push_back(read_error(words));
   return record;
+}
+
+/// v1 marked an unkeyed write in the list of steps and gave it no key, or marked the whole run in its first
+/// record.
+void RecordReader::migrate_from_v1(Record& record) {
+  if (record.kind == Record::step_started) record.flag = record.key.empty() || !v1_keys_honoured_;
+  if (record.kind != Record::begun) return;
+  v1_keys_honoured_ = record.flag;
+  constexpr std::string_view mark = "\" unkeyed";
+  for (auto at = record.subject.find(mark); at != std::string::npos; at = record.subject.find(mark, at + 1))
+    record.subject.erase(at + 1, mark.size() - 1);
 }
 
 }  // namespace brownout::resilience::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,8 +12,8 @@ namespace brownout::resilience::detail {
 /// One fact about a run of a pipeline. As text, its members are percent-encoded words.
 struct Record {
   enum Kind {
-    begun,         ///< `subject` lists the steps, `key` is the run's, and `flag` says if keys are honoured
-    step_started,  ///< `key` is the step's
+    begun,         ///< `subject` lists the steps, `key` is the run's, and `work` names what it is for
+    step_started,  ///< `key` is the step's, first used at `time`; `flag` says if it is an unkeyed write
     step_ended,
     undo_ended,
     aborted,  ///< the run failed between two steps
@@ -25,11 +26,22 @@ struct Record {
   bool flag = false;
   std::optional<Error> error = {};  ///< without its cause and its suppressed errors
   std::string state = {};
+  std::string work = {};
+  std::optional<std::chrono::sys_seconds> time = {};
 };
 
 std::string to_text(const Record& record);
 
-/// Throws std::invalid_argument, saying what is wrong.
-Record parse_record(std::string_view text);
+/// Reads the records of one journal, in order, and brings those of v1 up to date.
+class RecordReader {
+ public:
+  /// Throws std::invalid_argument, saying what is wrong.
+  Record parse(std::string_view text);
+
+ private:
+  void migrate_from_v1(Record& record);
+
+  bool v1_keys_honoured_ = true;
+};
 
 }  // namespace brownout::resilience::detail

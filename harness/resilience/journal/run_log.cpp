@@ -1,11 +1,14 @@
 #include "run_log.hpp"
 
+#include <algorithm>
+
 #include <brownout/resilience/detail/callable.hpp>
 #include <fmt/format.h>
 
 namespace brownout::resilience::detail {
 
-Record RunLog::open(const Record& fresh, const std::string& required_key) {
+Record RunLog::open(Record fresh, bool key_is_given) {
+  fresh.work = persistence_.work;
   if (persistence_.journal) read_records();
   if (records_.empty()) {
     write(fresh);
@@ -17,15 +20,32 @@ Record RunLog::open(const Record& fresh, const std::string& required_key) {
     refuse(0, fmt::format("it was written by a pipeline with other steps: [{}], where this one has [{}]",
                           first.subject, fresh.subject));
   }
-  if (!required_key.empty() && required_key != first.key) refuse(0, "it is of a run with another key");
+  if (key_is_given && fresh.key != first.key) refuse(0, "it is of a run with another key");
+  require_same_work(key_is_given);
   restore_state();
   recalled_ = 1;
   return first;
 }
 
+void RunLog::require_same_work(bool key_is_given) const {
+  const Record& first = records_.front();
+  if (first.work == persistence_.work) return;
+  if (!first.work.empty())
+    refuse(0, fmt::format("it is for \"{}\", and this run is for \"{}\"", first.work, persistence_.work));
+  // Records of v1 name no work. A run that is not over must go on whoever starts it, and may be given an
+  // empty state for that. One that is over can be told from other work only by its key or its state.
+  if (key_is_given || std::ranges::find(records_, Record::ended, &Record::kind) == records_.end()) return;
+  const std::string state = persistence_.save();
+  if (state != first.state && state != records_.back().state)
+    refuse(0, "it is of a finished run that began with another state");
+}
+
+bool RunLog::is_next(Record::Kind kind, const std::string& subject) const {
+  return !caught_up() && records_[recalled_].kind == kind && records_[recalled_].subject == subject;
+}
+
 std::optional<Record> RunLog::recall(Record::Kind kind, const std::string& subject) {
-  if (caught_up()) return std::nullopt;
-  if (records_[recalled_].kind != kind || records_[recalled_].subject != subject) return std::nullopt;
+  if (!is_next(kind, subject)) return std::nullopt;
   return std::move(records_[recalled_++]);
 }
 
@@ -47,9 +67,10 @@ bool RunLog::write(Record record) {
 }
 
 void RunLog::read_records() {
+  RecordReader reader;
   for (const std::string& text : persistence_.journal->read()) {
     try {
-      records_.push_back(parse_record(text));
+      records_.push_back(reader.parse(text));
     } catch (const std::invalid_argument& error) {
       refuse(records_.size(), error.what());
     }

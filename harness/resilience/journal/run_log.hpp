@@ -17,11 +17,14 @@ class RunLog {
   explicit RunLog(Persistence persistence) : persistence_(std::move(persistence)) {}
 
   /// Reads the journal, and restores the state. Returns the first record, which is `fresh` if there was none.
-  /// Throws JournalError if the journal is of other steps, or of another key than `required_key`.
-  Record open(const Record& fresh, const std::string& required_key);
+  /// Throws JournalError if the journal is of other steps, other work, or another key than the one given.
+  Record open(Record fresh, bool key_is_given);
+
+  Duration key_lifetime() const { return persistence_.key_lifetime; }
 
   bool resumed() const { return !records_.empty(); }
   bool caught_up() const { return recalled_ == records_.size(); }
+  bool is_next(Record::Kind kind, const std::string& subject) const;
   /// The next old record, if it is this one.
   std::optional<Record> recall(Record::Kind kind, const std::string& subject = {});
   /// Throws JournalError if old records are left, since the run is about to do something new.
@@ -33,6 +36,7 @@ class RunLog {
 
  private:
   void read_records();
+  void require_same_work(bool key_is_given) const;
   void restore_state() const;
   [[noreturn]] void refuse(std::size_t index, std::string_view why) const;
 

@@ -19,8 +19,6 @@ namespace rs = resilience;
 
 namespace {
 
-bool deduplicates(const RouteSpec& route) { return route.idempotency != Idempotency::none; }
-
 bool is_rejection(const rs::Error& error) {
   return error.kind == rs::ErrorKind::permanent && !error.maybe_applied;
 }
@@ -65,9 +63,9 @@ Call WorkflowCall::take_result() {
 boost::asio::awaitable<void> WorkflowCall::run(std::function<void()> ended) {
   rs::Pipeline<WorkflowCall, rs::Asio> pipeline;
   for (const PlannedStep& step : plan_.steps) {
-    const auto work = [&step](WorkflowCall& call, const rs::Attempt& attempt) {
-      return call.run_step(step, attempt);
-    };
+    const rs::Operation work{
+        effect_of(*step.providers.front().route.spec),
+        [&step](WorkflowCall& call, const rs::Attempt& attempt) { return call.run_step(step, attempt); }};
     const rs::Policy once = rs::Policy::once(step.spec->name);
     step.spec->optional ? pipeline.optional(once, work) : pipeline.required(once, work);
   }
@@ -86,8 +84,9 @@ WorkflowCall::Task<void> WorkflowCall::run_step(const PlannedStep& step, const r
   const StepSpec& spec = *step.spec;
   auto provider = step.providers.begin();
   const auto through = [this, &step](const Provider& chosen) {
-    return
-        [this, &step, &chosen](const rs::Attempt& level) { return provide(step, chosen, level.context()); };
+    return rs::Operation{effect_of(*chosen.route.spec), [this, &step, &chosen](const rs::Attempt& level) {
+                           return provide(step, chosen, level.context());
+                         }};
   };
   rs::Fallback<Json, rs::Asio> chain(rs::Policy::once(provider->route.spec->name), through(*provider));
   for (const FallbackSpec& fallback : spec.fallbacks) {
@@ -128,6 +127,8 @@ WorkflowCall::Task<WorkflowCall::Json> WorkflowCall::provide(const PlannedStep& 
   const std::size_t writes_before = writes_.size();
   const auto place = &provider - step.providers.data();
   if (place > 0) context.key += fmt::format("-f{}", place);
+  // Its writes are undone here, so only its error can say what is left of them.
+  context.inherited.enclosure = {};
   if (spec.policy.deadline) {
     context.deadline = rs::later(loop_.now(), *spec.policy.deadline);
     context.inherited.policy_deadline = context.deadline;
@@ -143,6 +144,7 @@ WorkflowCall::Task<WorkflowCall::Json> WorkflowCall::provide(const PlannedStep& 
   rs::Error error = co_await undo_down_to(writes_before, result.error());
   // An undo that fails keeps the fallback routes out only if there may be something to undo.
   error.maybe_applied = result.error().maybe_applied;
+  if (provider.undo && error.failed_undos.empty()) error.maybe_applied = error.unrepeatable = false;
   co_return error;
 }
 
@@ -160,8 +162,8 @@ WorkflowCall::Task<WorkflowCall::Json> WorkflowCall::reflect(const PlannedStep& 
   const auto correct = [&](const rs::Guidance&, std::size_t made) {
     return made < corrections.size() ? std::optional(made + 1) : std::nullopt;
   };
-  const rs::ReflectingTool<std::size_t, Json, rs::Asio> tool(rs::Policy::once(spec.name), call_tool, correct);
-  context.idempotent = is_idempotent(route);
+  const rs::ReflectingTool<std::size_t, Json, rs::Asio> tool(
+      rs::Policy::once(spec.name), rs::Operation{effect_of(route), call_tool}, correct);
   rs::Result<rs::Reflected<Json>> result =
       co_await tool.run(step.reflector.for_invocation(), 0, std::move(context));
   if (!result) co_return std::move(result).error();
@@ -173,10 +175,9 @@ WorkflowCall::Task<WorkflowCall::Json> WorkflowCall::ask(const StepSpec& step, c
   const RouteSpec& route = *provider.route.spec;
   const std::string key(find_header(request.head.headers, "Idempotency-Key").value_or(""));
   Write& write = writes_.emplace_back(Write{&step, provider.undo ? &*provider.undo : nullptr, key});
-  context.idempotent = is_idempotent(route);
-  context.key = deduplicates(route) ? key : "";
+  context.key = key;
   context.inputs = shown_in_log(request);
-  const auto try_once = [&] { return attempt(step, route, request, write); };
+  const rs::Operation try_once{effect_of(route), [&] { return attempt(step, route, request, write); }};
   rs::Result<Json> result = co_await rs::async_run(provider.route.policy, try_once, std::move(context));
   co_return result;
 }
@@ -199,7 +200,10 @@ WorkflowCall::Task<WorkflowCall::Json> WorkflowCall::attempt(const StepSpec& ste
 }
 
 boost::asio::awaitable<rs::Error> WorkflowCall::undo_down_to(std::size_t kept, rs::Error error) {
-  rs::Rollback<rs::Asio> rollback;
+  rs::Context context = context_;
+  context.inputs = fmt::format("undo, since {} failed", error.source);
+  // The undos that fail are in the error that it gives back, which the call reports.
+  rs::Rollback<rs::Asio> rollback(std::move(context), [](const rs::Error&) {}, loop_.executor());
   for (const Write& write : writes_ | std::views::drop(kept)) {
     if (!write.undo || !write.in_doubt) continue;
     const RouteSpec& route = *write.undo->spec;
@@ -209,9 +213,7 @@ boost::asio::awaitable<rs::Error> WorkflowCall::undo_down_to(std::size_t kept, r
                  [this, &route, request = std::move(request)] { return attempt_undo(route, request); });
   }
   writes_.resize(kept);
-  rs::Context context = context_;
-  context.inputs = fmt::format("undo, since {} failed", error.source);
-  return rollback.run(std::move(error), std::move(context));
+  return rollback.run(std::move(error));
 }
 
 WorkflowCall::Task<void> WorkflowCall::attempt_undo(const RouteSpec& route, const Request& request) {

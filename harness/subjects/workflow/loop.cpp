@@ -48,7 +48,10 @@ boost::asio::awaitable<Result<Reply>> WorkflowLoop::send(const Origin& origin, c
     const std::uint64_t id = ++last_id_;
     if (auto slot = boost::asio::get_associated_cancellation_slot(handler); slot.is_connected()) {
       slot.assign([this, id](boost::asio::cancellation_type) {
-        conclude(id, Error::transient("abandoned", "the attempt was abandoned"));
+        const auto open = transfers_.find(id);
+        const bool unsent = open != transfers_.end() && open->second->fetch->is_connecting();
+        conclude(id, unsent ? transfer_error(TransferFault::connect_timeout, "no connection was made in time")
+                            : transfer_error(TransferFault::aborted, "the transfer was stopped"));
       });
     }
     Transfer& transfer = *transfers_.emplace(id, std::make_unique<Transfer>()).first->second;

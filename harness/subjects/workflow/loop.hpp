@@ -22,6 +22,8 @@ class WorkflowLoop final : public resilience::Clock {
   /// Runs it as far as it can go at once. Its exceptions come out of the run's event loop.
   void spawn(boost::asio::awaitable<void> coroutine);
 
+  boost::asio::io_context::executor_type executor() { return io_.get_executor(); }
+
   /// One request on a new connection. Asio's cancellation closes it.
   boost::asio::awaitable<resilience::Result<Reply>> send(const Origin& origin, const TlsContext& trust,
                                                          const Request& request);

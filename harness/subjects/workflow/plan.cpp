@@ -7,8 +7,11 @@
 namespace brownout {
 namespace {
 
-/// For `retry.on`, where an empty list would mean the library's default.
-constexpr const char* no_error = "nothing";
+/// An empty list would mean the library's default.
+void retry_only_on(resilience::Retry& retry, std::vector<std::string> errors) {
+  retry.on = std::move(errors);
+  retry.when = [](const resilience::Error&) { return false; };
+}
 
 resilience::PolicyOptions retry_and_limits(const PolicySpec& spec, const RouteSpec& route) {
   const RetrySpec& given = spec.retry;
@@ -18,9 +21,7 @@ resilience::PolicyOptions retry_and_limits(const PolicySpec& spec, const RouteSp
                           .max = given.max,
                           .jitter = {given.jitter.low, given.jitter.high, given.jitter.decorrelated}};
   retry.longest_hint = spec.deadline.value_or(std::max(retry.longest_hint, given.max));
-  if (given.on) {
-    retry.on = given.on->empty() ? std::vector<std::string>{no_error} : *given.on;
-  }
+  if (given.on) retry_only_on(retry, *given.on);
   return {.name = route.name, .retry = std::move(retry), .timeout = spec.timeout, .deadline = spec.deadline};
 }
 
@@ -65,7 +66,7 @@ class Planner {
     if (spec.hedge_after && spec.retry.attempts == 1) {
       // The library counts a hedge as an attempt, so it gets a second one that no retry can use.
       options.retry.attempts = 2;
-      options.retry.on = {no_error};
+      retry_only_on(options.retry, {});
     }
     if (spec.breaker) {
       const auto [after, cooldown, probes, per_route] = *spec.breaker;

@@ -105,10 +105,13 @@ Request undo_request(const StepSpec& step, const RouteSpec& route, const Lookup&
   return completed(std::move(request), headers, key);
 }
 
-bool is_idempotent(const RouteSpec& route) {
+resilience::Effect effect_of(const RouteSpec& route) {
+  using enum resilience::Effect;
   const std::string& method = route.pattern.method;
-  return !route.commits_on(method) ||
-         resilience::detail::kind_of_method(method) == resilience::detail::MethodKind::idempotent_write;
+  if (!route.commits_on(method)) return read;
+  const bool is_idempotent =
+      resilience::detail::kind_of_method(method) == resilience::detail::MethodKind::idempotent_write;
+  return is_idempotent || route.idempotency != Idempotency::none ? keyed_write : unkeyed_write;
 }
 
 std::string shown_in_log(const Request& request) {

@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include <brownout/resilience/operation.hpp>
+
 #include "core/base/placeholders.hpp"
 #include "harness/subjects/workflow/spec.hpp"
 #include "mocks/spec.hpp"
@@ -17,8 +19,7 @@ Request step_request(const StepSpec& step, const RouteSpec& route, const Lookup&
 Request undo_request(const StepSpec& step, const RouteSpec& route, const Lookup& lookup,
                      const std::string& target, const std::string& key);
 
-/// Whether a repeat does no harm, whatever its key.
-bool is_idempotent(const RouteSpec& route);
+resilience::Effect effect_of(const RouteSpec& route);
 
 /// For the log. It leaves out the query and the headers, where credentials go.
 std::string shown_in_log(const Request& request);

@@ -32,7 +32,7 @@ void add_booking(rs::Pipeline<Trip>& pipeline, const std::string& name, const st
   const auto cancel = [=](Trip&, const rs::Attempt& attempt) {
     return rs::curl::send(attempt, {.method = "DELETE", .url = url + "/" + attempt.key(), .also_ok = {404}});
   };
-  pipeline.required(rs::Policy({.name = name, .timeout = 10s}), book)
+  pipeline.required(rs::Policy({.name = name, .timeout = 10s}), rs::keyed_write(book))
       .undo(rs::Policy({.name = "cancel " + name, .timeout = 10s}), cancel);
 }
 
@@ -44,7 +44,7 @@ rs::PipelineReport book_trip(Trip& trip) {
   pipeline.persist([](const Trip& booked) { return booked; },
                    [](Trip& booked, const std::string& saved) { booked = saved; });
   rs::FileJournal journal(variable("STATE_DIR") + "/trip.journal");
-  return pipeline.run(trip, journal);
+  return pipeline.run(trip, journal, "Ada's trip");
 }
 
 }  // namespace

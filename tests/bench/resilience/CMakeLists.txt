@@ -1,6 +1,6 @@
 find_package(benchmark REQUIRED)
-find_package(Boost 1.81 REQUIRED CONFIG)
+find_package(CURL 7.87 REQUIRED)
 
-add_executable(resilience_bench allocations.cpp calls.cpp)
-target_link_libraries(resilience_bench PRIVATE brownout::resilience Boost::headers benchmark::benchmark_main)
+add_executable(resilience_bench adapters.cpp allocations.cpp calls.cpp)
+target_link_libraries(resilience_bench PRIVATE brownout::beast brownout::curl CURL::libcurl benchmark::benchmark_main)
 brownout_options(resilience_bench)

@@ -19,14 +19,17 @@ void blocking_call(benchmark::State& state) {
   const rs::Policy policy = retry_and_breaker();
   int calls = 0;
   const std::int64_t before = brownout::allocations();
-  while (state.KeepRunning()) benchmark::DoNotOptimize(rs::run(policy, [&] { return ++calls; }).value());
+  while (state.KeepRunning())
+    benchmark::DoNotOptimize(rs::run(policy, rs::read([&] { return ++calls; })).value());
+  rs::run(policy, rs::keyed_write([] {})).value();
+  rs::run(policy, rs::unkeyed_write([] {})).value();
   state.counters["allocations"] = static_cast<double>(brownout::allocations() - before);
 }
 BENCHMARK(blocking_call);
 
 asio::awaitable<void> call_repeatedly(benchmark::State& state) {
   const rs::Policy policy = retry_and_breaker();
-  const auto one = [] { return 1; };
+  const auto one = rs::read([] { return 1; });
   while (state.KeepRunning()) {
     const rs::Result<int> result = co_await rs::async_run(policy, one);
     benchmark::DoNotOptimize(result.value());
@@ -50,10 +53,10 @@ void virtual_pipeline(benchmark::State& state) {
   rs::Pipeline<int, rs::Asio> pipeline;
   for (const char* name : {"a", "b", "c", "d", "e"}) {
     pipeline.required(rs::Policy({.name = name, .timeout = std::chrono::seconds(30)}),
-                      [](int& attempts) -> rs::Result<void> {
+                      rs::keyed_write([](int& attempts) -> rs::Result<void> {
                         if (++attempts % 3 != 0) return *rs::http_error(503);
                         return {};
-                      });
+                      }));
   }
   asio::io_context io;
   rs::ManualClock clock;

@@ -1,5 +1,6 @@
-// Times a successful call through retry and breaker in cockatiel and in the library, in alternate rounds.
-// Both are measured in CPU time, and each side's best round counts, so other work on the machine matters little.
+// Times a successful call in cockatiel and in the library, and a GET in libcurl and in the adapters, in alternate rounds.
+// All are measured in CPU time. A call's best round counts. A GET's cost swings with the scheduler, so its short batches are
+// shuffled, and their median counts.
 'use strict';
 
 const { execFileSync } = require('node:child_process');
@@ -8,6 +9,7 @@ const cockatiel = require('cockatiel');
 const ROUNDS = 5;
 const CALLS = 200_000;
 const LEAST_RATIO = 30;
+const MOST_OVER_LIBCURL = 1.2;
 
 const policy = cockatiel.wrap(
   cockatiel.circuitBreaker(cockatiel.handleAll, {
@@ -26,8 +28,9 @@ async function timeCockatiel() {
   return ((user + system) * 1000) / CALLS;
 }
 
-function timeLibrary(program) {
-  const report = JSON.parse(execFileSync(program, ['--benchmark_format=json'], { stdio: 'pipe' }));
+function timeLibrary(program, ...options) {
+  const flags = ['format=json', ...options].map((option) => `--benchmark_${option}`);
+  const report = JSON.parse(execFileSync(program, flags, { stdio: 'pipe' }));
   for (const result of report.benchmarks) {
     if (result.error_occurred) throw new Error(`${result.name}: ${result.error_message}`);
   }
@@ -39,7 +42,7 @@ async function main(program) {
   const ours = [];
   for (let round = 0; round < ROUNDS; ++round) {
     theirs.push(await timeCockatiel());
-    ours.push(timeLibrary(program));
+    ours.push(timeLibrary(program, 'filter=_call|virtual'));
   }
   const best = (name) => Math.min(...ours.map((round) => round[name].cpu_time));
   const allocations = ours.reduce((sum, round) => sum + round.blocking_call.allocations, 0);
@@ -51,7 +54,18 @@ async function main(program) {
   show('allocations, over all the calls', allocations);
   show('library, Asio driver', `${best('asio_call').toFixed(0)} ns a call`);
   show('five steps, 15 attempts, virtual time', `${(best('virtual_pipeline') / 1000).toFixed(0)} us`);
-  process.exitCode = ratio >= LEAST_RATIO && allocations === 0 ? 0 : 1;
+  const gets = timeLibrary(program, 'filter=/http|/tls', 'repetitions=100', 'enable_random_interleaving');
+  const median = (client, wire) => gets[`${client}/${wire}/iterations:300/process_time_median`].cpu_time;
+  let worst = 0;
+  for (const wire of ['http', 'tls']) {
+    for (const client of ['libcurl', 'curl_adapter', 'beast_adapter']) {
+      const cost = median(client, wire);
+      const over = cost / median('libcurl', wire);
+      worst = Math.max(worst, over);
+      show(`${client}, ${wire}`, `${(cost / 1000).toFixed(1)} us a GET, ${over.toFixed(2)} times libcurl`);
+    }
+  }
+  process.exitCode = ratio >= LEAST_RATIO && allocations === 0 && worst <= MOST_OVER_LIBCURL ? 0 : 1;
 }
 
 main(process.argv[2]);

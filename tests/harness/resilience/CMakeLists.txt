@@ -71,4 +71,9 @@ if(NOT BROWNOUT_SANITIZE)
               -P "${CMAKE_CURRENT_SOURCE_DIR}/consume.cmake")
     set_tests_properties(Consumer.${how} PROPERTIES TIMEOUT 300 LABELS resilience_test)
   endforeach()
+  add_test(NAME Consumer.EachCallSaysWhatItDoes
+    COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/refuses_bare_callables" "${CMAKE_CXX_COMPILER}" ${CMAKE_CXX_FLAGS}
+            "$<TARGET_PROPERTY:brownout_resilience,INTERFACE_COMPILE_OPTIONS>" "-I${PROJECT_SOURCE_DIR}/harness/resilience/include"
+    COMMAND_EXPAND_LISTS)
+  set_tests_properties(Consumer.EachCallSaysWhatItDoes PROPERTIES TIMEOUT 300 LABELS resilience_test)
 endif()

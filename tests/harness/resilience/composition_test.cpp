@@ -28,8 +28,8 @@ TYPED_TEST(Compositions, AFallbackSaysWhichLevelAnsweredAndHowOldItIs) {
   const auto cache = std::make_shared<Cache<int>>();
   int escalations = 0;
   const auto ask = [&](const Result<int>& primary, const Result<int>& backup) {
-    Fallback<int, TypeParam> chain(Policy::once("primary"), gives(primary));
-    chain.provider(Policy::once("backup"), gives(backup)).cache(cache, "key", 5min);
+    Fallback<int, TypeParam> chain(Policy::once("primary"), read(gives(primary)));
+    chain.provider(Policy::once("backup"), read(gives(backup))).cache(cache, "key", 5min);
     chain.escalate([&](const Error&) { ++escalations; }).fixed([](const Error& error) {
       return error.status;
     });
@@ -48,8 +48,8 @@ TYPED_TEST(Compositions, AFallbackSaysWhichLevelAnsweredAndHowOldItIs) {
 }
 
 TYPED_TEST(Compositions, AFallbackUndoesAFailedProviderAndKeepsEveryError) {
-  Fallback<int, TypeParam> chain(Policy::once("primary"), gives(busy()));
-  chain.undo(twice("cancel"), [] { return busy(); }).provider(Policy::once("backup"), gives(denied()));
+  Fallback<int, TypeParam> chain(Policy::once("primary"), read(gives(busy())));
+  chain.undo(twice("cancel"), [] { return busy(); }).provider(Policy::once("backup"), read(gives(denied())));
   chain.escalate([](const Error&) { throw std::runtime_error("pager off"); });
   EXPECT_EQ(
       describe(this->finish(chain.run(this->context)).error()),
@@ -58,18 +58,18 @@ TYPED_TEST(Compositions, AFallbackUndoesAFailedProviderAndKeepsEveryError) {
 }
 
 TYPED_TEST(Compositions, ACancelledFallbackGoesNoFurther) {
-  Fallback<int, TypeParam> chain(Policy::once("primary"), gives(busy()));
-  chain.provider(twice("backup"), gives(busy())).fixed([](const Error&) { return 0; });
+  Fallback<int, TypeParam> chain(Policy::once("primary"), read(gives(busy())));
+  chain.provider(twice("backup"), read(gives(busy()))).fixed([](const Error&) { return 0; });
   this->cancel_at(500ms);
   EXPECT_EQ(this->finish(chain.run(this->context)).error().kind, ErrorKind::cancelled);
 }
 
 TYPED_TEST(Compositions, UndosRunInReverseAreRetriedAndDoNotStopEachOther) {
   Pipeline<Trail, TypeParam> trip;
-  trip.required(twice("flight"), mark("flight")).undo(twice("unflight"), mark("-flight"));
-  trip.required(twice("hotel"), mark("hotel")).undo(twice("unhotel"), mark("-hotel", busy()));
-  trip.required(twice("car"), mark("car", lost())).unkeyed_write().undo(twice("uncar"), mark("-car"));
-  trip.required(twice("mail"), mark("mail")).undo(twice("unmail"), mark("-mail"));
+  trip.required(twice("flight"), keyed_write(mark("flight"))).undo(twice("unflight"), mark("-flight"));
+  trip.required(twice("hotel"), keyed_write(mark("hotel"))).undo(twice("unhotel"), mark("-hotel", busy()));
+  trip.required(twice("car"), unkeyed_write(mark("car", lost()))).undo(twice("uncar"), mark("-car"));
+  trip.required(twice("mail"), keyed_write(mark("mail"))).undo(twice("unmail"), mark("-mail"));
   trip.escalate([](Trail& trail, const PipelineReport&) { trail.emplace_back("person"); });
   trip.finally([](Trail& trail, const PipelineReport& report) { trail.push_back(describe(*report.error)); });
   Trail trail;
@@ -83,22 +83,23 @@ TYPED_TEST(Compositions, UndosRunInReverseAreRetriedAndDoNotStopEachOther) {
 
 TYPED_TEST(Compositions, APipelineGoesOnWithoutWhatItCanSpare) {
   Pipeline<Trail, TypeParam> page;
-  page.required(Policy::once("gps"), mark("gps", busy()));
-  page.if_failed("gps", Policy::once("cell"), mark("cell", busy()));
-  page.if_failed("cell", Policy::once("city"), mark("city"));
-  page.optional(Policy::once("ads"), mark("ads", lost())).undo(Policy::once("unads"), mark("-ads"));
-  page.required(Policy::once("text"), mark("text")).undo(Policy::once("untext"), mark("-text"));
-  page.if_failed("text", Policy::once("sorry"), mark("sorry"));
-  page.if_failed("ads", Policy::once("logo"), mark("logo"));
+  page.required(Policy::once("gps"), read(mark("gps", busy())));
+  page.if_failed("gps", Policy::once("cell"), read(mark("cell", busy())));
+  page.if_failed("cell", Policy::once("city"), keyed_write(mark("city")));
+  page.optional(Policy::once("ads"), keyed_write(mark("ads", lost())))
+      .undo(Policy::once("unads"), mark("-ads"));
+  page.required(Policy::once("text"), keyed_write(mark("text"))).undo(Policy::once("untext"), mark("-text"));
+  page.if_failed("text", Policy::once("sorry"), keyed_write(mark("sorry")));
+  page.if_failed("ads", Policy::once("logo"), keyed_write(mark("logo")));
   page.escalate([](Trail& trail, const PipelineReport&) { trail.emplace_back("person"); });
   Trail trail;
   const PipelineReport report = this->finish(page.run(trail, this->context));
   EXPECT_THAT(trail, ElementsAre("gps", "cell", "city", "ads", "-ads", "text", "logo"));
   EXPECT_THAT(report.used, ElementsAre("city", "text", "logo"));
   EXPECT_TRUE(report.degraded());
-  EXPECT_THROW(page.if_failed("gps", Policy::once("late"), mark("")), std::invalid_argument);
-  EXPECT_THROW(page.if_failed("nothing", Policy::once("lost"), mark("")), std::invalid_argument);
-  EXPECT_THROW(page.required(Policy::once("gps"), mark("")), std::invalid_argument);
+  EXPECT_THROW(page.if_failed("gps", Policy::once("late"), keyed_write(mark(""))), std::invalid_argument);
+  EXPECT_THROW(page.if_failed("nothing", Policy::once("lost"), keyed_write(mark(""))), std::invalid_argument);
+  EXPECT_THROW(page.required(Policy::once("gps"), keyed_write(mark(""))), std::invalid_argument);
 }
 
 TYPED_TEST(Compositions, EachStepHasOneKeyWhichItsUndoShares) {
@@ -108,7 +109,9 @@ TYPED_TEST(Compositions, EachStepHasOneKeyWhichItsUndoShares) {
     return {};
   };
   Pipeline<Trail, TypeParam> trip;
-  trip.required(twice("a"), note_key).undo(twice("-a"), note_key).required(twice("b"), note_key);
+  trip.required(twice("a"), keyed_write(note_key))
+      .undo(twice("-a"), note_key)
+      .required(twice("b"), keyed_write(note_key));
   this->context.key = "k";
   Trail trail;
   EXPECT_FALSE(this->finish(trip.run(trail, this->context)).ok());
@@ -117,8 +120,8 @@ TYPED_TEST(Compositions, EachStepHasOneKeyWhichItsUndoShares) {
 
 TYPED_TEST(Compositions, ACancelledPipelineIsStillUndone) {
   Pipeline<Trail, TypeParam> trip;
-  trip.required(twice("a"), mark("a")).undo(twice("-a"), mark("-a", busy()));
-  trip.optional(twice("b"), mark("b", busy())).required(twice("c"), mark("c"));
+  trip.required(twice("a"), keyed_write(mark("a"))).undo(twice("-a"), mark("-a", busy()));
+  trip.optional(twice("b"), keyed_write(mark("b", busy()))).required(twice("c"), keyed_write(mark("c")));
   if constexpr (std::is_same_v<TypeParam, Asio>) {
     for (const Duration moment : {500ms, 700ms}) {
       this->clock.at(Moment(moment), [this] { this->signal.emit(asio::cancellation_type::terminal); });
@@ -133,26 +136,26 @@ TYPED_TEST(Compositions, ACancelledPipelineIsStillUndone) {
 
 TYPED_TEST(Compositions, ARollbackOutlastsTheDeadlineAndRunsOnce) {
   Trail trail;
-  Rollback<TypeParam> rollback;
+  this->context.deadline = Moment();
+  auto rollback = this->template rollback<TypeParam>(this->context);
   for (const std::string name : {"first", "second"}) {
     rollback.add(twice(name), [&trail, name] {
       trail.push_back(name);
       if (name == "second") throw std::runtime_error("broken");
     });
   }
-  this->context.deadline = Moment();
-  EXPECT_EQ(describe(this->finish(rollback.run(busy(), this->context))),
-            "HTTP 503; undo failed: second: broken");
-  EXPECT_THAT(this->finish(rollback.run(busy(), this->context)).failed_undos, IsEmpty());
+  EXPECT_EQ(describe(this->finish(rollback.run(busy()))), "HTTP 503; undo failed: second: broken");
+  EXPECT_THAT(this->finish(rollback.run(busy())).failed_undos, IsEmpty());
   EXPECT_THAT(trail, ElementsAre("second", "first"));
+  EXPECT_THAT(this->told, ElementsAre("HTTP 503; undo failed: second: broken"));
 }
 
 TYPED_TEST(Compositions, AnOuterTimeoutKeepsTheUndosThatFailedInside) {
-  Fallback<int, TypeParam> inner(Policy::once("inner"), gives(lost()));
+  Fallback<int, TypeParam> inner(Policy::once("inner"), read(gives(lost())));
   inner.undo(twice("cancel"), busy);
   const Fallback<Answer<int>, TypeParam> outer(
       Policy({.retry = exact(1), .timeout = 500ms}),
-      [&](const Attempt& attempt) { return inner.run(attempt.context()); });
+      read([&](const Attempt& attempt) { return inner.run(attempt.context()); }));
   const Error error = this->finish(outer.run(this->context)).error();
   EXPECT_EQ(error.type, "timeout");
   EXPECT_EQ(error.failed_undos.size(), 1U);
@@ -162,11 +165,10 @@ TYPED_TEST(Compositions, AnOuterTimeoutKeepsTheUndosThatFailedInside) {
 template <class Driver>
 ReflectingTool<int, std::string, Driver> seat_tool(int free, std::vector<Guidance>& heard) {
   ReflectingTool<int, std::string, Driver> tool(
-      Policy::once("seat"),
-      [free](int seat, const Attempt& attempt) -> Result<std::string> {
+      Policy::once("seat"), keyed_write([free](int seat, const Attempt& attempt) -> Result<std::string> {
         if (seat < 0) return lost();
         return seat < free ? "taken" : "booked " + attempt.key();
-      },
+      }),
       [&heard](const Guidance& guidance, int seat) {
         heard.push_back(guidance);
         return seat + 1;
@@ -186,7 +188,6 @@ TYPED_TEST(Compositions, ReflectionCorrectsArgumentsUnderAFreshKey) {
   EXPECT_EQ(this->finish(tool.run(Reflector(), 0, this->context)).value().value, "booked k-r3");
   ASSERT_EQ(heard.size(), 3U);
   EXPECT_THAT(heard[1].text, HasSubstr("that seat is taken\nArguments: seat=1\nThis is retry 2 of 3."));
-  this->context.idempotent = false;
   EXPECT_EQ(this->finish(tool.run(Reflector(), -1, this->context)).error().type, "connection");
   EXPECT_EQ(heard.size(), 3U) << "a write that may have happened is not tried in another form";
 }
@@ -206,9 +207,9 @@ TYPED_TEST(Compositions, AStepOfUnknownFateIsNotCorrectedUnderAnotherKey) {
   const auto tool = seat_tool<TypeParam>(0, heard);
   Pipeline<Trail, TypeParam> trip;
   trip.required(Policy::once("book"),
-                [&tool, move_only = std::make_unique<int>(-1)](Trail&, const Attempt& attempt) {
+                keyed_write([&tool, move_only = std::make_unique<int>(-1)](Trail&, const Attempt& attempt) {
                   return tool.run(Reflector(), *move_only, attempt.context());
-                });
+                }));
   Trail trail;
   EXPECT_EQ(this->finish(trip.run(trail, this->context)).error.value().type, "connection");
   EXPECT_THAT(heard, IsEmpty());
@@ -216,9 +217,9 @@ TYPED_TEST(Compositions, AStepOfUnknownFateIsNotCorrectedUnderAnotherKey) {
 
 TEST(Reflection, NeverCallsBeforeARetryAfter) {
   int calls = 0;
-  const ReflectingTool<int, int> tool(
-      Policy::once("tool"), [&](int) { return ++calls, Error::throttled("", 10min); },
-      [](const Guidance&, int same) { return Result<int>(same); });
+  const ReflectingTool<int, int> tool(Policy::once("tool"),
+                                      read([&](int) { return ++calls, Error::throttled("", 10min); }),
+                                      [](const Guidance&, int same) { return Result<int>(same); });
   EXPECT_EQ(tool.run(Reflector(), 0).error().retry_after, 10min);
   EXPECT_EQ(calls, 1);
 }
@@ -228,7 +229,7 @@ TEST(Pipelines, AnUndoThatFailsInsideAStepIsReportedAndNotRetriedAway) {
   Error error = busy();
   error.failed_undos.push_back(denied());
   Pipeline<Trail> trip;
-  trip.optional(twice("a"), mark("a", error)).escalate([](Trail&, const PipelineReport&) {});
+  trip.optional(twice("a"), keyed_write(mark("a", error))).escalate([](Trail&, const PipelineReport&) {});
   Trail trail;
   const PipelineReport report = trip.run(trail, rig.context);
   EXPECT_EQ(std::tuple(trail.size(), report.failed_undos.size(), report.escalated), std::tuple(1U, 1U, true));
@@ -250,10 +251,11 @@ TEST(ToolExecutor, RefusesOneToolAfterThreeFailuresWhileOthersGoOn) {
   Rig rig;
   ToolExecutor tools({.most_tools = 2});
   for (int call = 0; call < 3; ++call) {
-    EXPECT_EQ(tools.run("search", gives(busy()), rig.context).error().attempts, 3);
+    EXPECT_EQ(tools.run("search", read(gives(busy())), rig.context).error().attempts, 3);
   }
-  EXPECT_EQ(describe(tools.run("search", gives(1), rig.context).error()), "search: the circuit is open");
-  EXPECT_EQ(tools.run("clock", gives(1), rig.context).value(), 1);
+  EXPECT_EQ(describe(tools.run("search", read(gives(1)), rig.context).error()),
+            "search: the circuit is open");
+  EXPECT_EQ(tools.run("clock", read(gives(1)), rig.context).value(), 1);
   EXPECT_EQ(tools.state("search"), BreakerState::open);
   EXPECT_THROW(tools.policy("third"), std::length_error);
 }

@@ -104,11 +104,11 @@ Pipeline<std::string, Driver> trip_through(Agency& agency) {
   };
   const auto once = Policy::once;
   Pipeline<std::string, Driver> trip;
-  trip.required(once("flight"), book(flights)).undo(once("-flight"), cancel);
-  trip.required(once("hotel"), book(hotels)).undo(once("-hotel"), cancel);
-  trip.if_failed("hotel", once("hostel"), book(hostels)).undo(once("-hostel"), cancel);
-  trip.optional(once("mail"), book(mails)).unkeyed_write();
-  trip.required(once("car"), book(cars)).undo(once("-car"), cancel);
+  trip.required(once("flight"), keyed_write(book(flights))).undo(once("-flight"), cancel);
+  trip.required(once("hotel"), keyed_write(book(hotels))).undo(once("-hotel"), cancel);
+  trip.if_failed("hotel", once("hostel"), keyed_write(book(hostels))).undo(once("-hostel"), cancel);
+  trip.optional(once("mail"), unkeyed_write(book(mails)));
+  trip.required(once("car"), keyed_write(book(cars))).undo(once("-car"), cancel);
   trip.persist([](const std::string& booked) { return booked; },
                [](std::string& booked, const std::string& saved) { booked = saved; });
   return trip;
@@ -130,7 +130,7 @@ struct Crashes : testing::Test {
       Rig rig;
       DoomedJournal journal(file.path(), agency);
       std::string booked;
-      const PipelineReport report = rig.finish(trip_through<Driver>(agency).run(booked, journal));
+      const PipelineReport report = rig.finish(trip_through<Driver>(agency).run(booked, journal, "trip"));
       if (report.unfinished) return left_unfinished;
       if (booked.size() != report.used.size()) return state_lost;
       return report.ok() ? all_booked : all_undone;

@@ -12,9 +12,14 @@ namespace {
 namespace rs = brownout::resilience;
 using namespace std::chrono_literals;
 
+rs::Result<void> hang(const rs::Attempt& attempt) {
+  if (attempt.sleep(1h)) return {};
+  return rs::Error::transient("aborted", "told to stop");
+}
+
 void time_out_twice() try {
   const rs::Policy policy({.retry = {.attempts = 2, .base = 1ms}, .timeout = 2ms});
-  const rs::Result<void> result = rs::run(policy, [](const rs::Attempt& attempt) { attempt.sleep(1h); });
+  const rs::Result<void> result = rs::run(policy, rs::read(hang));
   if (result || result.error().attempts != 2) std::_Exit(1);
 } catch (...) {
   std::_Exit(1);
@@ -30,9 +35,10 @@ int fork_inside_an_attempt() try {
   pid_t child = 0;
   const auto fork_and_wait = [&child](const rs::Attempt& attempt) {
     child = ::fork();
-    attempt.sleep(1h);
+    return hang(attempt);
   };
-  if (rs::run(rs::Policy({.retry = {.attempts = 1}, .timeout = 100ms}), fork_and_wait) || child < 0) return 1;
+  if (rs::run(rs::Policy({.retry = {.attempts = 1}, .timeout = 100ms}), rs::read(fork_and_wait)) || child < 0)
+    return 1;
   time_out_twice();
   int status = 0;
   if (child > 0) ::waitpid(child, &status, 0);

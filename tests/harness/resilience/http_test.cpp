@@ -1,64 +1,13 @@
-#include <brownout/resilience/beast.hpp>
-#include <brownout/resilience/curl.hpp>
+#include "tests/harness/resilience/adapters.hpp"
 
-#include "tests/harness/resilience/rig.hpp"
-#include "tests/harness/resilience/scripted_server.hpp"
-
-// Each test runs on both adapters: curl is the blocking driver's, and Beast is Asio's.
+// Requests, replies and writes.
 namespace brownout::resilience::test {
 namespace {
-
-using testing::Not;
-using testing::SizeIs;
-
-std::string reply_of(int status, const std::string& body = "{}",
-                     const std::string& type = "application/json") {
-  return "HTTP/1.1 " + std::to_string(status) + " X\r\nContent-Type: " + type +
-         "\r\nContent-Length: " + std::to_string(body.size()) + "\r\n\r\n" + body;
-}
 
 std::string key_in(const std::string& request) {
   const std::size_t start = request.find("Idempotency-Key: ");
   return start == std::string::npos ? "" : request.substr(start + 17, request.find('\r', start) - start - 17);
 }
-
-template <class Driver>
-struct Adapters : testing::Test {
-  template <class Under>
-  static auto start(const Under& under, const HttpRequest& request) {
-    if constexpr (std::is_same_v<Driver, Asio>) {
-      return beast::send(under, request);
-    } else {
-      return curl::send(under, request);
-    }
-  }
-
-  template <class T>
-  static T finish(T outcome) {
-    return outcome;
-  }
-
-  template <class T>
-  static T finish(asio::awaitable<T> task) {
-    Rig rig;
-    std::optional<T> result;
-    rig.spawn(std::move(task), result);
-    rig.io.run();
-    return std::move(result).value();
-  }
-
-  Result<HttpReply> send(std::vector<ScriptedServer::Turn> script, HttpRequest request = {}) {
-    const ScriptedServer server(std::move(script));
-    request.url.insert(0, server.url());
-    Result<HttpReply> result = finish(start(policy, request));
-    requests = server.requests();
-    return result;
-  }
-
-  Policy policy{{.retry = {.base = 0s}}};
-  std::vector<std::string> requests;
-};
-TYPED_TEST_SUITE(Adapters, Drivers, DriverName);
 
 TYPED_TEST(Adapters, AReadIsRetriedAndHasNoKey) {
   const HttpReply reply = this->send({{reply_of(503)},
@@ -119,17 +68,20 @@ TYPED_TEST(Adapters, LongBodiesGoBothWaysButALongHeadDoesNot) {
 TYPED_TEST(Adapters, TheTimeoutHoldsToTheLastByte) {
   this->policy = Policy({.retry = exact(1), .timeout = 30ms});
   const std::string whole = reply_of(200);
-  EXPECT_EQ(this->send({{whole.substr(0, whole.size() - 1), true}}).error().type, "timeout");
+  EXPECT_EQ(this->send({{whole.substr(0, whole.size() - 1), ScriptedServer::stays}}).error().type, "timeout");
 }
 
 TYPED_TEST(Adapters, AWriteKeepsOneKeyAndIsRepeatedInDoubtOnlyIfKeysAreHonoured) {
-  const std::vector<ScriptedServer::Turn> script{{reply_of(503)}, {""}, {reply_of(201)}};
+  EXPECT_EQ(this->send({{reply_of(503)}, {reply_of(201)}}, {.method = "POST"}).error().attempts, 1);
+  const std::vector<ScriptedServer::Turn> script{{reply_of(429)}, {""}, {reply_of(201)}};
   EXPECT_TRUE(this->send(script, {.method = "POST", .body = "{}"}).error().maybe_applied);
   EXPECT_THAT(this->requests, ElementsAre(testing::EndsWith("\r\n\r\n{}"), this->requests.at(0)));
+  EXPECT_FALSE(this->send(script, {.method = "POST", .headers = {{"Idempotency-Key", "mine"}}}));
   EXPECT_TRUE(this->send(script, {.method = "POST", .deduplicated = true}));
   EXPECT_THAT(key_in(this->requests.at(0)), SizeIs(32));
   EXPECT_EQ(this->requests.at(2), this->requests.at(0));
-  EXPECT_TRUE(this->send(script, {.method = "PATCH", .headers = {{"Idempotency-Key", "mine"}}}));
+  EXPECT_TRUE(this->send(
+      script, {.method = "PATCH", .headers = {{"Idempotency-Key", "mine"}}, .deduplicated = true}));
   EXPECT_EQ(key_in(this->requests.at(2)), "mine");
   EXPECT_TRUE(this->send(script, {.method = "PUT"}));
   EXPECT_FALSE(this->send(script, {.idempotent = false}));
@@ -153,17 +105,33 @@ TYPED_TEST(Adapters, InAPipelineAStepSendsItsKeyAndItsUndoAnother) {
   };
   const Policy twice({.name = "a", .retry = {.attempts = 2, .base = 0s}});
   int state = 0;
-  EXPECT_FALSE(
-      this->finish(
-              Pipeline<int, TypeParam>().required(twice, post).undo(twice, post).run(state, {.key = "k"}))
-          .ok());
+  EXPECT_FALSE(this->finish(Pipeline<int, TypeParam>()
+                                .required(twice, keyed_write(post))
+                                .undo(twice, post)
+                                .run(state, {.key = "k"}))
+                   .ok());
   std::vector<std::string> keys = server.requests();
   std::ranges::transform(keys, keys.begin(), key_in);
   EXPECT_THAT(keys, ElementsAre("k-1", "k-1", "k-1-undo", "k-1-undo"));
-  const Fallback<HttpReply, TypeParam> unmarked(twice,
-                                                [&](const Attempt& attempt) { return post(state, attempt); });
-  EXPECT_EQ(this->finish(unmarked.run()).error().attempts, 1)
-      << "the outer policy does not know that it writes";
+}
+
+TYPED_TEST(Adapters, NoOuterPolicyRepeatsAWriteThatIsNotDeduplicated) {
+  const Retry at_once{.base = 0s};
+  const std::vector<std::pair<Policy, ScriptedServer::Then>> outers{
+      {Policy({.retry = at_once, .timeout = 50ms}), ScriptedServer::stays},
+      {Policy({.retry = at_once, .timeout = 50ms, .hedge = Hedge{0s, 2}}), ScriptedServer::stays},
+      {Policy({.retry = {.base = 0s, .on = {"connection", "permanent"}}}), ScriptedServer::closes}};
+  for (const auto& [outer, then] : outers) {
+    for (const Effect said : {Effect::read, Effect::keyed_write, Effect::unkeyed_write}) {
+      const ScriptedServer server({{"", then}, {reply_of(201)}});
+      const HttpRequest pay{.method = "POST", .url = server.url(), .deduplicated = false};
+      EXPECT_FALSE(this->send_under(outer, said, pay));
+      EXPECT_LE(server.requests().size(), 1U);
+    }
+  }
+  const ScriptedServer server({{""}, {reply_of(201)}});
+  EXPECT_TRUE(this->send_under(this->policy, Effect::keyed_write, {.method = "POST", .url = server.url()}));
+  EXPECT_THAT(server.requests(), ElementsAre(HasSubstr("Idempotency-Key"), server.requests().at(0)));
 }
 
 TYPED_TEST(Adapters, ABadRequestIsRefusedWithoutShowingItsSecrets) {
@@ -183,6 +151,10 @@ TYPED_TEST(Adapters, ABadRequestIsRefusedWithoutShowingItsSecrets) {
   refuses({.url = "/a hunter2"}, "percent-encode");
   refuses({.url = "hunter2@127.0.0.1"}, "password");
   refuses({.url = "99"}, "port");
+  refuses({.key_file = "a.pem"}, "cert_file");
+  refuses({.proxy = "http://me:hunter2@a b"}, "the proxy");
+  refuses({.connect_timeout = 0s}, "connect_timeout");
+  refuses({.most_redirects = 101}, "most_redirects");
   expect_refusal(this->finish(this->start(this->policy, {.url = "hunter2"})).error(), "http://");
 }
 

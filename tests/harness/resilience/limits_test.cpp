@@ -54,6 +54,14 @@ TYPED_TEST(Limits, ABreakerOpensOnSlowSuccessesAndASlowProbe) {
   EXPECT_EQ(this->states(slow, {{{}, 2s}, {{}, 1s}, {}, {{}, 3s}, {{}, 3s}, {}}), "cccooc");
 }
 
+TYPED_TEST(Limits, ARejectionShowsThatTheOtherSideIsWell) {
+  const Move missing{http_error(404)};
+  EXPECT_EQ(this->states({.after = 2}, {{busy()}, missing, {busy()}, {busy()}, missing}), "cccoc");
+  const BreakerOptions half{.rate = FailureRate{.min_calls = 2}};
+  EXPECT_EQ(this->states(half, {missing, missing, missing, {busy()}, {busy()}, {busy()}}), "ccccco");
+  EXPECT_EQ(this->states({.after = 2}, {{busy()}, {Error::permanent("certificate", "")}, {busy()}}), "cco");
+}
+
 TYPED_TEST(Limits, ABreakerMayNeedSeveralSuccessesToClose) {
   EXPECT_EQ(this->states({.after = 1, .successes = 2}, {{busy()}, {}, {busy()}, {}, {}}), "ohohc");
 }
@@ -151,8 +159,8 @@ TEST(ToolExecutor, GivesAToolBeyondItsBoundABreakerToo) {
   Rig rig;
   ToolExecutor tools({.policy = {.retry = exact(1)}, .breaker = {.after = 1}, .most_tools = 2});
   for (const char* name : {"a", "b", "c", "d", "real"})
-    EXPECT_EQ(tools.run(name, busy, rig.context).error().status, 503);
-  EXPECT_EQ(tools.run("real", busy, rig.context).error().type, "circuit_open");
+    EXPECT_EQ(tools.run(name, read(busy), rig.context).error().status, 503);
+  EXPECT_EQ(tools.run("real", read(busy), rig.context).error().type, "circuit_open");
   EXPECT_EQ(std::pair(tools.state("real"), tools.state("c")),
             std::pair(BreakerState::open, BreakerState::closed));
 }

@@ -1,21 +1,19 @@
 #include <dlfcn.h>
 #include <netdb.h>
 
-#include <brownout/resilience/beast.hpp>
-#include <brownout/resilience/curl.hpp>
-
-#include "tests/harness/resilience/rig.hpp"
-#include "tests/harness/resilience/scripted_server.hpp"
+#include "tests/harness/resilience/adapters.hpp"
 
 // Stands in for the system's resolver, so that no look-up leaves this process: "slow.test" is never answered,
-// "shop.test" is loopback, and no other name is known.
+// "shop.test" is loopback, "two.test" has 127.0.0.2 before that, and no other name is known.
 extern "C" int getaddrinfo(const char* host, const char* port, const addrinfo* hints, addrinfo** found) {
   static auto* const real = reinterpret_cast<decltype(&getaddrinfo)>(::dlsym(RTLD_NEXT, "getaddrinfo"));
   addrinfo numeric = hints ? *hints : addrinfo{};
   const std::string_view name = host && (numeric.ai_flags & AI_NUMERICHOST) == 0 ? host : "";
   while (name == "slow.test") ::pause();
   numeric.ai_flags |= AI_NUMERICHOST;
-  return real(name == "shop.test" ? "127.0.0.1" : host, port, &numeric, found);
+  if (name != "two.test") return real(name == "shop.test" ? "127.0.0.1" : host, port, &numeric, found);
+  const int code = real("127.0.0.2", port, &numeric, found);
+  return code != 0 ? code : real("127.0.0.1", port, &numeric, &(*found)->ai_next);
 }
 
 namespace brownout::resilience::test {
@@ -36,8 +34,15 @@ TEST(Lookups, DoNotOutlastATimeout) {
               ElementsAre("timeout", "timeout"));
 }
 
+TEST(Lookups, LeadPastAnAddressThatIsSilent) {
+  const ScriptedServer server({{reply_of(200)}});
+  const std::string port = server.url().substr(server.url().rfind(':') + 1);
+  const SilentPort first({asio::ip::make_address("127.0.0.2"), static_cast<std::uint16_t>(std::stoi(port))});
+  EXPECT_THAT(endings_of(Policy({.timeout = 2s}), "http://two.test:" + port), ElementsAre("ok", "ok"));
+}
+
 TEST(Lookups, FindAHostOrFailAsAConnection) {
-  const ScriptedServer server({{"HTTP/1.1 204 X\r\n\r\n"}});
+  const ScriptedServer server({{"HTTP/1.1 204 X\r\nConnection: close\r\n\r\n"}});
   const std::string port = server.url().substr(server.url().rfind(':'));
   EXPECT_THAT(endings_of(Policy::once("a"), "http://shop.test" + port), ElementsAre("ok", "ok"));
   EXPECT_THAT(server.requests(), testing::Each(HasSubstr("Host: shop.test" + port + "\r\n")));

@@ -120,13 +120,13 @@ TEST_F(Manual, APipeline) {
 TEST_F(Manual, AJournal) {
   const rs::test::ScratchFile file;
   Trip trip;
-  EXPECT_TRUE(book_trip_durably(trip, file.path()).ok());
-  EXPECT_TRUE(book_trip_durably(trip, file.path()).resumed);
+  EXPECT_TRUE(book_trip_durably(trip, "order 1", file.path()).ok());
+  EXPECT_TRUE(book_trip_durably(trip, "order 1", file.path()).resumed);
   EXPECT_THAT(world.requests, ElementsAre("flight", "hotel"));
 }
 
 TEST_F(Manual, ARollback) {
-  world.outages = {"flight", "flight", "flight"};
+  world.outages = {"flight"};
   Trip trip;
   EXPECT_THROW(book_flight_or_nothing(trip, context), rs::Failure);
   EXPECT_EQ(world.requests.back(), "-flight");

@@ -41,13 +41,17 @@ TYPED_TEST(Policies, AHintIsObeyedOrTheCallGivenUp) {
 }
 
 TYPED_TEST(Policies, AWriteOfUnknownFateIsRepeatedOnlyWithAKey) {
-  this->context.idempotent = false;
-  EXPECT_TRUE(this->go(Policy(), {{lost()}, {}}).error().maybe_applied);
-  EXPECT_EQ(this->go(Policy(), {{busy()}, {}}).value(), 2) << "a 503 did nothing";
+  this->effect = Effect::unkeyed_write;
+  this->context.key = "a key that nobody said is honoured";
+  for (const Error& error : {lost(), busy(), Error{.kind = ErrorKind::transient}})
+    EXPECT_TRUE(this->go(Policy(), {{error}, {}}).error().unrepeatable);
+  for (const Error& error : {down(), *http_error(429), *http_error(503, {"1"})})
+    EXPECT_EQ(this->go(Policy(), {{error}, {}}).value(), 2) << "it was turned away";
   EXPECT_EQ(this->go(Policy({.timeout = 1s}), {{{}, 1h}, {}}).error().attempts, 1);
-  this->context.key = "k";
+  EXPECT_EQ(this->go(Policy({.retry = {.on = {"connection"}}}), {{lost()}, {}}).error().attempts, 1);
+  this->effect = Effect::keyed_write;
   EXPECT_EQ(this->go(Policy(), {{lost()}, {}}).value(), 2);
-  EXPECT_TRUE(this->go(Policy(), {{lost()}, {busy()}}).error().maybe_applied) << "the doubt remains";
+  EXPECT_TRUE(this->go(Policy(), {{lost()}, {down()}}).error().maybe_applied) << "the doubt remains";
 }
 
 TYPED_TEST(Policies, ATimeoutEndsEachAttemptAndTheDeadlineAll) {
@@ -87,7 +91,7 @@ TYPED_TEST(Policies, CancellationEndsAnAttemptWhoseFateIsThenUnknown) {
 
 TYPED_TEST(Policies, ABreakerOpensProbesAndCloses) {
   const Policy policy({.retry = exact(2), .breaker = std::make_shared<Breaker>(BreakerOptions{.after = 2})});
-  for (const Move& move : Script{{busy()}, {}, {busy()}, {denied()}, {denied()}}) {
+  for (const Move& move : Script{{busy()}, {}, {busy()}, {denied()}, {busy()}}) {
     EXPECT_EQ(this->go(policy, {move}).ok(), !move.error);
   }
   EXPECT_EQ(policy.options().breaker->state(), BreakerState::closed);
@@ -109,7 +113,7 @@ TYPED_TEST(Policies, AProbesSlotIsFreedHoweverItEnds) {
   const Policy policy({.retry = exact(1), .breaker = std::make_shared<Breaker>(BreakerOptions{.after = 1})});
   EXPECT_FALSE(this->go(policy, {{busy()}}));
   this->clock.advance(30s);
-  EXPECT_EQ(this->go(policy, {{denied()}}).error().status, 401);
+  EXPECT_EQ(this->go(policy, {{Error{.type = "exception"}}}).error().type, "exception");
   this->cancel_at(31s);
   EXPECT_EQ(this->go(policy, {{{}, 1h}}).error().kind, ErrorKind::cancelled);
   this->context.stop = {};
@@ -203,7 +207,7 @@ TEST_F(OnAsio, AHedgeThatIsSkippedCostsNothing) {
 TEST_F(OnAsio, NoHedgeForAnUnkeyedWriteOrBeyondTheBudget) {
   const auto budget = std::make_shared<RetryBudget>(BudgetOptions{.reserve = 0});
   EXPECT_EQ(go(Policy({.hedge = Hedge{}, .budget = budget}), {{{}, 5s}, {}}).value(), 1);
-  context.idempotent = false;
+  effect = Effect::unkeyed_write;
   EXPECT_EQ(go(Policy({.hedge = Hedge{}}), {{{}, 5s}, {}}).value(), 1);
 }
 
@@ -233,21 +237,47 @@ TEST_F(OnAsio, AsiosOwnCancellationEndsAWait) {
 TEST_F(OnAsio, BoostsErrorsAreClassified) {
   const auto kind_of = [this](boost::system::error_code code) {
     const auto fail = [code] { throw boost::system::system_error(code); };
-    return finish(async_run(Policy(), fail, context)).error().kind;
+    return finish(async_run(Policy(), read(fail), context)).error().kind;
   };
   EXPECT_EQ(kind_of(asio::error::eof), ErrorKind::transient);
   EXPECT_EQ(kind_of(asio::error::connection_refused), ErrorKind::transient);
   EXPECT_EQ(kind_of(asio::error::access_denied), ErrorKind::permanent);
 }
 
-TEST(Blocking, ALateSuccessIsATimeout) {
+TEST(Blocking, ALateSuccessIsASuccess) {
   Rig rig;
   const auto deaf = [&](const Attempt& attempt) {
     EXPECT_EQ(attempt.time_left(), 1s);
     rig.clock.advance(attempt.number() == 1 ? 5s : 0s);
     return std::make_unique<int>(attempt.number());
   };
-  EXPECT_EQ(*run(Policy({.timeout = 1s}), deaf, rig.context).value(), 2);
+  EXPECT_EQ(*run(Policy({.timeout = 1s}), read(deaf), rig.context).value(), 1);
+}
+
+asio::awaitable<int> work_through_a_stop(Rig& rig, int number) {
+  co_await asio::this_coro::reset_cancellation_state(asio::disable_cancellation());
+  rig.starts.push_back(rig.seconds());
+  co_await rig.nap(5s);
+  co_return number;
+}
+
+TEST_F(OnAsio, ALateSuccessIsASuccess) {
+  const auto deaf = [this](const Attempt& attempt) { return work_through_a_stop(*this, attempt.number()); };
+  EXPECT_EQ(finish(async_run(Policy({.timeout = 1s}), read(deaf), context)).value(), 1);
+  EXPECT_THAT(starts, ElementsAre(0));
+}
+
+TEST(Blocking, AWriteThatTimesOutIsRepeatedOnlyIfItSaysThatItSentNothing) {
+  Rig rig;
+  for (const Error& said : {down(), lost(), Error::permanent("stopped", "")}) {
+    const auto late = [&] {
+      rig.clock.advance(2s);
+      return said;
+    };
+    const Error error = run(Policy({.timeout = 1s}), unkeyed_write(late), rig.context).error();
+    EXPECT_EQ(std::pair(error.type, error.attempts),
+              std::pair(std::string("timeout"), said.message == "refused" ? 3 : 1));
+  }
 }
 
 TEST(Blocking, AHintThatComesAfterTheTimeoutStands) {
@@ -257,18 +287,19 @@ TEST(Blocking, AHintThatComesAfterTheTimeoutStands) {
     rig.clock.advance(2s);
     return Error::throttled("", 60s);
   };
-  EXPECT_FALSE(run(Policy({.retry = exact(2), .timeout = 1s}), deaf, rig.context));
+  EXPECT_FALSE(run(Policy({.retry = exact(2), .timeout = 1s}), read(deaf), rig.context));
   EXPECT_THAT(rig.starts, ElementsAre(0, 62));
 }
 
 TEST(Blocking, AnOuterTimeoutReachesANestedPolicyAndItsBreaker) {
   Rig rig;
   const auto breaker = std::make_shared<Breaker>(BreakerOptions{.after = 1});
-  const auto slow = [](const Attempt& attempt) { attempt.sleep(1h); };
+
   const auto nested = [&](const Attempt& outer) {
-    return run(Policy({.breaker = breaker}), slow, outer.context());
+    return run(Policy({.breaker = breaker}), read(hang), outer.context());
   };
-  EXPECT_EQ(run(Policy({.retry = exact(1), .timeout = 2s}), nested, rig.context).error().type, "timeout");
+  EXPECT_EQ(run(Policy({.retry = exact(1), .timeout = 2s}), read(nested), rig.context).error().type,
+            "timeout");
   EXPECT_EQ(rig.seconds(), 2);
   EXPECT_EQ(breaker->state(), BreakerState::open);
 }

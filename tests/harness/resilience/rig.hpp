@@ -19,8 +19,15 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 inline Error busy() { return *http_error(503); }
+inline Error down() { return Error::not_applied("connection", "refused"); }
 inline Error lost() { return Error::transient("connection", "reset"); }
 inline Error denied() { return *http_error(401); }
+
+/// Ends only when it is told to stop.
+inline Result<void> hang(const Attempt& attempt) {
+  EXPECT_FALSE(attempt.sleep(1h));
+  return Error::transient("aborted", "told to stop");
+}
 
 inline Retry exact(int attempts) { return {.attempts = attempts, .jitter = Jitter::none()}; }
 
@@ -72,9 +79,10 @@ struct Rig {
   }
 
   asio::awaitable<Result<int>> task(const Policy& policy, Script script) {
-    return async_run(
-        policy, [this, script = std::move(script)](const Attempt& attempt) { return play(script, attempt); },
-        context);
+    return async_run(policy,
+                     Operation{effect, [this, script = std::move(script)](
+                                           const Attempt& attempt) { return play(script, attempt); }},
+                     context);
   }
 
   template <class T>
@@ -118,11 +126,22 @@ struct Rig {
     } else {
       const auto attempt_once = [&](const Attempt& attempt) -> Result<int> {
         const Move& move = begin(script, attempt);
-        if (!attempt.sleep(move.takes)) return Error::permanent("stopped", "told to stop");
+        if (!attempt.sleep(move.takes)) return Error::permanent("aborted", "told to stop");
         if (move.error) return *move.error;
         return attempt.number();
       };
-      return run(policy, attempt_once, context);
+      return run(policy, Operation{effect, attempt_once}, context);
+    }
+  }
+
+  /// Its handler notes the undos that fail.
+  template <class Driver>
+  Rollback<Driver> rollback(const Context& made_in) {
+    const auto note = [this](const Error& error) { told.push_back(describe(error)); };
+    if constexpr (std::is_same_v<Driver, Asio>) {
+      return {made_in, note, io.get_executor()};
+    } else {
+      return {made_in, note};
     }
   }
 
@@ -139,10 +158,12 @@ struct Rig {
     return found;
   }
 
+  std::vector<std::string> told;
   asio::cancellation_signal signal;
   asio::io_context io;
   ManualClock clock;
   Context context;
+  Effect effect = Effect::read;  ///< of `call` and `task`
   std::stop_source stop;
   std::vector<Event> events;
   std::vector<double> starts;  ///< of the attempts, in seconds

@@ -26,12 +26,11 @@ TEST(Threads, AStopFromAnotherThreadEndsAWait) {
     if (event.action == "waiting") stopper = std::jthread([&] { stop.request_stop(); });
   };
   const Policy policy({.retry = {.base = 1h, .max = 1h}});
-  EXPECT_EQ(run(policy, busy, context).error().kind, ErrorKind::cancelled);
+  EXPECT_EQ(run(policy, read(busy), context).error().kind, ErrorKind::cancelled);
 }
 
 TEST(Threads, ATimeoutRequestsAStopInRealTime) {
-  const auto slow = [](const Attempt& attempt) { EXPECT_FALSE(attempt.sleep(1h)); };
-  const Error error = run(Policy({.retry = {.base = 1ms}, .timeout = 5ms}), slow).error();
+  const Error error = run(Policy({.retry = {.base = 1ms}, .timeout = 5ms}), read(hang)).error();
   EXPECT_EQ(describe(error), "timed out after 0.005 s (after 3 attempts)");
 }
 
@@ -47,7 +46,7 @@ TEST(Threads, ASlowStopCallbackDelaysNoOtherTimeout) {
   });
   clock.at(clock.now(), [stop]() mutable { stop.request_stop(); });
   in_callback.wait();
-  EXPECT_EQ(run(policy, [](const Attempt& attempt) { attempt.sleep(1h); }).error().type, "timeout");
+  EXPECT_EQ(run(policy, read(hang)).error().type, "timeout");
   other_timed_out.count_down();
 }
 
@@ -57,9 +56,9 @@ TEST(Threads, ABlockingHedgeStopsAndJoinsTheLoser) {
     if (attempt.number() == 1) loser_ended = !attempt.sleep(1h);
     return attempt.number();
   };
-  EXPECT_EQ(run(Policy({.hedge = Hedge{1ms}}), first_hangs).value(), 2);
+  EXPECT_EQ(run(Policy({.hedge = Hedge{1ms}}), read(first_hangs)).value(), 2);
   EXPECT_TRUE(loser_ended);
-  EXPECT_EQ(run(Policy({.retry = {.base = 1ms}, .hedge = Hedge{1h}}), busy).error().attempts, 3);
+  EXPECT_EQ(run(Policy({.retry = {.base = 1ms}, .hedge = Hedge{1h}}), read(busy)).error().attempts, 3);
 }
 
 TEST(Threads, AClockWithOnlyAlarmsCanBlock) {
@@ -70,7 +69,8 @@ TEST(Threads, AClockWithOnlyAlarmsCanBlock) {
     void cancel(AlarmId alarm) override { real_clock().cancel(alarm); }
   } clock;
   const Moment before = clock.now();
-  EXPECT_FALSE(run(Policy({.retry = {.base = 2ms, .jitter = Jitter::none()}}), busy, {.clock = &clock}));
+  EXPECT_FALSE(
+      run(Policy({.retry = {.base = 2ms, .jitter = Jitter::none()}}), read(busy), {.clock = &clock}));
   EXPECT_GE(clock.now() - before, 6ms);
 }
 
@@ -96,7 +96,8 @@ TEST(Threads, SharedPartsKeepTheirBounds) {
     return busy();
   };
   on_threads(8, [&] {
-    for (int call = 0; call < 50; ++call) reflector.failed("t", "", tools.run("t", attempt, context).error());
+    for (int call = 0; call < 50; ++call)
+      reflector.failed("t", "", tools.run("t", read(attempt), context).error());
   });
   EXPECT_THAT(attempts.load(), testing::AllOf(testing::Ge(400 + 200), testing::Le(400 + 203)));
   EXPECT_EQ(reflector.failed("t", "", busy()).failure, 401);
@@ -109,7 +110,7 @@ TEST(Threads, OnlyOneOfManyThreadsProbes) {
   ManualClock clock;
   const Context context{.clock = &clock};
   const Policy policy({.retry = exact(1), .breaker = std::make_shared<Breaker>(BreakerOptions{.after = 1})});
-  EXPECT_FALSE(run(policy, busy, context));
+  EXPECT_FALSE(run(policy, read(busy), context));
   clock.advance(30s);
   std::latch refused(7);
   std::atomic<int> probes = 0;
@@ -118,7 +119,7 @@ TEST(Threads, OnlyOneOfManyThreadsProbes) {
     refused.wait();
   };
   on_threads(8, [&] {
-    if (!run(policy, probe, context)) refused.count_down();
+    if (!run(policy, read(probe), context)) refused.count_down();
   });
   EXPECT_EQ(probes, 1);
 }
@@ -134,8 +135,8 @@ TEST(Threads, CoroutinesShareAFallbackOnAPoolInRealTime) {
                        .breaker = std::make_shared<Breaker>(),
                        .bulkhead = std::make_shared<Bulkhead>(BulkheadOptions{8, 100, 1h})});
   Fallback<int, Asio> chain(Policy({.retry = {.attempts = 2, .base = 1ms}, .timeout = 1ms}),
-                            hang_unless_third);
-  chain.cache(std::make_shared<Cache<int>>(), "key", 1h).provider(hedged, hang_unless_third);
+                            read(hang_unless_third));
+  chain.cache(std::make_shared<Cache<int>>(), "key", 1h).provider(hedged, read(hang_unless_third));
   std::vector<std::optional<Result<Answer<int>>>> answers(64);
   asio::thread_pool pool(4);
   for (auto& answer : answers) {

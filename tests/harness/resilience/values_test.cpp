@@ -64,8 +64,7 @@ TEST(Options, AreRefusedByName) {
   refuses("rate_limiter.burst", [] { RateLimiter({.limit = 1, .burst = 2}); });
   refuses("reflect.retries", [] { Reflector({.retries = -1}); });
   refuses("breaker.cooldown", [] { ToolExecutor({.breaker = {.cooldown = 0s}}); });
-  refuses("retry.when",
-          [] { Policy({.retry = {.on = {"503"}, .when = [](const Error&) { return true; }}}); });
+
   refuses("breaker.successes", [] { Breaker({.successes = 0}); });
   refuses("breaker.rate.calls", [] { Breaker({.rate = FailureRate{.calls = 3}}); });
   refuses("breaker.slow.after", [] { Breaker({.slow = SlowCalls{.after = 0s}}); });
@@ -106,12 +105,16 @@ TEST(Statuses, AreClassified) {
   for (const int status : {408, 409, 425, 500, 503, 529}) {
     EXPECT_EQ(http_error(status)->kind, ErrorKind::transient) << status;
   }
-  for (const int status : {400, 401, 404, 422}) EXPECT_EQ(http_error(status)->kind, ErrorKind::permanent);
+  for (const int status : {400, 401, 404, 422, 501, 505})
+    EXPECT_EQ(http_error(status)->kind, ErrorKind::permanent);
   EXPECT_EQ(http_error(429)->kind, ErrorKind::throttled);
   EXPECT_EQ(http_error(503, {"2"})->retry_after, 2s);
   EXPECT_EQ(http_error(503, {.should_retry = "false"})->kind, ErrorKind::permanent);
   EXPECT_EQ(http_error(400, {.should_retry = "true"})->kind, ErrorKind::transient);
-  EXPECT_TRUE(http_error(504)->maybe_applied);
+  for (const int status : {409, 500, 503, 504}) EXPECT_TRUE(http_error(status)->maybe_applied) << status;
+  for (const int status : {400, 408, 429, 501}) EXPECT_FALSE(http_error(status)->maybe_applied) << status;
+  EXPECT_FALSE(http_error(503, {"2"})->maybe_applied);
+  EXPECT_TRUE(http_error(504, {"2"})->maybe_applied);
   EXPECT_TRUE(covers({.on = {"5xx"}}, *http_error(502)));
   EXPECT_FALSE(covers({.on = {"5xx"}}, *http_error(429)));
 }
@@ -125,16 +128,16 @@ TEST(Exceptions, AreMappedByTheUserThenByDefaultAndKeptAsTheCause) {
     }
   };
   const Policy policy({.retry = {.base = 0s}, .classify = mine});
-  const Error error = run(policy, [] { throw std::range_error("far"); }).error();
+  const Error error = run(policy, read([] { throw std::range_error("far"); })).error();
   EXPECT_EQ(describe(error), "far (after 3 attempts)");
   EXPECT_THROW(std::rethrow_exception(error.cause), std::range_error);
-  EXPECT_EQ(describe(run(policy, [] { throw std::logic_error("bug"); }).error()), "bug");
-  EXPECT_EQ(run(policy, [] { throw 7; }).error().kind, ErrorKind::permanent);
+  EXPECT_EQ(describe(run(policy, read([] { throw std::logic_error("bug"); })).error()), "bug");
+  EXPECT_EQ(run(policy, read([] { throw 7; })).error().kind, ErrorKind::permanent);
   const auto refused = []() -> int { throw std::system_error(ECONNREFUSED, std::system_category()); };
-  EXPECT_EQ(run(policy, refused).error().attempts, 3);
-  EXPECT_FALSE(run(policy, refused).error().maybe_applied);
-  EXPECT_EQ(run(policy, refused).or_nothing(), std::nullopt);
-  EXPECT_THROW((void)run(policy, refused).value(), Failure);
+  EXPECT_EQ(run(policy, read(refused)).error().attempts, 3);
+  EXPECT_FALSE(run(policy, read(refused)).error().maybe_applied);
+  EXPECT_EQ(run(policy, read(refused)).or_nothing(), std::nullopt);
+  EXPECT_THROW((void)run(policy, read(refused)).value(), Failure);
 }
 
 TEST(Events, AreOneLineOfValidJsonWhateverTheyHold) {

@@ -16,7 +16,13 @@ def test_an_audit_scores_100(brownout, program):
     done = brownout("audit", *gates, "--", program, "{{upstream.url}}")
     assert done.code == 0, done.text
     assert {scenario["verdict"] for scenario in done.results["scenarios"]} == {"pass"}
-    assert any("write" in scenario["tags"] for scenario in done.results["scenarios"])
+    assert "A write commits behind a 503" in {scenario["name"] for scenario in done.results["scenarios"]}
+
+
+@both
+def test_a_search_of_every_pair_of_faults_finds_nothing(brownout, program):
+    done = brownout("explore", brownout.write("s.toml", ""), "--depth", "2", "--complete", "--", program, "{{upstream.url}}")
+    assert (done.code, done.results["exploration"]["findings"]) == (0, []), done.text
 
 
 @both

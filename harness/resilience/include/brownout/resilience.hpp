@@ -5,6 +5,7 @@
 #include <brownout/resilience/fallback.hpp>
 #include <brownout/resilience/http.hpp>
 #include <brownout/resilience/journal.hpp>
+#include <brownout/resilience/operation.hpp>
 #include <brownout/resilience/pipeline.hpp>
 #include <brownout/resilience/reflect.hpp>
 #include <brownout/resilience/registry.hpp>

@@ -12,5 +12,5 @@ int main() {
     if (attempt.number() < 3) return *rs::http_error(503);
     return attempt.number();
   };
-  return rs::run(policy, third_works).or_nothing() == 3 ? 0 : 1;
+  return rs::run(policy, rs::read(third_works)).or_nothing() == 3 ? 0 : 1;
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <boost/asio/awaitable.hpp>
+#include <boost/asio/detached.hpp>
 #include <boost/asio/this_coro.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <brownout/resilience/blocking.hpp>
@@ -88,8 +89,9 @@ asio::awaitable<Result<void>> keep_success(const AsioAction<T>& action, const At
 }
 
 template <class T>
-asio::awaitable<Result<T>> run_on_asio(Policy policy, AsioAction<T> action, Context context, bool shielded) {
-  Execution execution(policy, context);
+asio::awaitable<Result<T>> run_on_asio(Policy policy, Effect effect, AsioAction<T> action, Context context,
+                                       bool shielded) {
+  Execution execution(policy, effect, context);
   std::map<int, Result<T>> successes;
   const AsioCall::Body body = [&](const Attempt& attempt) {
     return keep_success<T>(action, attempt, successes);
@@ -107,21 +109,22 @@ asio::awaitable<void> hand_over(asio::awaitable<Result<T>> task, std::function<v
 
 }  // namespace detail
 
-/// Calls `callable` under the policy. It may take a `const Attempt&`, and returns an awaitable of T or of
-/// Result<T>. Attempts run on a strand of the caller's executor.
+/// Calls the operation under the policy. Its callable may take a `const Attempt&`, and returns an awaitable
+/// of T or of Result<T>. Attempts run on a strand of the caller's executor.
 ///
 /// An attempt that must end gets Asio's terminal cancellation, and `attempt.stop()`; the call completes once
 /// all its attempts have. Asio's cancellation of the caller cancels the call. With `context.clock` set, all
 /// waiting goes through that clock, whose alarms then own the call: drop them before the executor's context.
 template <class Callable>
-boost::asio::awaitable<Result<detail::ValueOf<Callable>>> async_run(Policy policy, Callable callable,
+boost::asio::awaitable<Result<detail::ValueOf<Callable>>> async_run(Policy policy, Callable operation,
                                                                     Context context = Context()) {
   using T = detail::ValueOf<Callable>;
+  const Effect effect = detail::effect_of(operation);
   // Shared, because a std::function cannot hold a callable that only moves.
-  auto action = [held = std::make_shared<Callable>(std::move(callable))](const Attempt& attempt) {
+  auto action = [held = detail::shared(std::move(operation))](const Attempt& attempt) {
     return detail::to_awaitable<T>(*held, attempt);
   };
-  return detail::run_on_asio<T>(std::move(policy), std::move(action), std::move(context), false);
+  return detail::run_on_asio<T>(std::move(policy), effect, std::move(action), std::move(context), false);
 }
 
 /// Selects the Asio driver for Fallback, Pipeline, Rollback and ReflectingTool. Its members are how those
@@ -130,6 +133,13 @@ struct Asio {
   template <class T>
   using Task = boost::asio::awaitable<T>;
   using Job = Task<void>;
+  /// It has no default, so that it cannot be left out.
+  struct Executor {
+    template <std::convertible_to<boost::asio::any_io_executor> Given>
+    Executor(Given given) : any(std::move(given)) {}
+
+    boost::asio::any_io_executor any;
+  };
   static constexpr bool hedges_on_threads = false;
 
   template <class T>
@@ -145,16 +155,23 @@ struct Asio {
   }
 
   template <class T>
-  static Job job(Policy policy, std::function<Task<Result<T>>(const Attempt&)> action, Context context,
-                 std::function<void(Result<T>)> settle) {
-    auto task = detail::run_on_asio<T>(std::move(policy), std::move(action), std::move(context), false);
+  static Job job(Policy policy, Effect effect, std::function<Task<Result<T>>(const Attempt&)> action,
+                 Context context, std::function<void(Result<T>)> settle) {
+    auto task =
+        detail::run_on_asio<T>(std::move(policy), effect, std::move(action), std::move(context), false);
     return detail::hand_over<T>(std::move(task), std::move(settle));
   }
 
   static Job undo_job(Policy policy, std::function<Task<Result<void>>(const Attempt&)> action,
                       Context context, std::function<void(Result<void>)> settle) {
-    auto task = detail::run_on_asio<void>(std::move(policy), std::move(action), std::move(context), true);
+    auto task = detail::run_on_asio<void>(std::move(policy), Effect::keyed_write, std::move(action),
+                                          std::move(context), true);
     return detail::hand_over<void>(std::move(task), std::move(settle));
+  }
+
+  template <class Machine>
+  static void detach(const Executor& executor, Machine machine) {
+    boost::asio::co_spawn(executor.any, drive(std::move(machine)), boost::asio::detached);
   }
 
   template <class Machine>

@@ -45,8 +45,7 @@ Result<T> to_result(Callable& callable, const Attempt& attempt, Arguments&... ar
   if constexpr (std::is_void_v<Returned<Callable, Arguments...>>) {
     call(callable, attempt, arguments...);
     return Result<T>();
-  } else if constexpr (std::is_same_v<Returned<Callable, Arguments...>, T> &&
-                       !std::is_same_v<T, std::optional<Error>>) {
+  } else if constexpr (std::is_same_v<Returned<Callable, Arguments...>, T> && !MayHoldFailure<T>) {
     return call(callable, attempt, arguments...);
   } else {
     return as_result<T>(call(callable, attempt, arguments...));
@@ -64,7 +63,7 @@ Result<ValueOf<Callable>> guarded(const Policy& policy, Callable& callable, cons
 
 template <class Callable>
 Result<ValueOf<Callable>> run_hedged(const Policy& policy, Callable& callable, const Context& context) {
-  Execution execution(policy, context);
+  Execution execution(policy, effect_of(callable), context);
   std::mutex mutex;
   std::map<int, Result<ValueOf<Callable>>> successes;
   race(execution, context, [&](const Attempt& attempt) -> Result<void> {
@@ -82,29 +81,29 @@ inline const Context& plain_context() { return immortal<Context>(); }
 
 }  // namespace detail
 
-/// Calls `callable` under the policy, on this thread (with a hedge, on one thread for each attempt).
-/// It may take a `const Attempt&`, and returns a T or a Result<T>, or throws.
+/// Calls the operation under the policy, on this thread (with a hedge, on one thread for each attempt).
+/// Its callable may take a `const Attempt&`, and returns a T or a Result<T>, or throws.
 ///
-/// Nothing can interrupt a callable. At a timeout, `attempt.stop()` is requested, and whatever the callable
-/// returns after that counts as a timeout; `run` itself returns only once the callable has.
+/// Nothing can interrupt a callable. At a timeout `attempt.stop()` is requested, and `run` waits for what the
+/// callable then says: a value is a success however late it is, and a failure counts as the timeout.
 template <class Callable>
-Result<detail::ValueOf<Callable>> run(const Policy& policy, Callable&& callable,
+Result<detail::ValueOf<Callable>> run(const Policy& policy, Callable&& operation,
                                       const Context& context = detail::plain_context()) {
   using detail::Order;
-  if (policy.options().hedge) return detail::run_hedged(policy, callable, context);
-  detail::Execution execution(policy, context);
+  if (policy.options().hedge) return detail::run_hedged(policy, operation, context);
+  detail::Execution execution(policy, detail::effect_of(operation), context);
   for (Order order = execution.next(); order.what != Order::finish; order = execution.next()) {
     if (order.what == Order::wait) detail::block(execution, context, order.until);
     if (order.what != Order::start) continue;
     std::optional<detail::TimeLimit> limit;
     if (order.until != never) limit.emplace(context, order.until);
     const Attempt attempt = execution.attempt_for(order, limit ? limit->token() : context.stop);
-    auto result = detail::guarded(policy, callable, attempt);
-    if (!result) {
-      execution.failed(order.attempt, std::move(result).error());
-    } else if (execution.succeeded(order.attempt)) {
+    auto result = detail::guarded(policy, operation, attempt);
+    if (result) {
+      execution.succeeded(order.attempt);
       return result;
     }
+    execution.failed(order.attempt, std::move(result).error());
   }
   return execution.take_error();
 }
@@ -115,6 +114,7 @@ struct Blocking {
   template <class T>
   using Task = T;
   using Job = std::function<void()>;
+  struct Executor {};
   static constexpr bool hedges_on_threads = true;
 
   /// The task's failure, or else `value`.
@@ -130,16 +130,24 @@ struct Blocking {
   }
 
   template <class T>
-  static Job job(Policy policy, std::function<Result<T>(const Attempt&)> action, Context context,
-                 std::function<void(Result<T>)> settle) {
-    return [policy = std::move(policy), action = std::move(action), context = std::move(context),
-            settle = std::move(settle)] { settle(run(policy, action, context)); };
+  static Job job(Policy policy, Effect effect, std::function<Result<T>(const Attempt&)> action,
+                 Context context, std::function<void(Result<T>)> settle) {
+    return [policy = std::move(policy), operation = Operation{effect, std::move(action)},
+            context = std::move(context),
+            settle = std::move(settle)] { settle(run(policy, operation, context)); };
   }
 
   /// An undo's context has no stop, so there is nothing else to shield it from.
   static Job undo_job(Policy policy, std::function<Result<void>(const Attempt&)> action, Context context,
                       std::function<void(Result<void>)> settle) {
-    return job<void>(std::move(policy), std::move(action), std::move(context), std::move(settle));
+    return job<void>(std::move(policy), Effect::keyed_write, std::move(action), std::move(context),
+                     std::move(settle));
+  }
+
+  /// For a machine whose outcome nobody waits for.
+  template <class Machine>
+  static void detach(Executor /*executor*/, Machine machine) {
+    drive(std::move(machine));
   }
 
   template <class Machine>

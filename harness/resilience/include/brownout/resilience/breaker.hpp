@@ -39,7 +39,8 @@ struct BreakerOptions {
 
 enum class BreakerState { closed, open, half_open };
 
-/// Refuses calls to something that keeps failing. Only transient and throttled errors count.
+/// Refuses calls to something that keeps failing. Transient and throttled errors are failures, and an
+/// answer that turns a request down, such as a 404, is a success.
 class Breaker {
  public:
   /// Throws std::invalid_argument.

@@ -20,15 +20,22 @@ Random seeded_random(std::uint64_t seed);
 
 namespace detail {
 
-class UndoneKeys;
-class LazyUndoneKeys;
+class Nest;
+class SharedByAttempts;
+
+/// The attempt that a call is nested in, if any.
+struct Enclosure {
+  std::shared_ptr<Nest> nest = {};
+  int attempt = 0;
+};
 
 /// What a call learns from the calls that it is nested in.
 struct Inherited {
   Moment policy_deadline = never;  ///< an outer policy's limit: unlike a caller's, missing it is a failure
   bool undoing = false;            ///< nothing on this side may refuse the call
-  bool key_honoured = true;        ///< false for a key that only names the write, and makes no repeat safe
-  std::shared_ptr<UndoneKeys> undone_keys = {};
+  bool key_honoured = false;       ///< the caller has said so, with `keyed_write`
+  bool key_is_fresh = false;       ///< it was drawn for this call, so a repeat of the call would have another
+  Enclosure enclosure = {};
 };
 
 }  // namespace detail
@@ -40,17 +47,11 @@ struct Context {
   Sink sink;
   std::stop_token stop;  ///< cancels the call, also in the middle of a wait
   Moment deadline = never;
-  bool idempotent = true;  ///< false for a write that must not happen twice
-  std::string key;         ///< an idempotency key that the other side honours, which makes a write repeatable
-  std::string inputs;      ///< copied into events, so leave secrets out
-  Labels labels;           ///< the `context` of events
+  std::string key;     ///< the idempotency key of a write; a fresh one is drawn if it is empty
+  std::string inputs;  ///< copied into events, so leave secrets out
+  Labels labels;       ///< the `context` of events
   detail::Inherited inherited = {};
 };
-
-/// Whether the call may be repeated although an attempt may have taken effect.
-inline bool repeatable(const Context& context) {
-  return context.idempotent || (!context.key.empty() && context.inherited.key_honoured);
-}
 
 inline Clock& clock_of(const Context& context) { return context.clock ? *context.clock : real_clock(); }
 
@@ -61,24 +62,21 @@ std::string new_key(const Random& random = {});
 class Attempt {
  public:
   Attempt(const Context& call, int number, Moment deadline, std::stop_token stop,
-          detail::LazyUndoneKeys* undone_keys = nullptr)
-      : call_(&call),
-        number_(number),
-        deadline_(deadline),
-        stop_(std::move(stop)),
-        undone_keys_(undone_keys) {}
+          detail::SharedByAttempts* shared = nullptr)
+      : call_(&call), number_(number), deadline_(deadline), stop_(std::move(stop)), shared_(shared) {}
 
   /// From 1.
   int number() const { return number_; }
   /// The same for every attempt of the call.
-  const std::string& key() const { return call_->key; }
+  const std::string& key() const;
   /// Requested when the attempt times out or loses to a hedge, or the call is cancelled.
   const std::stop_token& stop() const { return stop_; }
   /// Until the timeout or the deadline, whichever comes first; nothing if there is neither.
   std::optional<Duration> time_left() const;
   /// Blocks on the call's clock. False if a stop cut it short.
-  bool sleep(Duration duration) const;
-  /// For a policy nested in this attempt: the call's context, with this attempt's stop and deadline.
+  [[nodiscard]] bool sleep(Duration duration) const;
+  /// For a call nested in this attempt: the context, with this attempt's key, stop and deadline. Through it
+  /// this call learns of the nested one's writes.
   Context context() const;
 
  private:
@@ -86,7 +84,7 @@ class Attempt {
   int number_;
   Moment deadline_;
   std::stop_token stop_;
-  detail::LazyUndoneKeys* undone_keys_;
+  detail::SharedByAttempts* shared_;
 };
 
 }  // namespace brownout::resilience

@@ -32,18 +32,21 @@ struct Error {
   std::string message;
   int status = 0;                               ///< an HTTP status, or 0
   std::optional<Duration> retry_after;          ///< the least time to wait before trying again
-  bool maybe_applied = false;                   ///< if this was a write, it may have taken effect
+  bool maybe_applied = true;                    ///< if this was a write, it may have taken effect
   std::exception_ptr cause;                     ///< the exception that it was made from
   std::string source;                           ///< the name of the innermost policy that gave up
   int attempts = 0;                             ///< how many attempts that policy made
   std::vector<Error> suppressed;                ///< other errors on the way, such as those of the fallbacks
   std::vector<Error> failed_undos;              ///< what a rollback could not put right
   std::shared_ptr<const HttpReply> reply = {};  ///< the reply that an HTTP adapter made it from
+  /// A write may have taken effect that a new call would apply again, so no policy retries this error.
+  bool unrepeatable = false;
 
   /// Its fate is unknown unless `maybe_applied` is cleared.
   static Error transient(std::string type, std::string message);
   /// Transient, and certain to have had no effect, as a deadlock that was rolled back: a write is retried.
   static Error not_applied(std::string type, std::string message);
+  /// These two say that the other side turned the request down, so that it had no effect.
   static Error throttled(std::string message, std::optional<Duration> retry_after = {});
   static Error permanent(std::string type, std::string message);
   /// A reply that does not parse or validate, which is transient.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -13,7 +14,7 @@
 #include <brownout/resilience/cache.hpp>
 #include <brownout/resilience/detail/copy_on_write.hpp>
 #include <brownout/resilience/detail/emit.hpp>
-#include <brownout/resilience/detail/undone_keys.hpp>
+#include <brownout/resilience/detail/nest.hpp>
 #include <brownout/resilience/rollback.hpp>
 
 namespace brownout::resilience {
@@ -32,7 +33,7 @@ struct Answer {
 };
 
 /// Levels to try in turn until one answers. Any error moves on to the next, except a cancellation. No
-/// provider follows a write that may have taken effect and whose undo failed.
+/// provider follows a write that may have taken effect, unless that has been undone.
 template <class T, class Driver = Blocking>
 class Fallback {
  public:
@@ -42,10 +43,11 @@ class Fallback {
   }
 
   template <class Callable>
-  Fallback& provider(Policy policy, Callable callable) {
+  Fallback& provider(Policy policy, Callable operation) {
     Level& level = levels_.edit().emplace_back();
     level.policy = std::move(policy);
-    level.action = [held = detail::shared(std::move(callable))](const Attempt& attempt) {
+    level.effect = detail::effect_of(operation);
+    level.action = [held = detail::shared(std::move(operation))](const Attempt& attempt) {
       return Driver::template invoke<T>(*held, attempt);
     };
     return *this;
@@ -56,7 +58,7 @@ class Fallback {
   Fallback& undo(Policy policy, Callable callable) {
     if (!levels_->back().action) throw std::invalid_argument("fallback: undo() must follow a provider");
     levels_.edit().back().undo_policy = std::move(policy);
-    levels_.edit().back().undo = [held = detail::shared(std::move(callable))](const Attempt& attempt) {
+    levels_.edit().back().undo = [held = detail::shared_undo(std::move(callable))](const Attempt& attempt) {
       return Driver::template invoke<void>(*held, attempt);
     };
     return *this;
@@ -118,6 +120,7 @@ class Fallback {
 
   struct Level {
     std::optional<Policy> policy = {};
+    Effect effect = Effect::read;
     std::function<typename Driver::template Task<Result<T>>(const Attempt&)> action = {};
     std::optional<Policy> undo_policy = {};
     typename detail::UndoStack<Driver>::Action undo = {};
@@ -139,6 +142,7 @@ class Fallback {
           sink_(context_) {}
 
     std::optional<typename Driver::Job> next() {
+      if (std::exchange(undoing_, false)) after_undo();
       while (undos_.empty() && !answer_ && !cancelled_ && !sink_.thrown() && tried_ < levels_->size()) {
         const Level& level = (*levels_)[tried_++];
         if (!applies(level)) continue;
@@ -146,11 +150,11 @@ class Fallback {
         consult(level);
       }
       if (undos_.empty()) return std::nullopt;
+      undoing_ = true;
       return undos_.pop(context_);
     }
 
     Outcome finish() {
-      undos_.take_failed(failed_undos_);
       if (const std::exception_ptr thrown = sink_.thrown()) std::rethrow_exception(thrown);
       if (!answer_) return failure();
       return success();
@@ -171,9 +175,6 @@ class Fallback {
 
     bool applies(const Level& level) {
       if (errors_.empty()) return true;
-      const std::size_t known = failed_undos_.size();
-      undos_.take_failed(failed_undos_);
-      left_behind_ = left_behind_ || (failed_undos_.size() > known && errors_.back().maybe_applied);
       if (level.action && left_behind_) return false;
       try {
         return !level.condition || level.condition(errors_.front());
@@ -185,9 +186,18 @@ class Fallback {
 
     typename Driver::Job start(const Level& level) {
       Context own = context_;
-      own.key = key_ = detail::usable_key(*undone_keys_, context_, write_name(), context_.key);
-      return Driver::template job<T>(*level.policy, borrowed(level.action), std::move(own),
+      own.inherited.key_is_fresh |= own.key.empty() && level.effect != Effect::read;
+      // Drawn here, since the undo needs it too.
+      if (own.key.empty() && level.effect != Effect::read) own.key = new_key(own.random);
+      own.key = key_ = detail::usable_key(*undone_keys_, context_, write_name(), own.key);
+      writes_ = detail::enclose(own, level.effect, course());
+      return Driver::template job<T>(*level.policy, level.effect, borrowed(level.action), std::move(own),
                                      [this, &level](Result<T> result) { settle(level, std::move(result)); });
+    }
+
+    detail::Course course() const {
+      const auto provides = [](const Level& level) { return level.policy.has_value(); };
+      return std::ranges::count_if(*levels_, provides) > 1 ? detail::Course::chosen : detail::Course::fixed;
     }
 
     std::string write_name() const { return std::to_string(tried_) + (*levels_)[tried_ - 1].policy->name(); }
@@ -196,17 +206,26 @@ class Fallback {
       if (result) {
         accept(level, std::move(result).value());
       } else {
-        reject(std::move(result).error());
+        reject(level, std::move(result).error());
       }
       // The sink's exception will reach the caller in place of the answer, so the write may not stay.
       if (!level.undo || (answer_ && !sink_.thrown())) return;
       detail::retire_key(*undone_keys_, context_, write_name(), key_);
-      undos_.push(*level.undo_policy, borrowed(level.undo), key_);
+      undos_.push(*level.undo_policy, borrowed(level.undo), {key_, level.effect == Effect::keyed_write});
     }
 
-    void reject(Error error) {
+    void after_undo() {
+      const std::size_t known = failed_undos_.size();
+      undos_.take_failed(failed_undos_);
+      if (answer_ || failed_undos_.size() > known || !errors_.back().failed_undos.empty()) return;
+      writes_->undone();
+      left_behind_ = errors_.back().maybe_applied = errors_.back().unrepeatable = false;
+    }
+
+    void reject(const Level& level, Error error) {
       cancelled_ = error.kind == ErrorKind::cancelled;
-      left_behind_ = error.maybe_applied && !error.failed_undos.empty();
+      left_behind_ =
+          detail::may_stand(level.effect, error) || (error.maybe_applied && !error.failed_undos.empty());
       const bool denied = is_denial(error, 403);
       errors_.push_back(std::move(error));
       if (tried_ > 1 || !denied) return;
@@ -244,8 +263,10 @@ class Fallback {
       const auto lead = cancelled_ ? std::prev(errors_.end()) : errors_.begin();
       Error error = std::move(*lead);
       errors_.erase(lead);
+      error.unrepeatable = error.unrepeatable || (left_behind_ && course() == detail::Course::chosen);
       for (Error& other : errors_) {
         error.maybe_applied = error.maybe_applied || other.maybe_applied;
+        error.unrepeatable = error.unrepeatable || other.unrepeatable;
         error.suppressed.push_back(std::move(other));
       }
       error.failed_undos.insert(error.failed_undos.end(), failed_undos_.begin(), failed_undos_.end());
@@ -257,8 +278,10 @@ class Fallback {
     std::shared_ptr<detail::UndoneKeys> undone_keys_;
     Context context_;
     detail::SinkGuard sink_;
-    std::string key_;           ///< of the latest provider
-    bool left_behind_ = false;  ///< a write may have taken effect, and its undo failed
+    std::string key_;                       ///< of the latest provider
+    std::shared_ptr<detail::Nest> writes_;  ///< of the latest provider
+    bool undoing_ = false;
+    bool left_behind_ = false;  ///< a write may have taken effect, and has not been undone
     std::vector<Error> failed_undos_;
     std::size_t tried_ = 0;
     bool cancelled_ = false;

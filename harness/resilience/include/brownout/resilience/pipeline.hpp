@@ -17,26 +17,26 @@
 
 namespace brownout::resilience {
 
-/// Steps in order over shared state. A step takes a `State&`, and perhaps a `const Attempt&`, and has the
-/// name of its policy. When a required step fails, the undos run in reverse.
+/// Steps in order over shared state. A step is an operation that takes a `State&`, and perhaps a
+/// `const Attempt&`, and has the name of its policy. When a required step fails, the undos run in reverse.
 template <class State, class Driver = Blocking>
 class Pipeline {
  public:
   template <class Callable>
   Pipeline& required(Policy policy, Callable step) {
-    add(std::move(policy), erase(std::move(step))).required = true;
+    add(std::move(policy), std::move(step)).required = true;
     return *this;
   }
 
   /// If it fails, its own undo runs and the pipeline goes on, degraded.
   template <class Callable>
   Pipeline& optional(Policy policy, Callable step) {
-    add(std::move(policy), erase(std::move(step)));
+    add(std::move(policy), std::move(step));
     return *this;
   }
 
-  /// Runs only if the step named `earlier` failed. It stands in for a required step, which it must then
-  /// follow directly (or follow that step's other stand-ins).
+  /// Runs only if the step named `earlier` failed, and left no write that may stand. It stands in for a
+  /// required step, which it must then follow directly (or follow that step's other stand-ins).
   template <class Callable>
   Pipeline& if_failed(const std::string& earlier, Policy policy, Callable step) {
     const std::vector<detail::StepShape>& shapes = plan_->shapes;
@@ -46,16 +46,9 @@ class Pipeline {
     if (shapes[root].required && shapes.back().root != root) {
       refuse("a stand-in for the required step \"" + earlier + "\" must follow it directly");
     }
-    detail::StepShape& added = add(std::move(policy), erase(std::move(step)));
+    detail::StepShape& added = add(std::move(policy), std::move(step));
     added.trigger = trigger;
     added.root = root;
-    return *this;
-  }
-
-  /// The step just added is a write that the other side would apply twice: if its fate is unknown, it is
-  /// not repeated.
-  Pipeline& unkeyed_write() {
-    newest("unkeyed_write").unkeyed = true;
     return *this;
   }
 
@@ -73,7 +66,7 @@ class Pipeline {
     newest("undo").undo_name = policy.name();
     Step& step = plan_.edit().steps.back();
     step.undo_policy = std::move(policy);
-    step.undo = erase(std::move(callable));
+    step.undo = erase(detail::shared_undo(std::move(callable)));
     return *this;
   }
 
@@ -99,22 +92,29 @@ class Pipeline {
     return *this;
   }
 
+  /// How long the other side remembers a key. After that, a step that a crash interrupted is not repeated.
+  Pipeline& keys_last(Duration lifetime) {
+    plan_.edit().key_lifetime = lifetime;
+    return *this;
+  }
+
   /// Each step's `attempt.key()` is the context's key, or a fresh one, and the step's number; one that was
-  /// undone is not used again. If the context is not idempotent and has no key, no step of unknown fate is
-  /// repeated. The state must outlive the call; one pipeline may serve many calls at once.
+  /// undone is not used again. The state must outlive the call; one pipeline may serve many calls at once.
   typename Driver::template Task<PipelineReport> run(State& state, Context context = Context()) const {
     return Driver::drive(
         Progress{plan_, &state, {plan_->shapes, *plan_->undone_keys, std::move(context), {}}});
   }
 
-  /// The same, with each move written to the journal first. If that holds an earlier start, its state
-  /// replaces `state`, and the run goes on from there under the same keys. Throws JournalError, before it
-  /// has done anything, if the journal is of other work. The journal must outlive the call.
-  typename Driver::template Task<PipelineReport> run(State& state, Journal& journal,
+  /// The same, with each move written to the journal first. `work` names what the run is for, such as the
+  /// order's id. If the journal holds an earlier start, its state replaces `state`, and the run goes on from
+  /// there under the same keys. Throws JournalError, before it has done anything, if the journal is of other
+  /// work. The journal must outlive the call.
+  typename Driver::template Task<PipelineReport> run(State& state, Journal& journal, std::string work,
                                                      Context context = Context()) const {
     if (!plan_->save) refuse("a run with a journal needs persist(), to bring the state back");
+    if (work.empty()) refuse("a run with a journal needs the name of its work, such as the order's id");
     detail::Persistence persistence{
-        &journal, [plan = plan_, &state] { return plan->save(state); },
+        &journal, std::move(work), plan_->key_lifetime, [plan = plan_, &state] { return plan->save(state); },
         [plan = plan_, &state](const std::string& saved) { plan->load(state, saved); }};
     return Driver::drive(Progress{
         plan_, &state, {plan_->shapes, *plan_->undone_keys, std::move(context), std::move(persistence)}});
@@ -128,6 +128,7 @@ class Pipeline {
 
   struct Step {
     Policy policy;
+    Effect effect;
     Action action;
     std::optional<Policy> undo_policy = {};
     Action undo = {};
@@ -140,7 +141,7 @@ class Pipeline {
 
   static typename Driver::Job job_on_state(const Step& step, State& state, Context context, Settle settle) {
     return Driver::template job<void>(
-        Driver::hedges_on_threads ? detail::without_hedge(step.policy) : step.policy,
+        Driver::hedges_on_threads ? detail::without_hedge(step.policy) : step.policy, step.effect,
         on_state(step.action, state), std::move(context), std::move(settle));
   }
 
@@ -154,7 +155,8 @@ class Pipeline {
       if (result) state = std::move(*result.value());
       settle(detail::as_result<void>(std::move(result)));
     };
-    return Driver::template job<Copy>(step.policy, on_copy, std::move(context), std::move(keep_winner));
+    return Driver::template job<Copy>(step.policy, step.effect, on_copy, std::move(context),
+                                      std::move(keep_winner));
   }
 
   struct Plan {
@@ -164,6 +166,7 @@ class Pipeline {
     Hook finally;
     std::function<std::string(const State&)> save;
     std::function<void(State&, const std::string&)> load;
+    Duration key_lifetime = std::chrono::hours(24);
     std::shared_ptr<detail::UndoneKeys> undone_keys = std::make_shared<detail::UndoneKeys>();
   };
 
@@ -199,8 +202,8 @@ class Pipeline {
   };
 
   template <class Callable>
-  static Action erase(Callable callable) {
-    return [held = detail::shared(std::move(callable))](State& state, const Attempt& attempt) {
+  static Action erase(std::shared_ptr<Callable> callable) {
+    return [held = std::move(callable)](State& state, const Attempt& attempt) {
       return Driver::template invoke<void>(*held, attempt, state);
     };
   }
@@ -212,13 +215,15 @@ class Pipeline {
     return static_cast<std::size_t>(found - plan_->shapes.begin());
   }
 
-  detail::StepShape& add(Policy policy, Action action) {
+  template <class Callable>
+  detail::StepShape& add(Policy policy, Callable operation) {
+    const Effect effect = detail::effect_of(operation);
     const std::string name = policy.name();
     if (name.empty()) refuse("the policy of a step needs a name");
     if (index_of(name) < plan_->steps.size()) refuse("two steps are named \"" + name + "\"");
     Plan& plan = plan_.edit();
-    plan.shapes.push_back({.name = name, .root = plan.steps.size()});
-    plan.steps.push_back({std::move(policy), std::move(action)});
+    plan.shapes.push_back({.name = name, .effect = effect, .root = plan.steps.size()});
+    plan.steps.push_back({std::move(policy), effect, erase(detail::shared(std::move(operation)))});
     return plan.shapes.back();
   }
 

@@ -64,13 +64,15 @@ struct Reflected {
 template <class Arguments, class T, class Driver = Blocking>
 class ReflectingTool {
  public:
-  /// `tool` takes `const Arguments&`. `corrector` takes `const Guidance&` and `const Arguments&`, and returns
-  /// new Arguments, or an empty std::optional to give up. Both may also take a `const Attempt&`.
+  /// `tool` is an operation that takes `const Arguments&`. `corrector` takes `const Guidance&` and
+  /// `const Arguments&`, and returns new Arguments, or an empty std::optional to give up. Both may also take
+  /// a `const Attempt&`.
   template <class Tool, class Corrector>
   ReflectingTool(Policy policy, Tool tool, Corrector corrector) {
     Parts& parts = parts_.edit();
     parts.corrector_policy = Policy::once(policy.name() + " corrector");
     parts.policy = std::move(policy);
+    parts.effect = detail::effect_of(tool);
     parts.tool = [held = detail::shared(std::move(tool))](const Arguments& arguments,
                                                           const Attempt& attempt) {
       return Driver::template invoke<T>(*held, attempt, arguments);
@@ -107,6 +109,7 @@ class ReflectingTool {
 
   struct Parts {
     Policy policy = Policy();
+    Effect effect = Effect::unkeyed_write;
     Policy corrector_policy = Policy();
     std::function<Task<T>(const Arguments&, const Attempt&)> tool;
     std::function<Task<Correction>(const Guidance&, const Arguments&, const Attempt&)> corrector;
@@ -123,20 +126,23 @@ class ReflectingTool {
           reflector_(std::move(reflector)),
           arguments_(std::move(arguments)),
           context_(std::move(context)),
-          first_key_(context_.key) {}
+          first_key_(context_.key) {
+      detail::enclose(context_, parts_->effect, detail::Course::chosen);
+    }
 
     std::optional<typename Driver::Job> next() {
       if (outcome_) return std::nullopt;
       if (guidance_) {
         return Driver::template job<Correction>(
-            parts_->corrector_policy,
+            parts_->corrector_policy, Effect::read,
             [this](const Attempt& attempt) { return parts_->corrector(*guidance_, arguments_, attempt); },
             context_, [this](Result<Correction> result) { corrected(std::move(result)); });
       }
       if (parts_->show) context_.inputs = parts_->show(arguments_);
       return Driver::template job<T>(
-          parts_->policy, [this](const Attempt& attempt) { return parts_->tool(arguments_, attempt); },
-          context_, [this](Result<T> result) { called(std::move(result)); });
+          parts_->policy, parts_->effect,
+          [this](const Attempt& attempt) { return parts_->tool(arguments_, attempt); }, context_,
+          [this](Result<T> result) { called(std::move(result)); });
     }
 
     Outcome finish() { return std::move(*outcome_); }
@@ -158,7 +164,7 @@ class ReflectingTool {
       // Other arguments cure none of these, and a corrected call would come before a Retry-After.
       const bool unrelated = error.kind == ErrorKind::cancelled || error.kind == ErrorKind::refused ||
                              error.kind == ErrorKind::throttled || error.retry_after;
-      if (unrelated || (error.maybe_applied && !context_.idempotent)) {
+      if (unrelated || detail::may_stand(parts_->effect, error)) {
         outcome_.emplace(std::move(error));
         return;
       }

@@ -34,11 +34,12 @@ struct Retry {
   double factor = 2;  ///< 1 for a constant wait
   Duration max = std::chrono::seconds(60);
   Jitter jitter = Jitter::equal();
-  /// What to retry: kinds ("throttled"), types ("timeout"), statuses ("503") or their classes ("5xx").
-  std::vector<std::string> on = {};  ///< transient and throttled errors if empty
+  /// What to retry: kinds ("throttled"), the library's types ("timeout"), statuses ("503") or their classes
+  /// ("5xx"). A Policy refuses any other word.
+  std::vector<std::string> on = {};  ///< with neither this nor `when`: transient and throttled errors
   /// A call whose Retry-After asks for more than this is given up, since it may not be retried early.
   Duration longest_hint = std::chrono::minutes(5);
-  /// Says what to retry, in place of `on`.
+  /// Says what else to retry, such as errors of your own types.
   std::function<bool(const Error&)> when = {};
   /// The wait before retry n, or nothing for the usual one. Retry-After and the deadline still hold.
   std::function<std::optional<Duration>(int n, const Error&)> delay = {};
@@ -48,12 +49,14 @@ struct Retry {
 /// It saturates instead of overflowing.
 Duration backoff(const Retry& retry, int n, Duration last_wait, double draw);
 
-/// For `Retry::on`, where a misspelt name would match nothing. Throws std::invalid_argument for a name that
-/// is no kind, status or type of the library's, and is not among the types of your own errors.
-std::vector<std::string> checked_names(std::vector<std::string> names,
-                                       const std::vector<std::string>& own_types = {});
-
 /// Whether `retry.when` or `retry.on` covers the error. A cancelled call is never covered.
 bool covers(const Retry& retry, const Error& error);
+
+namespace detail {
+
+/// Throws std::invalid_argument if the entry of `Retry::on` could match nothing.
+void require_error_name(const std::string& entry);
+
+}  // namespace detail
 
 }  // namespace brownout::resilience

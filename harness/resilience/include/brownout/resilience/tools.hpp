@@ -37,8 +37,8 @@ class ToolExecutor {
   BreakerState state(std::string_view tool) const;
 
   template <class Callable>
-  auto run(std::string_view tool, Callable&& callable, const Context& context = detail::plain_context()) {
-    return resilience::run(policy_for(tool), std::forward<Callable>(callable), context);
+  auto run(std::string_view tool, Callable&& operation, const Context& context = detail::plain_context()) {
+    return resilience::run(policy_for(tool), std::forward<Callable>(operation), context);
   }
 
  private:

@@ -72,7 +72,7 @@ class AsioCall : public std::enable_shared_from_this<AsioCall> {
     Flight(Execution& execution, const Order& order)
         : attempt(execution.attempt_for(order, stop.get_token())) {}
 
-    void abandon() {
+    void cancel() {
       stop.request_stop();
       signal.emit(asio::cancellation_type::terminal);
     }
@@ -108,7 +108,7 @@ class AsioCall : public std::enable_shared_from_this<AsioCall> {
     } catch (...) {
       escaped_ = std::current_exception();
       finished_ = true;
-      for (auto& [number, flight] : flights_) flight.abandon();
+      for (auto& [number, flight] : flights_) flight.cancel();
     }
     if (!finished_) return;
     set_alarm(never);
@@ -120,8 +120,8 @@ class AsioCall : public std::enable_shared_from_this<AsioCall> {
       case Order::start:
         launch(order);
         return true;
-      case Order::abandon:
-        if (flights_.contains(order.attempt)) flights_.at(order.attempt).abandon();
+      case Order::stop:
+        if (flights_.contains(order.attempt)) flights_.at(order.attempt).cancel();
         return true;
       case Order::wait:
         if (!on_turn_ && execution_.turn().stop_possible()) on_turn_.emplace(execution_.turn(), waker());

@@ -3,17 +3,35 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <system_error>
+#include <tuple>
 #include <type_traits>
 
 #include <brownout/resilience/context.hpp>
+#include <brownout/resilience/operation.hpp>
 #include <brownout/resilience/result.hpp>
 
 namespace brownout::resilience::detail {
 
+template <class T>
+inline constexpr bool is_operation = false;
+template <class Callable>
+inline constexpr bool is_operation<Operation<Callable>> = true;
+
+template <class Callable>
+Effect effect_of(const Callable& operation) {
+  static_assert(is_operation<Callable>,
+                "say what the callable does: wrap it in rs::read, rs::keyed_write or rs::unkeyed_write");
+  if constexpr (is_operation<Callable>) return operation.effect;
+  return Effect::unkeyed_write;
+}
+
 /// A user's callable takes the attempt as its last parameter, or leaves it out.
 template <class Callable, class... Arguments>
 auto call(Callable& callable, const Attempt& attempt, Arguments&... arguments) {
-  if constexpr (std::is_invocable_v<Callable&, Arguments&..., const Attempt&>) {
+  if constexpr (is_operation<std::remove_const_t<Callable>>) {
+    return call(callable.callable, attempt, arguments...);
+  } else if constexpr (std::is_invocable_v<Callable&, Arguments&..., const Attempt&>) {
     return std::invoke(callable, arguments..., attempt);
   } else {
     return std::invoke(callable, arguments...);
@@ -48,12 +66,43 @@ inline constexpr bool is_result = false;
 template <class T>
 inline constexpr bool is_result<Result<T>> = true;
 
+// What a callable may return that says by its value whether it failed.
+
+inline std::optional<Error> failure_in(const std::optional<Error>& error) { return error; }
+
+/// Also Boost's.
+template <std::convertible_to<std::error_code> Code>
+std::optional<Error> failure_in(const Code& returned) {
+  const std::error_code code = returned;
+  return code ? std::optional(Error::from_code(code, code.message())) : std::nullopt;
+}
+
+inline std::optional<Error> failure_in(std::errc code) { return failure_in(std::make_error_code(code)); }
+
+/// What Asio's `as_tuple` gives.
+template <std::convertible_to<std::error_code> Code, class... Values>
+std::optional<Error> failure_in(const std::tuple<Code, Values...>& returned) {
+  return failure_in(std::get<0>(returned));
+}
+
+/// A std::expected, or Boost's `result`.
+template <class Expected>
+  requires requires(const Expected& returned) {
+    returned.has_value();
+    failure_in(returned.error());
+  }
+std::optional<Error> failure_in(const Expected& returned) {
+  return returned.has_value() ? std::nullopt : failure_in(returned.error());
+}
+
+template <class T>
+concept MayHoldFailure = !std::same_as<T, Error> && requires(const T& returned) { failure_in(returned); };
+
 /// Lets a callable return the result of a nested call, whose value converts to T or is not wanted.
 template <class T, class From>
 Result<T> as_result(From from) {
-  if constexpr (std::is_same_v<From, std::optional<Error>>) {
-    // What http_error returns is a failure, never a value.
-    if (from) return std::move(*from);
+  if constexpr (MayHoldFailure<From>) {
+    if (std::optional<Error> error = failure_in(from)) return std::move(*error);
     if constexpr (std::is_void_v<T>) {
       return {};
     } else {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include <brownout/resilience/context.hpp>
-#include <brownout/resilience/detail/undone_keys.hpp>
+#include <brownout/resilience/detail/nest.hpp>
 #include <brownout/resilience/policy.hpp>
 
 namespace brownout::resilience::detail {
@@ -16,9 +16,9 @@ namespace brownout::resilience::detail {
 /// What a driver must do next.
 struct Order {
   enum What {
-    start,    ///< begin `attempt`, which has until `until`
-    abandon,  ///< ask `attempt` to stop; its result no longer counts
-    wait,     ///< until `until`, or an attempt ends, or the call's stop or `turn()` is requested
+    start,  ///< begin `attempt`, which has until `until`
+    stop,   ///< ask `attempt` to stop, and still report how it ends
+    wait,   ///< until `until`, or an attempt ends, or the call's stop or `turn()` is requested
     finish,
   };
   What what;
@@ -30,8 +30,9 @@ struct Order {
 /// reports how attempts end. Its breaker and bulkhead places are freed however the call ends.
 class Execution {
  public:
-  /// Both must outlive it.
-  Execution(const Policy& policy, const Context& context) : options_(policy.options()), context_(context) {}
+  /// The policy and the context must outlive it.
+  Execution(const Policy& policy, Effect effect, const Context& context)
+      : options_(policy.options()), context_(context), shared_(effect, context) {}
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;
   ~Execution();
@@ -39,13 +40,14 @@ class Execution {
   Order next();
   /// What the callable sees of an order to start.
   Attempt attempt_for(const Order& order, std::stop_token stop) {
-    return {context_, order.attempt, order.until, std::move(stop), &undone_keys_};
+    return {context_, order.attempt, order.until, std::move(stop), &shared_};
   }
-  /// False if the success came too late to count.
-  bool succeeded(int attempt);
+  void succeeded(int attempt);
   void failed(int attempt, Error error);
   /// For a cancellation that does not come through the context.
   void cancel() { cancelled_ = true; }
+  /// Whether it has seen a cancellation, and only waits for its attempts to end.
+  bool is_cancelled() const { return cancelled_; }
 
   /// Requested when the call's turn in a bulkhead's queue comes.
   std::stop_token turn() const { return turn_.get_token(); }
@@ -57,12 +59,13 @@ class Execution {
  private:
   struct Flight {
     int attempt = 0;  ///< 0 for a free slot
-    bool abandoned = false;
+    bool stopping = false;
     Moment limit = never;
     Moment began = {};  ///< only if something learns from how long attempts take
   };
 
   void begin();
+  bool begin_write();
   bool pass_breaker();
   bool still_admitted();
   bool pass_throttle();
@@ -70,6 +73,7 @@ class Execution {
   std::optional<Order> await_turn();
   std::optional<Order> await_pace();
   void expire();
+  std::optional<Order> next_stop();
   Order when_idle();
   Order when_busy();
   Order launch();
@@ -78,12 +82,15 @@ class Execution {
   void judge(const Flight& flight, const Error& error);
   void time_attempt(const Flight& flight);
   bool is_covered();
+  bool would_repeat_write() const;
+  bool is_key_undone();
   std::optional<Duration> next_wait();
   bool spend_budget();
   void plan_retry();
   void give_up(std::string_view reason);
   void interrupt(std::string_view component, Error error);
   void finish();
+  void settle_fate();
   void tell_shared_parts();
   void count(Counters::Count Counters::* counter) const {
     if (options_.counters) ++(*options_.counters.*counter);
@@ -117,11 +124,13 @@ class Execution {
   bool in_bulkhead_ = false;
   bool paced_ = false;  ///< the next attempt has its place in the rate limiter
   bool maybe_applied_ = false;
+  bool unrepeatable_ = false;      ///< by the word of an attempt's error
+  bool counted_as_write_ = false;  ///< by the calls around it
   bool timed_ = false;
   bool callers_deadline_ = false;  ///< `deadline_` is no policy's
-  LazyUndoneKeys undone_keys_;
+  SharedByAttempts shared_;
   std::unique_ptr<Error> error_;
-  std::vector<Error> failed_undos_;  ///< of a rollback inside any attempt, even an abandoned one
+  std::vector<Error> failed_undos_;  ///< of a rollback inside any attempt
 };
 
 }  // namespace brownout::resilience::detail

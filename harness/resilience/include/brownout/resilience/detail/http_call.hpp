@@ -4,7 +4,9 @@
 #include <string_view>
 
 #include <brownout/resilience/context.hpp>
+#include <brownout/resilience/detail/url.hpp>
 #include <brownout/resilience/http.hpp>
+#include <brownout/resilience/operation.hpp>
 #include <brownout/resilience/policy.hpp>
 #include <brownout/resilience/result.hpp>
 
@@ -17,8 +19,10 @@ MethodKind kind_of_method(std::string_view method);
 
 /// Why no whole reply came.
 enum class TransferFault {
-  unreachable,  ///< nothing was sent
+  unreachable,      ///< nothing was sent
+  connect_timeout,  ///< nor here
   certificate,
+  aborted,  ///< by this side
   broken,
   not_http,
   too_long,
@@ -26,35 +30,52 @@ enum class TransferFault {
 
 Error transfer_error(TransferFault fault, std::string message);
 
+/// A proxy's answer to CONNECT.
+Error tunnel_error(int status);
+
 inline constexpr std::size_t longest_head = 64 << 10;
+inline constexpr std::chrono::seconds longest_idle_connection{60};
 
-struct Url {
-  bool secure = false;
-  std::string authority;  ///< as the Host header has it
-  std::string host;       ///< an IPv6 address is without its brackets
-  std::string port;
-  std::string target;
+/// One request on the wire: the call's own, or one that a redirect asks for.
+struct Hop {
+  HttpRequest request;  ///< with its key among its headers
+  Url url;
+  std::optional<Proxy> proxy;
+  std::chrono::seconds longest_idle;  ///< of a connection that it may use
 };
-
-/// Throws std::invalid_argument, without the URL in its message: a query may hold a credential.
-Url parse_url(std::string_view text);
 
 /// A request that is ready to be sent as often as its policy says.
 struct HttpCall {
-  HttpRequest request;  ///< with its key among its headers
-  Url url;
+  Hop first;
   Policy policy;
+  Effect effect;
   Context context;
 };
 
 /// An `invalid_request` if it could not be sent as it stands.
 Result<HttpCall> prepare_call(HttpRequest request, const Policy& policy, Context context);
 
+/// One attempt under an outer policy.
+Result<HttpCall> prepare_attempt(HttpRequest request, const Attempt& attempt);
+
 /// What a whole reply means for the request.
 Result<HttpReply> judge_reply(const HttpRequest& request, HttpReply reply, Date now);
 
-/// One attempt under an outer policy, which must not repeat what the request itself would not.
-Result<HttpCall> prepare_attempt(HttpRequest request, const Attempt& attempt);
-Result<HttpReply> for_outer_policy(const HttpCall& call, Result<HttpReply> result);
+/// One attempt of a call, through its redirects. An adapter sends `hop()` until `take` has a result.
+class HttpAttempt {
+ public:
+  explicit HttpAttempt(const HttpCall& call) : call_(call) {}
+
+  const Hop& hop() const { return redirected_ ? *redirected_ : call_.first; }
+  std::optional<Result<HttpReply>> take(Result<HttpReply> transferred);
+
+ private:
+  std::optional<Error> follow(HttpReply reply);
+
+  const HttpCall& call_;
+  std::optional<Hop> redirected_;
+  int redirects_ = 0;
+  bool applied_ = false;  ///< a 303 has said so
+};
 
 }  // namespace brownout::resilience::detail

@@ -13,7 +13,7 @@ class NameLookup {
  public:
   static constexpr int most_at_once = 256;
 
-  /// Throws Failure if too many are under way, and std::system_error.
+  /// It fails at once if too many are under way. Throws std::system_error.
   NameLookup(const std::string& host, const std::string& port);
 
   /// A new descriptor, which the caller owns, that becomes readable when the look-up has ended.

@@ -9,7 +9,7 @@
 
 #include <brownout/resilience/context.hpp>
 #include <brownout/resilience/detail/emit.hpp>
-#include <brownout/resilience/detail/undone_keys.hpp>
+#include <brownout/resilience/detail/nest.hpp>
 #include <brownout/resilience/journal.hpp>
 #include <brownout/resilience/policy.hpp>
 #include <brownout/resilience/result.hpp>
@@ -34,20 +34,23 @@ namespace detail {
 /// What the course of a run depends on, of one step.
 struct StepShape {
   std::string name;
+  Effect effect = Effect::unkeyed_write;
   bool required = false;
   std::optional<std::size_t> trigger = {};
   std::size_t root = 0;  ///< the step that it stands in for, or itself
-  bool unkeyed = false;
   std::optional<std::string> undo_name = {};
 };
 
 /// A run's journal, if it has one, and the way to its state.
 struct Persistence {
   Journal* journal = nullptr;
+  std::string work = {};
+  Duration key_lifetime = {};
   std::function<std::string()> save = {};
   std::function<void(const std::string&)> load = {};
 };
 
+struct Record;
 class RunLog;
 
 /// One run of a pipeline. It makes every decision: a driver asks `next()`, runs that, and reports how it
@@ -78,17 +81,31 @@ class PipelineRun {
   struct StepProgress {
     std::string key;
     std::optional<Error> error;
-    bool interrupted = false;  ///< by a crash, so it may have taken effect whatever it says now
-    bool left_behind = false;  ///< it or a stand-in may have taken effect, and the undo failed
+    std::shared_ptr<Nest> writes;
+    bool interrupted = false;    ///< by a crash, so it may have taken effect whatever it says now
+    bool may_stand = false;      ///< it may have written, and has not been undone
+    bool undo_in_doubt = false;  ///< an earlier start may have carried out the undo that is under way
+  };
+
+  struct FailedUndo {
+    Error error;
+    std::optional<std::size_t> step = {};  ///< nothing for one inside a step
+    bool is_due_again = false;             ///< it failed in an earlier start
   };
 
   bool abort_if_sink_threw();
   std::optional<std::size_t> next_step();
-  std::string key_for(std::size_t index) const;
+  Course course_of(std::size_t index) const;
+  bool may_stand_in(const StepShape& step) const;
   std::optional<Move> start_step(std::size_t index);
+  bool may_repeat(std::size_t index, const Record& started) const;
   std::optional<Move> start_undo();
+  std::optional<Move> retry_failed_undo();
+  void recall_ending();
+  Move undo_move(std::size_t index, bool in_doubt);
   void apply_step(std::size_t index, std::optional<Error> error);
-  void apply_undo(std::size_t index, std::optional<Error> error);
+  void apply_undo(std::size_t index, std::optional<Error> error, bool recalled);
+  void settle_fate(Error& error) const;
   void stop_with(Error error);
   void close(const Hook& escalate);
   void hand_over(const Hook& escalate);
@@ -101,9 +118,12 @@ class PipelineRun {
   std::unique_ptr<RunLog> log_;
   std::vector<StepProgress> progress_;
   std::vector<std::size_t> undos_;  ///< the steps whose undos are due, oldest first
+  std::vector<FailedUndo> failed_undos_;
   std::size_t position_ = 0;
   std::optional<std::size_t> failed_root_;  ///< the required step whose stand-ins may still save the run
   bool undo_newest_ = false;
+  bool has_moved_ = false;  ///< in this start
+  bool ended_before_ = false;
   bool aborted_ = false;
   PipelineReport report_;
 };

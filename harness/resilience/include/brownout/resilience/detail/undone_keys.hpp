@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -27,21 +25,12 @@ class UndoneKeys {
   Cache<bool> keys_{10'000};
 };
 
+/// Whether a call around `call`, or one nested in those, has undone the named write under the key.
+bool is_undone_around(const Context& call, std::string_view write, const std::string& key);
 /// `key`, or a successor of it if `own` or the enclosing call knows that the named write was undone under it.
 std::string usable_key(const UndoneKeys& own, const Context& call, std::string_view write,
                        const std::string& key);
 /// Tells both.
 void retire_key(UndoneKeys& own, const Context& call, std::string_view write, const std::string& key);
-
-/// The keys that are undone inside one call. Few calls nest another, so they are made on demand.
-class LazyUndoneKeys {
- public:
-  std::shared_ptr<UndoneKeys> get();
-  bool has(std::string_view write, const std::string& key) const;
-
- private:
-  mutable std::mutex mutex_;  ///< hedged attempts may ask at once
-  std::shared_ptr<UndoneKeys> keys_;
-};
 
 }  // namespace brownout::resilience::detail

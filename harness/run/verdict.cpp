@@ -21,6 +21,10 @@ void add_once(std::vector<std::string>& list, const std::string& text) {
   if (!text.empty() && std::ranges::count(list, text) == 0) list.push_back(text);
 }
 
+std::string why_of_no_use(const Trace& healthy) {
+  return healthy.error.empty() ? "the subject made no request or had to be stopped" : healthy.error;
+}
+
 /// A result in the making.
 struct Inquiry {
   const Scenario& scenario;
@@ -72,9 +76,11 @@ bool Inquiry::learn_more(const Questions& questions) {
 }
 
 void Inquiry::judge_until_settled() {
-  if (runs && scenario.reference == ReferenceUse::always && !learn_more({.kinds = {Question::reference}}))
-    result.reasons.emplace_back(
-        "there is no reference: with no fault, the subject made no request or had to be stopped");
+  if (runs && scenario.reference == ReferenceUse::always && !learn_more({.kinds = {Question::reference}})) {
+    const Trace& healthy = runs->references().traces().back();
+    secrets.learn(healthy.seen.secrets);
+    result.reasons.push_back("there is no reference: with no fault, " + why_of_no_use(healthy));
+  }
   while (result.verdict != Verdict::error) {
     const std::size_t earlier_warnings = result.warnings.size();
     auto questions = judge(result, scenario.expect);

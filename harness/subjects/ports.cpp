@@ -19,21 +19,29 @@ sockaddr_in loopback_at(std::uint16_t port) {
   return {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
 }
 
+void allow_reuse(const Descriptor& socket) {
+  const int reuse = 1;
+  setsockopt(socket.number(), SOL_SOCKET, SO_REUSEADDR, &reuse, sizeof reuse);
+}
+
 }  // namespace
 
 std::uint16_t free_port() {
   // Below those that Linux hands out to whoever asks for any port.
   constexpr unsigned first = 20'000;
   constexpr unsigned count = 12'000;
+  constexpr unsigned most_skipped = 2'000;
   static std::atomic<unsigned> next = std::random_device{}() % count;
   for (unsigned tried = 0; tried < count; ++tried) {
     const auto port = static_cast<std::uint16_t>(first + next++ % count);
     const Descriptor probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "a socket");
     const sockaddr_in address = loopback_at(port);
+    // A server without SO_REUSEADDR cannot have a port that is in TIME_WAIT, so those come last.
+    if (tried >= most_skipped) allow_reuse(probe);
+    if (bind(probe.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) continue;
     // A process that another run is starting may hold a copy of the probe for a moment.
-    const int reuse = 1;
-    setsockopt(probe.number(), SOL_SOCKET, SO_REUSEADDR, &reuse, sizeof reuse);
-    if (bind(probe.number(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) return port;
+    allow_reuse(probe);
+    return port;
   }
   throw std::system_error(errno, std::generic_category(), "no port is free");
 }

@@ -78,7 +78,8 @@ def test_explore_keeps_a_route_down_until_the_breaker_opens(brownout, defect):
     assert [finding["faults"] for finding in found] == [["shop.send gets a 503 throughout 12 calls"]] * bool(defect), done.text
     if defect:
         assert brownout("run", found[0]["file"], "--out", "again").failed == {"no_orphans"}
-        assert brownout("run", found[0]["file"], "--out", "fixed", "--", *subject("shop.py")).code == 0
+        fixed = brownout("run", found[0]["file"], "--out", "fixed", "--", *subject("shop.py"))
+        assert fixed.code == 0, fixed.text
 
 
 MEETS_ANOTHER = """

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <list>
+#include <thread>
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
@@ -186,11 +187,18 @@ class RunSession {
     context_.interceptor = &interceptor_.emplace(io_, std::move(rules));
   }
 
+  /// An hour changes it at any precision. But a server in real time would refuse a request from the future,
+  /// and its own time moves on only if we really wait.
+  void let_time_of_day_change() {
+    if (meets_real_time() && session_.clock == ClockKind::warp)
+      std::this_thread::sleep_until(
+          std::chrono::ceil<std::chrono::seconds>(std::chrono::system_clock::now()));
+    wait_until(clock_->now() + (meets_real_time() ? 1s : 1h + 1min + 1s));
+  }
+
   void prepare_world() {
     check_clock();
-    // An hour changes a time of day at any precision. A server in real time would refuse a request from the
-    // future.
-    if (plan_.starts_later) wait_until(clock_->now() + (meets_real_time() ? 1s : 1h + 1min + 1s));
+    if (plan_.starts_later) let_time_of_day_change();
     if (world_.setup) run_setup(*world_.setup, context_, tools_clock());
     if (files_ && !world_.shares_files)
       std::ranges::for_each(files_->take_view(world_.private_folders), session_.note);

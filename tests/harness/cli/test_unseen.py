@@ -4,7 +4,6 @@ import contextlib
 import email.utils
 import http.server
 import json
-import socket
 import sys
 import threading
 import time
@@ -153,23 +152,6 @@ def test_a_port_that_was_taken_is_chosen_again(brownout):
         http.server.HTTPServer(address, Handler).serve_forever()""")
     done = brownout.run(f"subject = {{ service = ['{sys.executable}', 'service.py'], call = 'GET /', files = 'shared' }}")
     assert done.code == 0 and (brownout.folder / "taken").exists(), done.text
-
-
-def test_a_port_on_which_a_closed_connection_lingers_is_not_chosen(brownout, own_network):
-    """A server that does not set SO_REUSEADDR cannot have such a port."""
-    for port in (port for port in range(20_000, 32_000) if port % 200):
-        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)) as server:
-            with socket.create_connection(("127.0.0.1", port)):
-                server.accept()[0].close()
-    brownout.write("service.py", """
-        import http.server, os, socketserver, urllib.request
-        class Handler(http.server.BaseHTTPRequestHandler):
-            def do_GET(self):
-                self.send_response(urllib.request.urlopen(os.environ["UPSTREAM_URL"]).status)
-                self.end_headers()
-        socketserver.TCPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()""")
-    done = brownout.run(f"subject = {{ service = ['{sys.executable}', 'service.py'], call = 'GET /' }}")
-    assert done.code == 0, done.text
 
 
 def test_a_reference_that_could_not_be_made_says_why(brownout):

@@ -94,6 +94,14 @@ def test_a_server_that_warp_cannot_follow_keeps_real_time_alone(brownout):
     assert (done.code, done.scenario["clock"]) == (0, "warp") and "started servers keep real time" in done.text, done.text
 
 
+def test_the_reference_sees_the_time_of_such_a_server_change(brownout):
+    brownout.write("store.py", "import socket; held = socket.socket(type=socket.SOCK_DGRAM)\n" + (brownout.folder / "store.py").read_text())
+    echo = "sleep 3000; curl -fs -X PUT $STORE_URL/a -d digit=$(curl -fs $STORE_URL/time | tail -c 1)"
+    for _ in range(3):
+        done = brownout.run("reference = true\n" + STARTED, ["sh", "-c", echo])
+        assert done.code == 0 and done.scenario["volatile_fields"] == ["form.digit"], done.text
+
+
 def test_a_server_that_starts_to_spin_does_not_keep_the_subject_in_real_time(brownout):
     spin = "import threading; threading.Thread(target=lambda: sum(1 for _ in iter(int, 1))).start()\n"
     brownout.write("store.py", (brownout.folder / "store.py").read_text().replace("self.reply(201)", "self.reply(201); " + spin))
@@ -256,3 +264,20 @@ def test_postgresql_starts_from_its_folder_and_lives_in_scenario_time(brownout):
     done = brownout.run(text, ["sh", "-c", script])
     assert ([run["calls"][0]["output"] for run in done.scenario["runs"]], done.scenario["clock"]) == (["t\n"] * 2, "warp"), done.text
     assert not (brownout.folder / "data/postmaster.pid").exists()
+
+
+def test_a_port_on_which_a_closed_connection_lingers_is_not_chosen(brownout, own_network):
+    """A server that does not set SO_REUSEADDR cannot have such a port."""
+    for port in (port for port in range(20_000, 32_000) if port % 200):
+        with contextlib.suppress(OSError), socket.create_server(("127.0.0.1", port)) as server:
+            with socket.create_connection(("127.0.0.1", port)):
+                server.accept()[0].close()
+    brownout.write("service.py", """
+        import http.server, os, socketserver, urllib.request
+        class Handler(http.server.BaseHTTPRequestHandler):
+            def do_GET(self):
+                self.send_response(urllib.request.urlopen(os.environ["UPSTREAM_URL"]).status)
+                self.end_headers()
+        socketserver.TCPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()""")
+    done = brownout.run(f"subject = {{ service = ['{sys.executable}', 'service.py'], call = 'GET /' }}")
+    assert done.code == 0, done.text

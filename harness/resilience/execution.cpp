@@ -7,19 +7,16 @@
 #include <fmt/format.h>
 
 #include "draw.hpp"
+#include "without_effect.hpp"
 
 namespace brownout::resilience::detail {
 namespace {
 
-Error stopped_here(ErrorKind kind, std::string type, std::string message) {
-  return {.kind = kind, .type = std::move(type), .message = std::move(message), .maybe_applied = false};
-}
-
 Error refusal(std::string type, std::string message) {
-  return stopped_here(ErrorKind::refused, std::move(type), std::move(message));
+  return without_effect(ErrorKind::refused, std::move(type), std::move(message));
 }
 
-Error cancellation() { return stopped_here(ErrorKind::cancelled, "cancelled", "the call was cancelled"); }
+Error cancellation() { return without_effect(ErrorKind::cancelled, "cancelled", "the call was cancelled"); }
 
 /// Whether the other side was well enough to turn the request down, as with a 404.
 bool is_rejection(const Error& error) {

@@ -197,7 +197,8 @@ class Transfer {
     const detail::NameLookup lookup(host_, port_);
     const detail::Descriptor ended(lookup.open_signal());
     for (curl_waitfd wait{ended.get(), CURL_WAIT_POLLIN, 0}; wait.revents == 0;) {
-      if (stop_.stop_requested() || steady_clock::now() >= connect_by_) return unconnected();
+      if (stop_.stop_requested() || steady_clock::now() >= connect_by_)
+        return detail::connect_timeout_error();
       check(curl_multi_poll(session_.multi(), &wait, 1, milliseconds_to_connect(), nullptr));
     }
     return lookup.addresses();
@@ -247,17 +248,14 @@ class Transfer {
   }
 
   Error failure_to_connect(CURLcode code) const {
-    if (code == CURLE_OPERATION_TIMEDOUT || code == CURLE_ABORTED_BY_CALLBACK) return unconnected();
+    if (code == CURLE_OPERATION_TIMEDOUT || code == CURLE_ABORTED_BY_CALLBACK)
+      return detail::connect_timeout_error();
     if (const int status = status_of(CURLINFO_HTTP_CONNECTCODE); status >= 300)
       return detail::tunnel_error(status);
     const bool is_certificate = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE ||
                                 code == CURLE_SSL_CERTPROBLEM;
     return transfer_error(is_certificate ? TransferFault::certificate : TransferFault::unreachable,
                           curl_easy_strerror(code));
-  }
-
-  static Error unconnected() {
-    return transfer_error(TransferFault::connect_timeout, "no connection was made in time");
   }
 
   const detail::Hop& hop_;

@@ -5,14 +5,14 @@
 #include <brownout/resilience/error.hpp>
 #include <fmt/format.h>
 
+#include "without_effect.hpp"
+
 namespace brownout::resilience {
 namespace {
 
 std::atomic<detail::ForeignClassifier> foreign_classifier{nullptr};
 
-Error without_effect(ErrorKind kind, std::string type, std::string message) {
-  return {.kind = kind, .type = std::move(type), .message = std::move(message), .maybe_applied = false};
-}
+using detail::without_effect;
 
 Error unexpected_exception(std::string message) {
   return {.type = "exception", .message = std::move(message)};

@@ -113,12 +113,15 @@ std::optional<Error> reply_error(const HttpReply& reply, Date now) {
 Error detail::transfer_error(TransferFault fault, std::string message) {
   using enum TransferFault;
   if (fault == unreachable) return Error::not_applied("connection", std::move(message));
-  if (fault == connect_timeout) return Error::not_applied("timeout", std::move(message));
   if (fault == certificate) return Error::permanent("certificate", std::move(message));
   if (fault == aborted) return Error::transient("aborted", std::move(message));
   if (fault == broken) return Error::transient("connection", std::move(message));
   if (fault == not_http) return Error::invalid_reply(std::move(message));
   return {.type = "too_long", .message = std::move(message)};
+}
+
+Error detail::connect_timeout_error() {
+  return Error::not_applied("timeout", "no connection was made in time");
 }
 
 Error detail::tunnel_error(int status) {

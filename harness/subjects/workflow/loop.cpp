@@ -10,6 +10,7 @@ namespace {
 
 using resilience::Error;
 using resilience::Result;
+using resilience::detail::connect_timeout_error;
 using resilience::detail::transfer_error;
 using resilience::detail::TransferFault;
 
@@ -50,7 +51,7 @@ boost::asio::awaitable<Result<Reply>> WorkflowLoop::send(const Origin& origin, c
       slot.assign([this, id](boost::asio::cancellation_type) {
         const auto open = transfers_.find(id);
         const bool unsent = open != transfers_.end() && open->second->fetch->is_connecting();
-        conclude(id, unsent ? transfer_error(TransferFault::connect_timeout, "no connection was made in time")
+        conclude(id, unsent ? connect_timeout_error()
                             : transfer_error(TransferFault::aborted, "the transfer was stopped"));
       });
     }

@@ -19,8 +19,7 @@ MethodKind kind_of_method(std::string_view method);
 
 /// Why no whole reply came.
 enum class TransferFault {
-  unreachable,      ///< nothing was sent
-  connect_timeout,  ///< nor here
+  unreachable,  ///< nothing was sent
   certificate,
   aborted,  ///< by this side
   broken,
@@ -29,6 +28,9 @@ enum class TransferFault {
 };
 
 Error transfer_error(TransferFault fault, std::string message);
+
+/// Nothing was sent.
+Error connect_timeout_error();
 
 /// A proxy's answer to CONNECT.
 Error tunnel_error(int status);

@@ -86,8 +86,7 @@ inline asio::awaitable<Result<std::shared_ptr<BeastConnection>>> connect_in_time
   Result<std::shared_ptr<BeastConnection>> connection = co_await async_run(limit, open, context);
   if (connection) co_return connection;
   Error error = std::move(connection).error();
-  if (error.type == "timeout" || error.kind == ErrorKind::cancelled)
-    co_return transfer_error(TransferFault::connect_timeout, "no connection was made in time");
+  if (error.type == "timeout" || error.kind == ErrorKind::cancelled) co_return connect_timeout_error();
   error.maybe_applied = false;
   co_return error;
 }

@@ -188,11 +188,9 @@ class RunSession {
   }
 
   /// An hour changes it at any precision. But a server in real time would refuse a request from the future,
-  /// and its own time moves on only if we really wait.
+  /// and its own time moves on only if we really wait: a whole second, since it may round to the nearest.
   void let_time_of_day_change() {
-    if (meets_real_time() && session_.clock == ClockKind::warp)
-      std::this_thread::sleep_until(
-          std::chrono::ceil<std::chrono::seconds>(std::chrono::system_clock::now()));
+    if (meets_real_time() && session_.clock == ClockKind::warp) std::this_thread::sleep_for(1s);
     wait_until(clock_->now() + (meets_real_time() ? 1s : 1h + 1min + 1s));
   }
 

@@ -9,7 +9,10 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-RUNNING = "core mocks harness/checks harness/clocks harness/process harness/files harness/intercept harness/subjects"
+RUNNING = (
+    "core mocks harness/checks harness/clocks harness/process harness/files harness/frames harness/intercept "
+    "harness/subjects"
+)
 COMMAND = f"{RUNNING} harness/scenario harness/lab harness/run reports"
 MAY_INCLUDE = {
     "core/base": "",
@@ -24,6 +27,7 @@ MAY_INCLUDE = {
     "harness/process": "core harness/clocks",
     "harness/intercept": "core mocks harness/clocks harness/process",
     "harness/files": "core harness/clocks harness/process",
+    "harness/frames": "core harness/clocks harness/process",
     "harness/subjects": "core mocks harness/clocks harness/process harness/files harness/intercept",
     "harness/scenario": RUNNING,
     "harness/lab": f"{RUNNING} harness/scenario",

@@ -11,7 +11,9 @@ add_dependencies(brownout_clocks brownout_shim)
 brownout_folders(brownout_checks checks)
 target_link_libraries(brownout_checks PUBLIC brownout_core PRIVATE SQLite::SQLite3)
 
-brownout_folders(brownout_subjects subjects intercept files)
+brownout_folders(brownout_subjects subjects intercept files frames)
+set(hooks "${CMAKE_CURRENT_SOURCE_DIR}/frames/hooks")
+brownout_embed(brownout_subjects stack_hooks "${hooks}" "${hooks}/python_hook.py" "${hooks}/node_hook.cjs")
 target_link_libraries(brownout_subjects PUBLIC brownout_clocks brownout_mocks PRIVATE brownout::resilience resolv)
 
 brownout_folders(brownout_scenario scenario)

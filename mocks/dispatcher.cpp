@@ -34,6 +34,14 @@ std::string nearest_route(const MockSpec& spec, std::size_t upstream, const std:
                      route.match.conditions > 0 ? ", if its `match` holds" : "");
 }
 
+std::string intercepted_host(const UpstreamSpec& upstream, const Head& head) {
+  if (upstream.hosts.empty()) return "";
+  constexpr std::size_t longest_name = 260;
+  const auto host = find_header(head.headers, "Host").value_or("");
+  // A program may still use the upstream's own URL, whose port differs from run to run.
+  return host.starts_with("127.") || host.size() > longest_name ? "" : std::string(host);
+}
+
 }  // namespace
 
 Dispatcher::Dispatcher(const MockSpec& spec, const RunSetup& setup, Clock& clock, Network& network,
@@ -131,6 +139,7 @@ Exchange& Dispatcher::enter(const ConnectionInfo& info, ParsedRequest& parsed, D
   const RouteSpec* route = parsed.route();
   Exchange known{.connection = info.connection,
                  .upstream = spec_.upstreams[info.upstream].name,
+                 .host = intercepted_host(spec_.upstreams[info.upstream], parsed.request().head),
                  .ref = route ? parsed.name_from(route->ref) : "",
                  .start = start,
                  .skipped = clock_.skipped(),
@@ -218,6 +227,8 @@ void Dispatcher::dispatch(const ConnectionInfo& info, const Request& request, Du
   id = 0;
   if (answers_control_message(info, parsed, sender)) return;
   id = enter(info, parsed, start).id;
+  if (setup_.holds_request && setup_.holds_request(recorder_.at(id), info.client_port))
+    return sender.send({.finish = Finish::hang});
   PendingRequest pending{.info = info, .parsed = parsed, .exchange = id, .id = ids_.next()};
   const bool proxied = passes_on(info.upstream);
   auto refusal = turned_away(pending);
@@ -361,6 +372,7 @@ Delivery Dispatcher::shaped(const PendingRequest& pending, Delivery good, FaultC
 Delivery Dispatcher::planned(const PendingRequest& pending, Delivery delivery) {
   recorder_.plan(pending.exchange, delivery);
   if (const Api* api = pending.parsed.api()) api->encode(delivery, for_api(pending));
+  recorder_.transcribe_reply(pending.exchange, delivery, pending.parsed.meaning().method);
   return delivery;
 }
 

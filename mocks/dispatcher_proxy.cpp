@@ -40,7 +40,6 @@ void Dispatcher::note_real_reply(Forward& forward, const Reply& real) {
   if (pending.needs() == Needs::head && (!pending.rule || recorder_.at(pending.exchange).detail.reply))
     recorder_.keep_reply(pending.exchange, reply);
   if (forward.hashes) recorder_.keep_hashes(pending.exchange, reply, forward.hashes->finish());
-  if (forward.parsed.is_grpc() && !pending.rule) recorder_.transcribe_reply(pending.exchange, reply);
   Exchange& exchange = recorder_.at(pending.exchange);
   exchange.detail.real_status = reply.status;
   if (exchange.may_change_server())

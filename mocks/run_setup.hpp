@@ -18,6 +18,8 @@ struct RunSetup {
   bool hashes_replies = false;
   /// Is told before a write goes on to an external server, and may throw to hold it back.
   std::function<void(std::size_t upstream, const Exchange&)> on_real_write;
+  /// Is told of each request as it comes. If it says so, one of HTTP is never answered.
+  std::function<bool(const Exchange&, std::uint16_t client_port)> holds_request;
 
   /// Its real server lives in scenario time, so no time has to pass in earnest for it.
   bool shares_clock(std::size_t upstream) const {

@@ -158,6 +158,7 @@ class Upstreams::Servers {
       return stream->reset();
     }
     info.connection = ++connections_made_;
+    if (options.setup.holds_request) info.client_port = stream->peer_port();
     const FaultRule* rule = connect_rule[info.upstream];
     if (connect_fault != ConnectFault::none && rule->fault->symptom() == Symptom::bad_certificate) {
       info.bad_certificate = rule;
@@ -285,15 +286,25 @@ void Upstreams::begin_call(std::size_t lane, int call) {
 }
 
 void Upstreams::rerun_call(std::size_t lane) {
-  restart_call(servers_->call_in_lane[lane]);
+  servers_->subject.restart(servers_->call_in_lane[lane]);
   servers_->subject.spare(servers_->call_in_lane[lane]);
   servers_->set_rerunning(lane, true);
 }
 
-void Upstreams::restart_call(int call) { servers_->subject.restart(call); }
+void Upstreams::restart_call(int call) {
+  servers_->subject.restart(call);
+  for (Kill& kill : servers_->recorder.run().kills) {
+    if (!kill.restarted_at && (call == 0 || kill.call == 0 || kill.call == call))
+      kill.restarted_at = servers_->clock.now();
+  }
+}
 
 void Upstreams::on_crash(std::function<void(int, const Crash&)> crash) {
-  servers_->subject.crash = std::move(crash);
+  servers_->subject.crash = [this, crash = std::move(crash)](int call, const Crash& how) {
+    servers_->recorder.run().kills.push_back(
+        {call, servers_->clock.now(), how.grace ? "SIGTERM" : "SIGKILL"});
+    crash(call, how);
+  };
 }
 
 void Upstreams::stop_recording() {

@@ -18,6 +18,7 @@
 #include "reports/html/page.hpp"
 #include "reports/junit.hpp"
 #include "reports/markdown.hpp"
+#include "reports/sarif.hpp"
 
 namespace brownout {
 namespace {
@@ -126,7 +127,9 @@ void write_reports(const Results& results, const fs::path& folder) {
   junit.finish(render_junit(results));
   StagedFile summary{folder / "summary.md"};
   summary.finish(render_markdown(results));
-  for (StagedFile* file : {&page, &junit, &summary, &json}) file->publish();
+  StagedFile sarif{folder / "results.sarif"};
+  sarif.finish(render_sarif(results));
+  for (StagedFile* file : {&page, &junit, &summary, &sarif, &json}) file->publish();
 }
 
 }  // namespace brownout

@@ -19,7 +19,8 @@ void require_writable(const std::filesystem::path& path);
 /// Also through links, and if neither is there yet. An empty path is no file.
 bool is_same_file(const std::filesystem::path& first, const std::filesystem::path& second);
 
-/// Writes results.json, index.html, junit.xml and summary.md. None is replaced until all are on the disk.
+/// Writes results.json, index.html, junit.xml, summary.md and results.sarif. None is replaced until all are
+/// on the disk.
 void write_reports(const Results& results, const std::filesystem::path& folder);
 
 }  // namespace brownout

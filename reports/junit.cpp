@@ -9,7 +9,6 @@
 
 #include "reports/escaping.hpp"
 #include "reports/overview.hpp"
-#include "reports/problems.hpp"
 #include "reports/terminal.hpp"
 #include "reports/wording.hpp"
 
@@ -36,15 +35,16 @@ class UniqueNames {
 std::string junit_problem(std::string_view element, std::string_view type, std::string_view message,
                           std::string_view text) {
   return fmt::format("      <{0} type=\"{1}\" message=\"{2}\">{3}</{0}>\n", element, type,
-                     xml_attribute(message), escape_markup(clip(text, 16'000)));
+                     xml_attribute(message), escape_markup(clip_lines(text, 16'000)));
 }
 
 /// A person has accepted each of its failures, so it should not turn a test report red.
 bool is_wholly_accepted(const ScenarioResult& scenario) {
   const auto is_excused = [](const CheckResult& check) {
-    return check.status != Status::fail || is_accepted(check);
+    return check.status != Status::fail || check.is_accepted();
   };
-  return scenario.verdict == Verdict::fail && std::ranges::any_of(scenario.checks, is_accepted) &&
+  return scenario.verdict == Verdict::fail &&
+         std::ranges::any_of(scenario.checks, &CheckResult::is_accepted) &&
          std::ranges::all_of(scenario.checks, is_excused);
 }
 

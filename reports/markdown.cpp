@@ -18,7 +18,7 @@ std::string inline_text(std::string_view text) { return escape_markdown(clip(tex
 
 /// Unlike a fence, nothing in the text can close it.
 std::string preformatted(std::string_view text) {
-  return fmt::format("<pre>\n{}</pre>\n\n", escape_markup(clip(text, 8000)));
+  return fmt::format("<pre>\n{}</pre>\n\n", escape_markup(clip_lines(text, 12'000)));
 }
 
 /// Renders `count` items for as long as they fit in `bytes`, and then says how many did not.
@@ -53,10 +53,12 @@ std::string problems_markdown(const Results& results) {
   const auto item = [&](std::size_t index) {
     const Problem& problem = results.problems[index];
     const auto facts = facts_about(problem);
-    return fmt::format("{}. **{}**: {}{}\n    - Fix: {}\n    - In: {}\n", index + 1,
-                       inline_text(problem.check), inline_text(problem.message),
+    return fmt::format("{}. **{}**{}\n    - {}: {}\n{}    - In: {}\n", index + 1,
+                       inline_text(heading_of(problem)),
                        facts.empty() ? "" : inline_text(fmt::format(" ({})", fmt::join(facts, "; "))),
-                       inline_text(problem.fix), inline_text(scenarios_of(problem, results)));
+                       inline_text(problem.check), inline_text(problem.message),
+                       problem.fix.empty() ? "" : fmt::format("    - Fix: {}\n", inline_text(problem.fix)),
+                       inline_text(scenarios_of(problem, results)));
   };
   return fmt::format("### {}\n\n{}\n", problems_heading(results),
                      as_many_as_fit(results.problems.size(), 60'000, "more problem", item));

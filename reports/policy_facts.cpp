@@ -13,7 +13,7 @@ namespace {
 std::string attempts_text(const ObservedPolicy& policy) {
   if (!policy.attempts) return "unknown";
   std::string text = fmt::format("{}{}", policy.attempts_exact ? "" : "at least ", *policy.attempts);
-  if (policy.attempts_exact && policy.attempts == 1) text += " (no retry)";
+  if (policy.attempts_exact && policy.attempts == 1 && policy.retries_on.empty()) text += " (no retry)";
   if (policy.nested.size() > 1)
     text += fmt::format(" (nested retry loops: {})", fmt::join(policy.nested, " × "));
   return text;
@@ -69,7 +69,9 @@ std::string config_seconds(std::optional<Duration> span) {
 }
 
 std::vector<Fact> schedule_facts(const ObservedPolicy& policy) {
-  std::vector<Fact> facts{{"attempts", attempts_text(policy)}, {"backoff", backoff_text(policy)}};
+  std::vector<Fact> facts{{"attempts", attempts_text(policy)}};
+  if (!policy.attempts_against.empty()) facts.push_back({"counted at", policy.attempts_against});
+  facts.push_back({"backoff", backoff_text(policy)});
   if (!policy.gaps.empty()) facts.push_back({"waits", waits_text(policy)});
   facts.push_back({"jitter", std::string(name_of(policy.jitter))});
   return facts;

@@ -8,6 +8,7 @@
 #include "core/base/strings.hpp"
 #include "core/base/text.hpp"
 #include "reports/overview.hpp"
+#include "reports/terminal/problem.hpp"
 #include "reports/wording.hpp"
 
 namespace brownout {
@@ -73,13 +74,34 @@ std::string score_line(const Score& score) {
   return line + "overall " + points(score.overall);
 }
 
-void add_problems(Lines& lines, const Results& results) {
+std::size_t rows_in(const Lines& lines, const TerminalStyle& style) {
+  std::size_t rows = 0;
+  for (const auto line : lines_of(lines.text()))
+    rows += 1 + columns_of(line) / std::max<std::size_t>(style.columns, 1);
+  return rows;
+}
+
+/// The first `in_full` of them with their evidence.
+void add_problems(Lines& lines, const Results& results, std::size_t in_full) {
+  if (results.problems.empty()) return;
   lines.add(problems_heading(results), Colour::bold);
   for (std::size_t number = 0; const Problem& problem : first_of(results.problems, most_listed_lines)) {
-    add_problem(lines, ++number, problem, results);
-    lines.add("");
+    const Length length = number < in_full ? Length::full : Length::brief;
+    add_problem(lines, ++number, problem, results, length);
+    if (length == Length::full || number == results.problems.size()) lines.add("");
   }
   lines.add_rest(results.problems.size(), most_listed_lines, "more problem");
+}
+
+void add_gate(Lines& lines, const Results& results, const std::string& report_path) {
+  for (const std::string& warning : gate_warnings(results))
+    lines.add_message("Warning: ", Colour::yellow, warning);
+  lines.add(score_line(results.score));
+  std::string reasons = fmt::format(" {}", fmt::join(gate_reasons(results), "; "));
+  if (!reasons.ends_with('.')) reasons += '.';
+  lines.add(fmt::format("{}:", gate_heading(results)),
+            results.gate.passed && !results.interrupted ? Colour::green : Colour::red,
+            report_path.empty() ? reasons : reasons + " Report: " + report_path);
 }
 
 std::string failed_checks(const ScenarioResult& scenario) {
@@ -108,28 +130,30 @@ std::string render_scenario(const ScenarioResult& scenario, const TerminalStyle&
                   rounded_time(time_in(scenario)), rounded_time(scenario.wall), failed_checks(scenario)));
   Lines explanation{style.colour, indent};
   add_doubts(explanation, scenario, told);
-  return verdict.text() + explanation.text();
+  const bool is_only_counted =
+      style.is_brief && scenario.verdict == Verdict::pass && explanation.text().empty();
+  return is_only_counted ? "" : verdict.text() + explanation.text();
 }
 
 std::string render_summary(const Results& results, const std::string& report_path,
                            const TerminalStyle& style) {
   Lines lines{style.colour, 0};
+  if (const std::size_t passes = count_of(results, Verdict::pass); style.is_brief && passes > 0)
+    lines.add("PASS  ", Colour::green,
+              counted(passes, "scenario") + " (--verbose lists them, and shows each problem in full)");
   lines.add("");
-  for (const auto& policy : policy_cards(results)) add_policy(lines, policy, results);
   for (const auto& note : coverage_notes(results)) lines.add(note);
   if (results.coverage) lines.add("");
+  for (const auto& policy : policy_cards(results)) add_policy(lines, policy, results);
   if (results.exploration) add_exploration(lines, *results.exploration);
   if (results.changes) add_changes(lines, results);
-  if (!results.problems.empty()) add_problems(lines, results);
-  for (const std::string& warning : gate_warnings(results))
-    lines.add_message("Warning: ", Colour::yellow, warning);
-  lines.add(score_line(results.score));
-  std::string reasons = fmt::format(" {}", fmt::join(gate_reasons(results), "; "));
-  if (!reasons.ends_with('.')) reasons += '.';
-  lines.add(fmt::format("{}:", gate_heading(results)),
-            results.gate.passed && !results.interrupted ? Colour::green : Colour::red,
-            report_path.empty() ? reasons : reasons + " Report: " + report_path);
-  return lines.text();
+  for (std::size_t in_full = std::min(results.problems.size(), most_listed_lines);; --in_full) {
+    Lines whole = lines;
+    add_problems(whole, results, in_full);
+    add_gate(whole, results, report_path);
+    // The worst problem is worth its room on any screen.
+    if (!style.is_brief || in_full <= 1 || rows_in(whole, style) <= style.rows) return whole.text();
+  }
 }
 
 }  // namespace brownout

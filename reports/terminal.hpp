@@ -12,6 +12,9 @@ namespace brownout {
 struct TerminalStyle {
   bool colour = false;
   std::size_t name_width = 0;  ///< names are padded to this many columns, so that the scores line up
+  bool is_brief = false;       ///< passes have no line of their own, and the summary keeps to one screen
+  std::size_t rows = 50;       ///< of a screen
+  std::size_t columns = 160;
 };
 
 /// The verdict line with the checks that failed, and then any doubts. Every line ends with a newline.

@@ -9,6 +9,7 @@
 
 #include "core/base/text.hpp"
 #include "reports/overview.hpp"
+#include "reports/problems.hpp"
 
 namespace brownout {
 namespace {
@@ -110,33 +111,76 @@ std::vector<std::string> gate_warnings(const Results& results) {
 }
 
 std::string problems_heading(const Results& results) {
-  const std::size_t all = results.problems.size();
-  const auto fresh =
-      static_cast<std::size_t>(std::ranges::count(results.problems, FailureState::fresh, &Problem::state));
-  const auto of_policy =
-      static_cast<std::size_t>(std::ranges::count(results.problems, Severity::policy, &Problem::severity));
-  if (all == 0 || !results.problems.front().state) {
-    return counted(all, "problem") + " to fix" +
-           (of_policy == 0 || of_policy == all
-                ? ""
-                : fmt::format(": {}, and {} of policy", counted(all - of_policy, "defect"), of_policy));
+  const auto& all = results.problems;
+  const std::size_t errors = std::ranges::count(all, could_not_run, &Problem::check);
+  const std::size_t known = std::ranges::count(all, FailureState::known, &Problem::state);
+  const std::size_t of_policy = std::ranges::count(all, Severity::policy, &Problem::severity);
+  if (!all.empty() && all.back().state)
+    return fmt::format("{}: {} new, {} known", counted(all.size(), "problem"), all.size() - known, known);
+  const bool is_mixed = errors == 0 && of_policy > 0 && of_policy < all.size();
+  return counted(all.size(), "problem") + " to fix" +
+         (is_mixed
+              ? fmt::format(": {}, and {} of policy", counted(all.size() - of_policy, "defect"), of_policy)
+              : "");
+}
+
+std::string place_of(const SourceLocation& location) {
+  return fmt::format("{}:{}", clip(location.file, 300), location.line);
+}
+
+std::string heading_of(const Problem& problem) {
+  const SourceLocation* location = line_of(problem);
+  return (location ? place_of(*location) + ": " : "") + clip(problem.title, 200);
+}
+
+std::string other_lines_of(const Problem& problem) {
+  std::vector<std::string> places;
+  for (const SourceLocation& location : problem.locations) {
+    const bool has_name = !location.function.empty() && !location.function.starts_with('<');
+    if (&location != line_of(problem))
+      places.push_back(place_of(location) + (has_name ? " in " + location.function : ""));
   }
-  return fmt::format("{}: {} new, {} known", counted(all, "problem"), fresh, all - fresh);
+  return listed(places, 8);
 }
 
 std::vector<std::string> facts_about(const Problem& problem) {
+  if (problem.check == could_not_run) return {};
   std::vector<std::string> facts;
   if (problem.state == FailureState::fresh) {
     facts.emplace_back(!problem.came_back   ? "new, and not run again"
                        : *problem.came_back ? "new, and it came back when run again"
                                             : "new, but it did not come back when run again");
+  } else if (problem.accepted) {
+    const auto reasons = lines_of(*problem.accepted);
+    for (const auto reason : first_of(reasons, 10)) facts.push_back("accepted: " + clip(reason, 300));
   } else if (problem.state) {
-    facts.push_back(problem.accepted ? "accepted: " + clip(*problem.accepted, 300)
-                                     : "known from the baseline");
+    facts.emplace_back("known from the baseline");
   }
   facts.push_back(fmt::format("{}{}", problem.critical ? "critical " : "", name_of(problem.severity)));
-  if (!problem.routes.empty()) facts.push_back("on " + listed(problem.routes, 5));
+  // A request that met a refusal was never seen.
+  if (problem.requests.size() >= problem.routes.size() && !problem.requests.empty()) {
+    facts.push_back(listed(problem.requests, 5));
+  } else if (!problem.routes.empty()) {
+    facts.push_back(problem.requests.empty() ? "on " + listed(problem.routes, 5)
+                                             : listed(problem.requests, 5) + " and others");
+  }
   return facts;
+}
+
+std::string command_of(const ScenarioResult& scenario) {
+  constexpr std::size_t longest = 8000;
+  // A part of a command is another command.
+  return scenario.reproduce.size() <= longest ? scenario.reproduce
+                                              : "# too long to show: see `reproduce` in results.json";
+}
+
+std::string account_of(const Problem& problem, const Results& results) {
+  std::string text = problem.check == could_not_run ? "" : clip(problem.check, 60) + ": ";
+  text += clip(problem.message, 1000);
+  if (!problem.fix.empty()) text += "\nFix: " + clip(problem.fix, 1000);
+  text += "\nIn: " + scenarios_of(problem, results);
+  const std::string command = command_of(example_of(problem, results));
+  return command.empty() || command.size() > 1000 ? text : text + "\nAgain: " + command;
 }
 
 std::string scenario_label(const std::string& name, const std::string& file,
@@ -163,7 +207,12 @@ std::string headline_of(const ScenarioResult& scenario) {
     return clip(scenario.reasons.front(), 500);
   }
   if (problems.empty()) return {};
-  return clip(problems.front()->id, 60) + ": " + clip(problems.front()->message, 500);
+  const auto is_a_cause = [](const CheckResult* check) {
+    return check->failures.empty() || !check->failures.front().follows;
+  };
+  const auto cause = std::ranges::find_if(problems, is_a_cause);
+  const CheckResult& first = cause == problems.end() ? *problems.front() : **cause;
+  return clip(first.id, 60) + ": " + clip(first.message, 500);
 }
 
 std::span<const ObservedPolicy> policy_cards(const Results& results) {

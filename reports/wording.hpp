@@ -42,8 +42,23 @@ std::vector<std::string> gate_warnings(const Results& results);
 /// "3 problems: 1 new, 2 known"
 std::string problems_heading(const Results& results);
 
-/// "critical defect", "policy", "new, and it came back when run again", "accepted: REASON", "on bank.pay".
+/// "critical defect", "policy", "new, and it came back when run again", "accepted: REASON", "POST /orders".
 std::vector<std::string> facts_about(const Problem& problem);
+
+/// "order.py:13"
+std::string place_of(const SourceLocation& location);
+
+/// "order.py:13: Orders twice when a reply is lost"
+std::string heading_of(const Problem& problem);
+
+/// Its locations but for that of its heading: "order.py:7 in send".
+std::string other_lines_of(const Problem& problem);
+
+/// What was seen, the fix, its scenarios and its command, on a line each.
+std::string account_of(const Problem& problem, const Results& results);
+
+/// The one that shows it again: whole, or not at all.
+std::string command_of(const ScenarioResult& scenario);
 
 /// Its name, with its file if that is among the `shared_names`.
 std::string scenario_label(const std::string& name, const std::string& file,

@@ -8,6 +8,8 @@
 
 #include <fmt/format.h>
 
+#include "core/base/placeholders.hpp"
+
 namespace brownout {
 namespace {
 
@@ -100,9 +102,25 @@ std::string escape_terminal(std::string_view text) {
   return out;
 }
 
+std::string pasteable_word(std::string_view word) {
+  if (escape_terminal(fmt::format("'{}", word)).substr(1) == word) return escape(word, Escaping::shell);
+  std::string out = "$'";
+  for (const unsigned char c : word) {
+    if (c == '\'' || c == '\\') out += '\\';
+    const bool is_plain = c >= ' ' && c < 0x7f && c != '#';
+    out += is_plain ? std::string(1, static_cast<char>(c)) : c == '\n' ? "\\n" : fmt::format("\\x{:02x}", c);
+  }
+  return out + "'";
+}
+
 std::string clip(std::string_view text, std::size_t bytes) {
   if (text.size() <= bytes) return std::string{text};
   return fmt::format("{}…", text.substr(0, character_start(text, bytes)));
+}
+
+std::string clip_lines(std::string_view text, std::size_t bytes) {
+  const auto end = text.size() <= bytes ? std::string_view::npos : text.rfind('\n', bytes);
+  return clip(text, end == std::string_view::npos ? bytes : end + 1);
 }
 
 std::string clip_middle(std::string_view text, std::size_t bytes) {

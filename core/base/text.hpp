@@ -21,8 +21,14 @@ std::string escape_controls_keeping_lines(std::string_view text);
 /// `escape_controls`, and nothing that a CI runner reading the log would take for a command to itself.
 std::string escape_terminal(std::string_view text);
 
+/// One word of a command that is shown: on one line, and the same word when it is pasted into bash or zsh.
+std::string pasteable_word(std::string_view word);
+
 /// At most `bytes` of the beginning of `text`, cut between characters, and "…" if there was more.
 std::string clip(std::string_view text, std::size_t bytes);
+
+/// The same, but cut between lines, since a part of a command is another command.
+std::string clip_lines(std::string_view text, std::size_t bytes);
 
 /// The same, but it keeps both ends and says how much is missing between them.
 std::string clip_middle(std::string_view text, std::size_t bytes);

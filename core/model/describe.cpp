@@ -2,9 +2,17 @@
 
 #include <fmt/format.h>
 
+#include "core/base/strings.hpp"
 #include "core/base/text.hpp"
 
 namespace brownout {
+namespace {
+
+bool has_url(const Exchange& exchange) {
+  return !exchange.host.empty() && !exchange.grpc && exchange.path.starts_with('/');
+}
+
+}  // namespace
 
 std::string grpc_method_of(const Exchange& exchange) {
   const std::string_view path = exchange.path;
@@ -17,10 +25,23 @@ std::string status_of(const Exchange& exchange) {
 }
 
 std::string describe(const Exchange& exchange) {
+  if (has_url(exchange))
+    return fmt::format("{} {}{}", exchange.method, clip(exchange.host, 80), clip(exchange.path, 80));
   const auto request = exchange.is_bytes() ? exchange.method
                        : exchange.grpc     ? grpc_method_of(exchange)
                                            : fmt::format("{} {}", exchange.method, clip(exchange.path, 80));
   return exchange.upstream == "upstream" ? request : fmt::format("{} on {}", request, exchange.upstream);
+}
+
+std::string kind_of_request(const Exchange& exchange) {
+  if (exchange.grpc || !exchange.path.starts_with('/')) return describe(exchange);
+  Exchange general{.upstream = exchange.upstream, .host = exchange.host, .method = exchange.method};
+  for (const auto segment : split(exchange.path, '/')) {
+    const bool is_version = segment.size() <= 3 && segment.starts_with('v');
+    general.path.append("/").append(has_digit(segment) && !is_version ? "*" : segment);
+  }
+  if (general.path.empty()) general.path = "/";
+  return describe(general);
 }
 
 std::string request_of(const Exchange& exchange, bool with_upstream) {
@@ -30,7 +51,8 @@ std::string request_of(const Exchange& exchange, bool with_upstream) {
     return (with_upstream ? clip(exchange.upstream, 40) + " " : "") + grpc_method_of(exchange);
   const std::string target = exchange.query.empty() ? exchange.path : exchange.path + "?" + exchange.query;
   // A call of a tool has words in place of a path.
-  const std::string upstream = clip(exchange.upstream, 40) + (target.starts_with('/') ? "" : " ");
+  const std::string upstream =
+      clip(has_url(exchange) ? exchange.host : exchange.upstream, 40) + (target.starts_with('/') ? "" : " ");
   return clip(exchange.method, 20) + " " + (with_upstream ? upstream : "") + clip(target, 100);
 }
 

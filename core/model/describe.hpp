@@ -12,8 +12,11 @@ inline const std::string& route_of(const Exchange& exchange) {
   return exchange.route.empty() ? exchange.upstream : exchange.route;
 }
 
-/// "POST /bookings on flights"
+/// "POST /bookings on flights", or where its host was intercepted, "POST api.shop.test/orders".
 std::string describe(const Exchange& exchange);
+
+/// The same without ids and numbers, so that it is equal for like requests: "GET /orders/*/items".
+std::string kind_of_request(const Exchange& exchange);
 
 /// "GET /item?page=2", or with its upstream in the place of a host, "GET shop/item?page=2".
 std::string request_of(const Exchange& exchange, bool with_upstream = false);

@@ -57,6 +57,7 @@ struct Call {
   bool polled = false;            ///< a service was asked, after its reply, how the work had ended
   bool output_is_untold = false;  ///< by the test that reported it to `serve`
   bool status_is_untold = false;
+  std::vector<std::string> output_by_start;  ///< `output` apart, if its program was started several times
 
   /// We ended it, at one of its limits.
   bool stopped() const {
@@ -95,8 +96,8 @@ inline constexpr std::array<std::string_view, 17> symptom_names{
     "cut_body",   "bad_syntax",   "wrong_shape", "refused",     "no_answer", "bad_certificate",
     "soft_error", "crash",        "unprocessed", "wrong_bytes", "unresolved"};
 
-/// An exchange as text, cut to a few kilobytes. In a long run, only the first exchanges and the evidence have
-/// one.
+/// An exchange as text, as far as it was sent, and up to a few kilobytes. In a long run, only the first
+/// exchanges and the evidence have one.
 struct Transcript {
   std::string request;
   std::string reply;
@@ -123,6 +124,7 @@ struct Exchange {
   int undoes = 0;             ///< the effect that it was aimed at, whether or not it got through
   int replaces = 0;           ///< a failed chain whose work this one does in another way
   std::string upstream;
+  std::string host;   ///< that the program asked for, if that was intercepted
   std::string route;  ///< "upstream.route"; empty if no route matched
   std::string method;
   std::string path;
@@ -202,6 +204,14 @@ struct FaultWindow {
   Symptom symptom = Symptom::none;
 };
 
+/// What a `crash` fault did to the subject.
+struct Kill {
+  int call = 0;  ///< 0 for the program of all calls
+  Duration at{};
+  std::string signal;  ///< "SIGKILL" or "SIGTERM"
+  std::optional<Duration> restarted_at;
+};
+
 /// One more call after a run's own, with the faults gone, in the world that the run has left.
 struct Rerun {
   Call call;
@@ -217,6 +227,7 @@ struct Run {
   std::vector<Exchange> exchanges;
   std::vector<Effect> effects;
   std::vector<FaultWindow> windows;
+  std::vector<Kill> kills;
   Duration duration{};
   int peak_connections = 0;
   int concurrency = 1;       ///< how many calls may overlap

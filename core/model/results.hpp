@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -57,6 +58,31 @@ enum class FailureState { fresh, known };
 inline constexpr std::array<std::string_view, 2> failure_state_names{"new", "known"};
 constexpr std::string_view name_of(FailureState value) { return name_in(failure_state_names, value); }
 
+/// A frame of the user's own code that made a request.
+struct SourceLocation {
+  std::string file;  ///< from the working folder
+  int line = 0;
+  std::string function;
+  int first_line = 0;                 ///< of `source`
+  std::vector<std::string> source;    ///< the line, and a few around it
+  std::vector<std::string> requests;  ///< each kind that was seen to come through it
+  bool is_primary = false;            ///< in a problem: it is the one to look at, for one of the requests
+};
+
+/// The failure, in the same scenario, that another one follows from.
+struct Cause {
+  std::string check;
+  std::string route;
+};
+
+/// A file that is not as with no fault.
+struct DifferingFile {
+  std::string what;                ///< "out.csv has 12 bytes in place of 40"
+  int first_line = 0;              ///< of both lists; 0 unless it is text
+  std::vector<std::string> usual;  ///< around the first line that differs
+  std::vector<std::string> found;
+};
+
 /// The first failure of a check on one route. It is what a gate can know already.
 struct RouteFailure {
   std::string route;  ///< empty if the failure is about none
@@ -67,6 +93,10 @@ struct RouteFailure {
   std::optional<FailureState> state;
   std::optional<std::string> accepted;  ///< the reason that the accepted list gives
   std::optional<bool> came_back;        ///< it is new, and its scenario was run again
+  std::string title;                    ///< of its problem; earlier releases stored none
+  std::optional<Cause> follows;
+  std::vector<SourceLocation>
+      locations;  ///< innermost first. Only one failure of a problem has them, for each kind of request
 };
 
 struct CheckResult {
@@ -89,11 +119,18 @@ struct CheckResult {
   std::vector<int> failed_runs;        ///< unless it judges all runs as one
   /// Only for the migration: the routes on which a stored check may have had failures that it does not list.
   std::vector<std::string> may_fail_on;
-  bool fixed = false;                ///< it passes, and failed in the baseline or is on the accepted list
+  bool fixed = false;  ///< it no longer fails, as it did in the baseline or on the accepted list
   std::optional<Severity> severity;  ///< only on a failure
+  bool in_doubt = false;             ///< it was skipped because it could not tell
+  std::vector<DifferingFile> files;
 
   /// The traits if it failed, and otherwise none of them.
   CheckTraits failure() const { return status == Status::fail && traits ? *traits : CheckTraits{}; }
+  /// It failed, and the accepted list has all of its failures.
+  bool is_accepted() const {
+    return !failures.empty() &&
+           std::ranges::all_of(failures, [](const RouteFailure& one) { return one.accepted.has_value(); });
+  }
 };
 
 /// A wait between two attempts of a chain, with the band that the scenario expects, if it declares one.
@@ -167,18 +204,25 @@ struct Gate {
   std::vector<std::string> warnings;  ///< what it did not see, or saw to be out of date
 };
 
-/// One thing to fix: the failures of a check that have the same fix and the same state.
+/// In the place of a check's id, for scenarios that could not run.
+inline constexpr std::string_view could_not_run = "could_not_run";
+
+/// One thing to fix: the failures that have the same fix and the same state, and those that follow from them.
 struct Problem {
-  std::string check;
+  std::string title;
+  std::string check;                    ///< the gravest of its checks
+  std::vector<std::string> also_fails;  ///< the others
   std::vector<std::string> routes;
+  std::vector<std::string> requests;  ///< "POST /orders"
+  std::vector<SourceLocation> locations;
   std::string message;  ///< of the first of its scenarios
   std::string fix;
   std::vector<std::string> scenarios;  ///< their names
   std::vector<int> places;             ///< their indices in Results::scenarios
   bool critical = false;
   std::optional<FailureState> state;
-  std::optional<std::string> accepted;
-  std::optional<bool> came_back;  ///< in any of its scenarios
+  std::optional<std::string> accepted;  ///< each of the reasons, on a line of its own
+  std::optional<bool> came_back;        ///< in any of its scenarios
   Severity severity = Severity::defect;
 };
 
@@ -235,6 +279,7 @@ struct GrpcPolicy {
 struct ObservedPolicy {
   std::optional<int> attempts;
   bool attempts_exact = false;
+  std::string attempts_against;  ///< the fault under which they were counted: "an endless 503"
   Curve curve = Curve::unknown;
   std::optional<Duration> base;
   std::optional<double> factor;
@@ -266,11 +311,12 @@ struct Coverage {
 
 /// What became of one kind of fault on one request of an exploration.
 struct GridCell {
-  int row = 0;      ///< index into Exploration::requests
-  int column = 0;   ///< index into Exploration::faults
-  int runs = 0;     ///< runs whose last fault this was
-  int failed = 0;   ///< those of them that failed a check
-  int finding = 0;  ///< from 1; 0 if none failed
+  int row = 0;                      ///< index into Exploration::requests
+  int column = 0;                   ///< index into Exploration::faults
+  int runs = 0;                     ///< runs whose last fault this was
+  int failed = 0;                   ///< those of them that failed a check
+  int finding = 0;                  ///< from 1; 0 if none failed
+  std::vector<std::string> faults;  ///< of the first run that failed
 };
 
 struct Finding {
@@ -304,6 +350,8 @@ struct Exploration {
 };
 
 struct Results {
+  std::string program;  ///< the command that all its scenarios test, if they have one
+  std::string date;     ///< "2027-01-04", in UTC
   std::uint64_t seed = 0;
   Verdict verdict = Verdict::pass;
   Gate gate;
@@ -321,6 +369,8 @@ struct Results {
   std::optional<Exploration> exploration;
   std::vector<Problem> problems;  ///< the worst first
   std::vector<ScenarioResult> scenarios;
+
+  bool is_audit() const { return coverage || policy; }
 };
 
 }  // namespace brownout

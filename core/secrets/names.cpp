@@ -5,6 +5,7 @@
 #include <initializer_list>
 
 #include "core/base/random.hpp"
+#include "core/base/strings.hpp"
 
 namespace brownout {
 namespace {
@@ -99,10 +100,11 @@ Secrecy secrecy_of_word(std::string_view before, std::string_view word) {
     if (word.ends_with(ending)) return Secrecy::certain;
   }
   if (is_among(word, {"pwd", "pw", "dbpass", "passwords", "verifier", "secrets", "credential", "credentials",
-                      "creds", "authorization", "cookie", "jwt", "bearer", "passcode"}))
+                      "creds", "authorization", "cookie", "jwt", "bearer", "passcode", "csrf", "xsrf",
+                      "anticsrf", "antiforgery", "wpnonce"}))
     return Secrecy::certain;
   return is_among(word, {"auth", "authentication", "signature", "sig", "session", "sid", "appid", "pat",
-                         "assertion"})
+                         "assertion", "crumb"})
              ? Secrecy::possible
              : Secrecy::none;
 }
@@ -145,6 +147,22 @@ bool is_credential(std::string_view name, std::string_view value) {
   if (is_among(value, {"include", "same-origin"})) return false;
   const Secrecy secrecy = secrecy_of(name);
   return secrecy == Secrecy::certain || (secrecy == Secrecy::possible && looks_generated(value));
+}
+
+bool holds_labelled_value(std::string_view name) {
+  return iequals(name, "value") || name == "content" || name == "ParameterValue";
+}
+
+bool labels_secret(std::string_view name, std::string_view label, std::string_view value) {
+  const NameWords words(name);
+  if (words.size() == 0 || words.size() > 2 || label.empty()) return false;
+  const auto kind = words[words.size() - 1];
+  if (label == "true") return is_among(kind, {"secret", "sensitive", "masked", "secured", "encrypted"});
+  if (kind == "type")
+    return is_among(lower(label), {"securestring", "secret", "password", "sensitive", "encrypted"});
+  const auto last_part = label.substr(label.find_last_of("/:") + 1);
+  return is_among(kind, {"name", "key"}) && label.find(' ') == std::string_view::npos &&
+         is_credential(last_part, value);
 }
 
 bool is_one_word(std::string_view value) {

@@ -30,4 +30,10 @@ inline bool is_name_character(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) || c == '_' || c == '-';
 }
 
+/// Whether a field of this name holds what its neighbours describe, as "value" does.
+bool holds_labelled_value(std::string_view name);
+/// Whether such a neighbour, `name`: `label`, says that `value` is a secret: "Name": "/prod/db/password",
+/// "Type": "SecureString", "sensitive": true.
+bool labels_secret(std::string_view name, std::string_view label, std::string_view value);
+
 }  // namespace brownout

@@ -6,8 +6,15 @@ namespace {
 void scrub(Call& call, const Secrets& secrets) {
   call.output = secrets.scrub(call.output);
   call.detail = secrets.scrub(call.detail);
-  for (auto* texts : {&call.found, &call.log}) {
+  for (auto* texts : {&call.found, &call.log, &call.output_by_start}) {
     for (auto& text : *texts) text = secrets.scrub(text);
+  }
+}
+
+void scrub(DifferingFile& file, const Secrets& secrets) {
+  file.what = secrets.scrub(file.what);
+  for (auto* lines : {&file.usual, &file.found}) {
+    for (auto& line : *lines) line = secrets.scrub(line);
   }
 }
 
@@ -31,7 +38,7 @@ void scrub(Run& run, const Secrets& secrets) {
 }
 
 void scrub(Exchange& exchange, const Secrets& secrets) {
-  for (auto* field : {&exchange.path, &exchange.query, &exchange.key, &exchange.ref}) {
+  for (auto* field : {&exchange.host, &exchange.path, &exchange.query, &exchange.key, &exchange.ref}) {
     if (!field->empty()) *field = secrets.scrub(*field);
   }
   if (exchange.transcript) {
@@ -63,6 +70,7 @@ void scrub(ScenarioResult& result, const Secrets& secrets) {
   for (auto& check : result.checks) {
     for (auto* text : {&check.message, &check.seen}) *text = secrets.scrub(*text);
     for (auto& failure : check.failures) failure.message = secrets.scrub(failure.message);
+    for (auto& file : check.files) scrub(file, secrets);
   }
 }
 

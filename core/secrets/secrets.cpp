@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "core/base/random.hpp"
 #include "core/base/strings.hpp"
 #include "core/base/text.hpp"
@@ -53,6 +55,9 @@ void Secrets::learn(std::string_view value) {
     std::ranges::replace(spaced, '+', ' ');
     add(spaced);
   }
+  // As Python and many people quote it for the shell.
+  if (value.find('\'') != std::string_view::npos)
+    add(boost::replace_all_copy(std::string(value), "'", R"('"'"')"));
   // A key of several lines may be printed one line at a time.
   if (value.find('\n') == std::string_view::npos) return;
   for (const auto line : lines_of(value)) {

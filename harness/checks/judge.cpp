@@ -8,6 +8,7 @@
 #include "core/base/strings.hpp"
 #include "harness/checks/advice.hpp"
 #include "harness/checks/check.hpp"
+#include "harness/checks/consequences.hpp"
 #include "harness/checks/result/end_state.hpp"
 #include "harness/checks/timing/schedule.hpp"
 
@@ -72,8 +73,9 @@ std::string runs_named(const std::vector<int>& runs, std::size_t all) {
 }
 
 void add_failures(const Check& check, const Tally& tally, const Evidence& evidence, CheckResult& result) {
+  const auto advice_in = [&](const Violation& found) { return found.fix ? found.fix : check.fix; };
   const auto fix_for = [&](const Violation& found) {
-    return advice_text(found.fix.program.empty() ? check.fix : found.fix, check.id, evidence.expect.author);
+    return advice_text(advice_in(found), check.id, evidence.expect.author);
   };
   result.fix = fix_for(tally.finding);
   if (!check.pools_runs) result.failed_runs.assign(tally.failed_runs.begin(), tally.failed_runs.end());
@@ -82,8 +84,12 @@ void add_failures(const Check& check, const Tally& tally, const Evidence& eviden
   for (const auto& [route, found] : tally.first_on_route) {
     const bool is_first = tally.finding.routes.contains(route);
     result.failures.insert(is_first ? result.failures.begin() : result.failures.end(),
-                           {route, is_first ? result.message : found.message.whole(), fix_for(found),
-                            found.run, found.exchanges});
+                           {.route = route,
+                            .message = is_first ? result.message : found.message.whole(),
+                            .fix = fix_for(found),
+                            .run = found.run,
+                            .exchanges = found.exchanges,
+                            .title = std::string(advice_in(found).title)});
   }
 }
 
@@ -103,13 +109,15 @@ CheckResult result_of(const Check& check, const Tally& tally, const Evidence& ev
   if (tally.status != Status::fail) return result;
   result.seen = found.message.seen;
   result.why = check.why;
+  result.files = found.files;
   result.severity =
       !check.policy_unless || check.policy_unless(evidence.expect) ? Severity::defect : Severity::policy;
   add_failures(check, tally, evidence, result);
   return result;
 }
 
-void run_check(const Check& check, const Evidence& evidence, ScenarioResult& result, Questions& questions) {
+FailedCalls run_check(const Check& check, const Evidence& evidence, ScenarioResult& result,
+                      Questions& questions) {
   Tally tally(evidence.history, check.trusts_success);
   const bool skipped = std::ranges::count(evidence.expect.skip, check.id) > 0;
   skipped ? tally.conclude("", "the scenario skips it") : check.judge(evidence, tally);
@@ -134,6 +142,8 @@ void run_check(const Check& check, const Evidence& evidence, ScenarioResult& res
   result.marks.insert(result.marks.end(), tally.marks.begin(), tally.marks.end());
   result.checks.push_back(result_of(check, tally, evidence));
   result.checks.back().unjudged = !skipped && !has_calls && check.critical && (check.needs_calls || in_doubt);
+  result.checks.back().in_doubt = in_doubt && tally.status == Status::skip;
+  return tally.status == Status::fail ? std::move(tally.failed_calls) : FailedCalls{};
 }
 
 /// Requests that look like retries, but for fields that only a reference can explain, were not judged as
@@ -211,7 +221,9 @@ Questions judge(ScenarioResult& result, const Expectations& expect) {
   const Evidence evidence(result.history, expect);
   Questions questions;
   result.checks.reserve(all_checks().size());
-  for (const Check* check : all_checks()) run_check(*check, evidence, result, questions);
+  std::map<std::string_view, FailedCalls> failed;
+  for (const Check* check : all_checks()) failed[check->id] = run_check(*check, evidence, result, questions);
+  mark_consequences(result.checks, failed);
   note_unsure_retries(evidence, result, questions);
   result.gaps = gaps_in(evidence);
   result.load = load_figures(result.history);

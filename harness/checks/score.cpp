@@ -1,9 +1,12 @@
 #include "harness/checks/score.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace brownout {
 namespace {
+
+constexpr int most_with_critical_failure = 49;
 
 /// The mean of the values that are there, rounded down.
 class Mean {
@@ -36,6 +39,45 @@ std::optional<int> dimension_score(const ScenarioResult& result, Dimension dimen
   return mean.value() == 100 && std::ranges::any_of(result.checks, blinds) ? std::nullopt : mean.value();
 }
 
+int cost_of(const CheckResult& failed) {
+  if (failed.is_accepted()) return 5;
+  if (failed.critical) return 60;
+  return failed.severity == Severity::policy ? 10 : 30;
+}
+
+/// The catalogue decides how many scenarios an audit has, so each check that fails counts once, and a pass
+/// does not count.
+void score_by_failed_checks(Results& results) {
+  std::map<std::pair<Dimension, std::string_view>, int> costs;
+  for (const auto& scenario : results.scenarios) {
+    for (const auto& check : scenario.checks) {
+      int& cost = costs[{check.dimension, check.id}];
+      if (check.status == Status::fail) cost = std::max(cost, cost_of(check));
+    }
+  }
+  Score& score = results.score;
+  for (auto& points : score.dimensions) points = points ? std::optional(100) : std::nullopt;
+  for (const auto& [check, cost] : costs) {
+    auto& points = score.dimensions.at(static_cast<std::size_t>(check.first));
+    if (points) points = std::max(*points - cost, 0);
+  }
+  if (score.overall) score.overall = 100;
+  for (const auto points : score.dimensions)
+    score.overall = points ? std::min(score.overall, points) : score.overall;
+}
+
+/// Passing scenarios would dilute it.
+void hold_down_for_critical_failures(Results& results) {
+  for (const auto& scenario : results.scenarios) {
+    for (const auto& check : scenario.checks) {
+      if (!check.critical || check.status != Status::fail || check.is_accepted()) continue;
+      for (auto* points :
+           {&results.score.overall, &results.score.dimensions.at(static_cast<std::size_t>(check.dimension))})
+        *points = std::min(*points, std::optional(most_with_critical_failure));
+    }
+  }
+}
+
 }  // namespace
 
 bool judged_nothing(const ScenarioResult& result) {
@@ -44,7 +86,6 @@ bool judged_nothing(const ScenarioResult& result) {
 }
 
 void score(ScenarioResult& result) {
-  constexpr int most_with_critical_failure = 49;
   const auto any = [&](Status status) {
     return std::ranges::count(result.checks, status, &CheckResult::status) > 0;
   };
@@ -77,6 +118,7 @@ void score(Results& results) {
     results.verdict = std::max(results.verdict, Verdict::inconclusive);
   results.score.overall = overall.value();
   std::ranges::transform(dimensions, results.score.dimensions.begin(), &Mean::value);
+  results.is_audit() ? score_by_failed_checks(results) : hold_down_for_critical_failures(results);
 }
 
 }  // namespace brownout

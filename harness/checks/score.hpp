@@ -7,7 +7,7 @@ namespace brownout {
 /// Sets the verdict and the scores from the checks and from the reasons for doubt. An `error` stays one.
 void score(ScenarioResult& result);
 
-/// Sets a suite's verdict and scores from those of its scenarios.
+/// Sets a suite's verdict and scores from its scenarios, and from what is accepted of their failures.
 void score(Results& results);
 
 /// It passes, but only because no check had anything to judge.

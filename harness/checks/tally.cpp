@@ -20,7 +20,10 @@ void Tally::fail(Violation violation) {
             ? ""
             : route_of(history_.runs[violation.run - 1].exchanges[violation.exchanges.front() - 1]));
   }
-  for (const auto& route : violation.routes) first_on_route.try_emplace(route, violation);
+  for (const auto& route : violation.routes) {
+    first_on_route.try_emplace(route, violation);
+    failed_calls[route].emplace(violation.run, violation.call);
+  }
   if (violation.run != 0) failed_runs.insert(violation.run);
   if (failures++ == 0) finding = std::move(violation);
   status = Status::fail;

@@ -22,6 +22,7 @@ struct CheckMessage {
 
 /// What to do about a failure. Of the later parts, a user gets only those that they can follow.
 struct Advice {
+  std::string_view title;     ///< what the subject does wrong. Failures with the same advice are one problem
   std::string_view program;   ///< the change to the subject
   std::string_view route;     ///< the key of a route that would make it right
   std::string_view scenario;  ///< the same for [expect] or a fault, which an audit writes itself
@@ -38,7 +39,11 @@ struct Violation {
   std::vector<int> exchanges;
   Advice fix;                    ///< if the check's usual one does not fit
   std::set<std::string> routes;  ///< those that it is about, if not that of its first exchange
+  std::vector<DifferingFile> files;
 };
+
+/// By route, the runs and calls in which a check failed. Call 0 is any of its run.
+using FailedCalls = std::map<std::string, std::set<std::pair<int, int>>>;
 
 /// What a check finds as it goes through a history. It judges as if no question will be answered.
 class Tally {
@@ -72,6 +77,7 @@ class Tally {
   int failures = 0;
   std::map<std::string, Violation> first_on_route;
   std::set<int> failed_runs;
+  FailedCalls failed_calls;
   bool declared_doubt = false;
   Questions questions;
   std::vector<LedgerMark> marks;
@@ -84,9 +90,6 @@ class Tally {
 };
 
 inline constexpr std::string_view no_calls = "there were no calls";
-inline constexpr std::string_view keep_keys_across_restarts =
-    "store each idempotency key before its write is sent, or derive it from the job, so that the program "
-    "sends the same key when it is started again.";
 inline constexpr std::string_view no_retries = "nothing was retried";
 
 /// What a check of a whole call is about: the routes whose faults the call did not get over, or else all on

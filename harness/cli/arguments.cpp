@@ -159,6 +159,11 @@ class Options {
                  [&into](const auto& text) { into = parse_shard(text); });
   }
 
+  Options& verbose() {
+    return flag("--verbose", "List the scenarios of an audit that pass, and show each problem in full",
+                arguments_.verbose);
+  }
+
   Options& gating() {
     value("--min-score", "[DIMENSION=]N", "Gate on a score, overall or of recovery, rollback or timing",
           [&thresholds = arguments_.thresholds](const auto& text) {
@@ -217,6 +222,7 @@ void describe_testing(CLI::App& app, Arguments& a) {
       .running()
       .selecting()
       .gating()
+      .verbose()
       .examples(
           "  brownout audit -- curl -fsS --retry 3 '{{upstream.url}}/item'\n"
           "  brownout audit --intercept '*' -- python3 client.py\n"
@@ -299,6 +305,7 @@ void describe_housekeeping(CLI::App& app, Arguments& a) {
       .out()
       .gating()
       .complete()
+      .verbose()
       .examples("  brownout report shard-*/results.json --min-score 90");
   Options(app, a, "list", "Name the scenarios, with their files and tags", list_command)
       .paths("PATH", scenario_paths, any_number)

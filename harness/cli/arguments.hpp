@@ -32,6 +32,7 @@ struct Arguments {
   std::string accepted;
   std::string save_accepted;
   bool complete = false;
+  bool verbose = false;
   std::string again_in;  ///< the folder of the run that this one repeats
 
   // audit

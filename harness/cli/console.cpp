@@ -56,7 +56,17 @@ void Console::fit_name(const std::string& name) {
   style_.name_width = std::max(style_.name_width, std::min(columns_of(escape_controls(name)), widest));
 }
 
-void Console::judged(const ScenarioResult& result) { say(render_scenario(result, style_, told_)); }
+void Console::be_brief() {
+  style_.is_brief = true;
+  winsize size{};
+  if (ioctl(fileno(stream_), TIOCGWINSZ, &size) != 0 || size.ws_row == 0) return;
+  style_.rows = size.ws_row;
+  style_.columns = size.ws_col;
+}
+
+void Console::judged(const ScenarioResult& result) {
+  if (const std::string text = render_scenario(result, style_, told_); !text.empty()) say(text);
+}
 
 void Console::status(const std::string& text) {
   // A log gets a line now and then, so that a long run is not taken for a dead one.

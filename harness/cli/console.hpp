@@ -31,6 +31,9 @@ class Console final : public Progress {
     for (const auto& one : all) fit_name(one.name);
   }
 
+  /// Passes are only counted, and the summary keeps to one screen.
+  void be_brief();
+
   void judged(const ScenarioResult& result) override;
   void status(const std::string& text) override;
   /// Whole lines.

@@ -10,7 +10,7 @@
 #include "harness/cli/console.hpp"
 #include "harness/cli/reproduce.hpp"
 #include "harness/process/interrupt.hpp"
-#include "harness/run/scenario_secrets.hpp"
+#include "harness/scenario/scenario_secrets.hpp"
 #include "harness/scenario/toml/errors.hpp"
 #include "harness/subjects/mcp_stdio.hpp"
 #include "mocks/limits.hpp"

@@ -35,6 +35,7 @@ std::string head_of(const fs::path& file) {
 // What every release has put near the top of each report.
 constexpr std::string_view page_mark = " · brownout</title>";
 constexpr std::string_view junit_mark = R"(<testsuites name="brownout")";
+constexpr std::string_view sarif_mark = R"({"driver":{"name":"brownout")";
 
 template <const std::string_view& Mark>
 bool has_mark(const fs::path& file) {
@@ -95,7 +96,8 @@ void check_outputs(const Arguments& arguments, const std::vector<std::string>& r
   std::vector<OutputFile> outputs{{out / "results.json", "--out", is_results},
                                   {out / "index.html", "--out", has_mark<page_mark>},
                                   {out / "junit.xml", "--out", has_mark<junit_mark>},
-                                  {out / "summary.md", "--out", is_summary}};
+                                  {out / "summary.md", "--out", is_summary},
+                                  {out / "results.sarif", "--out", has_mark<sarif_mark>}};
   // Rendering one result again in its own place loses nothing.
   if (results_read.size() > 1) {
     for (const auto& file : results_read)

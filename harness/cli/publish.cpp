@@ -80,8 +80,10 @@ bool in_github_actions() {
 
 }  // namespace
 
-ExitCode publish_results(const Suite& suite, const Arguments& arguments, Console& console) {
-  const Results& results = suite.results;
+ExitCode publish_results(Suite suite, const Arguments& arguments, Console& console) {
+  Results& results = suite.results;
+  // Results that are only rendered again keep their own.
+  if (arguments.subcommand != report_command) results.date = day_text(GateOptions{}.today);
   try {
     write_reports(results, arguments.out);
   } catch (const std::system_error&) {
@@ -100,7 +102,7 @@ ExitCode publish_results(const Suite& suite, const Arguments& arguments, Console
 ExitCode publish_interrupted(const Arguments& arguments, Console& console) {
   Suite nothing{{.seed = arguments.overrides.seed.value_or(0), .interrupted = true}};
   apply_gate(nothing.results, {});
-  return publish_results(nothing, arguments, console);
+  return publish_results(std::move(nothing), arguments, console);
 }
 
 }  // namespace brownout

@@ -6,7 +6,7 @@
 namespace brownout {
 
 /// Writes the reports, the baseline and the accepted list of results that are gated, and tells the outcome.
-ExitCode publish_results(const Suite& suite, const Arguments& arguments, Console& console);
+ExitCode publish_results(Suite suite, const Arguments& arguments, Console& console);
 
 /// The reports of a command that was interrupted before it had any result, so that earlier ones are not taken
 /// for its own.

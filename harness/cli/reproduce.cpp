@@ -10,10 +10,10 @@
 #include <fmt/ranges.h>
 
 #include "core/base/duration_text.hpp"
-#include "core/base/placeholders.hpp"
 #include "core/base/random.hpp"
+#include "core/base/text.hpp"
 #include "core/secrets/names.hpp"
-#include "harness/run/scenario_secrets.hpp"
+#include "harness/scenario/scenario_secrets.hpp"
 
 namespace brownout {
 
@@ -39,7 +39,7 @@ std::string reproduce_command(std::vector<std::string> words, const Arguments& a
   }
   Secrets secrets;
   learn_from_command(secrets, words);
-  for (auto& word : words) word = escape(secrets.scrub(word), Escaping::shell);
+  for (auto& word : words) word = pasteable_word(secrets.scrub(word));
   return fmt::format("brownout {}", fmt::join(words, " "));
 }
 

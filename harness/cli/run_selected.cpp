@@ -4,6 +4,7 @@
 
 #include "harness/cli/reproduce.hpp"
 #include "harness/gate/confirm.hpp"
+#include "harness/run/problem_lines.hpp"
 
 namespace brownout {
 
@@ -21,9 +22,11 @@ Suite run_selected(std::vector<Scenario> scenarios, const Arguments& arguments, 
   if (results.shard) results.shard->suite += "-" + command_digest(arguments);
   if (results.shard && arguments.overrides.seed)
     results.shard->suite += fmt::format("-{}", *arguments.overrides.seed);
+  results.program = program_in(selected.scenarios);
   describe(results);
   apply_gate(results, gate);
   confirm_new_failures(selected.scenarios, lab, console, results);
+  find_lines_of_problems(selected.scenarios, lab, console, results);
   return suite;
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/base/strings.hpp"
 #include "harness/checks/score.hpp"
+#include "harness/gate/accepted.hpp"
 #include "reports/overview.hpp"
 #include "reports/wording.hpp"
 
@@ -27,7 +28,10 @@ void mark_known_in(const ScenarioResult& before, ScenarioResult& now) {
     for (auto& failure : check.failures) {
       if (earlier && failed_on(*earlier, failure.route)) failure.state = FailureState::known;
     }
-    if (check.status == Status::pass && earlier && earlier->status == Status::fail) check.fixed = true;
+    // To take an expectation out is no fix.
+    const bool is_comparable = check.status == Status::pass || before.expect_json == now.expect_json;
+    if (earlier && earlier->status == Status::fail && is_comparable && is_clear(check, now))
+      check.fixed = true;
   }
 }
 
@@ -47,7 +51,10 @@ void compare(const ScenarioResult* before, const ScenarioResult& now, std::vecto
     const auto fresh = std::ranges::find(check.failures, FailureState::fresh, &RouteFailure::state);
     if (fresh != check.failures.end())
       note(ChangeKind::regressed, fmt::format("{}: {}", check.id, fresh->message));
-    if (check.fixed) note(ChangeKind::fixed, check.id + " passes now");
+    if (check.fixed)
+      note(ChangeKind::fixed,
+           check.id +
+               (check.status == Status::pass ? " passes now" : " no longer fails: it has nothing to judge"));
   }
   if (!before) return note(ChangeKind::added, "not in the baseline");
   // Real times always differ a little.

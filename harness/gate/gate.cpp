@@ -24,7 +24,7 @@ void count_in(Reasons& reasons, const Results& results, std::size_t count, std::
 /// Only a person's own word lets one through: a baseline does not.
 bool has_critical_failure(const ScenarioResult& scenario) {
   return std::ranges::any_of(scenario.checks, [](const CheckResult& check) {
-    return check.critical && check.status == Status::fail && !is_accepted(check);
+    return check.critical && check.status == Status::fail && !check.is_accepted();
   });
 }
 
@@ -161,6 +161,7 @@ void warn_of_unseen(const ScenarioResult& scenario, Reasons& warnings) {
 void apply_gate(Results& results, const GateOptions& options) {
   Gate& gate = results.gate = {.warnings = results.warnings};
   mark_failures(results, options);
+  score(results);
   if (results.interrupted) gate.reasons.emplace_back("the run was interrupted before its end");
   const std::size_t before_verdicts = gate.reasons.size();
   gate_on_verdicts(results, options, gate.reasons);

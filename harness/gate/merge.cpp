@@ -73,13 +73,15 @@ void refuse_repeats(const Results& merged) {
 }  // namespace
 
 Results merge(NamedResults parts) {
-  Results merged{.seed = parts.front().second.seed};
+  Results merged{.program = parts.front().second.program, .seed = parts.front().second.seed};
   std::vector<Part*> shards;
   std::set<std::string> folders;
   std::set<std::string> left_out;
   for (auto& part : parts) {
     Results& results = part.second;
     merged.wall += results.wall;
+    merged.date = std::max(merged.date, results.date);
+    if (results.program != merged.program && !results.scenarios.empty()) merged.program.clear();
     merged.interrupted = merged.interrupted || results.interrupted;
     folders.insert(results.folders.begin(), results.folders.end());
     left_out.insert(results.left_out.begin(), results.left_out.end());

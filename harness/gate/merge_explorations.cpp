@@ -51,6 +51,7 @@ void add_search(Exploration& whole, const Exploration& part, const std::vector<i
     if (own == whole.grid.end()) own = whole.grid.insert(own, {row, column});
     own->runs = bounded_sum(own->runs, cell.runs);
     own->failed = bounded_sum(own->failed, cell.failed);
+    if (own->finding == 0 && cell.failed > 0) own->faults = cell.faults;
     if (own->finding == 0) own->finding = numbers[cell.finding];
   }
 }

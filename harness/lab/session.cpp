@@ -10,6 +10,7 @@
 
 #include "harness/clocks/stall_watch.hpp"
 #include "harness/clocks/warp_clock.hpp"
+#include "harness/frames/stack_probe.hpp"
 #include "harness/lab/calls.hpp"
 #include "harness/lab/go_subjects.hpp"
 #include "harness/lab/reruns.hpp"
@@ -43,7 +44,8 @@ std::unique_ptr<Subject> make_subject(const SubjectSpec& spec, SubjectContext& c
   return workflow_subject(std::get<WorkflowSpec>(spec), context);
 }
 
-Upstreams::Options upstream_options(const World& world, const Plan& plan, const SessionOptions& session) {
+Upstreams::Options upstream_options(const World& world, const Plan& plan, const SessionOptions& session,
+                                    StackProbe* probe) {
   const Lanes lanes = lanes_for(world, plan.load);
   Upstreams::Options options{.setup = {.faults = plan.faults,
                                        .added_latency = plan.added_latency,
@@ -56,6 +58,7 @@ Upstreams::Options upstream_options(const World& world, const Plan& plan, const 
                              .lanes = lanes.count,
                              .calls_mixed = lanes.mixed,
                              .reference = session.reference};
+  if (probe) options.setup.holds_request = std::bind_front(&StackProbe::holds_request, probe);
   options.most_exchanges = std::min(options.most_exchanges, limits::exchanges_in_scenario / plan.runs);
   // A workflow's calls take their turns in one order.
   options.draws = {(lanes.count > 1 || lanes.mixed) && !world.is_workflow(), plan.draws_by_request.get()};
@@ -92,7 +95,8 @@ class RunSession {
                                                         : nullptr),
         clock_(make_clock(world, session, io_, files_.get())),
         network_(is_virtual() ? memory_network(*clock_) : tcp_network(io_)),
-        options_(upstream_options(world, plan, session)),
+        probe_(make_probe()),
+        options_(upstream_options(world, plan, session, probe_.get())),
         upstreams_(world.mocks, *clock_, *network_, options_),
         context_{.io = io_,
                  .clock = *clock_,
@@ -106,6 +110,7 @@ class RunSession {
                  .files = files_.get(),
                  .logs_writes_of_servers = true,
                  .logs_writes_of_subject = plan.is_studied} {
+    if (probe_) context_.instrument = std::bind_front(&StackProbe::instrument, probe_.get());
     for (const auto& limit : {plan.within, plan.time_limit}) {
       if (limit) context_.call_limits.push_back(*limit);
     }
@@ -136,6 +141,7 @@ class RunSession {
     trace.seen = finish(*subject, after);
     trace.wrote_for_real = upstreams_.wrote_for_real();
     if (interceptor_) trace.hosts_reached = interceptor_->reached();
+    if (probe_) trace.stacks = probe_->stacks();
     Run& run = trace.seen.run;
     run.duration = std::chrono::floor<std::chrono::microseconds>(run.duration);
     run.observed = std::move(after.observed.text);
@@ -171,6 +177,20 @@ class RunSession {
     return session_.clock == ClockKind::real || world_.has_external_server() ||
            (world_.has_real_server() && !session_.servers_share_clock);
   }
+
+  std::unique_ptr<StackProbe> make_probe() {
+    if (!plan_.seeks_stack) return nullptr;
+    return std::make_unique<StackProbe>(
+        StackProbe::Options{.clock = *clock_,
+                            .folder = files_->scratch() / "frames",
+                            .history = [this]() -> const Run& { return upstreams_.history(); },
+                            .is_wanted = plan_.seeks_stack,
+                            // What it would leave half done there would stay.
+                            .may_end_subject = !world_.shares_files && !world_.has_external_server()});
+  }
+
+  /// A run that is a probe has found what it is for.
+  bool has_its_answer() const { return upstreams_.connect_detected() || (probe_ && probe_->is_done()); }
 
   void begin_intercepting() {
     const MockSpec& mocks = world_.mocks;
@@ -210,12 +230,12 @@ class RunSession {
     Calls calls(plan, lanes_for(world_, plan.load), subject, context_, reference, earlier);
     step_until([&] {
       calls.advance();
-      return calls.finished() || upstreams_.connect_detected();
+      return calls.finished() || has_its_answer();
     });
-    if (!upstreams_.connect_detected()) settle(subject);
+    if (!has_its_answer()) settle(subject);
     upstreams_.stop_recording();
     Aftermath after{calls.take()};
-    if (upstreams_.connect_detected()) return after;
+    if (has_its_answer() || probe_) return after;
     if (files_) after.left = files_->left();
     add_long_outputs(after.calls, after.left);
     if (world_.observe) after.observed = run_observe(*world_.observe, subject, context_, tools_clock());
@@ -322,6 +342,7 @@ class RunSession {
   std::unique_ptr<RunClock> clock_;
   std::unique_ptr<RunClock> real_;
   std::unique_ptr<Network> network_;
+  std::unique_ptr<StackProbe> probe_;
   Upstreams::Options options_;
   Upstreams upstreams_;
   std::optional<Interceptor> interceptor_;

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <set>
 #include <string>
 
 #include "harness/clocks/run_clock.hpp"
 #include "harness/files/run_files.hpp"
+#include "harness/frames/stack.hpp"
 #include "mocks/upstreams.hpp"
 
 namespace brownout {
@@ -22,6 +24,7 @@ struct Trace {
   Duration wall{};
   std::set<std::string> hosts_reached;    ///< the names whose connections were intercepted
   std::shared_ptr<const RunFiles> files;  ///< if its plan keeps them
+  std::map<int, Stack> stacks;            ///< by exchange, if its plan seeks one
   std::string error;                      ///< why it could not be run
   bool own_failure = false;  ///< that error is brownout's or the machine's, and not the scenario's
 };

@@ -26,6 +26,15 @@ struct Reaction {
   std::optional<Duration> wait;
 
   bool retried() const { return own_attempts > 1; }
+  std::string cause() const {
+    return faulted->symptom == Symptom::error_status ? status_of(*faulted) : faulted->fault;
+  }
+  /// "an endless 503", or "hang, 3 times"
+  std::string trouble() const {
+    const auto met = std::ranges::count(attempts, faulted->fault, &Exchange::fault);
+    return attempts.back()->fault.empty() ? fmt::format("{}, {}", cause(), counted(met, "time"))
+                                          : "an endless " + cause();
+  }
 };
 
 std::vector<Reaction> reactions_in(const std::vector<const ScenarioResult*>& scenarios) {
@@ -42,6 +51,21 @@ std::vector<Reaction> reactions_in(const std::vector<const ScenarioResult*>& sce
   return all;
 }
 
+/// A client that drops a request because another one has ended, or because it is done, has not timed out.
+bool was_abandoned(const Exchange& attempt, const Reaction& hang) {
+  const History& history = hang.scenario->history;
+  const Run& run = history.runs.front();
+  const Duration margin = history.allowance + std::chrono::milliseconds{50};
+  const bool is_left_at_exit =
+      run.calls.front().outcome != Outcome::failure && attempt.end >= run.calls.front().end - margin;
+  return std::ranges::any_of(run.exchanges, [&](const Exchange& other) {
+    const bool ended_meanwhile = other.ending != Ending::client_left && other.ending != Ending::open &&
+                                 other.end > attempt.start && other.end <= attempt.end + history.allowance;
+    return ended_meanwhile && (is_left_at_exit || other.chain == attempt.chain ||
+                               (attempt.end - other.end <= margin && &attempt == hang.attempts.back()));
+  });
+}
+
 /// The time for which each attempt was held, if that is one figure. With `waits`, less the wait after it.
 std::optional<Duration> common_hold(const Reaction& hang, std::span<const std::array<Duration, 2>> waits) {
   const Duration allowance = hang.scenario->history.allowance;
@@ -49,7 +73,7 @@ std::optional<Duration> common_hold(const Reaction& hang, std::span<const std::a
   Duration most = forever;
   for (std::size_t i = 0; i < hang.attempts.size(); ++i) {
     const Exchange& attempt = *hang.attempts[i];
-    if (attempt.ending != Ending::client_left) continue;
+    if (attempt.ending != Ending::client_left || was_abandoned(attempt, hang)) continue;
     const bool holds_wait = i < waits.size() && i + 1 < hang.attempts.size() &&
                             left_for_next(attempt, *hang.attempts[i + 1], allowance);
     least = std::max(least, attempt.end - attempt.start - (holds_wait ? waits[i][1] : Duration{}));
@@ -113,7 +137,7 @@ void read_causes(const std::vector<const ScenarioResult*>& scenarios, const std:
     if (faulted.symptom == Symptom::slow || faulted.status / 100 == 3 ||
         (has_tag(*reaction.scenario, "llm") && faulted.permanent))
       continue;
-    const auto cause = faulted.symptom == Symptom::error_status ? status_of(faulted) : faulted.fault;
+    const auto cause = reaction.cause();
     inferred.tried.insert(cause);
     if (reaction.retried() || (faulted.symptom == Symptom::unprocessed && reaction.attempts.size() > 1))
       causes.insert(cause);
@@ -128,6 +152,7 @@ ObservedPolicy read_schedule(const std::vector<Reaction>& reactions) {
       reactions, [](const Reaction& reaction) { return has_tag(*reaction.scenario, "schedule"); });
   ObservedPolicy policy =
       outage == reactions.end() ? ObservedPolicy{} : infer_schedule(outage->scenario->history);
+  if (policy.attempts) policy.attempts_against = outage->trouble();
   if (policy.attempts != 1) return policy;
   const auto rank = [](const Reaction& reaction) {
     return std::tuple(reaction.own_attempts, reaction.attempts.back()->failed, !reaction.faulted->retry_at);
@@ -138,10 +163,14 @@ ObservedPolicy read_schedule(const std::vector<Reaction>& reactions) {
   const bool shows_waits = !longest.faulted->retry_at && longest.faulted->ending != Ending::client_left;
   const bool gave_up =
       longest.attempts.back()->failed && !longest.scenario->history.runs.front().calls.front().stopped();
-  if (gave_up && shows_waits) return infer_schedule(longest.scenario->history);
-  return {.attempts = longest.own_attempts,
-          .attempts_exact = gave_up,
-          .expect_block = gave_up ? fmt::format("attempts = {}", longest.own_attempts) : ""};
+  policy =
+      gave_up && shows_waits
+          ? infer_schedule(longest.scenario->history)
+          : ObservedPolicy{.attempts = longest.own_attempts,
+                           .attempts_exact = gave_up,
+                           .expect_block = gave_up ? fmt::format("attempts = {}", longest.own_attempts) : ""};
+  policy.attempts_against = fmt::format("{}; it does not retry {}", longest.trouble(), outage->cause());
+  return policy;
 }
 
 }  // namespace

@@ -16,6 +16,14 @@ bool shows_policy(const ScenarioResult& scenario) {
   return std::ranges::count(scenario.tags, "crash") + std::ranges::count(scenario.tags, "tcp") == 0;
 }
 
+std::string first_struck_route(const ScenarioResult& scenario) {
+  if (scenario.history.runs.empty()) return "";
+  const Run& run = scenario.history.runs.front();
+  const auto struck = std::ranges::find_if(
+      run.exchanges, [&](const Exchange& one) { return !one.fault.empty() || !run.windows.empty(); });
+  return struck == run.exchanges.end() ? "" : struck->route;
+}
+
 /// The primary kind comes first. Where nothing is aimed, as in the first release's results, all are one kind.
 auto by_kind(const std::vector<ScenarioResult>& scenarios) {
   std::map<std::pair<bool, std::string>, std::vector<const ScenarioResult*>> kinds;
@@ -23,9 +31,16 @@ auto by_kind(const std::vector<ScenarioResult>& scenarios) {
     if (scenario.aimed_at && shows_policy(scenario))
       kinds[{!scenario.aimed_at->is_primary, scenario.aimed_at->kind}].push_back(&scenario);
   }
-  if (!kinds.empty()) return kinds;
+  const bool is_aimed = !kinds.empty();
   for (const auto& scenario : scenarios) {
-    if (shows_policy(scenario)) kinds[{}].push_back(&scenario);
+    if (scenario.aimed_at || !shows_policy(scenario)) continue;
+    if (!is_aimed) kinds[{}].push_back(&scenario);
+    // A fault on every request, such as an endless 400, tells of the one that it struck first.
+    const auto kind = std::ranges::find(kinds, first_struck_route(scenario), [](const auto& one) {
+      return one.second.front()->aimed_at.value_or(AimedAt{}).route;
+    });
+    if (is_aimed && kind != kinds.end() && std::ranges::count(scenario.tags, "schedule") == 0)
+      kind->second.push_back(&scenario);
   }
   return kinds;
 }
@@ -78,20 +93,29 @@ void absorb(InferredPolicy& card, const InferredPolicy& other) {
   if (card.policy.retry_after == HintHandling::unknown) card.policy.retry_after = other.policy.retry_after;
 }
 
-/// Among several, a policy is declared for its routes, and cannot be for a route that has two.
-void add_headings(std::vector<ObservedPolicy>& policies) {
+/// Among several, a policy is declared for its routes. It cannot be for a route that has two, or that no file
+/// describes, so then it is for a scenario of its own.
+void add_headings(std::vector<ObservedPolicy>& policies, const std::vector<RouteFacts>& routes) {
   std::map<std::string, int> cards_of_route;
   for (const auto& policy : policies) {
     for (const auto& route : policy.routes) ++cards_of_route[route];
   }
+  const auto can_be_named = [&](const std::string& route) {
+    const auto facts = std::ranges::find(routes, route, &RouteFacts::name);
+    return cards_of_route[route] == 1 && facts != routes.end() && !facts->guessed;
+  };
   for (auto& policy : policies) {
     const std::string keys = std::exchange(policy.expect_block, "");
     if (keys.empty()) continue;
-    if (policies.size() == 1) policy.expect_block = "[expect]\n" + keys;
-    for (const auto& route : policy.routes) {
-      if (policies.size() > 1 && cards_of_route[route] == 1)
-        policy.expect_block += fmt::format("[expect.on.\"{}\"]\n{}", route, keys);
+    if (policies.size() == 1 || !std::ranges::all_of(policy.routes, can_be_named)) {
+      policy.expect_block =
+          (policies.size() == 1 ? "[expect]\n"
+                                : "[expect]  # where the faults strike only these requests\n") +
+          keys;
+      continue;
     }
+    for (const auto& route : policy.routes)
+      policy.expect_block += fmt::format("[expect.on.\"{}\"]\n{}", route, keys);
   }
 }
 
@@ -113,7 +137,7 @@ void add_policy_cards(Results& results) {
   }
   auto& policies = results.policies.emplace();
   for (auto& card : cards) policies.push_back(std::move(card.policy));
-  add_headings(policies);
+  add_headings(policies, results.scenarios.front().history.routes);
   results.policy = policies.front();
 }
 

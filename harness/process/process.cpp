@@ -163,6 +163,7 @@ class Process::Child : public std::enable_shared_from_this<Child> {
     boost::system::error_code error;
     const std::string_view piece(bytes.data(), pipe.stream.read_some(asio::buffer(bytes), error));
     pipe.is_result ? output.add(piece) : output.add_aside(piece);
+    if (launch_.on_output) launch_.on_output(piece);
     pipe.at_end = error && error != asio::error::would_block;
     return !error;
   }

@@ -23,6 +23,7 @@ struct Launch {
   Supervision supervision;
   Namespaces namespaces;  ///< with them, `directory` has to be absolute
   bool is_server = false;
+  std::function<void(std::string_view)> on_output;  ///< gets all of it, of both kinds
 };
 
 struct Exit {

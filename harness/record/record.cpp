@@ -13,7 +13,7 @@
 #include "harness/lab/calls.hpp"
 #include "harness/process/interrupt.hpp"
 #include "harness/record/recording_proxy.hpp"
-#include "harness/run/scenario_secrets.hpp"
+#include "harness/scenario/scenario_secrets.hpp"
 
 namespace brownout {
 namespace {

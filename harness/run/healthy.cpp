@@ -5,8 +5,8 @@
 #include "core/base/bad_input.hpp"
 #include "core/base/strings.hpp"
 #include "core/base/text.hpp"
-#include "harness/run/scenario_secrets.hpp"
 #include "harness/run/verdict.hpp"
+#include "harness/scenario/scenario_secrets.hpp"
 #include "reports/wording.hpp"
 
 namespace brownout {

@@ -79,6 +79,18 @@ Trace ScenarioRuns::run(int index, bool wants_quiet) const {
   return trace;
 }
 
+Trace ScenarioRuns::run_for_stacks(int index, bool has_faults,
+                                   std::function<bool(const Run&)> is_wanted) const {
+  const auto reference = needs_reference_first(scenario_) ? references_->reference() : nullptr;
+  Plan plan = has_faults ? plan_for(index) : scenario_.plan_for(index);
+  plan.seeks_stack = std::move(is_wanted);
+  if (!has_faults) {
+    plan.faults.clear();
+    plan.load = {.settle = plan.load.settle};
+  }
+  return lab_.run(scenario_.world, plan, reference.get());
+}
+
 bool ScenarioRuns::answer(const Questions& questions, History& history, NewRuns& added) {
   if (!scenario_.may_run_again()) return false;
   Learnt& learnt = history.learnt;

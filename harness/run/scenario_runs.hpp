@@ -18,6 +18,8 @@ class ScenarioRuns {
 
   /// One of its own runs, from 0. Several threads may ask at once.
   Trace run(int index, bool wants_quiet = false) const;
+  /// The same again, or one call of it with no fault, only to learn which code makes its requests.
+  Trace run_for_stacks(int index, bool has_faults, std::function<bool(const Run&)> is_wanted) const;
 
   /// By their place in the history, where each is added or replaces another.
   using NewRuns = std::map<std::size_t, Trace>;

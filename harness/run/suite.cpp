@@ -1,9 +1,12 @@
 #include "harness/run/suite.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include "core/base/text.hpp"
 #include "harness/checks/score.hpp"
 #include "harness/run/verdict.hpp"
+#include "harness/scenario/scenario_secrets.hpp"
 
 namespace brownout {
 namespace {
@@ -98,6 +101,20 @@ class SuiteRun {
 };
 
 }  // namespace
+
+std::string program_in(std::span<const Scenario> scenarios) {
+  const ProgramSpec* program = scenarios.empty() ? nullptr : program_of(scenarios.front().world->subject);
+  const auto has_it = [&](const Scenario& scenario) {
+    const ProgramSpec* own = program_of(scenario.world->subject);
+    return own && own->command.words == program->command.words;
+  };
+  if (!program || !std::ranges::all_of(scenarios, has_it)) return "";
+  const Secrets secrets = secrets_of(scenarios.front());
+  std::vector<std::string> words;
+  for (const auto& word : program->command.words)
+    words.push_back(program->command.shell ? word : pasteable_word(secrets.scrub(word)));
+  return secrets.scrub(fmt::to_string(fmt::join(words, " ")));
+}
 
 Suite run_suite(std::span<const Scenario> scenarios, Lab& lab, const Reproduce& reproduce,
                 Progress& progress) {

@@ -30,6 +30,9 @@ struct Suite {
   bool own_failure = false;  ///< brownout itself failed in some scenario
 };
 
+/// The command that all of them test, without its credentials. Empty if there is no such one.
+std::string program_in(std::span<const Scenario> scenarios);
+
 Suite run_suite(std::span<const Scenario> scenarios, Lab& lab, const Reproduce& reproduce,
                 Progress& progress);
 

@@ -9,9 +9,9 @@
 #include "harness/checks/judge.hpp"
 #include "harness/checks/score.hpp"
 #include "harness/run/inconclusive.hpp"
-#include "harness/run/scenario_secrets.hpp"
 #include "harness/run/stored_traces.hpp"
 #include "harness/run/user_check.hpp"
+#include "harness/scenario/scenario_secrets.hpp"
 #include "mocks/limits.hpp"
 
 namespace brownout {
@@ -99,7 +99,8 @@ void Inquiry::judge_until_settled() {
   }
 }
 
-/// Beyond the first exchanges of a run, only both ends of each piece of evidence keep their text.
+/// Beyond the first exchanges of a run, only both ends of each piece of evidence keep their text, and the
+/// first writes that were doubled or left behind.
 void drop_late_transcripts(ScenarioResult& result) {
   constexpr std::size_t at_each_end = 10;
   std::set<std::pair<int, int>> evidence;
@@ -113,6 +114,9 @@ void drop_late_transcripts(ScenarioResult& result) {
     keep(check);
     std::ranges::for_each(check.failures, keep);
   }
+  for (const LedgerMark& mark :
+       std::span(result.marks).first(std::min(result.marks.size(), limits::transcripts_in_run)))
+    evidence.emplace(mark.run, result.history.runs[mark.run - 1].effects[mark.effect - 1].exchange);
   for (int number = 0; Run & run : result.history.runs) {
     ++number;
     std::size_t faults = 0;

@@ -37,18 +37,21 @@ std::optional<std::chrono::year_month_day> read_day(Table& table) {
 }
 
 AcceptedEntry read_entry(Table& table) {
-  const auto required = [&](std::string_view key, const char* advice) {
+  const auto require = [&](std::string_view key, const char* advice) {
     if (!table.has(key))
       table.report_error_at(table.node().span, fmt::format("this entry has no `{}`", key), advice);
-    return table.text(key).value_or("");
   };
-  AcceptedEntry entry{.scenario = required("scenario", R"(add scenario = "its name")"),
+  require("check", R"(add the check's id, as in check = "no_orphans")");
+  require("reason", R"(add reason = "why this may fail for now")");
+  if (table.has("file")) require("scenario", R"(add scenario = "its name", or take `file` out)");
+  AcceptedEntry entry{.scenario = table.text("scenario"),
                       .file = table.text("file").value_or(""),
-                      .check = required("check", R"(add the check's id, as in check = "no_orphans")"),
-                      .reason = required("reason", R"(add reason = "why this may fail for now")"),
+                      .checks = table.texts("check"),
+                      .reason = table.text("reason").value_or(""),
                       .until = read_day(table),
                       .place = table.node().span.place()};
   if (table.has("routes")) entry.routes = table.texts("routes");
+  if (table.has("requests")) entry.requests = table.texts("requests");
   return entry;
 }
 
@@ -89,10 +92,13 @@ void keep_layout(const SourceFile& source, const std::vector<const Node*>& nodes
 }
 
 std::string entry_text(const AcceptedEntry& entry) {
-  std::string text = fmt::format("[[accepted]]\nscenario = {}\n", toml_string(entry.scenario));
+  std::string text = "[[accepted]]\n";
+  if (entry.scenario) text += fmt::format("scenario = {}\n", toml_string(*entry.scenario));
   if (!entry.file.empty()) text += fmt::format("file = {}\n", toml_string(entry.file));
-  text += fmt::format("check = {}\n", toml_string(entry.check));
+  text += fmt::format("check = {}\n", entry.checks.size() == 1 ? toml_string(entry.checks.front())
+                                                               : toml_strings(entry.checks));
   if (entry.routes) text += fmt::format("routes = {}\n", toml_strings(*entry.routes));
+  if (entry.requests) text += fmt::format("requests = {}\n", toml_strings(*entry.requests));
   text += fmt::format("reason = {}\n", toml_string(entry.reason));
   return entry.until ? text + fmt::format("until = {}\n", day_text(*entry.until)) : text;
 }

@@ -9,13 +9,15 @@
 
 namespace brownout {
 
-/// Failures of one check in one scenario that do not break the gate.
+/// Failures that do not break the gate.
 struct AcceptedEntry {
-  std::string scenario;
-  std::string file;  ///< of that scenario, where others have its name
-  std::string check;
+  std::optional<std::string> scenario;  ///< nothing for all
+  std::string file;                     ///< of that scenario, where others have its name
+  std::vector<std::string> checks;
   std::optional<std::vector<std::string>>
       routes;  ///< nothing for all; empty for a failure that is about none
+  std::optional<std::vector<std::string>>
+      requests;  ///< of an audit's aimed scenarios, only those aimed at these
   std::string reason;
   std::optional<std::chrono::year_month_day> until;  ///< its last day
 

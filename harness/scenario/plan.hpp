@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -39,6 +40,10 @@ struct Plan {
   std::optional<Duration> within;
   bool keeps_files = false;
   Reruns reruns = Reruns::never;
+
+  /// Set in a run that is to learn which code makes the requests, and nothing else. It says whether the
+  /// latest request is the one that the run is for, after which that may end.
+  std::function<bool(const Run&)> seeks_stack;
 
   // Variations.
   Duration added_latency{};

@@ -5,8 +5,10 @@
 #include "harness/checks/score.hpp"
 #include "harness/process/interrupt.hpp"
 #include "harness/run/healthy.hpp"
+#include "harness/run/problem_lines.hpp"
 #include "harness/search/finding_files.hpp"
 #include "reports/overview.hpp"
+#include "reports/problems.hpp"
 
 namespace brownout {
 namespace {
@@ -32,6 +34,7 @@ struct FindingsMaker {
   const Reproduce& reproduce;
   const Secrets& secrets;
   Results& results;
+  std::vector<Scenario>& scenarios;  ///< those of the results
 
   /// Gives the number of the finding, or 0 if the failure did not happen again.
   int add(FailureGroup& group) const {
@@ -63,6 +66,7 @@ struct FindingsMaker {
       if (check.status == Status::fail) finding.checks.push_back(check.id);
     }
     results.scenarios.push_back(std::move(result));
+    scenarios.push_back(std::move(scenario));
     exploration.findings.push_back(std::move(finding));
     return static_cast<int>(exploration.findings.size());
   }
@@ -88,8 +92,10 @@ Suite explore(const ExploreTarget& target, const SearchLimits& limits, Lab& lab,
   Results& results = suite.results;
   remove_earlier_findings(target);
   std::vector<int> numbers{0};
+  std::vector<Scenario> scenarios{scenario};
   for (FailureGroup& group : outcome.groups)
-    numbers.push_back(FindingsMaker{target, trials, reproduce, healthy.secrets, results}.add(group));
+    numbers.push_back(
+        FindingsMaker{target, trials, reproduce, healthy.secrets, results, scenarios}.add(group));
   for (auto& cell : results.exploration->grid) cell.finding = numbers[cell.finding];
   if (outcome.error) {
     suite.own_failure = outcome.error->own_failure;
@@ -103,6 +109,9 @@ Suite explore(const ExploreTarget& target, const SearchLimits& limits, Lab& lab,
     if (!outcome.error) results.shard->positions.resize(results.scenarios.size());
   }
   results.interrupted = interrupt_asked();
+  results.program = program_in(scenarios);
+  results.problems = problems_of(results);
+  find_lines_of_problems(scenarios, lab, progress, results);
   results.wall = std::chrono::steady_clock::now() - began;
   score(results);
   return suite;

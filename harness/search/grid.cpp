@@ -9,14 +9,17 @@ constexpr std::array<std::string_view, 3> span_names{"once", "every time", "over
 
 }  // namespace
 
-void Grid::count(Injection last, int group) {
+void Grid::count(const std::vector<Injection>& schedule, int group) {
+  Injection last = schedule.back();
   last.at.chain = std::max(last.at.chain, 1);
   const Row row{
       std::ranges::find(mocks_.routes, last.at.on.front(), &RouteSpec::name) - mocks_.routes.begin(),
       last.at.chain, last.at.attempt, request_name(last)};
   GridCell& cell = cells_[{row, {last.fault, last.calls != 0 ? 2 : last.lasts() ? 1 : 0}}];
   ++cell.runs;
-  if (group != 0 && cell.failed++ == 0) cell.finding = group;
+  if (group == 0 || cell.failed++ > 0) return;
+  cell.finding = group;
+  for (const Injection& injection : schedule) cell.faults.push_back(describe(injection));
 }
 
 void Grid::write_to(Exploration& exploration) const {

@@ -12,8 +12,8 @@ class Grid {
  public:
   explicit Grid(const MockSpec& mocks) : mocks_(mocks) {}
 
-  /// A run whose last fault that was. `group` is the way in which it failed, from 1, or 0.
-  void count(Injection last, int group);
+  /// A run counts where its last fault fell. `group` is the way in which it failed, from 1, or 0.
+  void count(const std::vector<Injection>& schedule, int group);
   void write_to(Exploration& exploration) const;
 
  private:

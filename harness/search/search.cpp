@@ -154,7 +154,7 @@ class Search {
     const bool goes_deeper = std::ssize(schedule) < limits_.depth && schedule.back().calls == 0 &&
                              is_combined(*schedule.back().fault);
     if (goes_deeper && (trial.failure.empty() || limits_.thorough)) extend(schedule, trial);
-    grid_.count(schedule.back(), trial.failure.empty() ? 0 : add_failure(schedule, trial));
+    grid_.count(schedule, trial.failure.empty() ? 0 : add_failure(schedule, trial));
   }
 
   /// Gives the number of its group.

@@ -35,6 +35,9 @@ Call call_of(const ProgramSpec& program, const Exit& exit, const Output& output)
 
 /// The outcome is that of the last time that it ran. What it wrote earlier still counts.
 Call joined(Call earlier, Call later) {
+  later.output_by_start =
+      earlier.output_by_start.empty() ? std::vector{earlier.output} : std::move(earlier.output_by_start);
+  later.output_by_start.push_back(later.output);
   later.output = earlier.output + later.output;
   for (auto& text : earlier.found) {
     if (std::ranges::count(later.found, text) == 0) later.found.push_back(std::move(text));

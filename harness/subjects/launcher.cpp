@@ -111,6 +111,7 @@ Launch Launcher::launch(const ProgramSpec& program, std::size_t lane, int call) 
   }
   launch.search_texts.push_back(program.degraded_when);
   launch.search_texts.push_back(program.crashed_when);
+  if (role_ == Role::subject && context_.instrument) context_.instrument(launch);
   context_.files->admit(launch);
   return launch;
 }

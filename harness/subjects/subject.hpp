@@ -48,6 +48,7 @@ struct SubjectContext {
   std::vector<Duration> call_limits;  ///< the lengths of a call that are judged
   bool logs_writes_of_servers = false;
   bool logs_writes_of_subject = false;
+  std::function<void(Launch&)> instrument;  ///< has the last word on how the subject's program starts
 };
 
 /// How often the program of one call is started again.

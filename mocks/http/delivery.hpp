@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -33,6 +34,19 @@ struct Crash {
 /// Gets more of a request's body as it comes, and gives what the reply is to go on with.
 using Continuation = std::function<std::string(std::string_view)>;
 
+/// What has gone out of a reply so far.
+struct SentReply {
+  std::size_t most_kept = 0;
+  std::string kept;  ///< the beginning of its body, or of the bytes that are no HTTP
+  std::uint64_t bytes = 0;
+  bool has_ended = false;  ///< in the way that its protocol ends a reply
+
+  void add(std::string_view piece) {
+    kept += piece.substr(0, most_kept - kept.size());
+    bytes += piece.size();
+  }
+};
+
 /// How a request is answered on the wire. A fault works by changing one of these.
 struct Delivery {
   std::optional<Reply> reply;
@@ -47,8 +61,9 @@ struct Delivery {
   std::string last_event;              ///< follows those
   Finish finish = Finish::complete;
   std::optional<Crash> crash;
-  std::function<void()> on_sent;  ///< once all that is sent has gone
-  Continuation goes_on;           ///< if it is set, the reply ends only when its request does
+  std::function<void()> on_sent;    ///< once all that is sent has gone
+  std::shared_ptr<SentReply> sent;  ///< is kept up to date, if it is set
+  Continuation goes_on;             ///< if it is set, the reply ends only when its request does
 
   bool fails = false;      ///< the good reply is kept from the client
   bool permanent = false;  ///< no retry can cure it

@@ -50,6 +50,8 @@ class Stream {
   virtual bool peer_still_reads() { return false; }
   /// What the peer writes at once then comes in one piece, up to this size.
   virtual void read_in_pieces_of(std::size_t /*bytes*/) {}
+  /// 0 unless it is TCP.
+  virtual std::uint16_t peer_port() const { return 0; }
   virtual bool is_encrypted() const { return false; }
   /// Until it is connected, nothing that was written has left.
   virtual bool is_connecting() const { return false; }

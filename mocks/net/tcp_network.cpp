@@ -68,6 +68,10 @@ class Channel : public std::enable_shared_from_this<Channel> {
 
   std::size_t backlog() const { return unsent_.size() - sent_; }
   bool is_open() const { return open_; }
+  std::uint16_t peer_port() const {
+    error_code ignored;
+    return socket_.remote_endpoint(ignored).port();
+  }
 
   void pause(bool paused) {
     paused_ = paused;
@@ -210,6 +214,7 @@ class TcpStream final : public Stream {
     channel_->finish_sending();
     return true;
   }
+  std::uint16_t peer_port() const override { return channel_->peer_port(); }
   bool peer_still_reads() override { return channel_->peer_still_reads(); }
   void read_in_pieces_of(std::size_t bytes) override { channel_->read_in_pieces_of(bytes); }
 

@@ -30,21 +30,6 @@ std::string clipped(std::string_view text) {
   return fmt::format("{}...{}", text.substr(0, limits::recorded_field_bytes), token(digest(text)));
 }
 
-std::string transcribe(std::string_view first_line, const Pairs& headers, std::string_view body) {
-  constexpr std::size_t usual_head = 120;
-  std::string text;
-  text.reserve(usual_head + std::min(body.size(), limits::recorded_field_bytes));
-  append_all(text, {first_line, "\n"});
-  for (const auto& [name, value] : headers) {
-    append_all(text, {name, ": ", is_credential_name(name) ? redacted : value, "\n"});
-  }
-  if (text.size() > limits::recorded_field_bytes)
-    text.replace(limits::recorded_field_bytes, std::string::npos, "...\n");
-  if (!body.empty()) text.append("\n").append(body.substr(0, limits::recorded_field_bytes));
-  if (body.size() > limits::recorded_field_bytes) text += "...";
-  return text;
-}
-
 /// Under load, moving the history and faulting its pages in would cost more than routing does.
 void make_room(std::vector<Exchange>& exchanges, std::size_t most) {
   constexpr std::size_t long_history = 1024;
@@ -199,20 +184,13 @@ void Recorder::plan(int id, const Delivery& delivery) {
       delivery.goes_on && !delivery.fails && delivery.over == Duration::zero() && delivery.rate == 0;
   if (exchange.grpc) plan_grpc_status(exchange, reply);
   keep_reply(id, reply);
-  transcribe_reply(id, reply);
 }
 
-void Recorder::transcribe_reply(int id, const Reply& reply) {
-  Exchange& exchange = at(id);
-  if (!exchange.transcript) return;
-  const auto code = exchange.grpc ? grpc_code_of(reply) : std::nullopt;
-  const auto first_line =
-      code ? std::string(name_of(*code)) : fmt::format("{} {}", reply.status, reason_phrase(reply.status));
-  const bool is_undecoded = exchange.grpc && is_grpc(reply.headers) && !reply.body.empty();
-  exchange.transcript->reply =
-      transcribe(first_line, reply.headers, is_undecoded ? "(protobuf)" : reply.content());
-  transcript_bytes_ += exchange.transcript->reply.size();
-  for (const auto& [name, value] : reply.headers) {
+void Recorder::transcribe_reply(int id, Delivery& delivery, const GrpcMethod* method) {
+  if (!at(id).transcript) return;
+  replies_under_way_.try_emplace(id, delivery, method);
+  if (!delivery.reply) return;
+  for (const auto& [name, value] : delivery.reply->headers) {
     if (is_credential_name(name)) learn_header(secrets_, name, value);
   }
 }
@@ -232,17 +210,19 @@ void Recorder::close(int id, Ending ending, int status, Duration at) {
   Exchange& exchange = this->at(id);
   // The status of a redirect or an error is the answer, and many clients do not wait for its body.
   const bool has_answer = exchange.detail.may_leave ? status != 0 : status >= 300 && exchange.fault.empty();
-  if (has_answer && ending != Ending::dropped) ending = Ending::replied;
-  exchange.ending = ending;
+  exchange.ending = has_answer && ending != Ending::dropped ? Ending::replied : ending;
   exchange.status = exchange.grpc && status != 0 ? exchange.detail.planned_status : status;
-  if (exchange.grpc && ending != Ending::replied) exchange.grpc->code.clear();
+  if (exchange.grpc && exchange.ending != Ending::replied) exchange.grpc->code.clear();
   exchange.end = at;
-  exchange.failed = exchange.failed || ending != Ending::replied || exchange.detail.invites_retry;
+  exchange.failed = exchange.failed || exchange.ending != Ending::replied || exchange.detail.invites_retry;
   exchange.detail.opened_by_its_end = static_cast<int>(run_.exchanges.size());
   if (status == 0) {
     exchange.retry_at.reset();
     exchange.permanent = false;
-    if (exchange.transcript) exchange.transcript->reply.clear();
+  }
+  if (const auto reply = replies_under_way_.extract(id)) {
+    exchange.transcript->reply = reply.mapped().text(exchange, ending);
+    transcript_bytes_ += exchange.transcript->reply.size();
   }
   if (!on_close) return;
   Exchange shown = exchange;

@@ -11,6 +11,7 @@
 #include "core/secrets/secrets.hpp"
 #include "mocks/http/delivery.hpp"
 #include "mocks/limits.hpp"
+#include "mocks/recording/transcript.hpp"
 #include "mocks/routing/parsed_request.hpp"
 
 namespace brownout {
@@ -41,8 +42,8 @@ class Recorder {
   void keep_hashes(int id, const Reply& reply, std::vector<std::string> hashes);
   /// That of a write, to compare with what its server keeps.
   void keep_body(int id, std::string_view body);
-  /// Its text, if its request's is kept.
-  void transcribe_reply(int id, const Reply& reply);
+  /// If its request's text is kept, so is what goes out of this delivery, which is as it will be on the wire.
+  void transcribe_reply(int id, Delivery& delivery, const GrpcMethod* method);
   /// A real server's reply has ended, with trailers that may say that the call failed after all.
   void note_real_status(int id, const Reply& reply);
   void close(int id, Ending ending, int status, Duration at);
@@ -81,6 +82,7 @@ class Recorder {
   std::size_t late_transcripts_ = 0;
   std::size_t room_for_bodies_ = limits::compared_bytes_in_run;
   std::unordered_map<std::uint64_t, int> credentials_;
+  std::unordered_map<int, ReplyTranscript> replies_under_way_;
   std::vector<std::string> warnings_;
 };
 

@@ -49,15 +49,20 @@ class CredentialFinder {
         json(key, member, identifies);
         if (holds_secrets && member.is_string() && looks_generated(member.get_string()))
           secrets_.learn(member.get_string());
-        if (!iequals(key, "value")) continue;
-        for (const auto* label : {"name", "Name", "key", "Key"}) {
-          if (object->contains(label)) labelled(object->at(label), member);
-        }
+        if (holds_labelled_value(key) && member.is_string()) labelled(*object, member.get_string());
       }
     }
   }
 
-  /// As in {"name": "DB_PASSWORD", "value": "..."} and ["X-Api-Key", "..."].
+  /// As in {"name": "DB_PASSWORD", "value": "..."}.
+  void labelled(const boost::json::object& object, std::string_view value) {
+    for (const auto& [name, label] : object) {
+      if (!is_one_word(value) && labels_secret(name, label == true ? "true" : text_in(label), value))
+        secrets_.learn(value);
+    }
+  }
+
+  /// As in ["X-Api-Key", "..."].
   void labelled(const boost::json::value& label, const boost::json::value& value) {
     const bool is_pair =
         label.is_string() && value.is_string() && std::ranges::all_of(label.get_string(), is_name_character);

@@ -37,6 +37,7 @@ ByteExchange ByteExchanges::open(const ConnectionInfo& info, std::optional<int> 
   }
   known.detail.sent = std::make_shared<SentBytes>(std::move(named.sent));
   const Exchange& exchange = recorder_.open(std::move(known));
+  if (setup_.holds_request) setup_.holds_request(exchange, info.client_port);
   return {.id = exchange.id, .call = exchange.call, .start = now};
 }
 

@@ -1,6 +1,7 @@
 #include "reports/html/exploration_view.hpp"
 
 #include <map>
+#include <utility>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -34,11 +35,24 @@ View finding_view(const Finding& finding, int number, const Anchors& anchors) {
           {"anchor", anchors.of(finding.scenario)}};
 }
 
-View cell_view(const GridCell& cell, std::size_t findings_listed) {
-  View view{{"tried", true}, {"runs", counted(cell.runs, "run")}};
+std::string id_of(const GridCell& cell) { return fmt::format("c{}-{}", cell.row, cell.column); }
+
+View cell_view(const GridCell& cell) {
+  View view{{"tried", true}, {"runs", counted(cell.runs, "run")}, {"id", id_of(cell)}};
   if (cell.failed > 0) view.set("failed", cell.failed);
-  if (cell.finding > 0 && static_cast<std::size_t>(cell.finding) <= findings_listed)
-    view.set("finding", cell.finding);
+  return view;
+}
+
+/// A finding is shrunk, and stands for all runs that fail alike, so its faults may be other than a cell's.
+View failed_cell_view(const GridCell& cell, const Exploration& exploration) {
+  View view = cell_view(cell);
+  view.set("request", escape_controls(clip(exploration.requests.at(cell.row), 120)));
+  view.set("fault", escape_controls(clip(exploration.faults.at(cell.column), 60)));
+  view.set("schedule", clip(fmt::to_string(fmt::join(cell.faults, ", and then ")), 600));
+  if (const Finding* finding = numbered(exploration.findings, cell.finding);
+      finding && std::cmp_less_equal(cell.finding, most_findings_listed))
+    view.add("finding", {{"number", cell.finding},
+                         {"checks", clip(fmt::to_string(fmt::join(finding->checks, ", ")), 300)}});
   return view;
 }
 
@@ -60,7 +74,9 @@ View exploration_view(const Exploration& exploration, const Anchors& anchors) {
     View line{{"name", escape_controls(clip(requests[row], 120))}};
     for (std::size_t column = 0; column < faults.size(); ++column) {
       const auto cell = cells.find({row, column});
-      line.add("cells", cell == cells.end() ? View{} : cell_view(*cell->second, findings.size()));
+      line.add("cells", cell == cells.end() ? View{} : cell_view(*cell->second));
+      if (cell != cells.end() && cell->second->failed > 0)
+        view.add("failed_cells", failed_cell_view(*cell->second, exploration));
     }
     view.add("rows", std::move(line));
   }

@@ -9,6 +9,7 @@
 #include "reports/html/anchors.hpp"
 #include "reports/html/exploration_view.hpp"
 #include "reports/html/plots.hpp"
+#include "reports/html/problems_view.hpp"
 #include "reports/html/scenario_view.hpp"
 #include "reports/overview.hpp"
 #include "reports/wording.hpp"
@@ -86,37 +87,6 @@ View score_view(std::string_view name, std::optional<int> score) {
   return view;
 }
 
-View problem_view(const Problem& problem, const Results& results, const Anchors& anchors) {
-  constexpr std::size_t most_unfolded = 4;
-  constexpr std::size_t most_linked = 50;
-  View view{{"check", escape_controls(clip(problem.check, 60))},
-            {"state", problem.state ? name_of(*problem.state) : ""},
-            {"facts", fmt::to_string(fmt::join(facts_about(problem), " · "))},
-            {"message", clip(problem.message, 1000)},
-            {"starts_with_word", starts_with_word(problem.message)},
-            {"fix", clip(problem.fix, 1000)}};
-  const std::size_t count = problem.places.size();
-  for (std::size_t rank = 0; const int place : first_of(problem.places, most_linked)) {
-    const ScenarioResult& scenario = results.scenarios.at(place);
-    view.add(rank++ < most_unfolded ? "first" : "rest",
-             {{"anchor", anchors.of(place)},
-              {"name", escape_controls(scenario_label(scenario.name, scenario.file, anchors.shared()))}});
-  }
-  if (count > most_unfolded) view.set("folded", counted(count - most_unfolded, "more scenario"));
-  if (count > most_linked) view.set("left_out", counted(count - most_linked, "more scenario"));
-  return view;
-}
-
-View problems_view(const Results& results, const Anchors& anchors) {
-  constexpr std::size_t most_listed = 30;
-  View view{{"heading", problems_heading(results)}};
-  for (const Problem& problem : first_of(results.problems, most_listed))
-    view.add("each", problem_view(problem, results, anchors));
-  if (results.problems.size() > most_listed)
-    view.set("left_out", counted(results.problems.size() - most_listed, "more problem"));
-  return view;
-}
-
 void add_filters(View& page, const Results& results) {
   for (const Verdict verdict : {Verdict::error, Verdict::fail, Verdict::inconclusive, Verdict::pass}) {
     if (const std::size_t count = count_of(results, verdict); count > 0)
@@ -159,6 +129,14 @@ View policy_view(const ObservedPolicy& policy, const Results& results) {
   return view;
 }
 
+void add_warnings(View& page, const Results& results) {
+  constexpr std::size_t most_unfolded = 2;
+  const std::size_t count = results.gate.warnings.size();
+  for (const std::string& warning : gate_warnings(results))
+    page.add(count > most_unfolded ? "folded_warnings" : "warnings", {{"text", warning}});
+  if (count > most_unfolded) page.set("warning_count", counted(count, "warning"));
+}
+
 View page_view(const Results& results) {
   View page{
       {"heading", gate_heading(results)},
@@ -168,6 +146,8 @@ View page_view(const Results& results) {
       {"tally", tally_of(results)},
       {"total", results.scenarios.size()},
       {"filterable", results.scenarios.size() > 1},
+      {"program", escape_controls(clip(results.program, 300))},
+      {"date", escape_controls(clip(results.date, 20))},
       {"seed", results.seed},
       {"wall", rounded_time(results.wall)},
       {"shard", results.shard ? fmt::format("{} of {}", results.shard->index, results.shard->count) : ""}};
@@ -177,7 +157,7 @@ View page_view(const Results& results) {
   }
   page.add("scores", score_view("overall", results.score.overall));
   add_filters(page, results);
-  for (const std::string& warning : gate_warnings(results)) page.add("warnings", {{"text", warning}});
+  add_warnings(page, results);
   const Anchors anchors(results);
   if (!results.problems.empty()) page.add("problems", problems_view(results, anchors));
   if (results.changes) page.add("changes", changes_view(results, anchors));

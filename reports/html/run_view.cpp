@@ -15,6 +15,7 @@ namespace brownout::html {
 namespace {
 
 constexpr std::size_t most_effects_listed = 30;
+constexpr std::size_t most_marks_listed = 200;
 constexpr std::size_t most_outputs_shown = 3;
 
 int first_faulted(const Run& run) {
@@ -70,10 +71,11 @@ View effect_view(const Effect& effect, std::optional<EffectProblem> problem, con
 View ledger_view(const ScenarioResult& scenario, const Excerpt& excerpt) {
   const std::vector<Effect>& effects = excerpt.run->effects;
   std::map<int, std::optional<EffectProblem>> rows;
+  std::map<EffectProblem, std::set<int>> marked;
   for (const LedgerMark& mark : scenario.marks) {
-    if (mark.run == excerpt.number && numbered(effects, mark.effect) && rows.size() < most_effects_listed) {
-      rows.emplace(mark.effect, mark.problem);
-    }
+    if (mark.run != excerpt.number || !numbered(effects, mark.effect)) continue;
+    marked[mark.problem].insert(mark.effect);
+    if (rows.size() < most_marks_listed) rows.emplace(mark.effect, mark.problem);
   }
   for (int number = 1; numbered(effects, number) && rows.size() < most_effects_listed; ++number)
     rows.try_emplace(number);
@@ -81,10 +83,24 @@ View ledger_view(const ScenarioResult& scenario, const Excerpt& excerpt) {
   const auto live = static_cast<std::size_t>(std::ranges::count(effects, 0, &Effect::undone_by));
   View view{{"totals", fmt::format("{} committed, {} undone, {} live", fmt::group_digits(effects.size()),
                                    fmt::group_digits(effects.size() - live), fmt::group_digits(live))}};
+  for (const auto& [problem, numbers] : marked)
+    view.add("marked",
+             {{"count", fmt::to_string(fmt::group_digits(numbers.size()))}, {"problem", name_of(problem)}});
   for (const auto& [number, problem] : rows)
     view.add("effects", effect_view(effects[number - 1], problem, excerpt));
   if (rows.size() < effects.size())
     view.set("left_out", counted(effects.size() - rows.size(), "more effect"));
+  return view;
+}
+
+View output_view(const Call& call, std::size_t bytes) {
+  constexpr std::size_t most_starts = 12;
+  View view{{"outcome", name_of(call.outcome)},
+            {"detail", escape_controls(clip(call.detail, 100))},
+            {"output", call.output_by_start.empty() ? block_of(call.output, bytes) : ""},
+            {"log", block_of(fmt::to_string(fmt::join(call.log, "\n")), bytes)}};
+  for (int number = 0; const std::string& output : first_of(call.output_by_start, most_starts))
+    view.add("starts", {{"number", ++number}, {"text", block_of(output, bytes / 2)}});
   return view;
 }
 
@@ -104,16 +120,24 @@ void add_outputs(View& view, const ScenarioResult& scenario, const Excerpt& exce
 
   const Call* telling = call_to_show(scenario);
   for (const Call* call : chosen) {
-    view.add("outputs",
-             {{"call", calls.size() > 1 ? fmt::format("call {}", call - calls.data() + 1) : "the subject"},
-              {"outcome", name_of(call->outcome)},
-              {"detail", escape_controls(clip(call->detail, 100))},
-              {"open", call == telling},
-              {"output", block_of(call->output, 4 * text_bytes)},
-              {"log", block_of(fmt::to_string(fmt::join(call->log, "\n")), 4 * text_bytes)}});
+    View output = output_view(*call, 4 * text_bytes);
+    output.set("call", calls.size() > 1 ? fmt::format("call {}", call - calls.data() + 1) : "the subject");
+    output.set("open", call == telling);
+    view.add("outputs", std::move(output));
   }
   if (const std::size_t all = std::ranges::count_if(calls, spoke); all > chosen.size()) {
     view.set("outputs_left_out", counted(all - chosen.size(), "more call"));
+  }
+}
+
+/// So that the ledger can link to each.
+void add_marked_writes(Excerpt& excerpt, const ScenarioResult& scenario, std::set<int>& named) {
+  for (std::size_t added = 0; const LedgerMark& mark : scenario.marks) {
+    const Effect* effect = mark.run == excerpt.number ? numbered(excerpt.run->effects, mark.effect) : nullptr;
+    if (!effect || !numbered(excerpt.run->exchanges, effect->exchange) || ++added > most_marks_listed)
+      continue;
+    excerpt.exchanges.insert(effect->exchange);
+    named.insert(effect->exchange);
   }
 }
 
@@ -149,6 +173,7 @@ Excerpt excerpt_of(const ScenarioResult& scenario, int number, std::size_t most,
        id <= total && excerpt.exchanges.size() < most; ++id) {
     excerpt.exchanges.insert(id);
   }
+  add_marked_writes(excerpt, scenario, named);
   std::ranges::set_intersection(named, excerpt.exchanges,
                                 std::inserter(excerpt.evidence, excerpt.evidence.end()));
   return excerpt;

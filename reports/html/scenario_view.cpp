@@ -58,6 +58,23 @@ std::string route_text(const RouteFailure& failure, const CheckResult& check) {
   return text;
 }
 
+View file_view(const DifferingFile& file) {
+  View view{{"what", clip(file.what, 500)}, {"has_lines", file.first_line > 0}};
+  for (const bool is_usual : {true, false}) {
+    View side{{"heading", is_usual ? "With no fault" : "In this run"}, {"tone", is_usual ? "good" : "bad"}};
+    const auto& other = is_usual ? file.found : file.usual;
+    for (std::int64_t number = file.first_line;
+         const auto& text : first_of(is_usual ? file.usual : file.found, most_notes_listed)) {
+      const auto place = static_cast<std::size_t>(number - file.first_line);
+      side.add("lines", {{"number", number++},
+                         {"text", clip(text, 300)},
+                         {"is_the_line", place >= other.size() || other[place] != text}});
+    }
+    view.add("sides", std::move(side));
+  }
+  return view;
+}
+
 View troubled_check_view(const CheckResult& check, const ScenarioResult& scenario,
                          const std::vector<Excerpt>& excerpts) {
   View view = check_view(check);
@@ -71,7 +88,12 @@ View troubled_check_view(const CheckResult& check, const ScenarioResult& scenari
                         {"text", route_text(failure, check)}});
   }
   view.set("has_routes", view.items("routes") != nullptr);
-  view.set("fix", clip(check.fix, longest_note));
+  const auto cause = check.failures.empty() ? std::nullopt : check.failures.front().follows;
+  view.set("follows", cause ? escape_controls(clip(cause->check, 60)) : "");
+  view.set("fix", cause ? "" : clip(check.fix, longest_note));
+  view.set("has_files", !check.files.empty());
+  for (const DifferingFile& file : first_of(check.files, most_notes_listed))
+    view.add("files", file_view(file));
   const auto found = std::ranges::find(excerpts, check.run, &Excerpt::number);
   const Ends evidence = both_ends(evidence_for(check, scenario));
   view.set("has_evidence", !evidence.kept.empty());
@@ -142,7 +164,7 @@ View body_view(const ScenarioResult& scenario, std::string_view anchor, const De
       {"allowance",
        scenario.history.allowance > Duration::zero() ? format_duration(scenario.history.allowance) : ""},
       {"wall", rounded_time(scenario.wall)},
-      {"reproduce", clip(scenario.reproduce, 8000)}};
+      {"reproduce", command_of(scenario)}};
   for (const std::string& tag : first_of(scenario.tags, most_notes_listed))
     view.add("tags", {{"text", escape_controls(clip(tag, 60))}});
   add_notes(view, "reasons", scenario.reasons);

@@ -42,6 +42,7 @@ class Timeline {
     if (!layout_.calls().empty()) draw_calls();
     for (const Lane& lane : layout_.lanes()) draw_lane(lane);
     for (const auto& [id, attempt] : layout_.attempts()) draw_undo(attempt);
+    for (const auto& [kill, span] : layout_.kills()) draw_kill(*kill, span);
     for (const TimeAxis::Tick& tick : axis_.ticks(66)) {
       view_.add("ticks", {{"x", percent(tick.x)}, {"label", moment(tick.time)}, {"flipped", tick.flipped}});
     }
@@ -73,16 +74,27 @@ class Timeline {
 
   void draw_calls() {
     Rows rows{density_.most_rows};
-    for (const auto& [number, span] : layout_.calls()) {
+    for (const auto& [number, span, label, was_killed] : layout_.calls()) {
       const Call& call = *numbered(excerpt_.run->calls, number);
       View bar = box(span, 8 + rows.take(axis_.x(span.start), axis_.x(span.end)) * (density_.bar + 4));
-      bar.set("tone", tone_of(call.outcome));
-      bar.set("label", density_.labelled ? name_of(call.outcome) : "");
+      bar.set("tone", was_killed ? "bad" : tone_of(call.outcome));
+      bar.set("label", density_.labelled ? label : "");
       bar.set("title", fmt::format("call {}: {} after {}", number, name_of(call.outcome),
                                    format_duration(call.end - call.start)));
       view_.add("calls", std::move(bar));
     }
-    close_lane(layout_.calls().size() == 1 ? "call" : "calls", 12 + rows.count() * (density_.bar + 4));
+    close_lane(excerpt_.run->calls.size() == 1 ? "call" : "calls", 12 + rows.count() * (density_.bar + 4));
+  }
+
+  void draw_kill(const Kill& kill, Span span) {
+    View mark = box(span, 0);
+    mark.set("restarted", kill.restarted_at.has_value());
+    mark.set("title",
+             fmt::format("{} at {}{}", clip(kill.signal, 10), moment(kill.at),
+                         kill.restarted_at ? ", started again at " + moment(*kill.restarted_at) : ""));
+    view_.add("kills", std::move(mark));
+    legend_.insert("has_kill");
+    if (kill.restarted_at) legend_.insert("has_restart");
   }
 
   void draw_lane(const Lane& lane) {

@@ -15,6 +15,7 @@ constexpr double least_timeline_width = 680;
 constexpr std::size_t most_labelled = 24;
 constexpr std::size_t most_calls_drawn = 150;
 constexpr std::size_t most_windows_drawn = 20;
+constexpr std::size_t most_kills_drawn = 50;
 
 constexpr Density roomy{true, 64, 21, 22, 8, 8};
 constexpr Density dense{false, 16, 2, 12, 1, 20};
@@ -22,6 +23,14 @@ constexpr Density dense{false, 16, 2, 12, 1, 20};
 /// A generous guess at a label's width, since the font is the reader's.
 double room_for(std::string_view label) {
   return 7.0 * static_cast<double>(columns_of(escape_controls(label))) + 8;
+}
+
+/// Then the later one is no retry.
+bool was_restarted_between(const Run& run, const Exchange& earlier, const Exchange& later) {
+  return std::ranges::any_of(run.kills, [&](const Kill& kill) {
+    return (kill.call == 0 || kill.call == later.call) && kill.restarted_at > earlier.start &&
+           kill.restarted_at <= later.start;
+  });
 }
 
 }  // namespace
@@ -60,6 +69,7 @@ TimelineLayout::TimelineLayout(const Excerpt& excerpt)
     for (const int id : excerpt.exchanges) until_ = std::max(until_, excerpt.exchange(id).end);
   }
   place_attempts();
+  place_kills();
   place_calls();
   place_windows();
   axis_.lay_out(least_timeline_width);
@@ -88,6 +98,9 @@ void TimelineLayout::place_attempts() {
                {axis_.add(exchange.start, 4L * exchange.id + 1),
                 axis_.add(std::max(exchange.start, exchange.end), 4L * exchange.id + 2)}};
     if (exchange.chain != 0) attempt.previous = std::exchange(latest_of_chain[exchange.chain], &attempt);
+    if (attempt.previous != nullptr &&
+        was_restarted_between(*excerpt_.run, *attempt.previous->exchange, exchange))
+      attempt.previous = nullptr;
     ask_room(attempt.span.start, attempt.span.end, attempt_label(exchange), 3);
     if (latest != nullptr) axis_.keep_apart(latest->span.end, attempt.span.start, density_.apart);
     if (attempt.previous != nullptr)
@@ -100,6 +113,50 @@ void TimelineLayout::place_attempts() {
     latest = &attempt;
   }
   keep_routes_apart();
+  keep_hints_apart();
+}
+
+/// A hint's label stands under its attempt, since the moments that several name may lie close together.
+void TimelineLayout::keep_hints_apart() {
+  for (const Lane& lane : lanes_) {
+    const Attempt* hinted = nullptr;
+    for (const Attempt* attempt : lane.attempts) {
+      if (!attempt->retry_at) continue;
+      if (hinted != nullptr)
+        ask_room(hinted->span.start, attempt->span.start, hint_label(*hinted->exchange), 0);
+      hinted = attempt;
+    }
+  }
+}
+
+void TimelineLayout::place_kills() {
+  for (const Kill& kill : excerpt_.run->kills) {
+    if (kill.at < from_ || kill.at > until_ || kills_.size() == most_kills_drawn) continue;
+    const long rank = 4L * std::ranges::count_if(excerpt_.run->exchanges,
+                                                 [&](const Exchange& one) { return one.start <= kill.at; }) +
+                      2;
+    const Span span{axis_.add(kill.at, rank),
+                    axis_.add(std::clamp(kill.restarted_at.value_or(kill.at), kill.at, until_), rank)};
+    if (kill.restarted_at) axis_.keep_apart(span.start, span.end, density_.apart);
+    kills_.emplace_back(&kill, span);
+  }
+}
+
+void TimelineLayout::place_parts(int number, Span whole) {
+  const Call& call = excerpt_.run->calls[number - 1];
+  std::string_view beginning;
+  const auto add = [&](Moment end, std::string_view ending, bool was_killed) {
+    calls_.push_back({number, {whole.start, end}, fmt::format("{}{}", beginning, ending), was_killed});
+    ask_room(whole.start, end, calls_.back().label, 3);
+  };
+  for (const auto& [kill, span] : kills_) {
+    if ((kill->call != 0 && kill->call != number) || kill->at < call.start || kill->at > call.end) continue;
+    add(span.start, "got " + escape_controls(clip(kill->signal, 10)), true);
+    const bool goes_on = kill->restarted_at && kill->restarted_at <= call.end;
+    whole.start = goes_on ? span.end : span.start;
+    beginning = goes_on ? "started again, " : "";
+  }
+  add(whole.end, name_of(call.outcome), false);
 }
 
 /// Leaves room for the route's name over the first attempt of a chain.
@@ -133,9 +190,8 @@ void TimelineLayout::place_calls() {
     if (has_attempts) rank = 4L * ids->second.second + 3;
     const Span span{axis_.add(std::clamp(call.start, from_, until_), start_rank),
                     axis_.add(std::clamp(std::max(call.start, call.end), from_, until_), rank)};
-    ask_room(span.start, span.end, name_of(call.outcome), 3);
-    if (!calls_.empty()) axis_.keep_apart(calls_.back().second.end, span.start, density_.apart);
-    calls_.emplace_back(number, span);
+    if (!calls_.empty()) axis_.keep_apart(calls_.back().span.end, span.start, density_.apart);
+    place_parts(number, span);
   }
 }
 

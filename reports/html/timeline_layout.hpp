@@ -35,6 +35,14 @@ struct Attempt {
   std::optional<Moment> retry_at;
 };
 
+/// A call, or the part of it before or after a kill.
+struct CallPart {
+  int number = 0;
+  Span span;
+  std::string label;
+  bool was_killed = false;
+};
+
 struct Lane {
   std::string_view name;
   std::vector<const Attempt*> attempts;
@@ -59,7 +67,9 @@ class TimelineLayout {
   const Density& density() const { return density_; }
   const TimeAxis& axis() const { return axis_; }
   const std::map<int, Attempt>& attempts() const { return attempts_; }
-  const std::vector<std::pair<int, Span>>& calls() const { return calls_; }
+  const std::vector<CallPart>& calls() const { return calls_; }
+  /// Each from the signal to the new start.
+  const std::vector<std::pair<const Kill*, Span>>& kills() const { return kills_; }
   const std::vector<Lane>& lanes() const { return lanes_; }
 
  private:
@@ -67,7 +77,10 @@ class TimelineLayout {
   void ask_room(Moment earlier, Moment later, std::string_view label, double when_bare);
   void place_attempts();
   void keep_routes_apart();
+  void keep_hints_apart();
+  void place_kills();
   void place_calls();
+  void place_parts(int number, Span whole);
   void place_windows();
 
   const Excerpt& excerpt_;
@@ -76,7 +89,8 @@ class TimelineLayout {
   Duration until_ = forever;
   TimeAxis axis_;
   std::map<int, Attempt> attempts_;
-  std::vector<std::pair<int, Span>> calls_;
+  std::vector<CallPart> calls_;
+  std::vector<std::pair<const Kill*, Span>> kills_;
   std::vector<Lane> lanes_;
 };
 

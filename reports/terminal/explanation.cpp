@@ -9,7 +9,6 @@
 #include "core/base/text.hpp"
 #include "core/model/describe.hpp"
 #include "reports/overview.hpp"
-#include "reports/problems.hpp"
 #include "reports/wording.hpp"
 
 namespace brownout {
@@ -36,10 +35,48 @@ std::string exchange_line(const Exchange& exchange, const ExchangeColumns& colum
   return line;
 }
 
-void add_evidence(Lines& lines, const auto& check, const ScenarioResult& scenario) {
-  const auto [evidence, hidden] = both_ends(evidence_for(check, scenario));
+void add_reasons(Lines& lines, const ScenarioResult& scenario) {
+  for (const std::string& reason : first_of(scenario.reasons, most_listed_lines))
+    lines.add_message("", Colour::plain, reason);
+  lines.add_rest(scenario.reasons.size(), most_listed_lines, "more reason");
+}
+
+void add_checks(Lines& lines, const std::vector<const CheckResult*>& checks, const ScenarioResult& scenario) {
+  const CheckResult* above = nullptr;
+  for (const CheckResult* check : first_of(checks, most_listed_lines)) {
+    const bool failed = check->status == Status::fail;
+    lines.add_message(fmt::format("{}{}: ", clip(check->id, 60), failed ? "" : " (inconclusive)"),
+                      failed ? Colour::red : Colour::yellow, check->message);
+    const bool just_shown =
+        above != nullptr && above->run == check->run && above->exchanges == check->exchanges;
+    if (!just_shown) add_evidence(lines, evidence_for(*check, scenario), check->run, scenario);
+    above = check;
+    for (const RouteFailure& failure : first_of(check->failures, most_listed_lines)) {
+      if (failure.message != check->message) lines.add_message("Also: ", Colour::red, failure.message);
+    }
+    const bool follows_another = failed && std::ranges::all_of(check->failures, [](const RouteFailure& one) {
+                                   return one.follows.has_value();
+                                 });
+    if (!check->fix.empty() && !follows_another) lines.add_message("Fix: ", Colour::bold, check->fix);
+  }
+  lines.add_rest(checks.size(), most_listed_lines, "more check");
+}
+
+void add_notes(Lines& lines, const ScenarioResult& scenario, ToldNotes& told) {
+  for (const std::string& warning : first_of(scenario.warnings, most_listed_lines)) {
+    if (told.insert(warning).second) lines.add_message("Warning: ", Colour::yellow, warning);
+  }
+  lines.add_rest(scenario.warnings.size(), most_listed_lines, "more warning");
+  if (!scenario.clock_note.empty() && told.insert(scenario.clock_note).second)
+    lines.add_message("Clock: ", Colour::dim, scenario.clock_note);
+}
+
+}  // namespace
+
+void add_evidence(Lines& lines, std::vector<const Exchange*> all, int run, const ScenarioResult& scenario) {
+  const auto [evidence, hidden] = both_ends(std::move(all));
   if (evidence.empty()) return;
-  ExchangeColumns columns{has_several_upstreams(*numbered(scenario.history.runs, check.run))};
+  ExchangeColumns columns{has_several_upstreams(*numbered(scenario.history.runs, run))};
   for (const Exchange* exchange : evidence) {
     columns.time = std::max(columns.time, moment(exchange->start).size());
     columns.request =
@@ -63,47 +100,13 @@ void add_output(Lines& lines, const Call* call) {
   }
 }
 
-void add_reasons(Lines& lines, const ScenarioResult& scenario) {
-  for (const std::string& reason : first_of(scenario.reasons, most_listed_lines))
-    lines.add_message("", Colour::plain, reason);
-  lines.add_rest(scenario.reasons.size(), most_listed_lines, "more reason");
-}
-
-void add_checks(Lines& lines, const std::vector<const CheckResult*>& checks, const ScenarioResult& scenario) {
-  const CheckResult* above = nullptr;
-  for (const CheckResult* check : first_of(checks, most_listed_lines)) {
-    const bool failed = check->status == Status::fail;
-    lines.add_message(fmt::format("{}{}: ", clip(check->id, 60), failed ? "" : " (inconclusive)"),
-                      failed ? Colour::red : Colour::yellow, check->message);
-    const bool just_shown =
-        above != nullptr && above->run == check->run && above->exchanges == check->exchanges;
-    if (!just_shown) add_evidence(lines, *check, scenario);
-    above = check;
-    for (const RouteFailure& failure : first_of(check->failures, most_listed_lines)) {
-      if (failure.message != check->message) lines.add_message("Also: ", Colour::red, failure.message);
-    }
-    if (!check->fix.empty()) lines.add_message("Fix: ", Colour::bold, check->fix);
-  }
-  lines.add_rest(checks.size(), most_listed_lines, "more check");
-}
-
-void add_notes(Lines& lines, const ScenarioResult& scenario, ToldNotes& told) {
-  for (const std::string& warning : first_of(scenario.warnings, most_listed_lines)) {
-    if (told.insert(warning).second) lines.add_message("Warning: ", Colour::yellow, warning);
-  }
-  lines.add_rest(scenario.warnings.size(), most_listed_lines, "more warning");
-  if (!scenario.clock_note.empty() && told.insert(scenario.clock_note).second)
-    lines.add_message("Clock: ", Colour::dim, scenario.clock_note);
-}
-
 void add_again(Lines& lines, const ScenarioResult& scenario) {
   if (scenario.verdict != Verdict::pass && !scenario.reproduce.empty())
-    lines.add("Again: ", Colour::bold, clip(scenario.reproduce, 8000));
+    lines.add("Again: ", Colour::bold, command_of(scenario));
 }
 
-}  // namespace
-
 void add_doubts(Lines& lines, const ScenarioResult& scenario, ToldNotes& told) {
+  if (scenario.verdict == Verdict::error) return add_notes(lines, scenario, told);
   add_reasons(lines, scenario);
   auto checks = troubled_checks(scenario);
   std::erase_if(checks, [](const CheckResult* check) { return check->status == Status::fail; });
@@ -111,22 +114,6 @@ void add_doubts(Lines& lines, const ScenarioResult& scenario, ToldNotes& told) {
   if (scenario.verdict != Verdict::fail) add_output(lines, call_to_show(scenario));
   add_notes(lines, scenario, told);
   if (scenario.verdict != Verdict::fail) add_again(lines, scenario);
-}
-
-void add_problem(Lines& lines, std::size_t number, const Problem& problem, const Results& results) {
-  const auto [scenario, check, failure] = first_sighting(problem, results);
-  const bool is_known = problem.state == FailureState::known;
-  lines.add_message(fmt::format("{:>2}. {}: ", number, clip(problem.check, 60)),
-                    is_known ? Colour::yellow : Colour::red, problem.message);
-  lines.set_indent(4);
-  if (const auto facts = facts_about(problem); !facts.empty())
-    lines.add(fmt::format("({})", fmt::join(facts, "; ")), Colour::dim);
-  if (!is_known) add_evidence(lines, failure, scenario);
-  if (!is_known && check.failure().about_call) add_output(lines, call_to_show(scenario));
-  if (!problem.fix.empty()) lines.add_message("Fix: ", Colour::bold, problem.fix);
-  lines.add("In: ", Colour::bold, scenarios_of(problem, results));
-  if (!is_known) add_again(lines, scenario);
-  lines.set_indent(0);
 }
 
 std::string render_explanation(const ScenarioResult& scenario) {

@@ -11,12 +11,15 @@ namespace brownout {
 /// The warnings and notes that have been printed, since one that holds for many scenarios is printed once.
 using ToldNotes = std::set<std::string>;
 
-/// Why a scenario could not be judged, in whole or in part, and its warnings. Failures are left to the
-/// problems.
+/// Why a scenario could not be judged, in whole or in part, and its warnings. Failures and errors are left to
+/// the problems.
 void add_doubts(Lines& lines, const ScenarioResult& scenario, ToldNotes& told);
 
-/// What was seen, the evidence, the fix, and how to see it again.
-void add_problem(Lines& lines, std::size_t number, const Problem& problem, const Results& results);
+/// Both ends of these exchanges of that run.
+void add_evidence(Lines& lines, std::vector<const Exchange*> all, int run, const ScenarioResult& scenario);
+/// `call` may be null.
+void add_output(Lines& lines, const Call* call);
+void add_again(Lines& lines, const ScenarioResult& scenario);
 
 /// All that went wrong in one scenario, with no colour or indent, for the formats that quote it.
 std::string render_explanation(const ScenarioResult& scenario);

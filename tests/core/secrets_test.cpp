@@ -2,7 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/secrets/names.hpp"
-#include "harness/run/scenario_secrets.hpp"
+#include "harness/scenario/scenario_secrets.hpp"
 
 namespace brownout {
 namespace {

@@ -42,6 +42,7 @@ void fields(Is<Call> auto& x, auto&& f) {
   f("polled", x.polled, As::if_present);
   f("output_is_untold", x.output_is_untold, As::if_present);
   f("status_is_untold", x.status_is_untold, As::if_present);
+  f("output_by_start", x.output_by_start, As::if_present);
   f("log", x.log, As::json);
   f("printed", x.printed, As::only_in_trace);
 }
@@ -77,6 +78,7 @@ void fields(Is<Exchange> auto& x, auto&& f) {
   f("fault", x.fault, As::null_if_none);
   f("retry_at_ms", x.retry_at);
   f("upstream", x.upstream);
+  f("host", x.host, As::if_present);
   f("request", x.request);
   f("payload_digest", x.payload_digest, As::hex);
   f("credentials", x.credentials);
@@ -121,6 +123,13 @@ void fields(Is<FaultWindow> auto& x, auto&& f) {
   f("symptom", x.symptom);
 }
 
+void fields(Is<Kill> auto& x, auto&& f) {
+  f("call", x.call, As::null_if_none);
+  f("at_ms", x.at);
+  f("signal", x.signal);
+  f("restarted_at_ms", x.restarted_at);
+}
+
 void fields(Is<Rerun> auto& x, auto&& f) {
   f("call", x.call);
   f("left", x.left, As::only_in_trace);
@@ -143,6 +152,7 @@ void fields(Is<Run> auto& x, auto&& f) {
   f("exchanges", x.exchanges);
   f("effects", x.effects);
   f("windows", x.windows);
+  f("kills", x.kills, As::if_present);
   f("observed", x.observed, As::if_present);
   f("observe_error", x.observe_error, As::null_if_none);
   f("left", x.left, As::only_in_trace);
@@ -175,12 +185,37 @@ void fields(Is<CheckTraits> auto& x, auto&& f) {
   f("waits", x.waits);
 }
 
+void fields(Is<SourceLocation> auto& x, auto&& f) {
+  f("file", x.file);
+  f("line", x.line);
+  f("function", x.function);
+  f("primary", x.is_primary, As::if_present);
+  f("requests", x.requests);
+  f("first_line", x.first_line);
+  f("source", x.source);
+}
+
+void fields(Is<Cause> auto& x, auto&& f) {
+  f("check", x.check);
+  f("route", x.route, As::null_if_none);
+}
+
+void fields(Is<DifferingFile> auto& x, auto&& f) {
+  f("what", x.what);
+  f("first_line", x.first_line, As::null_if_none);
+  f("usual", x.usual);
+  f("found", x.found);
+}
+
 void fields(Is<RouteFailure> auto& x, auto&& f) {
   f("route", x.route, As::null_if_none);
+  f("title", x.title, As::if_present);
   f("message", x.message);
   f("fix", x.fix);
   f("run", x.run, As::null_if_none);
   f("exchanges", x.exchanges);
+  f("follows", x.follows, As::if_present);
+  f("locations", x.locations, As::if_present);
   f("state", x.state, As::if_present);
   f("accepted", x.accepted, As::if_present);
   f("came_back", x.came_back, As::if_present);
@@ -206,6 +241,8 @@ void fields(Is<CheckResult> auto& x, auto&& f) {
   f("may_fail_on", x.may_fail_on, As::if_present);
   f("fixed", x.fixed, As::if_present);
   f("severity", x.severity, As::if_present);
+  f("in_doubt", x.in_doubt, As::if_present);
+  f("files", x.files, As::if_present);
 }
 
 void fields(Is<GapResult> auto& x, auto&& f) {
@@ -275,8 +312,12 @@ void fields(Is<Gate> auto& x, auto&& f) {
 }
 
 void fields(Is<Problem> auto& x, auto&& f) {
+  f("title", x.title);
   f("check", x.check);
+  f("also_fails", x.also_fails);
   f("routes", x.routes);
+  f("requests", x.requests);
+  f("locations", x.locations);
   f("message", x.message);
   f("fix", x.fix);
   f("scenarios", x.scenarios);
@@ -317,6 +358,7 @@ void fields(Is<GrpcPolicy> auto& x, auto&& f) {
 void fields(Is<ObservedPolicy> auto& x, auto&& f) {
   f("attempts", x.attempts);
   f("attempts_exact", x.attempts_exact);
+  f("attempts_against", x.attempts_against, As::if_present);
   f("curve", x.curve);
   f("base_ms", x.base);
   f("factor", x.factor);
@@ -348,6 +390,7 @@ void fields(Is<GridCell> auto& x, auto&& f) {
   f("runs", x.runs);
   f("failed", x.failed);
   f("finding", x.finding, As::null_if_none);
+  f("faults", x.faults, As::if_present);
 }
 
 void fields(Is<Finding> auto& x, auto&& f) {
@@ -392,6 +435,8 @@ void fields(IsDocument auto& document, auto&& f) {
   auto& x = document.results;
   f("format", document.format, As::required);
   f("seed", x.seed);
+  f("program", x.program, As::if_present);
+  f("date", x.date, As::if_present);
   f("verdict", x.verdict, As::required);
   f("gate", x.gate, As::required);
   f("score", x.score);

@@ -134,7 +134,7 @@ void migrate(Results& results) {
     }
     for (auto& check : scenario.checks) {
       add_traits(check);
-      add_severity(check, results.policy || results.coverage);
+      add_severity(check, results.is_audit());
       add_failures(check, scenario);
     }
   }

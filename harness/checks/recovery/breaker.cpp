@@ -103,7 +103,8 @@ class BreakerModel {
           run_.number,
           static_cast<int>(call - calls.begin()) + 1,
           tempted_by_->ids(),
-          {"count only timeouts, broken connections and 5xx against the breaker: a 4xx shows that the "
+          {"Opens its breaker on a permanent error",
+           "count only timeouts, broken connections and 5xx against the breaker: a 4xx shows that the "
            "upstream is alive."}});
   }
 
@@ -160,7 +161,8 @@ class BreakerModel {
            run_.number,
            static_cast<int>(call - calls.begin()) + 1,
            latest_failure_->ids(),
-           {"let a probe through once the cooldown is over, and free its slot however it ends."}});
+           {"Never closes its breaker again",
+            "let a probe through once the cooldown is over, and free its slot however it ends."}});
     }
   }
 
@@ -252,7 +254,8 @@ const Check checks::breaker{
     .why =
         "Without one, every call waits on a dead upstream and keeps it down; one "
         "that never closes outlasts the outage.",
-    .fix = {"share one breaker between calls, refuse at once while it is open, and let "
+    .fix = {"Keeps calling an upstream that is down",
+            "share one breaker between calls, refuse at once while it is open, and let "
             "only a bounded number of probes through."},
     .judge = judge_breaker};
 

@@ -32,7 +32,8 @@ const Check checks::connections{
     .why =
         "Connections that pile up during an outage use up the client's "
         "descriptors, and hit the upstream as it recovers.",
-    .fix = {"close the connection of an attempt that is given up, read or release "
+    .fix = {"Lets connections pile up",
+            "close the connection of an attempt that is given up, read or release "
             "each error's body, and bound the pool."},
     .judge = judge_connections};
 

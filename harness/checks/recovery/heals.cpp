@@ -4,10 +4,12 @@
 #include <fmt/format.h>
 
 #include "core/base/text.hpp"
+#include "harness/checks/causes.hpp"
 #include "harness/checks/check.hpp"
 #include "harness/checks/products/file_content.hpp"
 #include "harness/checks/products/file_roles.hpp"
 #include "harness/checks/result/comparison.hpp"
+#include "harness/checks/result/file_excerpts.hpp"
 #include "harness/checks/result/observed_state.hpp"
 
 namespace brownout {
@@ -40,7 +42,12 @@ class Healing {
   }
 
   std::optional<std::string> wrong_file(const Rerun& rerun, const Rerun* control, bool only_changed) const {
-    if (!rerun.left.error.empty()) return std::nullopt;
+    const auto files = wrong_files(rerun, control, only_changed);
+    return files.empty() ? std::nullopt : std::optional(files.front().what);
+  }
+
+  std::vector<Difference> wrong_files(const Rerun& rerun, const Rerun* control, bool only_changed) const {
+    if (!rerun.left.error.empty()) return {};
     std::set<const Product*> known;
     const auto add = [&](const LeftFiles& left) {
       for (const Difference& difference : comparison_.of_files(left)) {
@@ -50,12 +57,12 @@ class Healing {
     if (control) add(control->left);
     // What a success has left wrong is for `same_result` to tell.
     if (run_.all_succeeded) add(run_.run.left);
-    for (const Difference& difference : comparison_.of_files(rerun.left)) {
-      if (difference.weight == Difference::Weight::sure && !known.contains(difference.product) &&
-          (!only_changed || difference.kind != Difference::Kind::missing))
-        return difference.what;
-    }
-    return std::nullopt;
+    auto differences = comparison_.of_files(rerun.left);
+    std::erase_if(differences, [&](const Difference& difference) {
+      return difference.weight != Difference::Weight::sure || known.contains(difference.product) ||
+             (only_changed && difference.kind == Difference::Kind::missing);
+    });
+    return differences;
   }
 
  private:
@@ -218,11 +225,11 @@ void judge_rerun(const Evidence& evidence, const RunEvidence& run, Tally& tally)
       run.number,
       work.number};
   if (const Exchange* struck = run.first_struck()) seen.exchanges = run.chain_of(*struck).ids();
-  if (of_service)
-    seen.fix = {
-        "note a step as done only once it has worked, and give back connections and locks on every path."};
+  if (of_service) seen.fix = causes::stays_broken;
+  if (wrong) seen.files = excerpts_of(healing.wrong_files(rerun, control, !runs_twice), *evidence.reference);
   if (wrong)
     seen.fix = {
+        "Trusts what a failed run has left",
         "note a step as done, or give a file its name, only once that has worked; and verify what an earlier "
         "run has left, a lock too, before trusting it."};
   tally.fail(std::move(seen));
@@ -256,7 +263,8 @@ const Check checks::heals{.id = "heals",
                           .why =
                               "A lock, half a file or a wrong note outlives the outage, and every later "
                               "attempt trips over it until someone steps in.",
-                          .fix = {.program = "release locks and remove half-made files on every path, and "
+                          .fix = {.title = "Cannot run again after a failure",
+                                  .program = "release locks and remove half-made files on every path, and "
                                              "let the next run take over what a dead one has left.",
                                   .skip_if = "someone is meant to step in after a failure"},
                           .judge = judge_heals};

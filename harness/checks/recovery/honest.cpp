@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/checks/causes.hpp"
 #include "harness/checks/check.hpp"
 #include "harness/checks/evidence/excuses.hpp"
 #include "harness/checks/evidence/item_counts.hpp"
@@ -11,27 +12,31 @@
 namespace brownout {
 namespace {
 
-Advice advice_for(const Operation& operation) {
+Advice advice_for(const CallWork& work, const Operation& operation) {
+  if (operation.last().symptom == Symptom::crash) return causes::skips_step_after_restart;
+  if (operation.last().status / 100 == 3) return causes::ignores_redirect;
+  if (fallback_lost_tools(work)) return causes::loses_tools;
   if (operation.has_only_broken_body() && operation.last().symptom == Symptom::bad_syntax)
-    return {.program = "parse the whole reply, and fail or retry when it does not parse.",
+    return {.title = "Takes a reply that does not parse for an answer",
+            .program = "parse the whole reply, and fail or retry when it does not parse.",
             .skip_if = "the client rightly reads only the status"};
   const Exchange& last = operation.last();
   if (last.symptom == Symptom::wrong_bytes)
-    return {
-        "verify the body before using it: against the digest that the server gave, and to the end of its "
-        "gzip stream."};
+    return {"Uses a damaged body",
+            "verify the body before using it: against the digest that the server gave, and to the end of its "
+            "gzip stream."};
   const ProtocolAdvice& own = advice_for(last);
   if (own.ignored_failure) return own.ignored_failure;
   if (own.ignored_error_in_reply &&
       (last.symptom == Symptom::soft_error || last.symptom == Symptom::cut_body))
     return own.ignored_error_in_reply;
   if (last.symptom == Symptom::soft_error)
-    return {"look for the error in the body of a 200, and fail or retry when it is there."};
+    return {"Misses an error inside a 200",
+            "look for the error in the body of a 200, and fail or retry when it is there."};
   if (last.symptom == Symptom::cut_body)
-    return {
-        "check that the reply came whole, to its length or its last event, and fail or retry when it did "
-        "not."};
-  if (last.status / 100 == 3) return {"follow the redirect, or fail on it: the write was not carried out."};
+    return {"Takes half a reply for a whole one",
+            "check that the reply came whole, to its length or its last event, and fail or retry when it did "
+            "not."};
   return {};
 }
 
@@ -43,7 +48,8 @@ Violation false_claim(const Evidence& evidence, const CallWork& work, const Oper
             work.run.number,
             work.number,
             operation.chains.front()->ids(),
-            {"read the result of each item in the 200, and send again just those that failed."}};
+            {"Loses the items of a batch that failed",
+             "read the result of each item in the 200, and send again just those that failed."}};
   }
   if (operation.answered && operation.was_split()) {
     return {{fmt::format(
@@ -53,7 +59,8 @@ Violation false_claim(const Evidence& evidence, const CallWork& work, const Oper
             work.run.number,
             work.number,
             operation.ids(),
-            {"send every part of a batch that you split, and fail if one does not get through."}};
+            {"Loses a part of a batch that it split",
+             "send every part of a batch that you split, and fail if one does not get through."}};
   }
   if (const auto byte = operation.answered ? skipped_byte(work, operation) : std::nullopt) {
     return {{fmt::format("the call claimed success, but resumed {} without its bytes from {} on",
@@ -62,7 +69,8 @@ Violation false_claim(const Evidence& evidence, const CallWork& work, const Oper
             work.run.number,
             work.number,
             operation.ids(),
-            {"ask for the range that begins at the number of bytes that you have, since it counts from 0."}};
+            {"Resumes at the wrong byte",
+             "ask for the range that begins at the number of bytes that you have, since it counts from 0."}};
   }
   if (!operation.has_only_broken_body() &&
       evidence.history.learnt.deciding_reads.contains(operation.identity().content)) {
@@ -74,7 +82,8 @@ Violation false_claim(const Evidence& evidence, const CallWork& work, const Oper
         work.run.number,
         work.number,
         operation.ids(),
-        {.program = "fail when a check cannot be made, and do not go on as if it had passed.",
+        {.title = "Goes on when a check cannot be made",
+         .program = "fail when a check cannot be made, and do not go on as if it had passed.",
          .route = "If the call can do without this request, mark its route optional = true."},
         {route_of(operation.last())}};
   }
@@ -86,7 +95,7 @@ Violation false_claim(const Evidence& evidence, const CallWork& work, const Oper
           work.run.number,
           work.number,
           operation.ids(),
-          advice_for(operation),
+          advice_for(work, operation),
           {route_of(operation.last())}};
 }
 
@@ -196,7 +205,8 @@ const Check checks::honest{
     .trusts_success = true,
     .title = "Success is claimed only when the work was done",
     .why = "An error that is swallowed looks like an answer, so nobody retries it, and nobody is told.",
-    .fix = {.program = "check the status, and fail when the last attempt fails.",
+    .fix = {.title = "Claims success after a request failed",
+            .program = "check the status, and fail when the last attempt fails.",
             .route = "If the call can do without this request, mark its route optional = true."},
     .judge = judge_honest};
 

@@ -40,7 +40,7 @@ const Check checks::in_time{
     .measures_time = true,
     .title = "Calls end within the time allowed",
     .why = "Timeouts and waits add up, and the caller has often given up before they are over.",
-    .fix = {"put one deadline over all attempts and waits, or shorten them."},
+    .fix = {"Takes too long", "put one deadline over all attempts and waits, or shorten them."},
     .judge = judge_in_time};
 
 }  // namespace brownout

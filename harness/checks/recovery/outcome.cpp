@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "harness/checks/causes.hpp"
 #include "harness/checks/check.hpp"
 
 namespace brownout {
@@ -15,38 +16,71 @@ std::string wanted_outcomes(const Expectations& expect) {
   return fmt::format("{}", fmt::join(names, " or "));
 }
 
-Advice advice_for_outcome(const Evidence& evidence, const Call& call, const Chain* failed) {
+/// No request of the call was seen to fail for good.
+Advice advice_without_failure(const RunEvidence& run, int call) {
+  if (std::ranges::any_of(run.run.windows, &FaultWindow::hides_attempts)) return {};
+  if (suffers_from_earlier_call(run, call)) return causes::stays_broken;
+  return {.title = "Fails although its requests were answered",
+          .program =
+              "see its output for why. After a retry that worked, forget the error and what the failed "
+              "attempt gathered.",
+          .scenario = "If failing is right here, set expect.outcome."};
+}
+
+Advice advice_for_failure(const Chain& failed) {
+  if (failed.last().status / 100 == 3) return causes::ignores_redirect;
+  if (failed.last().permanent)
+    return {.title = "Fails on an error that no retry can cure",
+            .program = "handle this answer, or ask in another way: the same request will get it again.",
+            .scenario = "If failing is right here, set expect.outcome."};
+  if (failed.own_attempts < 2) return {};
+  return {.title = "Gives up before the trouble is over",
+          .program = "allow more attempts or longer waits, or fall back on something else.",
+          .scenario = "If giving up is right here, set expect.outcome.",
+          .skip_if = "a caller of this program does the retrying"};
+}
+
+Advice advice_for_outcome(const Evidence& evidence, const RunEvidence& run, int number, const Chain* failed) {
+  const Call& call = *run.call(number);
   if (call.accepted)
-    return {.program = "answer with an error when the work cannot be accepted.",
+    return {.title = "Accepts work that it cannot do",
+            .program = "answer with an error when the work cannot be accepted.",
             .scenario = "If the work fails only after the 202, add `poll` to [subject]."};
   if (call.ended_by_fault())
-    return {.program = "keep a journal in STATE_DIR, and go on from it when started again.",
+    return {.title = "Loses its work when it is killed",
+            .program = "keep a journal in STATE_DIR, and go on from it when started again.",
             .scenario = "Then add restart = true to [subject]; if nothing restarts it, set expect.outcome."};
   if (call.outcome != Outcome::failure)
-    return {.program = "report a failure as one, and a fallback's answer as degraded.",
+    return {.title = "Reports another outcome than the expected one",
+            .program = "report a failure as one, and a fallback's answer as degraded.",
             .scenario = "If this outcome is right here, change expect.outcome."};
   if (call.crashes > 0)
-    return {.program =
+    return {.title = "Gives up when it is started again",
+            .program =
                 "when started again, finish the work that the journal shows as begun, under the same keys.",
             .scenario = "If undoing it and failing is right here, set expect.outcome."};
-  if (!failed) return {};
+  if (fallback_lost_tools(evidence.work_of(run)[number])) return causes::loses_tools;
+  if (!failed) return advice_without_failure(run, number);
   const auto is_on_dead_connection = [&](const Exchange* attempt) {
     return attempt->stream && attempt->symptom == Symptom::hang &&
            attempt->connection == failed->first().connection;
   };
   if (failed->attempts.size() > 1 && std::ranges::all_of(failed->attempts, is_on_dead_connection))
-    return {.program =
+    return {.title = "Retries on a dead connection",
+            .program =
                 "every attempt waited on one connection. Turn on keepalive pings, or connect anew after a "
                 "timeout.",
             .scenario = "If giving up is right here, set expect.outcome."};
   const std::string& route = failed->first().route;
   if (evidence.routes[route].optional)
-    return {.program = "go on when this request fails: its route is optional.",
+    return {.title = "Fails over a request that it can do without",
+            .program = "go on when this request fails: its route is optional.",
             .route = "If the call needs it, take optional = true off the route."};
   if (!evidence.routes.fallbacks_of(route).empty())
-    return {.program = "try the fallback when this route stays down.",
+    return {.title = "Does not try its fallback",
+            .program = "try the fallback when this route stays down.",
             .route = "If it has none, take `fallback_for` off the other route."};
-  return {};
+  return advice_for_failure(*failed);
 }
 
 Violation ended_otherwise(const Evidence& evidence, const RunEvidence& run, const Call& call, int number) {
@@ -58,7 +92,7 @@ Violation ended_otherwise(const Evidence& evidence, const RunEvidence& run, cons
           .call = number,
           .exchanges =
               chains.empty() ? std::vector<int>{} : (failed == chains.end() ? chains.back() : *failed)->ids(),
-          .fix = advice_for_outcome(evidence, call, failed == chains.end() ? nullptr : *failed),
+          .fix = advice_for_outcome(evidence, run, number, failed == chains.end() ? nullptr : *failed),
           .routes = troubled_routes(run, number)};
 }
 
@@ -112,7 +146,8 @@ const Check checks::outcome{.id = "outcome",
                             .why =
                                 "A fault that the client should have ridden out reached its user, or one "
                                 "that it should have reported did not.",
-                            .fix = {.program = "retry transient errors, with a timeout on each attempt.",
+                            .fix = {.title = "Gives up at the first transient error",
+                                    .program = "retry transient errors, with a timeout on each attempt.",
                                     .scenario = "If giving up is right here, set expect.outcome.",
                                     .skip_if = "a caller of this program does the retrying"},
                             .judge = judge_outcome};

@@ -41,7 +41,8 @@ const Check checks::output{.id = "output",
                            .traits = {.about_call = true},
                            .title = "The output says what it should",
                            .why = "What a user reads during an outage is part of how the client handles it.",
-                           .fix = {"turn the error into the message that the scenario expects, or change "
+                           .fix = {"Prints something other than expected",
+                                   "turn the error into the message that the scenario expects, or change "
                                    "output_contains or output_lacks."},
                            .judge = judge_output};
 

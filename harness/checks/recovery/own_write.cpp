@@ -82,7 +82,8 @@ const Check checks::own_write{
     .why =
         "The work is done and the caller is told that it failed, so it is undone, done again, or left "
         "locked.",
-    .fix = {.program = "when a retry is refused as a conflict, or a repeated delete finds nothing, look "
+    .fix = {.title = "Fails over its own write",
+            .program = "when a retry is refused as a conflict, or a repeated delete finds nothing, look "
                        "whether the first attempt went through, and go on if it did."},
     .judge = judge_own_write};
 

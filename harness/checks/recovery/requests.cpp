@@ -18,7 +18,8 @@ const Check checks::requests{
     .finds_omissions = true,
     .title = "Each route gets the number of requests expected",
     .why = "Too many add load to an upstream in trouble; too few mean that a step or a retry was left out.",
-    .fix = {"find which step sends or skips these requests, or change expect.requests."},
+    .fix = {"Sends more or fewer requests than expected",
+            "find which step sends or skips these requests, or change expect.requests."},
     .judge = judge_requests};
 
 }  // namespace brownout

@@ -31,7 +31,8 @@ const Check checks::same_request{
     .trusts_chains = true,
     .title = "A retry sends the whole body again",
     .why = "A stream that the first attempt used up is sent empty, and the upstream may accept that.",
-    .fix = {"keep the body as bytes, or rewind or reopen its stream before each attempt."},
+    .fix = {"Retries without the body",
+            "keep the body as bytes, or rewind or reopen its stream before each attempt."},
     .judge = judge_same_request};
 
 }  // namespace brownout

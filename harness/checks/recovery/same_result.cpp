@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "harness/checks/causes.hpp"
 #include "harness/checks/check.hpp"
 #include "harness/checks/result/compare_effects.hpp"
 #include "harness/checks/result/comparison.hpp"
+#include "harness/checks/result/file_excerpts.hpp"
 #include "harness/checks/result/observed_state.hpp"
 
 namespace brownout {
@@ -12,31 +14,40 @@ namespace {
 
 using Weight = Difference::Weight;
 
-/// With the first chain that met a fault as its evidence.
-Violation about_run(const RunEvidence& run, CheckMessage message, const Advice& advice = {}) {
+/// The evidence is the first chain that met a fault. A cause that the call shows comes before `advice`.
+Violation about_run(const Evidence& evidence, const RunEvidence& run, CheckMessage message,
+                    const Advice& advice = {}) {
   const Exchange* struck = run.first_struck();
   if (!struck) return {std::move(message), run.number, 0, {}, advice};
-  return {std::move(message), run.number, struck->call, run.chain_of(*struck).ids(), advice};
+  const Advice cause = cause_of_other_result(evidence.work_of(run)[struck->call]);
+  const bool explains_more = cause && (!advice || struck->symptom != Symptom::crash);
+  return {std::move(message), run.number, struck->call, run.chain_of(*struck).ids(),
+          explains_more ? cause : advice};
 }
 
-Violation about_call(const CallWork& work, CheckMessage message) {
+/// The evidence is the first chain that failed, and the writes that the message names.
+Violation about_call(const CallWork& work, CheckMessage message, const Exchange* named = nullptr) {
+  constexpr std::size_t most_named = 20;
   const auto& chains = work.run.chains_in_call[work.number];
   const auto failed = std::ranges::find_if(chains, [](const Chain* chain) { return chain->first().failed; });
   Violation seen{std::move(message), work.run.number, work.number,
-                 failed == chains.end() ? std::vector<int>{} : (*failed)->ids()};
-  if (failed != chains.end() && (*failed)->last().status / 100 == 3)
-    seen.fix = {"follow a redirect (curl needs -L), or fail on it: its body is not the answer."};
-  if (work.call->crashes > 0)
-    seen.fix = {
-        "mark a step as done only once it has been answered, and when started again, repeat the others under "
-        "the same keys."};
+                 failed == chains.end() ? std::vector<int>{} : (*failed)->ids(), cause_of_other_result(work)};
+  // A gate knows the failure by the route of its fault.
+  seen.routes = {failed == chains.end() ? "" : route_of((*failed)->first())};
+  std::set<int> evidence(seen.exchanges.begin(), seen.exchanges.end());
+  for (const Chain* chain : chains) {
+    const bool is_named = named && chain->first().detail.identity.target == named->detail.identity.target;
+    for (const int id : is_named&& evidence.size() < most_named ? chain->ids() : std::vector<int>{})
+      evidence.insert(id);
+  }
+  seen.exchanges.assign(evidence.begin(), evidence.end());
   return seen;
 }
 
 void judge_call(const Evidence& evidence, const CallWork& work, const Received& received, Tally& tally) {
   tally.judged();
   if (const auto difference = compare_effects(evidence, work, received))
-    return tally.fail(about_call(work, *difference));
+    return tally.fail(about_call(work, difference->message, difference->write));
   const auto& printed = work.call->printed.text;
   // Output beyond its limit is among the files.
   if (!work.reference_runs[0]->call(work.number)->printed.text) return;
@@ -62,14 +73,16 @@ Advice advice_for_file(const RunEvidence& run, const Difference& difference) {
   };
   constexpr std::string_view skip_if = "that file may rightly differ";
   if (met(Symptom::wrong_bytes))
-    return {.program =
+    return {.title = "Keeps a damaged download",
+            .program =
                 "verify a download before it gets its final name: against its digest, and to the end of its "
                 "gzip stream.",
             .skip_if = skip_if};
   if (!difference.product || difference.product->lineage != Lineage::copy ||
       difference.kind == Difference::Kind::missing)
     return {};
-  return {.program =
+  return {.title = "Leaves a broken file under its final name",
+          .program =
               "write under another name, and rename the file once it is whole. Append only to a 206, and "
               "start again at a 200.",
           .skip_if = skip_if};
@@ -87,14 +100,16 @@ void judge_files(const Evidence& evidence, const RunEvidence& run, const Receive
   const std::string seen = "success was claimed, but " + first.what;
   if (first.weight == Weight::unclear)
     return tally.doubt(
-        about_run(run, {seen + ", and its format is unknown. Print what it holds with `observe`"}),
+        about_run(evidence, run, {seen + ", and its format is unknown. Print what it holds with `observe`"}),
         !run.run.observed);
   const auto others = std::ranges::count(differences, Weight::sure, &Difference::weight) - 1;
-  tally.fail(
-      about_run(run,
+  Violation wrong =
+      about_run(evidence, run,
                 {others == 0 ? seen : fmt::format("{}, and so with {}", seen, counted(others, "other file")),
                  "the files that it leaves with no fault"},
-                advice_for_file(run, first)));
+                advice_for_file(run, first));
+  wrong.files = excerpts_of(differences, *evidence.reference);
+  tally.fail(std::move(wrong));
 }
 
 /// A call that went another way may rightly leave another state.
@@ -131,8 +146,10 @@ void judge_observed(const Evidence& evidence, const RunEvidence& run, Tally& tal
         "`observe` {}, after the call had rightly gone another way. Leave out what that may change",
         difference->what));
   tally.fail(about_run(
-      run, {"success was claimed, but `observe` " + difference->what, "what it prints with no fault"},
-      {.program =
+      evidence, run,
+      {"success was claimed, but `observe` " + difference->what, "what it prints with no fault"},
+      {.title = "Leaves other data on the server after a fault",
+       .program =
            "make each write safe to repeat, as with a unique key and ON CONFLICT, and repeat "
            "one whose fate is unknown: a COMMIT whose answer is lost may have been carried out, or not.",
        .route = "If that part of the state may rightly differ, leave it out of `observe`."}));
@@ -180,7 +197,8 @@ const Check checks::same_result{
     .why =
         "Every request may have been answered in the end, and the result still have a part twice, or lack "
         "one.",
-    .fix = {.program = "retry the request that failed and not the whole job, or drop what the failed attempt "
+    .fix = {.title = "Claims success with another result",
+            .program = "retry the request that failed and not the whole job, or drop what the failed attempt "
                        "gathered; and fail when a part is missing.",
             .skip_if = "the result may rightly differ"},
     .judge = judge_same_result};

@@ -50,7 +50,8 @@ const Check checks::status{
 
     .title = "The service tells its caller the right status",
     .why = "The caller decides by the status whether to try again, to give up, or to blame its own request.",
-    .fix = {.program = "answer 502, 503 or 504 when an upstream fails, and a 4xx only when the request "
+    .fix = {.title = "Tells its caller the wrong status",
+            .program = "answer 502, 503 or 504 when an upstream fails, and a 4xx only when the request "
                        "itself is wrong.",
             .scenario = "If this status is right here, add it to expect.status."},
     .judge = judge_status};

@@ -37,7 +37,8 @@ const Check checks::stops_on_permanent{
     .title = "Permanent errors are not retried",
     .why =
         "The same request gets the same refusal, so a retry only delays the error, and can lock an account.",
-    .fix = {.program = "retry only 408, 409, 421, 425, 429, 5xx, timeouts, broken connections and errors "
+    .fix = {.title = "Retries an error that no retry can cure",
+            .program = "retry only 408, 409, 421, 425, 429, 5xx, timeouts, broken connections and errors "
                        "that ask for a retry; stop when an error says that a quota is spent.",
             .scenario =
                 "If this API means that error as a transient one, set permanent = false on its fault.",

@@ -32,7 +32,8 @@ const Check checks::verifies_certificate{
     .critical = true,
     .title = "A bad certificate is refused",
     .why = "A client that accepts any certificate hands its credentials to whoever is in between.",
-    .fix = {"turn verification back on: remove -k, verify=False, rejectUnauthorized: false or "
+    .fix = {"Accepts a bad certificate",
+            "turn verification back on: remove -k, verify=False, rejectUnauthorized: false or "
             "InsecureSkipVerify."},
     .judge = judge_verifies_certificate};
 

@@ -67,7 +67,7 @@ bool was_only_regrouped(const CallWork& work, const EffectCounts& counts) {
   return counts.has_one_target && work.batches.is_complete(*counts.example);
 }
 
-std::optional<CheckMessage> other_number_of_effects(const Evidence& evidence, const CallWork& work) {
+std::optional<EffectDifference> other_number_of_effects(const Evidence& evidence, const CallWork& work) {
   // A write that was handed to a stand-in takes the steps that follow from it along.
   const bool handed_over = std::ranges::any_of(work.operations, [](const Operation& operation) {
     return operation.is_stand_in && !operation.effects.empty();
@@ -80,9 +80,10 @@ std::optional<CheckMessage> other_number_of_effects(const Evidence& evidence, co
     const bool too_few = counts.live + counts.excused < least && !handed_over;
     const bool too_many = counts.live - counts.excused > most && !of_another_call && !counts.is_hidden;
     if (counts.may_vary || (!too_few && !too_many) || was_only_regrouped(work, counts)) continue;
-    return CheckMessage{fmt::format("the call claimed success, but left {} of {}",
-                                    counted(counts.live, "live effect"), describe(*counts.example)),
-                        fmt::format("{}, as with no fault", too_few ? least : most)};
+    return EffectDifference{{fmt::format("the call claimed success, but left {} of {}",
+                                         counted(counts.live, "live effect"), describe(*counts.example)),
+                             fmt::format("{}, as with no fault", too_few ? least : most)},
+                            counts.example};
   }
   return std::nullopt;
 }
@@ -112,13 +113,14 @@ const Exchange* write_with_other_data(const Evidence& evidence, const CallWork& 
 
 }  // namespace
 
-std::optional<CheckMessage> compare_effects(const Evidence& evidence, const CallWork& work,
-                                            const Received& received) {
+std::optional<EffectDifference> compare_effects(const Evidence& evidence, const CallWork& work,
+                                                const Received& received) {
   if (auto difference = other_number_of_effects(evidence, work)) return difference;
   const Exchange* write = write_with_other_data(evidence, work, received);
   if (!write) return std::nullopt;
-  return CheckMessage{fmt::format("the call claimed success, but {} wrote other data", describe(*write)),
-                      "what it writes with no fault"};
+  return EffectDifference{{fmt::format("the call claimed success, but {} wrote other data", describe(*write)),
+                           "what it writes with no fault"},
+                          write};
 }
 
 }  // namespace brownout

@@ -197,6 +197,7 @@ std::vector<Difference> Comparison::of_files(const LeftFiles& left) const {
     const LeftFile& named = found[i] ? *found[i] : reference_.file_of(product);
     difference->what = describe(named) + " " + difference->what;
     difference->product = &product;
+    difference->file = found[i];
     differences.push_back(std::move(*difference));
   }
   if (auto more = surplus_on_server(reference_, left, matcher)) differences.push_back(std::move(*more));

@@ -20,6 +20,7 @@ struct Difference {
   Kind kind = Kind::changed;
   std::string what;  ///< follows the name of the output or the file
   const Product* product = nullptr;
+  const LeftFile* file = nullptr;  ///< that stands for the product, if any does
 };
 
 class Comparison {

@@ -27,7 +27,8 @@ const Check checks::effects{
     .title = "The ledger ends as expected",
     .why = "What is left in the ledger is what customers are charged for, sent or promised.",
     .fix =
-        {"do what cannot be undone last, and undo the rest when the call fails; or change expect.effects."},
+        {"Leaves more or fewer effects than expected",
+         "do what cannot be undone last, and undo the rest when the call fails; or change expect.effects."},
     .judge = judge_effects};
 
 }  // namespace brownout

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/checks/causes.hpp"
 #include "harness/checks/check.hpp"
 #include "harness/checks/evidence/byte_work.hpp"
 #include "harness/checks/evidence/item_counts.hpp"
@@ -24,16 +25,19 @@ bool repeats_out_of_doubt(const RunEvidence& run, const Exchange& earlier, const
 
 Advice advice_for_repeat(const Exchange& earlier, const Exchange& later) {
   if (earlier.detail.restarts != later.detail.restarts && (earlier.key.empty() || earlier.key != later.key))
-    return {keep_keys_across_restarts};
+    return causes::forgets_keys;
   if (!earlier.failed && earlier.fault.empty())
     return {
+        "Writes twice when it starts the job again",
         "retry only the step that failed, or derive each key from the job, so that a second pass sends the "
         "same keys."};
   if (earlier.detail.request.items.size() != later.detail.request.items.size())
-    return {"send a batch of unknown fate again as it was, under its own key, and do not merge or split it."};
+    return {"Writes twice when it regroups a batch",
+            "send a batch of unknown fate again as it was, under its own key, and do not merge or split it."};
   if (earlier.key.empty()) return advice_for(earlier).repeated_write;
-  if (earlier.key != later.key) return {"make the idempotency key once, outside the retry loop."};
-  return {.program =
+  if (earlier.key != later.key) return causes::changes_key;
+  return {.title = "Writes twice where keys are not honoured",
+          .program =
               "this route does not honour idempotency keys, so look before repeating the write, or do not "
               "repeat it.",
           .route = R"(If the real API does, set idempotency = "key" on the route.)"};
@@ -160,6 +164,7 @@ class LiveWork {
                                   describe(later), answer_of(earlier)),
                       "once"};
       seen.fix = {
+          "Writes twice when a part of a batch fails",
           "send again only the items that the reply names as failed; where the whole reply is lost, give "
           "each item an id by which the server knows it."};
       return seen;
@@ -229,7 +234,8 @@ const Check checks::no_duplicates{.id = "no_duplicates",
                                   .why =
                                       "A lost reply says nothing of whether the write happened. Sending it "
                                       "again charges, books or mails twice.",
-                                  .fix = {.program = "send one Idempotency-Key on all attempts, or look "
+                                  .fix = {.title = "Writes twice when a reply is lost",
+                                          .program = "send one Idempotency-Key on all attempts, or look "
                                                      "before repeating, or do not repeat the write.",
                                           .route = "If its key is in an unusual place, name that with `key` "
                                                    "on the route; if it only reads, leave `effect` off."},

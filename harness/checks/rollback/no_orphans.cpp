@@ -8,9 +8,9 @@
 namespace brownout {
 namespace {
 
-constexpr std::string_view finish_after_restart =
-    "write each step to a journal before it is sent; when started again, finish the work or undo all that "
-    "the journal shows.";
+constexpr Advice finish_after_restart{"Leaves half of its work when it is killed",
+                                      "write each step to a journal before it is sent; when started again, "
+                                      "finish the work or undo all that the journal shows."};
 
 const Operation* replacement_of(const Evidence& evidence, const Operation& operation) {
   const Operation* other = operation.stand_in;
@@ -49,27 +49,32 @@ Violation orphan(const Evidence& evidence, const CallWork& work, const Operation
       {write.id}};
   if (replacement) seen.exchanges.push_back(replacement->last().id);
   if (work.call && work.call->ending == CallEnding::terminated) {
-    seen.fix = {"on SIGTERM, finish the work or undo it within the grace period.", "",
+    seen.fix = {"Leaves half of its work on SIGTERM",
+                "on SIGTERM, finish the work or undo it within the grace period.", "",
                 "If it does that when it is started again, add restart = true to [subject]."};
   } else if (!undos.empty() && undos.back()->symptom == Symptom::crash) {
     seen.message.seen = fmt::format(
         "{} was committed, the program crashed as it undid that, and it never tried again", describe(write));
     seen.exchanges.push_back(undos.back()->id);
     seen.fix = {
+        "Forgets an undo when it is killed",
         "strike an undo from the journal only once it has been answered, and go on undoing when started "
         "again."};
   } else if (undos.empty() && work.call && work.call->crashes > 0) {
-    seen.fix = {finish_after_restart};
+    seen.fix = finish_after_restart;
   } else if (!undos.empty()) {
     seen.exchanges.push_back(undos.back()->id);
-    seen.fix = {"repeat an undo that finds nothing until the write can no longer land.",
+    seen.fix = {"Undoes a write before it has landed",
+                "repeat an undo that finds nothing until the write can no longer land.",
                 "If the API can cancel in advance, set tombstones = true on the undo."};
   } else if (const Exchange* missed = undo_that_missed(evidence, work, write)) {
     seen.exchanges.push_back(missed->id);
-    seen.fix = {"undo it by its id, its key or its `ref`: an undo was sent, but named none of them.",
+    seen.fix = {"Sends an undo that names nothing",
+                "undo it by its id, its key or its `ref`: an undo was sent, but named none of them.",
                 "If the API knows it by another name, set `ref` on the write and `target` on the undo."};
   } else if (!operation.answered) {
-    seen.fix = {"register each undo before its step is tried, by a key of your own.",
+    seen.fix = {"Does not undo a write whose reply was lost",
+                "register each undo before its step is tried, by a key of your own.",
                 "If the server discards such an effect by itself, set expires = true on the route."};
   }
   return seen;
@@ -121,8 +126,9 @@ void judge_effect(const Evidence& evidence, const CallWork& work, const Operatio
     return;
   }
   // Explaining one looks through the whole call.
-  tally.fail(tally.has_failed_on(effect.route) ? Violation{.run = work.run.number, .routes = {effect.route}}
-                                               : orphan(evidence, work, operation, effect));
+  tally.fail(tally.has_failed_on(effect.route)
+                 ? Violation{.run = work.run.number, .call = work.number, .routes = {effect.route}}
+                 : orphan(evidence, work, operation, effect));
   tally.mark(work.run, effect, EffectProblem::orphaned);
 }
 
@@ -157,7 +163,7 @@ void judge_abandoned(const CallWork& work, const Effect& effect, Tally& tally) {
        work.run.number,
        work.number,
        {write.id},
-       {finish_after_restart}});
+       finish_after_restart});
   tally.mark(work.run, effect, EffectProblem::orphaned);
 }
 
@@ -189,7 +195,8 @@ const Check checks::no_orphans{
     .finds_omissions = true,
     .title = "A call that fails leaves nothing behind",
     .why = "The user is told that it failed, and is still charged for the part that worked.",
-    .fix = {.program = "undo every step that was tried when the call fails, and run all the undos even if "
+    .fix = {.title = "Leaves a write behind when it fails",
+            .program = "undo every step that was tried when the call fails, and run all the undos even if "
                        "one of them fails."},
     .judge = judge_no_orphans};
 

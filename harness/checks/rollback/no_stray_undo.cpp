@@ -95,7 +95,8 @@ const Check checks::no_stray_undo{
     .trusts_success = true,
     .title = "A call that succeeds keeps its work",
     .why = "The user is told that it worked, and the booking is gone.",
-    .fix = {.program = "roll back only on failure, not in a `finally`.",
+    .fix = {.title = "Undoes work that it reports as done",
+            .program = "roll back only on failure, not in a `finally`.",
             .scenario = "If the effect is a hold that is always released, add reference = true."},
     .judge = judge_no_stray_undo};
 

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "core/model/http_rules.hpp"
+#include "harness/checks/causes.hpp"
 #include "harness/checks/check.hpp"
 
 namespace brownout {
@@ -53,12 +54,13 @@ void judge_within_chains(const Evidence& evidence, Tally& tally) {
           cancelled_between(cancellations, run.number, before, after))
         continue;
       const auto* change = after.key.empty() ? "no" : before.key.empty() ? "its first" : "a new";
-      return tally.fail({{fmt::format("a retry of {} had {} idempotency key", describe(after), change),
-                          "the same on every attempt"},
-                         run.number,
-                         after.call,
-                         {before.id, after.id},
-                         {before.detail.restarts == after.detail.restarts ? "" : keep_keys_across_restarts}});
+      return tally.fail(
+          {{fmt::format("a retry of {} had {} idempotency key", describe(after), change),
+            "the same on every attempt"},
+           run.number,
+           after.call,
+           {before.id, after.id},
+           before.detail.restarts == after.detail.restarts ? causes::changes_key : causes::forgets_keys});
     }
   });
 }
@@ -85,7 +87,8 @@ void judge_between_writes(const RunEvidence& run, Tally& tally) {
                 run.number,
                 write.call,
                 {owner->id, write.id},
-                {"make a new key for each write, and keep it only for that write's retries."}});
+                {"Sends one key with different writes",
+                 "make a new key for each write, and keep it only for that write's retries."}});
   }
 }
 
@@ -104,7 +107,7 @@ const Check checks::stable_key{
     .title = "One idempotency key for each write",
     .why =
         "A key that changes protects nothing, and a key that is shared makes the upstream drop a real write.",
-    .fix = {"make the key once, outside the retry loop."},
+    .fix = causes::changes_key,
     .judge = judge_stable_key};
 
 }  // namespace brownout

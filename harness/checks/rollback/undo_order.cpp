@@ -84,14 +84,15 @@ void judge_undo_order(const Evidence& evidence, Tally& tally) {
 
 }  // namespace
 
-const Check checks::undo_order{
-    .id = "undo_order",
-    .dimension = Dimension::rollback,
-    .title = "Undos run in reverse",
-    .why =
-        "A later step may rest on an earlier one, so taking the earlier away "
-        "first can fail or leave it dangling.",
-    .fix = {.program = "undo the last step first.", .skip_if = "the steps do not depend on each other"},
-    .judge = judge_undo_order};
+const Check checks::undo_order{.id = "undo_order",
+                               .dimension = Dimension::rollback,
+                               .title = "Undos run in reverse",
+                               .why =
+                                   "A later step may rest on an earlier one, so taking the earlier away "
+                                   "first can fail or leave it dangling.",
+                               .fix = {.title = "Undoes its steps in the wrong order",
+                                       .program = "undo the last step first.",
+                                       .skip_if = "the steps do not depend on each other"},
+                               .judge = judge_undo_order};
 
 }  // namespace brownout

@@ -43,7 +43,7 @@ const Check checks::undo_retried{
     .title = "An undo that fails is tried again",
     .why =
         "Undos run when something is already wrong, so they meet faults more often than other requests do.",
-    .fix = {"send undos through the same retry policy as the steps."},
+    .fix = {"Does not retry an undo", "send undos through the same retry policy as the steps."},
     .judge = judge_undo_retried};
 
 }  // namespace brownout

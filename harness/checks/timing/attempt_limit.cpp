@@ -37,7 +37,8 @@ const Check checks::attempt_limit{
     .trusts_chains = true,
     .title = "Attempts stay within their limit",
     .why = "Retry loops inside one another multiply, and turn a small outage into a flood.",
-    .fix = {.program =
+    .fix = {.title = "Retries too often",
+            .program =
                 "retry in one layer only (an SDK has retries of its own), and count the first attempt too."},
     .judge = judge_attempt_limit};
 

@@ -85,7 +85,8 @@ const Check checks::attempt_timeout{
     .title = "An attempt is given up at its timeout",
     .why = "An upstream that is slow ties up a thread and a connection for every call that waits on it.",
     .fix =
-        {"time the whole attempt, to the last byte and not each read, and close the connection when the time "
+        {"Waits for a reply beyond its timeout",
+         "time the whole attempt, to the last byte and not each read, and close the connection when the time "
          "is up."},
     .judge = judge_attempt_timeout};
 

@@ -56,7 +56,8 @@ std::optional<Violation> off_schedule(const Evidence& evidence, const ExpectedPo
                                              describe(*gap.after), format_duration(gap.length)),
                                  fmt::format("{}", show_band(*band))},
                      .exchanges = {gap.before->id, gap.after->id},
-                     .fix = {.program = "wait min(base * factor^n, max), times the jitter, before retry n.",
+                     .fix = {.title = "Does not keep to its retry schedule",
+                             .program = "wait min(base * factor^n, max), times the jitter, before retry n.",
                              .scenario = "If its schedule is meant as it is, declare that in expect.retry."}};
   }
   return std::nullopt;
@@ -80,12 +81,15 @@ void judge_undeclared(const SameFailure& group, Tally& tally) {
     seen.message = {fmt::format("the waits between retries of {} fell from {} to nothing, twice in a row",
                                 describe(chain->first()), format_duration((*waits)[*at])),
                     "them to stay up"};
-    seen.fix = {"cap the wait before it can overflow, and keep the count of attempts from starting again."};
+    seen.fix = {"Stops waiting after many retries",
+                "cap the wait before it can overflow, and keep the count of attempts from starting again."};
   } else {
     seen.message = {fmt::format("{} retries of {} came {} apart on average", waits->size(),
                                 describe(chain->first()), format_duration(mean_of(*waits))),
                     fmt::format("at least {}, or waits that grow", format_duration(least_mean_wait))};
-    if (chain->first().retry_at) seen.fix = {"wait for the longer of the hint and your own backoff."};
+    if (chain->first().retry_at)
+      seen.fix = {"Retries at once when a hint is short",
+                  "wait for the longer of the hint and your own backoff."};
   }
   if (pace == Pace::hammers || pace == Pace::collapses) return tally.fail(std::move(seen));
   tally.ask(Question::more_runs);
@@ -143,18 +147,19 @@ void judge_backoff(const Evidence& evidence, Tally& tally) {
 
 }  // namespace
 
-const Check checks::backoff{.id = "backoff",
-                            .dimension = Dimension::timing,
-                            .policy_unless = declares_schedule,
-                            .traits = {.waits = JudgedWaits::chosen},
-                            .trusts_chains = true,
-                            .measures_time = true,
-                            .pools_runs = true,
-                            .title = "Retries keep to their schedule",
-                            .why =
-                                "Retries that come too soon add load when the upstream can least take it; "
-                                "ones that come too late keep the user waiting.",
-                            .fix = {.program = "wait between attempts, and longer each time."},
-                            .judge = judge_backoff};
+const Check checks::backoff{
+    .id = "backoff",
+    .dimension = Dimension::timing,
+    .policy_unless = declares_schedule,
+    .traits = {.waits = JudgedWaits::chosen},
+    .trusts_chains = true,
+    .measures_time = true,
+    .pools_runs = true,
+    .title = "Retries keep to their schedule",
+    .why =
+        "Retries that come too soon add load when the upstream can least take it; "
+        "ones that come too late keep the user waiting.",
+    .fix = {.title = "Retries without waiting", .program = "wait between attempts, and longer each time."},
+    .judge = judge_backoff};
 
 }  // namespace brownout

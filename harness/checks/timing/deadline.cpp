@@ -85,7 +85,8 @@ const Check checks::deadline{
     .title = "One deadline covers all attempts",
     .why = "If each attempt gets the whole time anew, the retries go on long after the caller has given up.",
     .fix =
-        {.program =
+        {.title = "Gives each attempt a new deadline",
+         .program =
              "set the deadline once, before the first attempt, and give each attempt the time that is left."},
     .judge = judge_deadline};
 

@@ -116,7 +116,8 @@ const Check checks::jitter{
     .why =
         "Clients that failed together and wait alike come back together, and knock the upstream over again.",
     .fix =
-        {"multiply each wait by a random factor, from a source that is seeded differently in each process."},
+        {"Retries in step with every other client",
+         "multiply each wait by a random factor, from a source that is seeded differently in each process."},
     .judge = judge_jitter};
 
 }  // namespace brownout

@@ -49,7 +49,8 @@ const Check checks::retry_after{
     .measures_time = true,
     .title = "Retry-After is obeyed",
     .why = "A retry before the time that the upstream named is refused again, and may prolong the ban.",
-    .fix = {.program = "wait at least as long as the reply says, or give up. Retry-After may be seconds or a "
+    .fix = {.title = "Retries sooner than Retry-After allows",
+            .program = "wait at least as long as the reply says, or give up. Retry-After may be seconds or a "
                        "date, and some APIs send RateLimit-Reset in its place."},
     .judge = judge_retry_after};
 

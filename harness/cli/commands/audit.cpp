@@ -68,13 +68,14 @@ ExitCode audit_command(const Arguments& arguments) {
   };
   Lab lab(arguments.jobs, announce_note);
   Console console;
+  if (!arguments.verbose) console.be_brief();
   Audit audit;
   try {
     audit = prepare_audit(target, lab);
   } catch (const Interrupted&) {
     return publish_interrupted(arguments, console);
   }
-  const Suite suite = run_selected(
+  Suite suite = run_selected(
       std::move(audit.scenarios), arguments, lab, reproduce, gate, console, [&](Results& results) {
         if (const auto left_out = audit.coverage.left_out.size(); left_out > 0)
           results.warnings.push_back(fmt::format(
@@ -82,7 +83,7 @@ ExitCode audit_command(const Arguments& arguments) {
         results.coverage = std::move(audit.coverage);
         add_policy_cards(results);
       });
-  return publish_results(suite, arguments, console);
+  return publish_results(std::move(suite), arguments, console);
 }
 
 }  // namespace brownout

@@ -35,7 +35,7 @@ ExitCode explore_command(const Arguments& arguments) {
   console.fit(suite.results.scenarios);
   for (const auto& scenario : suite.results.scenarios) console.judged(scenario);
   apply_gate(suite.results, gate);
-  return publish_results(suite, arguments, console);
+  return publish_results(std::move(suite), arguments, console);
 }
 
 }  // namespace brownout

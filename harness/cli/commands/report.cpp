@@ -21,9 +21,10 @@ ExitCode report_command(const Arguments& arguments) {
   apply_gate(suite.results, prepare_gate(arguments, inputs));
   link_findings(suite.results, arguments.out);
   Console console;
+  if (suite.results.is_audit() && !arguments.verbose) console.be_brief();
   console.fit(suite.results.scenarios);
   for (const auto& scenario : suite.results.scenarios) console.judged(scenario);
-  return publish_results(suite, arguments, console);
+  return publish_results(std::move(suite), arguments, console);
 }
 
 }  // namespace brownout

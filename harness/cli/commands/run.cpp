@@ -21,13 +21,13 @@ ExitCode run_command(const Arguments& arguments) {
   };
   Lab lab(arguments.jobs, announce_note);
   Console console;
-  const Suite suite =
+  Suite suite =
       run_selected(std::move(scenarios), arguments, lab, reproduce, gate, console, [&](Results& results) {
         for (const auto& path : arguments.paths) {
           if (std::filesystem::is_directory(path)) results.folders.push_back(path);
         }
       });
-  return publish_results(suite, arguments, console);
+  return publish_results(std::move(suite), arguments, console);
 }
 
 }  // namespace brownout

@@ -69,10 +69,10 @@ ExitCode serve_command(const Arguments& arguments) {
           }};
   if (!arguments.quiet)
     options.on_exchange = [](const Exchange& exchange) { print_live(render_exchange(exchange)); };
-  const Suite suite{serve(std::move(scenario), options)};
+  Suite suite{serve(std::move(scenario), options)};
   Console console;
   console.judged(suite.results.scenarios.front());
-  return publish_results(suite, arguments, console);
+  return publish_results(std::move(suite), arguments, console);
 }
 
 }  // namespace brownout

@@ -20,6 +20,7 @@ struct ConnectionInfo {
   std::size_t upstream = 0;
   std::size_t lane = 0;
   int connection = 0;
+  std::uint16_t client_port = 0;  ///< only where somebody asks for it
   bool reused = false;
   bool encrypted = false;
   const FaultRule* bad_certificate = nullptr;  ///< the fault that showed the client one

@@ -84,12 +84,14 @@ void Sender::prepare(Delivery& delivery, std::optional<std::uint64_t> length) {
   goes_on_ = std::move(delivery.goes_on);
   length_ = length;
   on_sent_ = std::move(delivery.on_sent);
+  sent_ = std::move(delivery.sent);
   bytes_left_ = share_ == 0 ? 0 : delivery.bytes;
   if (length && (share_ || bytes_left_)) bytes_left_ = delivery.bytes_sent_of(*length);
   if (over_ > Duration::zero() || rate_ > 0) release_ = std::max(release_, clock_.now());
   if (!delivery.reply) {
     head_bytes_ = delivery.raw.size();
-    return responder_.set_garbage(delivery.raw);
+    garbage_ = std::move(delivery.raw);
+    return responder_.set_garbage(garbage_);
   }
   Reply& reply = *delivery.reply;
   status_ = reply.status;
@@ -158,10 +160,14 @@ std::uint64_t Sender::bytes_within_rate(Duration now) {
 }
 
 void Sender::write_up_to(std::uint64_t due) {
-  if (const auto of_head = std::min(due, head_bytes_); of_head > written_)
+  if (const auto of_head = std::min(due, head_bytes_); of_head > written_) {
+    if (sent_ && !garbage_.empty()) sent_->add(garbage_.substr(written_, of_head - written_));
     responder_.send_head(of_head - std::exchange(written_, of_head));
+  }
   if (due <= written_) return;
-  responder_.send_data(std::string_view(unsent_).substr(0, due - written_));
+  const auto piece = std::string_view(unsent_).substr(0, due - written_);
+  if (sent_) sent_->add(piece);
+  responder_.send_data(piece);
   unsent_.erase(0, due - std::exchange(written_, due));
   // A connection may stay open for long after its reply.
   if (unsent_.empty()) unsent_.shrink_to_fit();
@@ -181,8 +187,10 @@ void Sender::pump() {
   }
   const bool is_all_out = ended_ && written_ == made() && !dripping_;
   if (is_all_out && silence_ == Duration::zero() && finish_ == Finish::complete &&
-      !std::exchange(end_sent_, true))
+      !std::exchange(end_sent_, true)) {
+    if (sent_) sent_->has_ended = true;
     responder_.send_end(trailers_);
+  }
   responder_.flush();
   if (source_ && !congested()) source_->resume();
   if (!is_all_out || responder_.backlog() > 0) return;

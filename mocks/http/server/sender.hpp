@@ -67,6 +67,8 @@ class Sender {
   Source* source_ = nullptr;
   Continuation goes_on_;
   std::function<void()> on_sent_;
+  std::shared_ptr<SentReply> sent_;
+  std::string garbage_;
   Alarm alarm_;
   std::string unsent_;                       ///< of the body
   std::shared_ptr<const std::string> file_;  ///< while more of it is to be taken

@@ -26,7 +26,7 @@ function reveal(id) {
   const target = document.getElementById(id);
   if (!target) return;
   target.classList.add("target");
-  if (target.closest(".scenario")?.hidden) showOnly("", "");
+  if (target.closest(".scenario, .problems > li")?.hidden) showOnly("", "");
   for (let fold = target.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
   const exchange = target.closest(".exchange");
   if (!exchange) {
@@ -43,7 +43,8 @@ function reveal(id) {
 
 function follow(link) {
   const id = link.getAttribute("href").slice(1);
-  saveView();
+  // Back is to lead to where the link is, wherever the reader was before.
+  saveView(link.closest("[id]:not(a)")?.id ?? "");
   if (id !== readAddress().target) history.pushState(null, "", addressOf(id));
   reveal(id);
   saveView(id);
@@ -80,7 +81,7 @@ function openAddress() {
 }
 
 document.addEventListener("click", (event) => {
-  const control = event.target.closest("a[href^='#'], button, .exchange > summary");
+  const control = event.target.closest("a[href^='#'], button, .exchange > summary, .scenario > summary");
   if (!control || event.ctrlKey || event.metaKey || event.shiftKey) return;
   if (control.matches("[data-zoom]")) zoom(control.closest(".timeline"), Number(control.dataset.zoom));
   if (control.matches("[data-copy]")) copy(control);
@@ -88,9 +89,9 @@ document.addEventListener("click", (event) => {
     showOnly(control.dataset.filter, search.value);
     saveView();
   } else if (control.matches("summary")) {
-    markExchange(control.parentElement);
+    if (control.matches(".line")) markExchange(control.parentElement);
     // It opens only after this handler.
-    setTimeout(() => saveView(control.nextElementSibling.id));
+    setTimeout(() => saveView(control.parentElement.id || control.nextElementSibling.id));
   } else if (control.matches("a")) {
     event.preventDefault();
     follow(control);
@@ -100,6 +101,7 @@ search?.addEventListener("input", () => {
   showOnly(chosenFilter(), search.value);
   saveView();
 });
+search?.addEventListener("keydown", (event) => event.key === "Enter" && reveal("scenarios"));
 document.addEventListener("toggle", (event) => folds.has(event.target) && saveView(), true);
 document.querySelectorAll("[data-roving]").forEach(rove);
 addEventListener("hashchange", openAddress);

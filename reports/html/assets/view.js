@@ -7,17 +7,24 @@ const filters = [...document.querySelectorAll("[data-filter]")];
 const search = document.querySelector("input[type=search]");
 const folds = new Map([...document.querySelectorAll("details[id]")].map((fold) => [fold, fold.open]));
 
-// Not the times, the table of all checks or the headers, which would match nearly any number or name.
-const searched = `.name, summary > .badge, .description, .problem h3, p.problem, .problem dd:not(.evidence-list),
+// Not the times, the table of all checks, the headers or the stock advice, which would match nearly anything.
+const searched = `.name, summary > .badge, .description, h3, p.problem, .seen, .routes, .differing, .the-line,
   .line .request, .line .answer, .line .remarks, .ledger td:nth-child(-n+2), .output pre, .provenance code, .tag`;
 const searchTexts = new Map();
 
-function textOf(scenario) {
-  if (!searchTexts.has(scenario)) {
-    const parts = [...scenario.querySelectorAll(searched)].map((part) => part.textContent);
-    searchTexts.set(scenario, [scenario.dataset.search, ...parts].join(" ").toLowerCase());
+/** Of a scenario or a problem. No phrase runs from one part into the next. */
+function textOf(item) {
+  if (!searchTexts.has(item)) {
+    const parts = [...item.querySelectorAll(searched)].map((part) => part.textContent.replace(/\s+/g, " "));
+    searchTexts.set(item, [item.dataset.search, ...parts].join("\n").toLowerCase());
   }
-  return searchTexts.get(scenario);
+  return searchTexts.get(item);
+}
+
+/** Its words, and its phrases in quotes. A tag is shown with a # before it. */
+function termsOf(query) {
+  const terms = [...query.toLowerCase().replace(/[“”„]/g, '"').matchAll(/"([^"]*)"?|#?(\S+)/g)];
+  return terms.map(([, phrase, word]) => (word ?? phrase).trim().replace(/\s+/g, " ")).filter(Boolean);
 }
 
 /** A number matches only whole, so that 503 does not find port 45031. */
@@ -31,16 +38,21 @@ function showOnly(filter, query) {
   if (!search) return;
   if (!filters.some((button) => button.dataset.filter === filter)) filter = "";
   if (search.value !== query) search.value = query;
-  // A tag is shown with a # before it.
-  const words = query.toLowerCase().split(/\s+/).map((word) => word.replace(/^#/, "")).filter(Boolean);
+  const terms = termsOf(query);
+  const matches = (item) => terms.every((term) => hasWord(textOf(item), term));
   for (const button of filters) button.setAttribute("aria-pressed", button.dataset.filter === filter);
   for (const scenario of scenarios) {
     const wanted = !filter || [scenario.dataset.verdict, ...scenario.dataset.states.split(" ")].includes(filter);
-    scenario.hidden = !wanted || !words.every((word) => hasWord(textOf(scenario), word));
+    scenario.hidden = !wanted || !matches(scenario);
+  }
+  for (const problem of document.querySelectorAll(".problems > li")) {
+    const own = [...problem.querySelectorAll(".links a")].map((link) => document.getElementById(link.hash.slice(1)));
+    problem.hidden = !matches(problem) && !own.some((scenario) => scenario && matches(scenario));
   }
   const shown = scenarios.filter((scenario) => !scenario.hidden).length;
-  document.getElementById("matches").textContent =
-    shown === scenarios.length ? "" : `Showing ${shown} of ${scenarios.length}.`;
+  const status = document.getElementById("matches");
+  status.hidden = shown === scenarios.length;
+  status.textContent = `Showing ${shown} of ${scenarios.length}.`;
 }
 
 function readAddress() {

@@ -1,7 +1,9 @@
-#include "harness/run/scenario_secrets.hpp"
+#include "harness/scenario/scenario_secrets.hpp"
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
+#include <ranges>
 #include <set>
 
 #include "core/base/strings.hpp"
@@ -12,15 +14,24 @@
 namespace brownout {
 namespace {
 
+enum class Spelling { as_meant, as_written };
+
 /// The words of a command for the shell, well enough to find its options' values.
-std::vector<std::string> shell_words(std::string_view script) {
+std::vector<std::string> shell_words(std::string_view script, Spelling spelling) {
   std::vector<std::string> words(1);
   std::set<std::size_t> expanded;
   char quote = 0;
-  for (const char c : script) {
-    if (c == quote || (quote == 0 && (c == '"' || c == '\''))) {
+  for (std::size_t at = 0; at < script.size(); ++at) {
+    const char c = script[at];
+    const bool is_escape = c == '\\' && quote != '\'' && at + 1 < script.size() && script[at + 1] != '\n';
+    const bool is_quote = c == quote || (quote == 0 && (c == '"' || c == '\''));
+    if ((is_escape || is_quote) && spelling == Spelling::as_written && !words.back().empty())
+      words.back() += c;
+    if (is_escape) {
+      words.back() += script[++at];
+    } else if (is_quote) {
       quote = quote == 0 ? c : '\0';
-    } else if (quote != 0 || std::string_view(" \t\n;|()").find(c) == std::string_view::npos) {
+    } else if (quote != 0 || std::string_view(" \t\n;|()\\").find(c) == std::string_view::npos) {
       words.back() += c;
       // A variable's name is no secret, and its value is learnt from the environment.
       if (c == '$' && quote != '\'') expanded.insert(words.size() - 1);
@@ -29,6 +40,8 @@ std::vector<std::string> shell_words(std::string_view script) {
     }
   }
   for (const auto index : expanded) words[index].clear();
+  for (auto& word : words)
+    word.erase(word.find_last_not_of(spelling == Spelling::as_written ? "\"'" : "") + 1);
   return words;
 }
 
@@ -90,7 +103,37 @@ void learn_option(Secrets& secrets, std::string_view option, std::string_view va
   }
 }
 
+/// Options that hold a secret only for some programs, or beside another option.
+void learn_by_context(Secrets& secrets, const std::vector<std::string>& words) {
+  static constexpr auto password_options =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"sshpass", "-p"},
+                                                                    {"mongosh", "-p"},
+                                                                    {"mongo", "-p"},
+                                                                    {"login", "-p"},
+                                                                    {"redis-cli", "-a"},
+                                                                    {"sqlcmd", "-P"}});
+  std::string_view program;
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    const auto name = std::string_view(words[at]).substr(words[at].rfind('/') + 1);
+    const auto next = at + 1 < words.size() ? std::string_view(words[at + 1]) : "";
+    if (name.starts_with("mysql") || name.starts_with("mariadb")) program = "mysql";
+    if (std::ranges::count(password_options | std::views::keys, name) > 0) program = name;
+    if (program == "mysql" && words[at].starts_with("-p"))
+      secrets.learn(std::string_view(words[at]).substr(2));
+    if (std::ranges::count(password_options,
+                           std::pair<std::string_view, std::string_view>(program, words[at])) > 0) {
+      secrets.learn(next);
+      program = {};
+    }
+    for (std::size_t other = 1; words[at] == "--value" && other < words.size(); ++other) {
+      if (words[other - 1].starts_with("--") && labels_secret(words[other - 1], words[other], next))
+        secrets.learn(next);
+    }
+  }
+}
+
 void learn_from_words(Secrets& secrets, const std::vector<std::string>& words) {
+  learn_by_context(secrets, words);
   std::string_view previous;
   for (const std::string_view word : words) {
     secrets.learn_in(word);
@@ -122,7 +165,10 @@ void learn_program(Secrets& secrets, const ProgramSpec& program) {
 
 void learn_from_command(Secrets& secrets, const std::vector<std::string>& words) {
   learn_from_words(secrets, words);
-  for (const auto& word : words) learn_from_words(secrets, shell_words(word));
+  for (const auto& word : words) {
+    for (const Spelling spelling : {Spelling::as_meant, Spelling::as_written})
+      learn_from_words(secrets, shell_words(word, spelling));
+  }
 }
 
 Secrets secrets_of(const Scenario& scenario) {

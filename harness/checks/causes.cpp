@@ -1,0 +1,51 @@
+#include "harness/checks/causes.hpp"
+
+#include <algorithm>
+
+namespace brownout {
+namespace {
+
+bool has_field(const Exchange& exchange, std::string_view prefix) {
+  return std::ranges::any_of(exchange.detail.request.fields,
+                             [&](const Field& field) { return field.name.starts_with(prefix); });
+}
+
+bool offers_tools(const Exchange& exchange) { return has_field(exchange, "json.tools"); }
+
+bool asks_a_model(const Exchange& exchange) {
+  return has_field(exchange, "json.messages") || has_field(exchange, "json.contents") ||
+         (has_field(exchange, "json.input") && has_field(exchange, "json.model"));
+}
+
+}  // namespace
+
+bool fallback_lost_tools(const CallWork& work) {
+  bool tools_are_owed = false;
+  for (const Chain* chain : work.run.chains_in_call[work.number]) {
+    for (const Exchange* attempt : chain->attempts) {
+      if (!asks_a_model(*attempt)) continue;
+      if (tools_are_owed && !attempt->failed && !offers_tools(*attempt)) return true;
+      if (offers_tools(*attempt)) tools_are_owed = attempt->failed;
+    }
+  }
+  return false;
+}
+
+bool suffers_from_earlier_call(const RunEvidence& run, int call) {
+  const Exchange* struck = run.first_struck();
+  const auto met_fault = [](const Chain* chain) { return !chain->first().fault.empty(); };
+  return struck && struck->start < run.call(call)->start && !run.run.calls_mixed &&
+         std::ranges::none_of(run.chains_in_call[call], met_fault);
+}
+
+Advice cause_of_other_result(const CallWork& work) {
+  const auto ends_at_redirect = [](const Chain* chain) {
+    return chain->last().failed && chain->last().status / 100 == 3;
+  };
+  if (std::ranges::any_of(work.run.chains_in_call[work.number], ends_at_redirect))
+    return causes::ignores_redirect;
+  if (fallback_lost_tools(work)) return causes::loses_tools;
+  return work.call && work.call->crashes > 0 ? causes::skips_step_after_restart : Advice{};
+}
+
+}  // namespace brownout

@@ -65,6 +65,7 @@ std::string_view verb_for(const std::string& request) {
                                                                     {"message", "Sends"},
                                                                     {"upload", "Uploads"}});
   std::string noun = lower(request.substr(request.rfind('/') + 1));
+  noun = noun.substr(0, noun.find(' '));
   if (noun.ends_with('s')) noun.pop_back();
   const auto* found = std::ranges::find(verbs, noun, &decltype(verbs)::value_type::first);
   return found == verbs.end() || request.starts_with("DELETE") ? "Writes" : found->second;
@@ -154,13 +155,17 @@ std::vector<Problem> problems_of_failures(const Results& results) {
       if (&cause.failure == &seen.failure) group.causes.push_back(seen);
     });
   }
-  std::vector<Problem> problems;
-  problems.reserve(groups.size());
-  for (const Group& group : groups) problems.push_back(problem_of(group, results));
-  std::ranges::stable_sort(problems, {}, [](const Problem& problem) {
-    return std::tuple{problem.state, problem.severity, !problem.critical, -std::ssize(problem.places)};
-  });
-  return problems;
+  std::multimap<std::tuple<std::optional<FailureState>, Severity, bool, bool, std::ptrdiff_t>, Problem>
+      ranked;
+  for (const Group& group : groups) {
+    const Problem problem = problem_of(group, results);
+    const bool is_decisive = group.causes.front().check.failure().decisive;
+    ranked.emplace(std::tuple(problem.state, problem.severity, !problem.critical, !is_decisive,
+                              -std::ssize(problem.places)),
+                   problem);
+  }
+  const auto problems = ranked | std::views::values;
+  return {problems.begin(), problems.end()};
 }
 
 std::vector<Problem> problems_of_errors(const Results& results) {

@@ -356,6 +356,8 @@ struct Results {
   Verdict verdict = Verdict::pass;
   Gate gate;
   Score score;
+  int scoring =
+      1;  ///< the version of the rule for `score`. Under 0, which stored results keep, it is only the means
   Duration wall{};
   bool interrupted = false;
   std::vector<std::string> folders;   ///< those that were run whole, from which no scenario may vanish

@@ -118,6 +118,7 @@ void score(Results& results) {
     results.verdict = std::max(results.verdict, Verdict::inconclusive);
   results.score.overall = overall.value();
   std::ranges::transform(dimensions, results.score.dimensions.begin(), &Mean::value);
+  if (results.scoring == 0) return;
   results.is_audit() ? score_by_failed_checks(results) : hold_down_for_critical_failures(results);
 }
 

@@ -73,12 +73,13 @@ void refuse_repeats(const Results& merged) {
 }  // namespace
 
 Results merge(NamedResults parts) {
-  Results merged{.program = parts.front().second.program, .seed = parts.front().second.seed};
+  Results merged{.program = parts.front().second.program, .seed = parts.front().second.seed, .scoring = 0};
   std::vector<Part*> shards;
   std::set<std::string> folders;
   std::set<std::string> left_out;
   for (auto& part : parts) {
     Results& results = part.second;
+    merged.scoring = std::max(merged.scoring, results.scoring);
     merged.wall += results.wall;
     merged.date = std::max(merged.date, results.date);
     if (results.program != merged.program && !results.scenarios.empty()) merged.program.clear();

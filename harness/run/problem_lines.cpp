@@ -90,6 +90,12 @@ struct Sought {
   const Probe* probe = nullptr;
 };
 
+/// In shared files, a further run would replace what the failing one has left there for the user.
+bool may_be_probed(const Scenario& scenario) {
+  return program_of(scenario.world->subject) && scenario.may_have_reference() &&
+         (!scenario.world->shares_files || scenario.reference == ReferenceUse::always);
+}
+
 /// For each problem, its first failure at each of the first few kinds of request.
 std::vector<Sought> sought_in(std::span<const Scenario> scenarios, Results& results) {
   std::vector<Sought> all;
@@ -98,8 +104,8 @@ std::vector<Sought> sought_in(std::span<const Scenario> scenarios, Results& resu
     for (const Sighting& seen : sightings_of(problem, results)) {
       const Scenario& scenario = scenarios[&seen.scenario - results.scenarios.data()];
       const Exchange* request = request_behind(seen.failure, seen.scenario);
-      if (!request || !program_of(scenario.world->subject) || !scenario.may_have_reference() ||
-          kinds.size() == most_requests_of_problem || !kinds.insert(kind_of_request(*request)).second)
+      if (!request || !may_be_probed(scenario) || kinds.size() == most_requests_of_problem ||
+          !kinds.insert(kind_of_request(*request)).second)
         continue;
       CheckResult& check =
           results.scenarios[&scenario - scenarios.data()].checks[&seen.check - seen.scenario.checks.data()];

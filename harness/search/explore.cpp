@@ -111,7 +111,11 @@ Suite explore(const ExploreTarget& target, const SearchLimits& limits, Lab& lab,
   results.interrupted = interrupt_asked();
   results.program = program_in(scenarios);
   results.problems = problems_of(results);
-  find_lines_of_problems(scenarios, lab, progress, results);
+  // A budget that had no room to confirm a finding has none for this.
+  if (std::ranges::any_of(outcome.groups, [](const FailureGroup& group) {
+        return group.state != FailureGroup::State::not_tried_again;
+      }))
+    find_lines_of_problems(scenarios, lab, progress, results);
   results.wall = std::chrono::steady_clock::now() - began;
   score(results);
   return suite;

@@ -12,9 +12,9 @@
 namespace brownout::html {
 namespace {
 
-View source_view(const SourceLocation& location) {
+View source_view(const SourceLocation& location, const Problem& problem) {
   constexpr std::size_t most_lines = 20;
-  View view;
+  View view{{"other_places", escape_controls(other_lines_of(problem))}};
   for (std::int64_t number = location.first_line;
        const std::string& text : first_of(location.source, most_lines)) {
     view.add("lines",
@@ -48,7 +48,6 @@ View problem_view(std::size_t number, const Problem& problem, const Results& res
   View view{{"number", number},
             {"title", escape_controls(clip(problem.title, 200))},
             {"place", location ? escape_controls(place_of(*location)) : ""},
-            {"other_places", escape_controls(other_lines_of(problem))},
             {"check", problem.check == could_not_run ? "" : escape_controls(clip(problem.check, 60))},
             {"also_fails", escape_controls(clip(fmt::to_string(fmt::join(problem.also_fails, ", ")), 300))},
             {"state", problem.state ? name_of(*problem.state) : ""},
@@ -58,7 +57,7 @@ View problem_view(std::size_t number, const Problem& problem, const Results& res
             {"starts_with_word", starts_with_word(problem.message)},
             {"fix", clip(problem.fix, 1000)},
             {"reproduce", command_of(example_of(problem, results))}};
-  if (location) view.add("source", source_view(*location));
+  if (location) view.add("source", source_view(*location, problem));
   add_scenario_links(view, problem, results, anchors);
   return view;
 }

@@ -60,15 +60,14 @@ std::string route_text(const RouteFailure& failure, const CheckResult& check) {
 
 View file_view(const DifferingFile& file) {
   View view{{"what", clip(file.what, 500)}, {"has_lines", file.first_line > 0}};
+  const auto alike = std::ranges::mismatch(file.usual, file.found).in1 - file.usual.begin();
   for (const bool is_usual : {true, false}) {
     View side{{"heading", is_usual ? "With no fault" : "In this run"}, {"tone", is_usual ? "good" : "bad"}};
     const auto& other = is_usual ? file.found : file.usual;
     for (std::int64_t number = file.first_line;
          const auto& text : first_of(is_usual ? file.usual : file.found, most_notes_listed)) {
-      const auto place = static_cast<std::size_t>(number - file.first_line);
-      side.add("lines", {{"number", number++},
-                         {"text", clip(text, 300)},
-                         {"is_the_line", place >= other.size() || other[place] != text}});
+      const bool differs = number - file.first_line == alike || std::ranges::count(other, text) == 0;
+      side.add("lines", {{"number", number++}, {"text", clip(text, 300)}, {"is_the_line", differs}});
     }
     view.add("sides", std::move(side));
   }

@@ -11,7 +11,7 @@ DEFECTS = {
     # It keeps the page as the download's first bytes, and resumes from there.
     "aria2": ([], {"heals"}),
     # It leaves out a part that is refused, and exits 0.
-    "yt-dlp": (["part2.ts is rejected"], {"honest", "same_result"}),
+    "yt-dlp": (["part2.ts is rejected"], {"honest"}),
     # It repeats a MERGE that was carried out, and reports the 404. The transaction that a lost POST leaves is no harm.
     "svn-import": (["loses its reply"], {"own_write"}),
     "hg-push": (["loses its reply", "killed"], set()),

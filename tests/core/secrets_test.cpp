@@ -41,6 +41,42 @@ TEST(Secrets, AreFoundInTextOfAnyUsualKind) {
   }
 }
 
+TEST(Secrets, GoOnAfterAQuoteWithinThem) {
+  for (const char* text :
+       {"password=ab1'MADEUP x", R"(password=ab1"MADEUP&a=b)", "password='ab1''MADEUP' x",
+        R"({"url":"db://bob:ab1\"MADEUP@host"})", R"(--token ab1'MADEUP)", R"(db://bob:ab1"MADEUP@host)",
+        R"({"dsn":"password=ab1\"MADEUP"})", R"(Cookie: id="MADEUP1234")"})
+    EXPECT_EQ(Secrets().scrub(text).find("MADEUP"), std::string::npos) << text;
+  EXPECT_EQ(Secrets().scrub(R"({"dsn":"password=ab1cd2","at":"http://a.test","to":"b@c"})"),
+            R"({"dsn":"password=[redacted]","at":"http://a.test","to":"b@c"})");
+}
+
+TEST(Secrets, AreKnownByTheirNeighbours) {
+  for (const char* text : {R"({"Name":"/prod/db/password","Value":"MADEUP-1"})",
+                           R"({"Value": "MADEUP-1", "Type": "SecureString"})",
+                           R"({'key': 'mode', 'value': 'MADEUP-1', 'sensitive': true})",
+                           R"(<meta name="csrf-token" content="MADEUP-1">)",
+                           R"(<input value='MADEUP-1' type='hidden' name='_csrf'>)", "X-XSRF: MADEUP-1",
+                           "+ mysql -u bob -pMADEUP shop", "mysqldump -p'MADE UP' shop"})
+    EXPECT_EQ(Secrets().scrub(text).find("MADE"), std::string::npos) << text;
+  for (const char* text :
+       {R"([{"Name":"password"},{"Name":"/prod/db/host","Type":"String","Value":"db-1.test"}])",
+        R"({"role":"user","content":"my password"})", "mysql shop; mkdir -pv out",
+        "docker run --name mysql -p3306:3306"})
+    EXPECT_EQ(Secrets().scrub(text), text);
+}
+
+TEST(Secrets, AreLearntFromAScriptHoweverItQuotesThem) {
+  for (const char* script :
+       {R"(curl -u 'bob:ab1'\''MADEUP' $URL)", R"(curl -u 'bob:ab1'"'"'MADEUP' $URL)",
+        R"(curl -u "bob:ab1\"MADEUP" $URL)", R"(curl -u bob:ab1\'MADEUP $URL)", "sshpass -p MADEUP! ssh",
+        "aws ssm put-parameter --value MADEUP-1 --type SecureString"}) {
+    Secrets secrets;
+    learn_from_command(secrets, {"sh", "-c", script});
+    EXPECT_EQ(secrets.scrub(script).find("MADEUP"), std::string::npos) << script;
+  }
+}
+
 TEST(Secrets, AreFoundInThePathsAndQueriesThatAreKnownToHoldThem) {
   for (const std::string_view form :
        {"/bot1234:@@/sendMessage", "/bot1234%3A@@/getMe", "/services/T0001/B0002/@@",

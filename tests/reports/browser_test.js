@@ -1,16 +1,12 @@
 // Opens reports in real browsers. run_browser_test writes them under reports/ first.
 import assert from "node:assert/strict";
-import { closeBrowsers, unfoldAll, withReport } from "./browsers.js";
+import { closeBrowsers, inSight, unfoldAll, withReport } from "./browsers.js";
+import { followTheEvidence } from "./evidence.js";
+import { readAnAudit } from "./audit.js";
 import { tryAsNewcomer } from "./newcomer.js";
 
 const verdictsShown = (page) =>
   page.locator(".scenario:visible").evaluateAll((all) => all.map((scenario) => scenario.dataset.verdict));
-
-const inSight = (locator) =>
-  locator.evaluate((element) => {
-    const box = element.getBoundingClientRect();
-    return box.height > 0 && box.top >= 0 && box.top < innerHeight;
-  });
 
 await withReport("filters and searches", "real", {}, async (page) => {
   assert.equal(await page.locator("h1").innerText(), "Gate failed");
@@ -56,8 +52,9 @@ await withReport("the ledger leads to the write that was left behind", "real", {
 await withReport("a finding leads to its scenario, even if that is filtered out", "everything", {}, async (page) => {
   await page.getByRole("button", { name: /^pass/ }).click();
   await page.locator(".grid .fail a").click();
+  await page.locator(".cells .target a").click();
   await page.locator(".findings .target a[href]").click();
-  await page.locator(".scenario.target .ledger").getByText("orphaned").waitFor();
+  await page.locator(".scenario.target .ledger").getByText("orphaned", { exact: true }).waitFor();
 });
 
 await withReport("reads without JavaScript", "real", { only: "Chromium", javaScriptEnabled: false }, async (page) => {
@@ -86,4 +83,6 @@ await withReport("hostile text stays text", "hostile", {}, async (page) => {
 });
 
 await tryAsNewcomer();
+await readAnAudit();
+await followTheEvidence();
 await closeBrowsers();

@@ -1,5 +1,8 @@
 // Headless Chromium and Firefox, and what the tests ask of a page.
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
 import test from "node:test";
 import { pathToFileURL } from "node:url";
 import { chromium, firefox } from "playwright-core";
@@ -19,6 +22,16 @@ const browsers = {
     firefoxUserPrefs: { "browser.sessionhistory.max_total_viewers": 0 },
   }),
 };
+
+/** Writes these files into work/, and has the program write a report of that name. */
+export function brownout(report, files, command, ...words) {
+  for (const [name, text] of Object.entries(files)) {
+    fs.mkdirSync(path.dirname(`work/${name}`), { recursive: true });
+    fs.writeFileSync(`work/${name}`, text);
+  }
+  const done = spawnSync(process.env.BROWNOUT, [command, "--out", `../reports/${report}`, ...words], { cwd: "work" });
+  assert.ok([0, 1].includes(done.status), `${done.stdout}${done.stderr}`);
+}
 
 export const addressOf = (report) => pathToFileURL(`reports/${report}/index.html`).href;
 
@@ -41,6 +54,12 @@ export async function withReport(title, report, { only, ...options }, steps) {
 }
 
 export const closeBrowsers = () => Promise.all(Object.values(browsers).map((browser) => browser.close()));
+
+export const inSight = (locator) =>
+  locator.evaluate((element) => {
+    const box = element.getBoundingClientRect();
+    return box.height > 0 && box.top >= -1 && box.top < innerHeight && box.left >= 0 && box.left < innerWidth;
+  });
 
 export const unfoldAll = (page) =>
   page.locator("details").evaluateAll((all) => all.forEach((fold) => (fold.open = true)));

@@ -63,9 +63,9 @@ class Files : public testing::Test {
 
 TEST_F(Files, ReportsGoIntoAFolderThatIsMadeForThem) {
   write_reports(samples::suite(), folder);
-  EXPECT_THAT(contents(),
-              ElementsAre(Key("index.html"), Key("junit.xml"),
-                          Pair("results.json", render_json(samples::suite())), Key("summary.md")));
+  EXPECT_THAT(contents(), ElementsAre(Key("index.html"), Key("junit.xml"),
+                                      Pair("results.json", render_json(samples::suite())),
+                                      Key("results.sarif"), Key("summary.md")));
 }
 
 TEST_F(Files, AFullDiskLeavesTheEarlierFileAndNothingElse) {

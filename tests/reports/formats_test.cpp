@@ -87,7 +87,8 @@ TEST(Annotations, SitOnTheFileAndAreWarningsIfTheGateHolds) {
   results.gate.passed = true;
   EXPECT_THAT(annotations_of(results), StartsWith("::warning file="));
   results.scenarios.resize(200, samples::too_eager());
-  EXPECT_THAT(annotations_of(results), HasSubstr("%0A190 more scenarios did not pass"));
+  for (int place = 2; place < 200; ++place) results.problems.front().places.push_back(place);
+  EXPECT_THAT(annotations_of(results), HasSubstr("%0A190 more did not pass"));
   EXPECT_EQ(lines_of(annotations_of(results)).size(), 10);
   EXPECT_EQ(annotations_of({.scenarios = {samples::recovered()}}), "");
 }
@@ -96,10 +97,10 @@ TEST(Markdown, PutsTheGateFirstThenTheWorstAndFoldsPasses) {
   const std::string text = render_markdown(samples::everything());
   std::size_t at = 0;
   for (const char* part :
-       {"Gate failed", "| 100 | - | 75 | **87** |", "1. **retry_after**: retried", "- Fix: wait",
-        "| **regressed** |", "| attempts | 4 |", "1. the car was booked", "### fail (new): rate limit",
-        "Fix: wait", "### error: ", "### fail (known): the car's",
-        "### inconclusive: ", "<summary>2 scenarios passed"}) {
+       {"Gate failed", "| 100 | - | 75 | **87** |", "1. **Could not run**",
+        "2. **Fails the check retry_after**", "- retry_after: retried", "- Fix: wait", "| **regressed** |",
+        "| attempts | 4 |", "1. the car was booked", "### fail (new): rate limit", "Fix: wait",
+        "### error: ", "### fail (known): the car's", "### inconclusive: ", "<summary>2 scenarios passed"}) {
     at = text.find(part, at);
     ASSERT_NE(at, std::string::npos) << part << " in\n" << text;
   }

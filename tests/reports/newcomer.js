@@ -1,19 +1,8 @@
 // What a new user does with a report, on reports that the program writes here.
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
 import fs from "node:fs";
-import path from "node:path";
 import { fileURLToPath } from "node:url";
-import { addressOf, unfoldAll, withReport } from "./browsers.js";
-
-function brownout(report, files, ...words) {
-  for (const [name, text] of Object.entries(files)) {
-    fs.mkdirSync(path.dirname(`work/${name}`), { recursive: true });
-    fs.writeFileSync(`work/${name}`, text);
-  }
-  const done = spawnSync(process.env.BROWNOUT, [...words, "--out", `../reports/${report}`], { cwd: "work" });
-  assert.ok([0, 1].includes(done.status), `${done.stdout}${done.stderr}`);
-}
+import { addressOf, brownout, unfoldAll, withReport } from "./browsers.js";
 
 const good = "route.shop.item.request = 'GET /items/teapot'\nstep.call = 'shop.item'\n";
 const bad = (status) => `${good}fault = { kind = 'status', status = ${status} }\n`;
@@ -132,7 +121,7 @@ async function keyboardAndPhone() {
       await page.keyboard.press("Tab");
       if (await focusIs("[data-copy]")) {
         await page.keyboard.press("Enter");
-        await page.locator("[data-copy]", { hasText: /Copied|Selected/ }).waitFor();
+        await page.locator("[data-copy]:focus", { hasText: /Copied|Selected/ }).waitFor();
         assert.match(await page.evaluate(() => String(getSelection())), /^brownout run chatty.toml/);
         copied = true;
       } else if (await focusIs(".exchange > summary")) {
@@ -145,7 +134,8 @@ async function keyboardAndPhone() {
   for (const report of ["changed", "everything"]) {
     await withReport(`a finger can hit every target of ${report}`, report, { viewport: { width: 360, height: 740 } }, async (page) => {
       await unfoldAll(page);
-      const small = await page.locator("a[href]:not(.bar), button, summary, input").evaluateAll((all) =>
+      if (report === "everything") await page.locator(".grid .fail a").click();
+      const small = await page.locator("a[href]:not(.bar, [hidden]), button, summary, input").evaluateAll((all) =>
         all.filter((target) => target.getBoundingClientRect().height < 43.9).map((target) => target.outerHTML));
       assert.deepEqual(small, []);
       assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth));

@@ -43,11 +43,11 @@ void expect_every_link_to_land(const std::string& page) {
 
 TEST(Page, PutsTheGateFirstThenTheWorstAndFoldsPasses) {
   const std::string page = render_html(samples::everything());
-  EXPECT_TRUE(
-      has_in_order(page, {"<h1>Gate failed", "1 of 2 scenarios failed", "<dd>100", "not judged", "<dd>75",
-                          "<dd>87", ">regressed<", "exponential, from 1 s, factor 2", "the car was booked",
-                          "✕ 1", "<b>rate limit", "<b>a subject that is missing", "<b>the car's reply",
-                          "data-verdict=\"inconclusive\"", "data-search=\"scenarios/blip.toml \">"}));
+  EXPECT_TRUE(has_in_order(
+      page, {"<h1>Gate failed", "1 of 2 scenarios failed", "<dd>100", "not judged", "<dd>75", "<dd>87",
+             ">regressed<", "exponential, from 1 s, factor 2", "the car was booked", "4 of 20 runs failed",
+             "<b>rate limit", "<b>a subject that is missing", "<b>the car's reply",
+             "data-verdict=\"inconclusive\"", "data-search=\"scenarios/blip.toml \">"}));
   expect_every_link_to_land(page);
 }
 

@@ -22,8 +22,8 @@ TEST(Terminal, ShowsTheVerdictsAndThenTheProblems) {
 FAIL  rate limit with Retry-After    75   2 requests    0.3 s in 0.1 s  retry_after
 
 1 problem to fix
- 1. retry_after: retried after 0.2 s; the reply asked for 2 s
-    (policy; on api.item)
+ 1. Fails the check retry_after (policy; GET /item on api)
+    retry_after: retried after 0.2 s; the reply asked for 2 s
       0.041 s  GET /item  429  Retry-After: 2
       0.243 s  GET /item  200
     Fix: wait at least as long as Retry-After says, or give up.
@@ -85,17 +85,24 @@ Against the baseline
   regressed  rate limit with Retry-After: retry_after fails
   time       two 503s, then fine (scenarios/blip.toml): 2 s to 3 s
 
-2 problems: 1 new, 1 known
- 1. retry_after: retried after 0.2 s; the reply asked for 2 s
-    (new, and not run again; policy; on api.item)
+3 problems: 2 new, 1 known
+ 1. Could not run
+    the subject could not start
+    Output (exit 127):
+      | sh: book: not found
+    In: a subject that is missing
+    Again: brownout run scenarios/missing.toml --seed 0
+
+ 2. Fails the check retry_after (new, and not run again; policy; GET /item on api)
+    retry_after: retried after 0.2 s; the reply asked for 2 s
       0.041 s  GET /item  429  Retry-After: 2
       0.243 s  GET /item  200
     Fix: wait at least as long as Retry-After says, or give up.
     In: rate limit with Retry-After
     Again: brownout run scenarios/rate_limit.toml --seed 0
 
- 2. no_orphans: cars.book is live although its call failed
-    (known from the baseline; critical defect; on cars.book)
+ 3. Fails the check no_orphans (known from the baseline; critical defect; POST /rentals on cars)
+    no_orphans: cars.book is live although its call failed
     Fix: undo a write of unknown fate too.
     In: the car's reply is lost
 

@@ -440,6 +440,7 @@ void fields(IsDocument auto& document, auto&& f) {
   f("verdict", x.verdict, As::required);
   f("gate", x.gate, As::required);
   f("score", x.score);
+  f("scoring", x.scoring);
   f("wall_ms", x.wall);
   f("interrupted", x.interrupted);
   f("folders", x.folders);

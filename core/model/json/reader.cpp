@@ -206,7 +206,7 @@ Results read_results(std::string_view text) {
   const auto* format = tree.get_object().if_contains("format");
   if (!format) throw BadResults{"not a results file: it has no \"format\" at the top level"};
   if (format->is_int64()) require_known_format(format->get_int64());
-  Results results;
+  Results results{.scoring = 0};
   json_fields::Document<Results> document{0, results};
   try {
     JsonReader::read(tree, document, As::plain);

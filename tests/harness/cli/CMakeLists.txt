@@ -1,5 +1,5 @@
 file(GLOB files CONFIGURE_DEPENDS test_*.py hosts/test_*.py services/test_*.py apis/test_*.py http2/test_*.py world/test_*.py
-     judge/test_*.py)
+     judge/test_*.py report/test_*.py)
 foreach(file IN LISTS files)
   get_filename_component(name "${file}" NAME_WE)
   string(REPLACE "test_" "Cli." name "${name}")

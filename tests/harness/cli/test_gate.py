@@ -21,7 +21,7 @@ def suite(brownout):
 def test_the_gate_and_its_exit_codes(suite):
     done = suite("run", "suite")
     assert (done.code, done.verdicts) == (1, {"a": "pass", "b": "fail", "c": "pass"})
-    assert {file.name for file in done.report.iterdir()} == {"results.json", "index.html", "junit.xml", "summary.md"}
+    assert {file.name for file in done.report.iterdir()} == {"results.json", "index.html", "junit.xml", "summary.md", "results.sarif"}
     assert xml.etree.ElementTree.parse(done.report / "junit.xml").findall(".//failure")
     assert "\x1b" not in done.text
     overall = done.results["score"]["overall"]

@@ -1,5 +1,7 @@
 #include "core/secrets/redaction.hpp"
 
+#include "core/model/reference.hpp"
+
 namespace brownout {
 namespace {
 
@@ -48,13 +50,16 @@ void scrub(Exchange& exchange, const Secrets& secrets) {
 }
 
 void learn_from_texts(Secrets& secrets, const History& history) {
-  for (const auto& run : history.runs) {
+  const auto learn_from = [&](const Run& run) {
     for (const auto& call : run.calls) secrets.learn_in(call.output);
     if (run.rerun) secrets.learn_in(run.rerun->call.output);
     for (const auto& exchange : run.exchanges) {
       if (exchange.transcript) secrets.learn_in(exchange.transcript->reply);
     }
-  }
+  };
+  std::ranges::for_each(history.runs, learn_from);
+  // A failure quotes what the reference printed and left.
+  if (history.learnt.reference) std::ranges::for_each(history.learnt.reference->runs, learn_from);
 }
 
 void scrub(ScenarioResult& result, const Secrets& secrets) {

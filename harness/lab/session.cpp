@@ -185,8 +185,7 @@ class RunSession {
                             .folder = files_->scratch() / "frames",
                             .history = [this]() -> const Run& { return upstreams_.history(); },
                             .is_wanted = plan_.seeks_stack,
-                            // What it would leave half done there would stay.
-                            .may_end_subject = !world_.shares_files && !world_.has_external_server()});
+                            .may_end_subject = world_.leaves_nothing()});
   }
 
   /// A run that is a probe has found what it is for.

@@ -14,6 +14,7 @@ namespace brownout {
 namespace {
 
 constexpr std::size_t most_probes = 32;
+constexpr int latest_request = 10'000;
 constexpr std::size_t most_requests_of_problem = 4;
 
 /// Finds a request again in another run, whose ids and times may differ: it is the nth of its kind.
@@ -104,8 +105,8 @@ std::vector<Sought> sought_in(std::span<const Scenario> scenarios, Results& resu
     for (const Sighting& seen : sightings_of(problem, results)) {
       const Scenario& scenario = scenarios[&seen.scenario - results.scenarios.data()];
       const Exchange* request = request_behind(seen.failure, seen.scenario);
-      if (!request || !may_be_probed(scenario) || kinds.size() == most_requests_of_problem ||
-          !kinds.insert(kind_of_request(*request)).second)
+      if (!request || request->id > latest_request || !may_be_probed(scenario) ||
+          kinds.size() == most_requests_of_problem || !kinds.insert(kind_of_request(*request)).second)
         continue;
       CheckResult& check =
           results.scenarios[&scenario - scenarios.data()].checks[&seen.check - seen.scenario.checks.data()];
@@ -126,6 +127,7 @@ class LineFinder {
     for (Sought& one : all) one.probe = probe_for(one.scenario, 0, std::nullopt);
     make_new_probes();
     for (Sought& one : all) {
+      if (one.probe && one.probe->trace.stacks.empty() && !one.scenario.world->leaves_nothing()) continue;
       if (!one.probe || !one.place.needs_no_fault() || !one.probe->stack_at(one.place))
         one.probe = probe_for(one.scenario, one.failure.run - 1, one.place);
     }

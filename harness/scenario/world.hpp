@@ -31,6 +31,8 @@ struct World {
     return std::ranges::any_of(mocks.upstreams, &UpstreamSpec::is_external);
   }
   bool has_programs() const { return program_of(subject) || setup || observe || !servers.empty(); }
+  /// No run has a lasting effect, so one may be ended halfway.
+  bool leaves_nothing() const { return !shares_files && !has_external_server(); }
   bool is_service() const { return std::holds_alternative<ServiceSpec>(subject); }
   bool is_workflow() const { return std::holds_alternative<WorkflowSpec>(subject); }
   bool restarts() const { return program_of(subject) && program_of(subject)->restart; }

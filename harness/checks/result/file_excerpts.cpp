@@ -1,8 +1,10 @@
 #include "harness/checks/result/file_excerpts.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "core/base/text.hpp"
+#include "core/secrets/names.hpp"
 #include "harness/checks/products/file_content.hpp"
 #include "harness/checks/products/file_roles.hpp"
 
@@ -18,12 +20,20 @@ std::vector<std::string> few_lines(const std::vector<std::string_view>& lines, s
   return few;
 }
 
+/// A few lines of a file of credentials need not say what they are.
+bool can_be_shown(const std::filesystem::path& file, std::string_view text) {
+  const std::string name = file.filename();
+  return is_text(text) && !is_credential_name(file.stem().string()) && !name.starts_with('.') &&
+         !name.ends_with(".key") && text.find("PRIVATE KEY") == std::string_view::npos;
+}
+
 DifferingFile excerpt_of(const Difference& difference, const Reference& reference) {
   constexpr std::size_t lines_before = 2;
   if (!difference.product || !difference.file) return {difference.what};
   const std::string usual_text = content_of(reference.file_of(*difference.product));
   const std::string found_text = content_of(*difference.file);
-  if (!is_text(usual_text) || !is_text(found_text)) return {difference.what};
+  if (!can_be_shown(difference.file->path, usual_text) || !can_be_shown(difference.file->path, found_text))
+    return {difference.what};
   const auto usual = lines_of(usual_text);
   const auto found = lines_of(found_text);
   // Only the beginning of a long file is kept, and the difference may lie beyond that.

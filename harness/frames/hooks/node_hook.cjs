@@ -67,8 +67,14 @@ for (const client of [require("http"), require("https")]) {
   }
 }
 
-// Its requests share a socket, so they go by their path.
-follow(http2, "connect", (session) => follow(session, "request", (_, headers) => note(headers?.[":path"], callers(here()))));
+// Its requests share a socket, so they go by their path. Those that waited for it are all sent on behalf of the first.
+follow(http2, "connect", (session) => follow(session, "request", (_, headers) => note(headers?.[":path"], ownFrames(here()))));
+
+// So a call of grpc-js is noted when it is made.
+follow(require.extensions, ".js", (_, module, file) => {
+  const channel = file.endsWith("grpc-js/build/src/channel.js") && module.exports.ChannelImplementation;
+  if (channel) follow(channel.prototype, "createCall", (_, method) => note(method, callers(here())));
+});
 
 // As a database's client does. One that writes later does so on behalf of its socket, and not of the query.
 const write = net.Socket.prototype.write;

@@ -211,3 +211,12 @@ def test_the_command_that_shows_it_again_has_the_same_words(brownout, word):
 def test_the_line_that_an_error_quotes_has_no_password(brownout, text):
     done = brownout.run(text)
     assert done.code == 2 and "[redacted]" in done.text and "MADEUP" not in done.text and "-one" not in done.text, done.text
+
+
+@pytest.mark.parametrize(("file", "is_shown"), [("list.csv", True), ("token.txt", False), (".netrc", False)])
+def test_a_file_that_differs_is_quoted_unless_it_is_one_of_credentials(brownout, file, is_shown):
+    script = f"curl -fs $SHOP_URL/list >>{file} || curl -fs $SHOP_URL/list >>{file}"
+    done = brownout.run('route.shop.list = { request = "GET /list", body = "kettle,20\\nteapot,25\\nsaucer,5\\n" }\n'
+                        "fault = { kind = 'truncate', first = 1 }", ["sh", "-c", script])
+    (differing,) = done.check("same_result")["files"]
+    assert differing["what"].startswith(file) and bool(differing["usual"] + differing["found"]) == is_shown

@@ -27,6 +27,7 @@
 #include "reports/html/page.hpp"
 #include "reports/junit.hpp"
 #include "reports/markdown.hpp"
+#include "reports/sarif.hpp"
 #include "reports/terminal.hpp"
 #include "tests/support/wire.hpp"
 
@@ -95,7 +96,7 @@ void scenarios(const std::string& text) {
 
 void render_all(const Results& results) {
   require(render_html(results).size() <= most_html_bytes, "the page is within its bound");
-  std::string text = render_junit(results) + render_markdown(results) +
+  std::string text = render_junit(results) + render_markdown(results) + render_sarif(results) +
                      render_annotations(results, std::identity{}) + render_summary(results, "", {});
   ToldNotes told;
   for (const auto& scenario : results.scenarios) text += render_scenario(scenario, {}, told);

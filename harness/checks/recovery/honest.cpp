@@ -25,6 +25,9 @@ Advice advice_for(const CallWork& work, const Operation& operation) {
     return {"Uses a damaged body",
             "verify the body before using it: against the digest that the server gave, and to the end of its "
             "gzip stream."};
+  if (last.symptom == Symptom::not_http)
+    return {"Takes bytes that are no HTTP for a reply",
+            "refuse a reply that has no status line, and do not read it as HTTP/0.9."};
   const ProtocolAdvice& own = advice_for(last);
   if (own.ignored_failure) return own.ignored_failure;
   if (own.ignored_error_in_reply &&

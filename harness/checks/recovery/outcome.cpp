@@ -146,7 +146,7 @@ const Check checks::outcome{.id = "outcome",
                             .why =
                                 "A fault that the client should have ridden out reached its user, or one "
                                 "that it should have reported did not.",
-                            .fix = {.title = "Gives up at the first transient error",
+                            .fix = {.title = "Does not retry a transient error",
                                     .program = "retry transient errors, with a timeout on each attempt.",
                                     .scenario = "If giving up is right here, set expect.outcome.",
                                     .skip_if = "a caller of this program does the retrying"},

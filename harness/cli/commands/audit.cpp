@@ -68,7 +68,9 @@ ExitCode audit_command(const Arguments& arguments) {
   };
   Lab lab(arguments.jobs, announce_note);
   Console console;
-  if (!arguments.verbose) console.be_brief();
+  // Whoever chooses scenarios has asked for them.
+  if (!arguments.verbose && arguments.selection.filters.empty() && arguments.selection.tags.empty())
+    console.be_brief();
   Audit audit;
   try {
     audit = prepare_audit(target, lab);

@@ -265,10 +265,11 @@ MaybeSecret secret_from(std::string_view earlier, std::string_view word, std::st
 
 std::vector<FoundSecret> find_secrets(std::string_view text) {
   std::vector<FoundSecret> found;
-  const char* const start = text.data();
+  const std::string_view whole = text;
   while (!text.empty()) {
     const auto word = word_at(text);
-    const auto secret = word.empty() ? std::nullopt : secret_from({start, text.data()}, word, text);
+    const auto secret =
+        word.empty() ? std::nullopt : secret_from(whole.substr(0, whole.size() - text.size()), word, text);
     const bool is_there = secret && !secret->value.empty();
     if (is_there) found.push_back(*secret);
     text.remove_prefix(is_there ? secret->value.end() - text.begin() : std::max<std::size_t>(word.size(), 1));

@@ -63,7 +63,7 @@ class RequestPlace {
 };
 
 /// A run that is made for its stacks. Without a `place` it has no fault, and goes on to its end.
-struct Probe {
+struct StackRun {
   const Scenario& scenario;
   int run = 0;
   std::optional<RequestPlace> place;
@@ -88,7 +88,7 @@ struct Sought {
   const Scenario& scenario;
   RouteFailure& failure;
   RequestPlace place;
-  const Probe* probe = nullptr;
+  const StackRun* probe = nullptr;
 };
 
 /// In shared files, a further run would replace what the failing one has left there for the user.
@@ -139,8 +139,8 @@ class LineFinder {
   }
 
  private:
-  const Probe* probe_for(const Scenario& scenario, int run, const std::optional<RequestPlace>& place) {
-    const auto serves = [&](const Probe& probe) {
+  const StackRun* probe_for(const Scenario& scenario, int run, const std::optional<RequestPlace>& place) {
+    const auto serves = [&](const StackRun& probe) {
       if (probe.scenario.world != scenario.world || probe.place.has_value() != place.has_value())
         return false;
       if (!place) return true;
@@ -150,7 +150,7 @@ class LineFinder {
     };
     if (const auto known = std::ranges::find_if(probes_, serves); known != probes_.end()) return &*known;
     if (probes_.size() == most_probes) return nullptr;
-    return unmade_.emplace_back(&probes_.emplace_back(Probe{scenario, run, place}));
+    return unmade_.emplace_back(&probes_.emplace_back(StackRun{scenario, run, place}));
   }
 
   void make_new_probes() {
@@ -163,7 +163,7 @@ class LineFinder {
 
   std::vector<SourceLocation> locations_of(const Stack& stack) {
     Secrets secrets;
-    for (const Probe& probe : probes_) secrets.learn(probe.trace.seen.secrets);
+    for (const StackRun& probe : probes_) secrets.learn(probe.trace.seen.secrets);
     auto locations = code_.locations_of(stack, secrets);
     for (SourceLocation& location : locations) {
       std::ranges::copy(requests_through(location), std::back_inserter(location.requests));
@@ -178,7 +178,7 @@ class LineFinder {
       return frame.line == location.line && frame.file.ends_with(name);
     };
     std::set<std::string> kinds;
-    for (const Probe& probe : probes_) {
+    for (const StackRun& probe : probes_) {
       for (const auto& [id, stack] : probe.trace.stacks) {
         if (kinds.size() < most_kinds && std::ranges::any_of(stack, is_there))
           kinds.insert(kind_of_request(probe.trace.seen.run.exchanges[id - 1]));
@@ -189,8 +189,8 @@ class LineFinder {
 
   Lab& lab_;
   Progress& progress_;
-  std::list<Probe> probes_;
-  std::vector<Probe*> unmade_;
+  std::list<StackRun> probes_;
+  std::vector<StackRun*> unmade_;
   UserCode code_;
 };
 

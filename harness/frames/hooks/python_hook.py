@@ -116,9 +116,11 @@ CHANGES: dict[str, Callable[[Any], None]] = {
 
 class ChangeOnImport:
     def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
-        change = CHANGES.pop(name, None)
-        spec = importlib.util.find_spec(name) if change else None
-        if not change or not spec:
+        if name not in CHANGES:
+            return None
+        change = CHANGES.pop(name)
+        spec = importlib.util.find_spec(name)
+        if not spec:
             return None
         loader: Any = spec.loader
         load = loader.exec_module
@@ -132,6 +134,6 @@ class ChangeOnImport:
 
 
 sys.path[:] = [entry for entry in sys.path if entry != FOLDER]
-sys.meta_path.insert(0, ChangeOnImport())  # type: ignore[arg-type]
+sys.meta_path.insert(0, ChangeOnImport())
 del sys.modules[__name__]
 importlib.import_module(__name__)

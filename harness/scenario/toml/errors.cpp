@@ -21,7 +21,7 @@ std::vector<std::string> quoted_texts(std::string_view text) {
        open = text.find_first_of("\"'", open + 1)) {
     const char quote = text[open];
     std::string& inside = texts.emplace_back();
-    while (++open < text.size() && text[open] != quote && text[open] != '\n')
+    for (++open; open < text.size() && text[open] != quote && text[open] != '\n'; ++open)
       inside += quote == '"' && text[open] == '\\' && open + 1 < text.size() ? text[++open] : text[open];
   }
   return texts;

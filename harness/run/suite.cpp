@@ -111,6 +111,7 @@ std::string program_in(std::span<const Scenario> scenarios) {
   if (!program || !std::ranges::all_of(scenarios, has_it)) return "";
   const Secrets secrets = secrets_of(scenarios.front());
   std::vector<std::string> words;
+  words.reserve(program->command.words.size());
   for (const auto& word : program->command.words)
     words.push_back(program->command.shell ? word : pasteable_word(secrets.scrub(word)));
   return secrets.scrub(fmt::to_string(fmt::join(words, " ")));

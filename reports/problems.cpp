@@ -15,10 +15,6 @@
 namespace brownout {
 namespace {
 
-void add_once(std::vector<std::string>& list, const std::string& text) {
-  if (!text.empty() && std::ranges::count(list, text) == 0) list.push_back(text);
-}
-
 std::optional<Sighting> cause_of(const Sighting& seen) {
   if (!seen.failure.follows) return std::nullopt;
   const auto check = std::ranges::find(seen.scenario.checks, seen.failure.follows->check, &CheckResult::id);

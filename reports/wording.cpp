@@ -207,10 +207,7 @@ std::string headline_of(const ScenarioResult& scenario) {
     return clip(scenario.reasons.front(), 500);
   }
   if (problems.empty()) return {};
-  const auto is_a_cause = [](const CheckResult* check) {
-    return check->failures.empty() || !check->failures.front().follows;
-  };
-  const auto cause = std::ranges::find_if(problems, is_a_cause);
+  const auto cause = std::ranges::find_if_not(problems, &CheckResult::is_consequence);
   const CheckResult& first = cause == problems.end() ? *problems.front() : **cause;
   return clip(first.id, 60) + ": " + clip(first.message, 500);
 }

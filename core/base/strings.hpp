@@ -27,6 +27,9 @@ void append_all(std::string& text, std::initializer_list<std::string_view> piece
 /// The parts between separators, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+/// Unless it is empty, or there already.
+void add_once(std::vector<std::string>& list, const std::string& text);
+
 /// One or more, and nothing else.
 bool is_digits(std::string_view text);
 bool has_digit(std::string_view text);

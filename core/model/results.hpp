@@ -126,6 +126,11 @@ struct CheckResult {
 
   /// The traits if it failed, and otherwise none of them.
   CheckTraits failure() const { return status == Status::fail && traits ? *traits : CheckTraits{}; }
+  /// It failed, and each of its failures follows from another check's.
+  bool is_consequence() const {
+    return !failures.empty() &&
+           std::ranges::all_of(failures, [](const RouteFailure& one) { return one.follows.has_value(); });
+  }
   /// It failed, and the accepted list has all of its failures.
   bool is_accepted() const {
     return !failures.empty() &&

@@ -12,7 +12,7 @@ struct Explanation {
   std::vector<const Check*> consequences;
 };
 
-/// The first that applies counts. No check is a consequence of one that comes later here, so none goes round.
+/// The first that applies counts. No cause here is a consequence of a later one, so none goes round.
 const std::vector<Explanation>& explanations() {
   using namespace checks;
   static const std::vector<Explanation> all{

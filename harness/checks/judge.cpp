@@ -27,11 +27,6 @@ bool works_after_replying(const Run& run) {
   return std::ranges::any_of(run.calls, &Call::accepted) || std::ranges::any_of(run.exchanges, is_late);
 }
 
-void warn_once(ScenarioResult& result, const std::string& warning) {
-  if (!warning.empty() && std::ranges::count(result.warnings, warning) == 0)
-    result.warnings.push_back(warning);
-}
-
 /// Whether the check would pass if its times were off by as long as the subject may have waited for a CPU.
 bool cpu_wait_explains(const Check& check, const Evidence& evidence) {
   Duration longest{};
@@ -128,16 +123,16 @@ FailedCalls run_check(const Check& check, const Evidence& evidence, ScenarioResu
   const bool in_doubt = tally.status == Status::inconclusive;
   if (in_doubt && !tally.declared_doubt && !(check.critical && has_calls)) {
     tally.status = Status::skip;
-    warn_once(result, fmt::format("`{}` was skipped: {}", check.id, tally.finding.message.seen));
+    add_once(result.warnings, fmt::format("`{}` was skipped: {}", check.id, tally.finding.message.seen));
   }
   if ((tally.status == Status::fail || in_doubt) && check.critical && check.finds_omissions &&
       evidence.history.of_service && std::ranges::any_of(evidence.history.runs, works_after_replying)) {
-    warn_once(
-        result,
+    add_once(
+        result.warnings,
         "the service works on after it replies. Make load.settle longer than its longest wait, and give its "
         "routes a `ref` that holds the call's {{unique}}");
   }
-  warn_once(result, tally.warning);
+  add_once(result.warnings, tally.warning);
   questions.add(tally.questions);
   result.marks.insert(result.marks.end(), tally.marks.begin(), tally.marks.end());
   result.checks.push_back(result_of(check, tally, evidence));
@@ -159,7 +154,8 @@ void note_unsure_retries(const Evidence& evidence, ScenarioResult& result, Quest
       return;
     questions.kinds.insert(Question::reference);
     if (!std::exchange(warned, true))
-      warn_once(result, may_be_one_request(run, run.chains[earlier - 1].last(), chain.first()).message.seen);
+      add_once(result.warnings,
+               may_be_one_request(run, run.chains[earlier - 1].last(), chain.first()).message.seen);
   });
 }
 

@@ -40,10 +40,7 @@ std::optional<int> dimension_score(const ScenarioResult& result, Dimension dimen
 }
 
 int cost_of(const CheckResult& failed) {
-  const bool is_consequence =
-      !failed.critical && !failed.failures.empty() &&
-      std::ranges::all_of(failed.failures, [](const RouteFailure& one) { return one.follows.has_value(); });
-  if (failed.is_accepted() || is_consequence) return 5;
+  if (failed.is_accepted() || (failed.is_consequence() && !failed.critical)) return 5;
   if (failed.critical) return 60;
   return failed.severity == Severity::policy ? 10 : 30;
 }

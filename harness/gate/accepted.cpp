@@ -13,6 +13,7 @@
 #include "core/base/text.hpp"
 #include "core/model/describe.hpp"
 #include "harness/checks/check.hpp"
+#include "reports/overview.hpp"
 #include "reports/problems.hpp"
 
 namespace brownout {
@@ -260,7 +261,7 @@ void mark_accepted(const AcceptedList& list, std::chrono::year_month_day today, 
     if (entry.scenario && places.empty() && is_whole(results))
       warn("is accepted, but no such scenario was run");
     const bool is_misspelt = !entry.scenario && !places.empty() && !standing.names_a_check &&
-                             results.verdict != Verdict::error && is_whole(results);
+                             count_of(results, Verdict::error) == 0 && is_whole(results);
     if ((standing.judged || is_misspelt) && !standing.fails) {
       warn(standing.names_a_check ? "no longer fails. Take this entry out" : "is not the id of a check");
     } else if (!standing.sound_routes.empty()) {

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "core/base/strings.hpp"
-#include "harness/checks/score.hpp"
 #include "harness/gate/accepted.hpp"
 #include "reports/overview.hpp"
 #include "reports/wording.hpp"
@@ -121,7 +120,6 @@ Results updated_baseline(const Results& baseline, Results results) {
     results.coverage = baseline.coverage;
     results.policy = baseline.policy;
   }
-  score(results);
   return results;
 }
 

@@ -28,7 +28,8 @@ struct GateOptions {
   bool counts(const CheckResult& check) const { return !only_defects || check.severity != Severity::policy; }
 };
 
-/// Sets the results' gate and problems, the state of each failure, and the changes if there is a baseline.
+/// Sets the results' verdict, scores, gate and problems, the state of each failure, and the changes if there
+/// is a baseline.
 void apply_gate(Results& results, const GateOptions& options);
 
 }  // namespace brownout

@@ -7,7 +7,7 @@
 #include <fmt/format.h>
 
 #include "core/base/bad_input.hpp"
-#include "harness/checks/score.hpp"
+#include "core/base/strings.hpp"
 #include "harness/gate/merge_explorations.hpp"
 #include "harness/policy/policy_cards.hpp"
 
@@ -89,9 +89,7 @@ Results merge(NamedResults parts) {
     if (results.policy) merged.policy = results.policy;
     if (results.policies) merged.policies = results.policies;
     if (results.coverage) merged.coverage = results.coverage;
-    for (const auto& warning : results.warnings) {
-      if (std::ranges::count(merged.warnings, warning) == 0) merged.warnings.push_back(warning);
-    }
+    for (const auto& warning : results.warnings) add_once(merged.warnings, warning);
     if (results.shard) {
       shards.push_back(&part);
     } else {
@@ -104,7 +102,6 @@ Results merge(NamedResults parts) {
   merged.folders.assign(folders.begin(), folders.end());
   merged.left_out.assign(left_out.begin(), left_out.end());
   if (merged.policy && parts.size() > 1) add_policy_cards(merged);
-  score(merged);
   return merged;
 }
 

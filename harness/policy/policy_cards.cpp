@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/strings.hpp"
 #include "harness/policy/inference.hpp"
 
 namespace brownout {
@@ -34,13 +35,15 @@ auto by_kind(const std::vector<ScenarioResult>& scenarios) {
   const bool is_aimed = !kinds.empty();
   for (const auto& scenario : scenarios) {
     if (scenario.aimed_at || !shows_policy(scenario)) continue;
-    if (!is_aimed) kinds[{}].push_back(&scenario);
-    // A fault on every request, such as an endless 400, tells of the one that it struck first.
-    const auto kind = std::ranges::find(kinds, first_struck_route(scenario), [](const auto& one) {
-      return one.second.front()->aimed_at.value_or(AimedAt{}).route;
-    });
-    if (is_aimed && kind != kinds.end() && std::ranges::count(scenario.tags, "schedule") == 0)
-      kind->second.push_back(&scenario);
+    if (!is_aimed) {
+      kinds[{}].push_back(&scenario);
+    } else if (std::ranges::count(scenario.tags, "schedule") == 0) {
+      // A fault on every request, such as an endless 400, tells of the one that it struck first.
+      const auto kind = std::ranges::find(kinds, first_struck_route(scenario), [](const auto& one) {
+        return one.second.front()->aimed_at->route;
+      });
+      if (kind != kinds.end()) kind->second.push_back(&scenario);
+    }
   }
   return kinds;
 }
@@ -79,9 +82,7 @@ bool are_one_policy(const InferredPolicy& first, const InferredPolicy& second) {
 }
 
 void add_missing(std::vector<std::string>& list, const std::vector<std::string>& more) {
-  for (const auto& item : more) {
-    if (std::ranges::count(list, item) == 0) list.push_back(item);
-  }
+  for (const auto& item : more) add_once(list, item);
 }
 
 void absorb(InferredPolicy& card, const InferredPolicy& other) {

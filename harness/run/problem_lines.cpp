@@ -132,9 +132,11 @@ class LineFinder {
         one.probe = probe_for(one.scenario, one.failure.run - 1, one.place);
     }
     make_new_probes();
+    Secrets secrets;
+    for (const StackRun& probe : probes_) secrets.learn(probe.trace.seen.secrets);
     for (const Sought& one : all) {
       if (const Stack* stack = one.probe ? one.probe->stack_at(one.place) : nullptr)
-        one.failure.locations = locations_of(*stack);
+        one.failure.locations = locations_of(*stack, secrets);
     }
   }
 
@@ -161,9 +163,7 @@ class LineFinder {
                        .meanwhile = [this] { progress_.status("finding the lines of the problems"); }});
   }
 
-  std::vector<SourceLocation> locations_of(const Stack& stack) {
-    Secrets secrets;
-    for (const StackRun& probe : probes_) secrets.learn(probe.trace.seen.secrets);
+  std::vector<SourceLocation> locations_of(const Stack& stack, Secrets& secrets) {
     auto locations = code_.locations_of(stack, secrets);
     for (SourceLocation& location : locations) {
       std::ranges::copy(requests_through(location), std::back_inserter(location.requests));

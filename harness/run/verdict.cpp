@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "core/base/strings.hpp"
 #include "core/identity/chains.hpp"
 #include "core/secrets/redaction.hpp"
 #include "harness/checks/judge.hpp"
@@ -16,10 +17,6 @@
 
 namespace brownout {
 namespace {
-
-void add_once(std::vector<std::string>& list, const std::string& text) {
-  if (!text.empty() && std::ranges::count(list, text) == 0) list.push_back(text);
-}
 
 std::string why_of_no_use(const Trace& healthy) {
   return healthy.error.empty() ? "the subject made no request or had to be stopped" : healthy.error;

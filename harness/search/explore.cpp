@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "harness/checks/score.hpp"
 #include "harness/process/interrupt.hpp"
 #include "harness/run/healthy.hpp"
 #include "harness/run/problem_lines.hpp"
@@ -117,7 +116,6 @@ Suite explore(const ExploreTarget& target, const SearchLimits& limits, Lab& lab,
       }))
     find_lines_of_problems(scenarios, lab, progress, results);
   results.wall = std::chrono::steady_clock::now() - began;
-  score(results);
   return suite;
 }
 

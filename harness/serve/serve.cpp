@@ -7,7 +7,6 @@
 
 #include "core/model/json/results_json.hpp"
 #include "core/secrets/redaction.hpp"
-#include "harness/checks/score.hpp"
 #include "harness/lab/calls.hpp"
 #include "harness/lab/session.hpp"
 #include "harness/process/interrupt.hpp"
@@ -178,7 +177,6 @@ class Server {
     traces.push_back({.seen = std::move(seen), .allowance = clock_->allowance(), .wall = wall});
     Results results{.seed = scenario_.plan.seed, .wall = wall};
     results.scenarios.push_back(verdict_on(scenario_, std::move(traces), options_.reproduce));
-    score(results);
     apply_gate(results, options_.gate);
     return results;
   }

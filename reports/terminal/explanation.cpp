@@ -54,10 +54,7 @@ void add_checks(Lines& lines, const std::vector<const CheckResult*>& checks, con
     for (const RouteFailure& failure : first_of(check->failures, most_listed_lines)) {
       if (failure.message != check->message) lines.add_message("Also: ", Colour::red, failure.message);
     }
-    const bool follows_another =
-        !check->failures.empty() &&
-        std::ranges::all_of(check->failures, [](const RouteFailure& one) { return one.follows.has_value(); });
-    if (!check->fix.empty() && !follows_another) lines.add_message("Fix: ", Colour::bold, check->fix);
+    if (!check->fix.empty() && !check->is_consequence()) lines.add_message("Fix: ", Colour::bold, check->fix);
   }
   lines.add_rest(checks.size(), most_listed_lines, "more check");
 }

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "core/base/strings.hpp"
+#include "core/identity/chatter.hpp"
 #include "core/model/describe.hpp"
 #include "core/model/http_rules.hpp"
 #include "mocks/apis/api.hpp"
@@ -158,7 +159,7 @@ Exchange& Dispatcher::enter(const ConnectionInfo& info, ParsedRequest& parsed, D
   known.detail.has_session =
       !parsed.meaning().name.empty() && find_header(parsed.request().head.headers, mcp_session_header);
   known.detail.restarts = subject_.restarts_of(known.call);
-  if (!route || !route->optional) subject_.count_request(known.call);
+  known.detail.is_background = subject_.is_in_background();
   for (auto& item :
        route && route->batch && !passes_on(info.upstream) ? items_in(parsed) : std::vector<BatchItem>{}) {
     recorder_.spend(sizeof(SentItem) + item.name.size());
@@ -166,7 +167,9 @@ Exchange& Dispatcher::enter(const ConnectionInfo& info, ParsedRequest& parsed, D
   }
   if (info.slow_upload) note_fault(known, *info.slow_upload, subject_);
   if (info.bad_certificate) note_fault(known, *info.bad_certificate, subject_);
-  return recorder_.open(std::move(known), parsed, clock_.calendar());
+  Exchange& exchange = recorder_.open(std::move(known), parsed, clock_.calendar());
+  if ((!route || !route->optional) && !has_shape_of(recorder_.chatter(), exchange)) subject_.count_request(exchange.call);
+  return exchange;
 }
 
 /// What ends a request before a fault of its own can: the state of its connection, or a session that is lost.
@@ -243,14 +246,17 @@ void Dispatcher::dispatch(const ConnectionInfo& info, const Request& request, Du
   if (proxied && pending.commit() == Duration::zero()) return pass_on(pending, &sender);
   if (proxied && pending.commit()) pass_on(pending, nullptr);
   Delivery good = good_delivery(pending, context);
-  context.has_body = good.reply && parsed.method() != "HEAD" && allows_body(good.reply->status) &&
-                     !good.reply->content().empty();
+  context.has_body = good.reply && parsed.method() != "HEAD" &&
+                     (good.reply->status == switching_protocols || (allows_body(good.reply->status) && !good.reply->content().empty()));
   if (setup_.hashes_replies && context.has_body) {
     BodyHashes hashes;
     hashes.add(good.reply->content());
     recorder_.keep_hashes(id, *good.reply, hashes.finish());
   }
-  sender.send(shaped(pending, std::move(good), context));
+  Delivery delivery = shaped(pending, std::move(good), context);
+  if (!delivery.reply || delivery.reply->status != switching_protocols) return sender.send(std::move(delivery));
+  const auto feed = feeds_.emplace(feeds_.end());
+  feed->emplace(clock_, sender, std::move(delivery), *parsed.route()->websocket, [this, feed] { feeds_.erase(feed); });
 }
 
 void Dispatcher::abandoned(const ConnectionInfo& info, const Request& request, Duration start) {
@@ -288,7 +294,7 @@ FaultContext Dispatcher::context_of(const PendingRequest& pending) {
   const Exchange& exchange = recorder_.at(pending.exchange);
   const Api* api = dialect_of(pending.parsed);
   const ReplySpec* reply = route ? &good_replies_.in_turn(pending.parsed, api, exchange.call) : nullptr;
-  const bool mock_streams = reply && (reply->events || ((reply->turn || route->tool || route->method) &&
+  const bool mock_streams = reply && (reply->events || route->websocket || ((reply->turn || route->tool || route->method) &&
                                                         api && api->may_stream(pending.parsed)));
   const GrpcMethod* method = pending.parsed.meaning().method;
   const bool real_may_stream = method ? method->gives_stream : !(reply && reply->turn);
@@ -345,7 +351,7 @@ Delivery Dispatcher::shaped(const PendingRequest& pending, Delivery good, FaultC
   Exchange& exchange = recorder_.at(pending.exchange);
   if (pending.rule) {
     apply_fault(*pending.rule, delivery, context, faults_.memory_of(*pending.rule));
-    reset_in_place_of_crash(delivery, subject_, recorder_);
+    aim_crash(delivery, pending.info, subject_, recorder_);
     if (delivery.crash) plan_crash(delivery, exchange.call, exchange.start + pending.rule->delay);
   }
   if (pending.slow_link)

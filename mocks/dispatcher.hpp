@@ -16,6 +16,7 @@
 #include "mocks/routing/router.hpp"
 #include "mocks/run_setup.hpp"
 #include "mocks/subject_state.hpp"
+#include "mocks/websocket/feed.hpp"
 
 namespace brownout {
 
@@ -51,7 +52,9 @@ class Dispatcher final : public RequestHandler {
   }
 
   /// No commit is still on its way, here or at a real server.
-  bool settled() const { return ledger_.settled() && forwards_.empty(); }
+  bool settled() const { 
+    return ledger_.settled() && std::ranges::all_of(forwards_, [](const Forward& one) { return one.relay->is_open_ended(); });
+  }
   /// The subject's job is run again.
   void begin_rerun() { good_replies_.begin_rerun(); }
   /// Mistakes in the scenario that only a request could bring out.
@@ -124,6 +127,7 @@ class Dispatcher final : public RequestHandler {
   std::vector<ApiState> apis_;  ///< by upstream
   std::list<Alarm> crashes_;
   std::list<Forward> forwards_;
+  std::list<std::optional<Feed>> feeds_;
   RealWaits real_waits_{clock_};
   std::size_t buffered_ = 0;
   std::vector<std::string> errors_;

@@ -35,8 +35,11 @@ inline constexpr std::size_t batch_items = 10'000;
 inline constexpr std::size_t proto_file_bytes = 16 << 20;
 inline constexpr std::size_t proto_files = 1000;
 inline constexpr std::size_t grpc_methods = 10'000;
-/// Of what a client sends to a tcp:// upstream: the part in which its purpose is looked for, and `when_sent`.
+/// Of what a client sends to a tcp:// upstream: the part in which its purpose is looked for, in a protocol
+/// that is unknown and in one that is followed. Then of all that waits behind a fault, and of `when_sent`.
 inline constexpr std::size_t first_piece_bytes = 16 << 10;
+inline constexpr std::size_t statement_bytes = 64 << 10;
+inline constexpr std::size_t pipelined_bytes = 16 << 20;
 inline constexpr std::size_t when_sent_bytes = 1024;
 /// Unsent bytes at which the side that produces them is paused.
 inline constexpr std::size_t backlog_bytes = 256 << 10;

@@ -77,6 +77,12 @@ struct BatchSpec {
   std::string name;   ///< and the field that names an item
 };
 
+/// A route that accepts the upgrade, and sends its events as messages.
+struct WebSocketSpec {
+  Duration interval = std::chrono::milliseconds{100};
+  bool closes = false;  ///< after the last
+};
+
 struct RouteSpec {
   std::string name;  ///< "upstream.route"
   std::size_t upstream = 0;
@@ -91,6 +97,7 @@ struct RouteSpec {
   bool turns_by_conversation = false;
   std::optional<ToolSpec> tool;
   std::optional<BatchSpec> batch;
+  std::optional<WebSocketSpec> websocket;
   bool ranges = false;
   bool resumes = false;
   bool effect = false;
@@ -174,6 +181,7 @@ struct FaultRule {
   std::string place;                   ///< "file:line", for messages
   std::vector<std::size_t> routes;     ///< those that it covers, ascending
   std::vector<std::size_t> upstreams;  ///< those that it covers whole, with the requests that match no route
+  std::vector<std::string> calls;      ///< of a fault of calls: their names, or none for all
   Triggers triggers;
   std::optional<Duration> commit;  ///< how long after its arrival a request commits, if it does
   Duration delay{};                ///< it strikes that much later

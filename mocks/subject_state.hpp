@@ -24,14 +24,18 @@ class SubjectState {
   }
 
   int restarts_of(int call) const { return restarts_of_all_ + of(call).restarts; }
-  bool meets_faults(int call) const { return !is_over && !faults_are_over && !of(call).spared; }
+  bool meets_faults(int call) const { return !is_over && faults_are_on && !of(call).spared; }
+  bool is_in_background() const { return waiting_callers == 0; }
   std::size_t requests_in(int call) const { return of(call).requests; }
 
   /// Ends the program that made this call, or with 0 every one. Not set where there is no subject.
   std::function<void(int call, const Crash&)> crash;
+  /// The name of the [process] that has a connection from this port, if any. Not set where there is none.
+  std::function<std::string(std::uint16_t)> process_with_port;
   bool has_started = false;
   bool is_over = false;  ///< what still comes is not the subject's doing
-  bool faults_are_over = false;
+  bool faults_are_on = true;
+  std::optional<int> waiting_callers;  ///< of a service
   bool wrote_for_real = false;  ///< a write has been passed on to an external server
   std::size_t faults_met = 0;
 

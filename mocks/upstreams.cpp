@@ -158,7 +158,7 @@ class Upstreams::Servers {
       return stream->reset();
     }
     info.connection = ++connections_made_;
-    if (options.setup.holds_request) info.client_port = stream->peer_port();
+    if (options.setup.holds_request || subject.process_with_port) info.client_port = stream->peer_port();
     const FaultRule* rule = connect_rule[info.upstream];
     if (connect_fault != ConnectFault::none && rule->fault->symptom() == Symptom::bad_certificate) {
       info.bad_certificate = rule;
@@ -171,7 +171,8 @@ class Upstreams::Servers {
     }
     if (upstream.tcp_server) {
       const auto place = open.tunnels.emplace(open.tunnels.end());
-      place->emplace(std::move(stream), network_.connect(options.setup.server_of(spec, info.upstream)), info,
+      const auto to_server = [&network = network_, server = options.setup.server_of(spec, info.upstream)] { return network.connect(server); };
+      place->emplace(std::move(stream), to_server, info,
                      byte_exchanges, clock, [this, place] { open.tunnels.erase(place); });
     } else {
       const auto place = open.http.emplace(open.http.end());
@@ -272,8 +273,13 @@ void Upstreams::adopt(OpenConnections idle) {
   servers_->adopt(idle.tunnels, servers_->open.tunnels, servers_->byte_exchanges);
 }
 
-void Upstreams::start() {
+void Upstreams::start_without_faults() {
   servers_->subject.has_started = true;
+  servers_->subject.faults_are_on = false;
+}
+
+void Upstreams::start() {
+  servers_->subject.has_started = servers_->subject.faults_are_on = true;
   servers_->faults.start(servers_->clock.now());
   servers_->apply_connect_faults();
 }
@@ -281,7 +287,7 @@ void Upstreams::start() {
 void Upstreams::begin_call(std::size_t lane, int call) {
   servers_->call_in_lane[lane] = call;
   servers_->faults.begin_call();
-  servers_->set_rerunning(lane, servers_->subject.faults_are_over);
+  servers_->set_rerunning(lane, !servers_->subject.faults_are_on);
   mark_call(call, servers_->unique_of(call));
 }
 
@@ -289,6 +295,25 @@ void Upstreams::rerun_call(std::size_t lane) {
   servers_->subject.restart(servers_->call_in_lane[lane]);
   servers_->subject.spare(servers_->call_in_lane[lane]);
   servers_->set_rerunning(lane, true);
+}
+
+void Upstreams::repeat_call(int call) { servers_->subject.restart(call); }
+
+const FaultRule* Upstreams::fault_for_call(const std::string& name, int call) {
+  return servers_->subject.meets_faults(call) ? servers_->faults.choose_for_call(name, call, servers_->clock.now()) : nullptr;
+}
+
+void Upstreams::call_met(const FaultRule& rule) {
+  servers_->faults.mark_fired(rule);
+  ++servers_->subject.faults_met;
+}
+
+void Upstreams::count_waiting_callers(int change) {
+  servers_->subject.waiting_callers = servers_->subject.waiting_callers.value_or(0) + change;
+}
+
+void Upstreams::tell_processes_apart(std::function<std::string(std::uint16_t)> process_with_port) {
+  servers_->subject.process_with_port = std::move(process_with_port);
 }
 
 void Upstreams::restart_call(int call) {
@@ -302,7 +327,7 @@ void Upstreams::restart_call(int call) {
 void Upstreams::on_crash(std::function<void(int, const Crash&)> crash) {
   servers_->subject.crash = [this, crash = std::move(crash)](int call, const Crash& how) {
     servers_->recorder.run().kills.push_back(
-        {call, servers_->clock.now(), how.grace ? "SIGTERM" : "SIGKILL"});
+        {.call = call, .at = servers_->clock.now(), .signal = how.grace ? "SIGTERM" : "SIGKILL", .process = how.process});
     crash(call, how);
   };
 }
@@ -315,7 +340,7 @@ void Upstreams::stop_recording() {
 
 void Upstreams::begin_rerun() {
   servers_->subject.is_over = false;
-  servers_->subject.faults_are_over = true;
+  servers_->subject.faults_are_on = false;
   servers_->recorder.resume();
   servers_->dispatcher.begin_rerun();
 }

@@ -66,11 +66,22 @@ class Upstreams {
 
   /// The subject starts now.
   void start();
+  /// What it does is kept, but no fault strikes or counts its time until `start`.
+  void start_without_faults();
   void begin_call(std::size_t lane, int call);
   /// The program of the call in this lane starts again, and meets no more faults.
   void rerun_call(std::size_t lane);
   /// The program of this call starts again after a crash. With 0 it is that of all calls.
   void restart_call(int call);
+  /// A request of this call is delivered to the service again.
+  void repeat_call(int call);
+  /// The fault, if any, for a request that is about to go to the service. `call_met` says that it has struck.
+  const FaultRule* fault_for_call(const std::string& name, int call);
+  void call_met(const FaultRule& rule);
+  /// What a service asks while none is waiting is in its background.
+  void count_waiting_callers(int change);
+  /// Gives the name of the [process] that has a connection from a port, for a crash to strike.
+  void tell_processes_apart(std::function<std::string(std::uint16_t)> process_with_port);
   /// Who ends the program of a call, or with 0 every one, when a `crash` fault strikes.
   void on_crash(std::function<void(int call, const Crash&)> crash);
   /// The subject's work is over. What comes now is served, but meets no fault and is not kept.

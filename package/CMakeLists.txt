@@ -26,7 +26,7 @@ foreach(own drafts run scenario reports checks subjects clocks mocks core resili
   list(APPEND archives $<TARGET_FILE:brownout_${own}>)
 endforeach()
 # `make` carries a notice for each of these.
-foreach(name boost_json boost_url yaml-cpp protobuf nghttp2 sqlite3 ssl crypto utf8proc z)
+foreach(name boost_json boost_url yaml-cpp protobuf nghttp2 pg_query sqlite3 ssl crypto utf8proc z)
   find_library(BROWNOUT_STATIC_${name} lib${name}.a REQUIRED)
   list(APPEND archives "${BROWNOUT_STATIC_${name}}")
 endforeach()

@@ -10,6 +10,9 @@
 
 #include "core/base/placeholders.hpp"
 
+#include "core/base/random.hpp"
+#include "core/base/strings.hpp"
+
 namespace brownout {
 namespace {
 
@@ -158,6 +161,18 @@ std::size_t columns_of(std::string_view text) {
     text.remove_prefix(character.bytes);
   }
   return columns;
+}
+
+std::uint64_t gist_of_words(std::string_view text, std::size_t shortest) {
+  // A hyphen keeps the parts of a UUID together, of which one may happen to have no digit.
+  const auto is_in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-'; };
+  std::uint64_t gist = empty_digest;
+  while (!text.empty()) {
+    const std::string_view word(text.begin(), std::ranges::find_if_not(text, is_in_word));
+    if (word.size() >= shortest && !has_digit(word)) gist = mix(gist, digest(word));
+    text.remove_prefix(std::min(word.size() + 1, text.size()));
+  }
+  return gist;
 }
 
 }  // namespace brownout

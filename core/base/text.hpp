@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +39,9 @@ std::vector<std::string_view> lines_of(std::string_view text);
 
 /// Equal for texts that differ only in letter case, or in such things as a no-break space for a space.
 std::string folded(std::string_view text);
+
+/// A digest of its words, without those that are short or have a digit, as ids and numbers do.
+std::uint64_t gist_of_words(std::string_view text, std::size_t shortest = 1);
 
 /// How many columns of a terminal `text` fills, near enough to line up a table.
 std::size_t columns_of(std::string_view text);

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "core/base/json_path.hpp"
+#include "core/identity/chatter.hpp"
 #include "core/model/http_rules.hpp"
 
 namespace brownout {
@@ -230,6 +231,7 @@ bool Chains::was_corrected(const Exchange& before, const Exchange& exchange) con
 }
 
 void relink(Run& run, const Reference& reference) {
+  drop_chatter(run, reference.chatter);
   Chains chains(run, &reference, Chains::Reading::prefer_new_request);
   for (Exchange& exchange : run.exchanges) {
     exchange.replaces = exchange.detail.possible_retry_of = 0;

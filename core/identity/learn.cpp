@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/identity/chains.hpp"
+#include "core/identity/chatter.hpp"
 
 namespace brownout {
 namespace {
@@ -127,6 +128,8 @@ ReferenceCounts least_accusing(const ReferenceCounts& first, const ReferenceCoun
 
 Reference learn_reference(std::array<Run, 2> runs, const std::vector<RouteFacts>& routes) {
   Reference reference;
+  for (const Run& run : runs) add_beats(reference.chatter, run.chatter);
+  for (Run& run : runs) drop_chatter(run, reference.chatter);
   learn_varying_fields(runs, reference);
   learn_naming_fields(runs[0], reference);
   for (Run& run : runs) relink(run, reference);

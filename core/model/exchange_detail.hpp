@@ -52,7 +52,7 @@ struct RequestIdentity {
   std::uint64_t content = 0;  ///< those and all else that does not change from run to run
 };
 
-/// What bytes for a database or a cache are for, as far as their first words tell, from the least weighty.
+/// What bytes for a database or a queue are for, from the least weighty.
 enum class Purpose {
   housekeeping,  ///< nobody needs it to get through: PING, ROLLBACK
   sign_in,
@@ -60,15 +60,25 @@ enum class Purpose {
   read,
   unknown,
   cached_write,  ///< its loss may or may not matter: SET, EXPIRE
-  statement,     ///< a write that may still wait for a COMMIT
-  commit,        ///< a write that stands once the server has it
+  take,          ///< the server gives up what it answers with: LPOP
+  statement,     ///< a write that must last: INSERT, LPUSH
+  commit,        ///< of a transaction that has one
 };
 
+/// The protocols that are followed statement by statement. Of any other, only plain text can be read.
+enum class Dialect { unknown, postgres, redis };
+
 struct SentBytes {
+  Dialect dialect = Dialect::unknown;
   Purpose purpose = Purpose::unknown;
   std::string keyword;                ///< the word that tells its purpose, if it is among `keywords`
   std::vector<std::string> keywords;  ///< each that is anywhere in the bytes, in the case that it has there
+  std::uint64_t shape = 0;            ///< equal for statements that differ only in their values
+  std::uint64_t answer = 0;           ///< its digest; 0 if it found nothing and changed nothing
+  int transaction = 0;                ///< from 1 in each run; 0 outside of any
+  bool ends_transaction = false;
   bool reached_server = false;
+  bool stands = false;  ///< the server has carried it out, and its transaction is committed
 
   bool must_last() const { return purpose >= Purpose::statement; }
   bool may_write() const { return purpose >= Purpose::unknown; }
@@ -115,6 +125,8 @@ struct ExchangeDetail {
   bool states_own_hash = false;  ///< a header of its reply has one of `reply_hashes`
   bool reply_is_json = false;
   bool reply_is_stream = false;
+  bool is_background = false;  ///< it began while no caller was waiting for the service's reply
+  bool is_idle = false;        ///< it is chatter, and was kept only since later requests are counted from it
   bool may_leave = false;      ///< its reply lasts for as long as the client wants
   bool invites_retry = false;  ///< its error says that another attempt may work
 };

@@ -91,6 +91,8 @@ std::string to_json(const Expectations& expectations) {
   put(object, "within_ms", expectations.within);
   put(object, "output_contains", expectations.output_contains);
   put(object, "output_lacks", expectations.output_lacks);
+  put(object, "observed", expectations.observed);
+  put(object, "recovers_within_ms", expectations.recovers_within);
   put(object, "max_connections", expectations.max_connections);
   put(object, "requests", expectations.requests);
   put(object, "effects", expectations.effects);

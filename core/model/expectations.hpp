@@ -65,6 +65,8 @@ struct Expectations {
   std::optional<Duration> within;
   std::vector<std::string> output_contains;
   std::vector<std::string> output_lacks;
+  std::vector<std::string> observed;
+  std::optional<Duration> recovers_within;
   std::optional<int> max_connections;
   std::map<std::string, CountRange> requests;  ///< by route or upstream
   std::map<std::string, CountRange> effects;

@@ -25,11 +25,11 @@ enum class Outcome { success, degraded, failure };
 inline constexpr std::array<std::string_view, 3> outcome_names{"success", "degraded", "failure"};
 
 /// Why a call ended. `real_time_limit` is the guard that applies when a scenario sets no `time_limit`. The
-/// last two follow a `crash` fault: `terminated` had a grace period in which to clean up, and `killed` had no
-/// such chance.
-enum class CallEnding { finished, crashed, time_limit, real_time_limit, request_limit, killed, terminated };
-inline constexpr std::array<std::string_view, 7> call_ending_names{
-    "finished", "crashed", "time_limit", "real_time_limit", "request_limit", "killed", "terminated"};
+/// next two follow a `crash` fault: `terminated` had a grace period in which to clean up, and `killed` had no
+/// such chance. After `hung_up` nobody was there to hear how it ended.
+enum class CallEnding { finished, crashed, time_limit, real_time_limit, request_limit, killed, terminated, hung_up };
+inline constexpr std::array<std::string_view, 8> call_ending_names{
+    "finished", "crashed", "time_limit", "real_time_limit", "request_limit", "killed", "terminated", "hung_up"};
 
 /// The standard output of a call, or a service's reply.
 struct Printed {
@@ -37,6 +37,17 @@ struct Printed {
   std::optional<LeftFile> as_file;  ///< beyond that, it is compared as a file is
 
   std::string_view view() const { return text ? std::string_view(*text) : ""; }
+};
+
+/// One of the requests that a call sent to a service.
+struct CallRequest {
+  std::string name;
+  Duration start{};
+  Duration end{};
+  int status = 0;     ///< 0 if no reply came
+  std::string fault;  ///< "duplicate", "reorder" or "hang_up"
+  bool was_abandoned = false;  ///< by its caller
+  bool was_dropped = false;    ///< the service ended without an answer, while SIGTERM still gave it time
 };
 
 struct Call {
@@ -58,13 +69,17 @@ struct Call {
   bool output_is_untold = false;  ///< by the test that reported it to `serve`
   bool status_is_untold = false;
   std::vector<std::string> output_by_start;  ///< `output` apart, if its program was started several times
+  std::vector<CallRequest> requests;         ///< if it had several, or one met trouble
 
   /// We ended it, at one of its limits.
   bool stopped() const {
     return ending == CallEnding::time_limit || ending == CallEnding::real_time_limit ||
            ending == CallEnding::request_limit;
   }
-  bool ended_by_fault() const { return ending == CallEnding::killed || ending == CallEnding::terminated; }
+  bool ended_by_fault() const {
+    return ending == CallEnding::killed || ending == CallEnding::terminated || ending == CallEnding::hung_up;
+  }
+  bool met_own_fault() const { return std::ranges::count(requests, "", &CallRequest::fault) < std::ssize(requests); }
 };
 
 /// `open`: still held when the run ended. `dropped`: the upstream closed or reset the connection.
@@ -210,6 +225,16 @@ struct Kill {
   Duration at{};
   std::string signal;  ///< "SIGKILL" or "SIGTERM"
   std::optional<Duration> restarted_at;
+  std::string process;  ///< the name of a [process]
+};
+
+/// Something that a service keeps asking while it has nothing to do: a poll, a ping or a heartbeat.
+struct Beat {
+  std::string request;  ///< in words
+  std::uint64_t shape = 0;
+  std::uint64_t answer = 0;  ///< the gist of what it is told
+  Duration pace{};
+  int count = 0;  ///< of those that were left out of the exchanges
 };
 
 /// One more call after a run's own, with the faults gone, in the world that the run has left.
@@ -228,6 +253,7 @@ struct Run {
   std::vector<Effect> effects;
   std::vector<FaultWindow> windows;
   std::vector<Kill> kills;
+  std::vector<Beat> chatter;
   Duration duration{};
   int peak_connections = 0;
   int concurrency = 1;       ///< how many calls may overlap

@@ -29,6 +29,7 @@ void scrub(Run& run, const Secrets& secrets) {
     if (!effect.item.empty()) effect.item = secrets.scrub(effect.item);
   }
   if (run.observed) run.observed = secrets.scrub(*run.observed);
+  for (auto& beat : run.chatter) beat.request = secrets.scrub(beat.request);
   run.observe_error = secrets.scrub(run.observe_error);
   for (auto& call : run.calls) scrub(call, secrets);
   if (!run.rerun) return;

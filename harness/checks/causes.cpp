@@ -38,7 +38,17 @@ bool suffers_from_earlier_call(const RunEvidence& run, int call) {
          std::ranges::none_of(run.chains_in_call[call], met_fault);
 }
 
+Advice cause_in_deliveries(const Run& run) {
+  for (const Call& call : run.calls) {
+    for (const CallRequest& request : call.requests) {
+      if (!request.fault.empty()) return request.fault == "reorder" ? causes::trusts_order : causes::acts_twice;
+    }
+  }
+  return {};
+}
+
 Advice cause_of_other_result(const CallWork& work) {
+  if (work.call && work.call->met_own_fault()) return cause_in_deliveries(work.run.run);
   const auto ends_at_redirect = [](const Chain* chain) {
     return chain->last().failed && chain->last().status / 100 == 3;
   };

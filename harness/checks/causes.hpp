@@ -24,6 +24,14 @@ inline constexpr Advice stays_broken{
     "Stays broken after the fault is over",
     "give back connections, slots and locks on every path, also after an error; note a step as done only "
     "once it has worked; and let a breaker close again."};
+inline constexpr Advice acts_twice{
+    "Acts twice on a call that is delivered twice",
+    "record the id of each event under a unique key, in the same transaction as its work, and pass over one "
+    "that is there. Derive the keys of its own writes from that id."};
+inline constexpr Advice trusts_order{
+    "Depends on the order in which calls come",
+    "compare the time or the version of each event with that of the state, or answer one that comes early "
+    "with an error, so that it is sent again."};
 inline constexpr Advice loses_tools{"Falls back on a model without its tools",
                                     "give the fallback the same tools as the first request: without them the "
                                     "model can only say that the work is done."};
@@ -35,6 +43,9 @@ bool fallback_lost_tools(const CallWork& work);
 
 /// The call met no fault itself, and an earlier one of the same run did.
 bool suffers_from_earlier_call(const RunEvidence& run, int call);
+
+/// Empty unless a call was delivered twice or out of order.
+Advice cause_in_deliveries(const Run& run);
 
 /// Why a call that claims success may have another result. Empty if the wire does not show it.
 Advice cause_of_other_result(const CallWork& work);

@@ -22,7 +22,7 @@ const std::vector<Explanation>& explanations() {
         &attempt_timeout, &deadline}},
       {&verifies_certificate, {&outcome, &effects, &requests}},
       {&same_request, {&same_result, &outcome, &effects}},
-      {&no_duplicates, {&same_result, &effects, &requests}},
+      {&no_duplicates, {&same_result, &observed, &effects, &requests}},
       {&honest, {&same_result, &outcome, &output, &status, &heals, &effects, &requests}},
       {&own_write, {&outcome, &status, &heals, &no_orphans}},
       {&no_stray_undo, {&same_result, &effects}},
@@ -31,6 +31,8 @@ const std::vector<Explanation>& explanations() {
       {&stops_on_permanent, {&requests}},
       {&attempt_timeout, {&in_time, &deadline}},
       {&attempt_limit, {&in_time, &requests}},
+      {&same_result, {&observed}},
+      {&drains, {&outcome, &status}},
       {&outcome, {&output, &status}}};
   return all;
 }

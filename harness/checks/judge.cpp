@@ -9,6 +9,7 @@
 #include "harness/checks/advice.hpp"
 #include "harness/checks/check.hpp"
 #include "harness/checks/consequences.hpp"
+#include "harness/checks/recovery/after_outage.hpp"
 #include "harness/checks/result/end_state.hpp"
 #include "harness/checks/timing/schedule.hpp"
 
@@ -129,7 +130,7 @@ FailedCalls run_check(const Check& check, const Evidence& evidence, ScenarioResu
       evidence.history.of_service && std::ranges::any_of(evidence.history.runs, works_after_replying)) {
     add_once(
         result.warnings,
-        "the service works on after it replies. Make load.settle longer than its longest wait, and give its "
+        "the service works on after it replies. Add `poll` if it can say when that is over, and give its "
         "routes a `ref` that holds the call's {{unique}}");
   }
   add_once(result.warnings, tally.warning);
@@ -177,20 +178,6 @@ std::vector<GapResult> gaps_in(const Evidence& evidence) {
   return gaps;
 }
 
-std::optional<Duration> time_to_recover(const Run& run) {
-  std::optional<Duration> over;
-  for (const auto& exchange : run.exchanges) {
-    if (!exchange.fault.empty()) over = std::max(over.value_or(exchange.start), exchange.start);
-  }
-  for (const auto& window : run.windows) over = std::max(over.value_or(window.until), window.until);
-  std::optional<Duration> soonest;
-  for (const auto& call : run.calls) {
-    if (over && call.outcome == Outcome::success && call.end >= *over)
-      soonest = std::min(soonest.value_or(forever), call.end - *over);
-  }
-  return soonest;
-}
-
 std::optional<LoadFigures> load_figures(const History& history) {
   double calls = 0;
   LoadFigures figures;
@@ -201,7 +188,7 @@ std::optional<LoadFigures> load_figures(const History& history) {
     figures.availability += static_cast<double>(
         std::ssize(run.calls) - std::ranges::count(run.calls, Outcome::failure, &Call::outcome));
     figures.requests_per_call += static_cast<double>(run.exchanges.size());
-    const auto recovery = time_to_recover(run);
+    const auto recovery = AfterOutage(run, history.learnt.reference.get(), history.allowance).time_to_recover();
     always_recovered = always_recovered && recovery;
     figures.time_to_recover = always_recovered ? std::max(figures.time_to_recover, recovery) : std::nullopt;
   }

@@ -41,6 +41,8 @@ class RunClock : public Clock {
   virtual Duration allowance() const = 0;
   /// How long any one step of the subject may have waited for a CPU.
   virtual Duration cpu_wait() const { return {}; }
+  /// For how long it has been kept from skipping by `hold`.
+  virtual Duration held() const { return {}; }
 
   /// Adds what a process needs in order to live on this clock.
   virtual void prepare(Environment& /*environment*/) {}

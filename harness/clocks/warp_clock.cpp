@@ -87,10 +87,13 @@ class WarpClock final : public RunClock {
   void distrust(const std::string& reason) override {
     if (controller_) controller_->distrust(reason);
   }
+  Duration held() const override { return held_ + (holds_ > 0 ? real_now() - held_since_ : Duration::zero()); }
   void hold() override {
+    if (holds_++ == 0) held_since_ = real_now();
     if (controller_) controller_->hold();
   }
   void release() override {
+    if (--holds_ == 0) held_ += real_now() - held_since_;
     if (controller_) controller_->release();
   }
 
@@ -119,6 +122,9 @@ class WarpClock final : public RunClock {
   std::optional<std::string> obstacle_;
   std::unique_ptr<warp::Controller> controller_;  ///< none if there is an obstacle
   TimerNoise noise_;
+  int holds_ = 0;
+  Duration held_since_{};
+  Duration held_{};
 };
 
 }  // namespace

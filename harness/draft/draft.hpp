@@ -6,6 +6,7 @@
 
 #include <boost/json/object.hpp>
 
+#include "core/base/duration.hpp"
 #include "core/base/strings.hpp"
 #include "mocks/http/message.hpp"
 
@@ -18,6 +19,9 @@ struct DraftReply {
   Pairs headers;
   std::string body;
   bool has_placeholders = false;  ///< its double braces are ours, and not the server's
+  std::vector<std::string> messages;  ///< of a WebSocket
+  Duration interval{};
+  bool closes = false;
 
   bool operator==(const DraftReply&) const = default;
 };

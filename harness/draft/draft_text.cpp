@@ -14,6 +14,8 @@
 #include "core/base/text.hpp"
 #include "harness/scenario/toml/writer.hpp"
 #include "mocks/http/headers.hpp"
+#include "core/base/duration_text.hpp"
+#include "mocks/websocket/frames.hpp"
 
 namespace brownout {
 namespace {
@@ -101,6 +103,7 @@ std::string body_line(const DraftReply& reply, std::string_view type, const std:
 }
 
 std::string reply_lines(const DraftReply& reply, const std::string& stem, BodyFiles& files) {
+  if (reply.status == switching_protocols) return fmt::format("events = {}\n", toml_strings(reply.messages));
   const std::string type(find_header(reply.headers, "Content-Type").value_or(""));
   const std::string body = body_line(reply, type, stem, files);
   // A scenario gives JSON that type by itself.
@@ -133,6 +136,8 @@ std::string route_text(const DraftUpstream& upstream, const DraftRoute& route, B
     text +=
         fmt::format("undoes = \"{}.{}\"  # a guess: take it out unless a call that fails must undo that\n",
                     upstream.name, route.undoes);
+  if (const auto opened = std::ranges::find(route.replies, switching_protocols, &DraftReply::status); opened != route.replies.end())
+    text += fmt::format("websocket = true\ninterval = {}\n{}", toml_string(duration_to_toml(opened->interval)), opened->closes ? "closes = true\n" : "");
   if (route.replies.size() == 1) return text + reply_lines(route.replies.front(), name, files);
   for (const DraftReply& reply : route.replies)
     text += fmt::format("[[route.{}.replies]]\n{}", name, reply_lines(reply, name, files));

@@ -8,12 +8,17 @@
 
 #include "core/base/json_path.hpp"
 #include "core/base/placeholders.hpp"
+#include "core/base/text.hpp"
 #include "core/secrets/find.hpp"
 #include "core/secrets/names.hpp"
 #include "mocks/http/headers.hpp"
+#include "mocks/websocket/frames.hpp"
 
 namespace brownout {
 namespace {
+
+/// They stand in the scenario itself, which has a limit of its own.
+constexpr std::size_t most_recorded_message_bytes = 100 << 10;
 
 /// Holds a JWT's place while the credentials around it are taken out.
 constexpr std::string_view jwt_mark = "{{jwt}}";
@@ -89,9 +94,25 @@ std::string kept_body(const std::string& body, const Secrets& secrets) {
   return boost::algorithm::replace_all_copy(scrub_body(marked.append(rest), secrets), jwt_mark, blank_jwt);
 }
 
+DraftReply kept_messages(const SeenExchange& exchange, const Secrets& secrets) {
+  const WebSocketMessages seen(exchange.reply.body);
+  DraftReply reply{.status = switching_protocols,
+                   .interval = exchange.length / std::max<std::size_t>(seen.texts.size(), 1),
+                   .closes = exchange.server_closed_first};
+  std::size_t room = most_recorded_message_bytes;
+  for (const std::string& text : seen.texts) {
+    if (text.size() + 4 > room) break;
+    room -= text.size() + 4;
+    // In a scenario, a placeholder that is none of ours would be an error.
+    if (placeholders(text).empty()) reply.messages.push_back(valid_utf8(kept_body(text, secrets)));
+  }
+  return reply;
+}
+
 }  // namespace
 
 DraftReply kept_reply(const SeenExchange& exchange, const SeenRequest& request, const Secrets& secrets) {
+  if (exchange.reply.status == switching_protocols) return kept_messages(exchange, secrets);
   DraftReply reply{.status = exchange.reply.status, .body = kept_body(exchange.reply.body, secrets)};
   for (const auto& [name, value] : exchange.reply.headers) {
     if (iequals(name, "Set-Cookie")) {

@@ -17,6 +17,7 @@
 #include "mocks/limits.hpp"
 #include "mocks/recording/request_secrets.hpp"
 #include "mocks/routing/parsed_request.hpp"
+#include "mocks/websocket/frames.hpp"
 
 namespace brownout {
 namespace {
@@ -46,7 +47,7 @@ bool say_the_same(const DraftReply& first, const DraftReply& second) {
   const auto same = [&](const char* header) {
     return find_header(first.headers, header) == find_header(second.headers, header);
   };
-  return first.status == second.status && first.body == second.body && same("Location") && same("Link") &&
+  return first.status == second.status && first.body == second.body && first.messages == second.messages && same("Location") && same("Link") &&
          same("Content-Length");
 }
 
@@ -137,6 +138,12 @@ void add_routes(Draft& draft, Group group) {
   }
 }
 
+void note_lost_messages(const SeenExchange& exchange, const DraftReply& kept, const std::string& path, Draft& draft) {
+  const WebSocketMessages seen(exchange.reply.body);
+  if (const std::size_t lost = seen.texts.size() + seen.others - kept.messages.size())
+    draft.left_out.push_back(fmt::format("{} of the WebSocket {}: binary, with double braces, or beyond 100 KiB", counted(lost, "message"), path));
+}
+
 }  // namespace
 
 void add_traffic(Draft& draft, std::vector<SeenExchange> seen, Secrets& secrets) {
@@ -161,6 +168,7 @@ void add_traffic(Draft& draft, std::vector<SeenExchange> seen, Secrets& secrets)
       draft.left_out.push_back(fmt::format(
           "the reply to {}, which holds a credential. --proto would keep the rest", request.path));
     }
+    if (reply.status == switching_protocols) note_lost_messages(exchange, reply, request.path, draft);
     DraftUpstream& upstream = draft.upstream_for(exchange.host);
     upstream.http2 = upstream.http2 || exchange.got_http2;
     upstream.has_proto = upstream.has_proto || (exchange.grpc && exchange.grpc->has_proto);

@@ -23,6 +23,8 @@ struct SeenExchange {
   Reply reply;
   bool got_http2 = false;  ///< from the real server
   std::optional<SeenGrpc> grpc;
+  bool server_closed_first = false;  ///< a WebSocket
+  Duration length{};  ///< until the last piece of its reply
 };
 
 /// Adds the upstreams and routes that would answer these requests as they were answered. No credential gets

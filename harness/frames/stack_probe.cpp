@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "harness/frames/socket_owner.hpp"
+#include "harness/process/socket_owner.hpp"
 #include "harness/frames/stack_dump.hpp"
 
 namespace brownout {

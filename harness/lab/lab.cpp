@@ -24,7 +24,7 @@ bool has_shared_state(const World& world) {
   if (world.has_fixed_port() || (world.shares_files && world.has_programs()) ||
       has([](const UpstreamSpec& one) { return one.is_started && one.server().port != 0; }))
     return true;
-  if (const auto* service = std::get_if<ServiceSpec>(&world.subject); service && service->parallel)
+  if (const ServiceSpec* service = world.service(); service && service->parallel)
     return !*service->parallel;
   if (world.setup || has([](const UpstreamSpec& one) { return one.is_external() && one.tcp_server; }))
     return true;

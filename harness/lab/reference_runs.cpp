@@ -4,6 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "core/identity/chains.hpp"
+#include "core/identity/chatter.hpp"
 #include "core/identity/identity.hpp"
 #include "core/identity/learn.hpp"
 #include "core/model/describe.hpp"
@@ -15,9 +16,10 @@
 namespace brownout {
 namespace {
 
-bool is_of_use(const Trace& trace) {
+bool is_of_use(const Trace& trace, const World& world) {
   const Run& run = trace.seen.run;
-  return trace.error.empty() && !run.exchanges.empty() && !run.cut_short &&
+  const bool did_something = !run.exchanges.empty() || !run.chatter.empty() || world.has_named_calls();
+  return trace.error.empty() && did_something && !run.cut_short &&
          std::ranges::none_of(run.calls, &Call::stopped);
 }
 
@@ -39,7 +41,10 @@ std::map<std::uint64_t, ScopeWork> work_in(const Run& run, const Reference& lear
     // A service may rightly set its database up only once.
     if (exchange.is_bytes() && exchange.call == 0) continue;
     if (counts && counts->optional) continue;
-    const RequestIdentity identity = identify(exchange, nullptr);
+    if (has_shape_of(learnt.chatter, exchange)) continue;
+    // Its statements may be worded anew in each run.
+    const std::uint64_t kind = digest(exchange.method, digest(exchange.upstream));
+    const RequestIdentity identity = exchange.is_bytes() ? RequestIdentity{kind, kind} : identify(exchange, nullptr);
     ScopeWork& done = work[identity.scope];
     done.paths.emplace(identity.target, &exchange);
     if (world.has_external_server() && exchange.may_change_server()) ++done.writes;
@@ -62,14 +67,14 @@ void ReferenceRuns::make_once() {
   Plan first = plan_;
   first.is_studied = true;
   traces.push_back(lab_.run(world_, first));
-  if (is_of_use(traces[0])) {
+  if (is_of_use(traces[0], *world_)) {
     // With another seed and at another time, so that ids and timestamps show as what they are.
     Plan later = plan_;
     later.run = 1;
     later.starts_later = true;
     traces.push_back(lab_.run(world_, later));
   }
-  if (is_of_use(traces.back())) {
+  if (is_of_use(traces.back(), *world_)) {
     Reference learnt = learn_reference({traces[0].seen.run, traces[1].seen.run}, facts_of(world_->mocks));
     learnt.wall = std::max(traces[0].wall, traces[1].wall);
     learn_products(learnt);
@@ -153,7 +158,7 @@ bool ReferenceRuns::depends_on(std::uint64_t read) {
   if (depends_on_.contains(read)) return depends_on_[read];
   Trace trace =
       lab_.run(world_, with_other_reply(plan_, world_->mocks, reference_->runs[0], read), reference_.get());
-  if (!is_of_use(trace)) return depends_on_[read] = true;
+  if (!is_of_use(trace, *world_)) return depends_on_[read] = true;
   relink(trace.seen.run, *reference_);
   History history{.routes = facts_of(world_->mocks),
                   .runs = {std::move(trace.seen.run)},
@@ -181,13 +186,13 @@ void ReferenceRuns::learn_derived_numbers() {
   std::vector<Run> altered;
   for (const Plan& probe : with_other_replies(plan_, world_->mocks)) {
     Trace trace = lab_.run(world_, probe, reference_.get());
-    if (is_of_use(trace)) altered.push_back(std::move(trace.seen.run));
+    if (is_of_use(trace, *world_)) altered.push_back(std::move(trace.seen.run));
   }
   // Last, so that a clock which moved on during the others has moved on here too.
   const Trace slow = lab_.run(world_, with_slow_replies(plan_), reference_.get());
   auto richer = std::make_shared<Reference>(*reference_);
   richer->derived_numbers =
-      is_of_use(slow) ? derived_numbers(*reference_, altered, slow.seen.run) : Reference::Digests{};
+      is_of_use(slow, *world_) ? derived_numbers(*reference_, altered, slow.seen.run) : Reference::Digests{};
   reference_ = std::move(richer);
 }
 

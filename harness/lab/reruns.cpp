@@ -87,7 +87,8 @@ bool may_be_followed(const std::vector<Call>& calls, bool of_service) {
   // What brownout's own kill leaves is a consequence of the hang.
   if (calls.empty() || std::ranges::any_of(calls, &Call::stopped)) return false;
   const Call& last = calls.back();
-  return !of_service || (last.outcome != Outcome::success && last.ending == CallEnding::finished);
+  return !of_service || last.ending == CallEnding::hung_up ||
+         (last.outcome != Outcome::success && last.ending == CallEnding::finished);
 }
 
 std::vector<Duration> pauses_before_reruns(bool of_service, bool meets_real_time) {

@@ -8,15 +8,19 @@
 #include <boost/asio/io_context.hpp>
 #include <fmt/format.h>
 
+#include "core/identity/chatter.hpp"
+#include "core/model/describe.hpp"
 #include "harness/clocks/stall_watch.hpp"
 #include "harness/clocks/warp_clock.hpp"
 #include "harness/frames/stack_probe.hpp"
 #include "harness/lab/calls.hpp"
 #include "harness/lab/go_subjects.hpp"
+#include "harness/lab/quiet_watch.hpp"
 #include "harness/lab/reruns.hpp"
 #include "harness/process/interrupt.hpp"
 #include "harness/subjects/started_server.hpp"
 #include "harness/subjects/tools.hpp"
+#include "mocks/faults/fault.hpp"
 
 namespace brownout {
 namespace {
@@ -58,6 +62,9 @@ Upstreams::Options upstream_options(const World& world, const Plan& plan, const 
                              .lanes = lanes.count,
                              .calls_mixed = lanes.mixed,
                              .reference = session.reference};
+  const auto comes_twice_at_once = [](const FaultRule& rule) { return rule.fault->on_call().value_or(CallFault{}).is_concurrent; };
+  // So that both copies are in the middle of their work together.
+  if (std::ranges::any_of(plan.faults, comes_twice_at_once)) options.setup.added_latency += 100ms;
   if (probe) options.setup.holds_request = std::bind_front(&StackProbe::holds_request, probe);
   options.most_exchanges = std::min(options.most_exchanges, limits::exchanges_in_scenario / plan.runs);
   // A workflow's calls take their turns in one order.
@@ -73,6 +80,18 @@ void mark_still_held(Run& run) {
     const Call& call = run.calls.at(exchange.call - 1);
     if (call.stopped() && exchange.end > call.end) exchange.ending = Ending::open;
   }
+}
+
+/// The wait in which nothing more came is no part of the run.
+void cut_idle_end(Run& run, Duration settle) {
+  Duration last{};
+  for (const Call& call : run.calls) last = std::max(last, call.end);
+  for (const Exchange& exchange : run.exchanges) last = std::max(last, exchange.end);
+  for (const Effect& effect : run.effects) last = std::max(last, effect.commit);
+  for (const Kill& kill : run.kills) last = std::max(last, kill.restarted_at.value_or(kill.at));
+  run.duration = std::min(run.duration, last + settle);
+  std::erase_if(run.windows, [&](const FaultWindow& window) { return window.from > run.duration; });
+  for (FaultWindow& window : run.windows) window.until = std::min(window.until, run.duration);
 }
 
 void add_long_outputs(std::vector<Call>& calls, LeftFiles& left) {
@@ -108,6 +127,7 @@ class RunSession {
                  .search_texts = plan.search_texts,
                  .is_sealed = world.is_sealed(),
                  .files = files_.get(),
+                 .skips_time = !meets_real_time(),
                  .logs_writes_of_servers = true,
                  .logs_writes_of_subject = plan.is_studied} {
     if (probe_) context_.instrument = std::bind_front(&StackProbe::instrument, probe_.get());
@@ -125,14 +145,16 @@ class RunSession {
     prepare_world();
     if (options_.reference && !plan_.time_limit)
       clock_->expect_work_up_to(5s + 20 * options_.reference->wall);
-    upstreams_.start();
+    // Workers take their time to start, and ask much meanwhile.
+    world_.has_processes() ? upstreams_.start_without_faults() : upstreams_.start();
     auto subject = make_subject(world_.subject, context_);
     upstreams_.on_crash([&](int call, const Crash& crash) { subject->crash(call, crash); });
     bool ready = false;
     subject->start([&] { ready = true; });
     step_until([&] { return ready; });
+    if (world_.has_processes()) upstreams_.start();
 
-    Aftermath after = make_calls(*subject, plan_, options_.reference, 0);
+    Aftermath after = make_calls(*subject, plan_, false, 0);
     Trace trace{.clock = session_.clock,
                 .connect_detected = upstreams_.connect_detected(),
                 .allowance = clock_->allowance(),
@@ -143,6 +165,9 @@ class RunSession {
     if (interceptor_) trace.hosts_reached = interceptor_->reached();
     if (probe_) trace.stacks = probe_->stacks();
     Run& run = trace.seen.run;
+    // A probe's stacks are known by the ids of their exchanges.
+    if (!probe_) drop_chatter(run, after.chatter);
+    if (world_.is_service()) cut_idle_end(run, plan_.load.settle);
     run.duration = std::chrono::floor<std::chrono::microseconds>(run.duration);
     run.observed = std::move(after.observed.text);
     run.observe_error = std::move(after.observed.error);
@@ -170,6 +195,7 @@ class RunSession {
     std::vector<Call> calls;
     LeftFiles left;
     Observed observed;
+    std::vector<Beat> chatter;
   };
 
   bool is_virtual() const { return session_.clock == ClockKind::virtual_time; }
@@ -225,15 +251,17 @@ class RunSession {
     step_until([&] { return std::ranges::all_of(servers_, &StartedServer::is_ready); });
   }
 
-  Aftermath make_calls(Subject& subject, const Plan& plan, const Reference* reference, int earlier) {
-    Calls calls(plan, lanes_for(world_, plan.load), subject, context_, reference, earlier);
+  Aftermath make_calls(Subject& subject, const Plan& plan, bool is_rerun, int earlier) {
+    const auto [began, skipped] = std::pair(clock_->now(), clock_->skipped());
+    Calls calls(plan, lanes_for(world_, plan.load), subject, context_, is_rerun ? nullptr : options_.reference, earlier);
     step_until([&] {
       calls.advance();
       return calls.finished() || has_its_answer();
     });
-    if (!has_its_answer()) settle(subject);
-    upstreams_.stop_recording();
     Aftermath after{calls.take()};
+    if (!has_its_answer()) after.chatter = settle(subject, after.calls, is_rerun);
+    upstreams_.stop_recording();
+    explain_real_time(clock_->now() - began, clock_->skipped() - skipped);
     if (has_its_answer() || probe_) return after;
     if (files_) after.left = files_->left();
     add_long_outputs(after.calls, after.left);
@@ -268,7 +296,7 @@ class RunSession {
     for (const Duration pause : pauses_before_reruns(world_.is_service(), meets_real_time())) {
       wait_until(clock_->now() + pause);
       upstreams_.begin_rerun();
-      after = make_calls(subject, plan, nullptr, world_.is_service() ? ++earlier : earlier);
+      after = make_calls(subject, plan, true, world_.is_service() ? ++earlier : earlier);
       if (after.calls[0].outcome == Outcome::success || after.calls[0].stopped()) break;
     }
     const Run& whole = upstreams_.history();
@@ -314,21 +342,46 @@ class RunSession {
     return real_ ? *real_ : *clock_;
   }
 
-  /// Waits for quiet, though not for ever on a service that polls, and then for late commits to land. A
-  /// service that is started again gets that time afresh.
-  void settle(const Subject& subject) {
-    Duration since = clock_->now();
-    const Duration quiet = plan_.load.settle;
-    const auto quiet_at = [&] {
-      return std::min(std::max(since, upstreams_.last_activity()), since + 30 * quiet) + quiet;
-    };
+  /// Waits until the work is over, and then for late commits to land. Gives the chatter.
+  std::vector<Beat> settle(Subject& subject, const std::vector<Call>& calls, bool is_rerun) {
+    QuietWatch watch(world_, plan_, options_.reference, calls, *clock_, is_rerun);
+    std::optional<Duration> next = clock_->now();
     do {
-      wait_until(quiet_at() + last_tick, [&] { return subject.is_restarting(); });
-      if (!subject.is_restarting()) continue;
-      step_until([&] { return !subject.is_restarting(); });
-      since = clock_->now();
-    } while (clock_->now() < quiet_at());
+      wait_until(*next + last_tick, [&] { return subject.is_restarting() || has_its_answer(); });
+      if (subject.is_restarting()) {
+        step_until([&] { return !subject.is_restarting(); });
+        watch.begin_anew();
+      }
+    } while (!has_its_answer() && (next = watch.look(upstreams_.history())));
+    std::vector<Beat> chatter = watch.chatter();
+    if (!options_.reference && !is_rerun && world_.has_store()) add_beats(chatter, asked_for_a_poll(subject));
     step_until([&] { return upstreams_.settled(); });
+    return chatter;
+  }
+
+  /// How often the service reads its database for our own polls is no more its work than its chatter is.
+  std::vector<Beat> asked_for_a_poll(Subject& subject) {
+    const std::size_t earlier = upstreams_.history().exchanges.size();
+    const auto is_done = std::make_shared<bool>(false);
+    if (subject.poll_again([is_done] { *is_done = true; })) {
+      wait_until(clock_->now() + 1s, [&] { return *is_done; });
+      wait_until(clock_->now() + 20ms);
+    }
+    std::vector<Beat> beats;
+    for (const Exchange& exchange : std::span(upstreams_.history().exchanges).subspan(earlier)) {
+      if (exchange.is_bytes() && !exchange.failed && !exchange.may_change_server())
+        beats.emplace_back(beat_of(exchange)).request = describe(exchange);
+    }
+    return beats;
+  }
+
+  void explain_real_time(Duration passed, Duration skipped) {
+    const Duration real = passed - skipped;
+    if (session_.clock != ClockKind::warp || clock_->doubt() || real < 10s || real < skipped) return;
+    upstreams_.warn(fmt::format(
+        "a run passed mostly in real time, since {}",
+        clock_->held() > real / 2 ? "a server that brownout did not start was at work, or its own clock mattered"
+                                  : "the subject or its servers kept a CPU busy, or woke too often to skip ahead"));
   }
 
   const World& world_;

@@ -62,8 +62,10 @@ std::string Output::text() const {
   return left_out == 0 ? head_ + tail_ : fmt::format("{}\n[{} bytes left out]\n{}", head_, left_out, tail);
 }
 
-bool Output::has(const std::string& search_texts) const {
-  return std::ranges::count(found_, search_texts) > 0;
+bool Output::has(const std::string& search_text) const { return std::ranges::count(found_, search_text) > 0; }
+
+bool Output::has_any(const std::vector<std::string>& search_texts) const {
+  return std::ranges::find_first_of(found_, search_texts) != found_.end();
 }
 
 }  // namespace brownout

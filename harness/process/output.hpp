@@ -27,7 +27,8 @@ class Output {
   std::optional<std::string> result() const;
   Printed printed() const;
   const std::vector<std::string>& found() const { return found_; }
-  bool has(const std::string& search_texts) const;
+  bool has(const std::string& search_text) const;
+  bool has_any(const std::vector<std::string>& search_texts) const;
 
  private:
   std::vector<std::string> missing_;

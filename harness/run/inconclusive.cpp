@@ -33,11 +33,12 @@ void note_what_was_not_shown(const Scenario& scenario, const std::vector<Trace>&
   const History& history = result.history;
   std::size_t requests = 0;
   for (const auto& run : history.runs) requests += run.exchanges.size();
-  bool turned_away = false;
+  const auto has_chatter = [](const Run& run) { return !run.chatter.empty(); };
+  bool needs_no_request = scenario.world->has_named_calls() || std::ranges::any_of(history.runs, has_chatter);
   for (std::size_t i = 0; i < scenario.plan.faults.size(); ++i) {
     const FaultRule& rule = scenario.plan.faults[i];
     const bool fired = std::ranges::any_of(traces, [&](const Trace& trace) { return trace.seen.fired[i]; });
-    turned_away = turned_away || (fired && rule.fault->connect_fault() != ConnectFault::none);
+    needs_no_request = needs_no_request || (fired && rule.fault->connect_fault() != ConnectFault::none);
     if (fired || rule.optional) continue;
     if (rule.is_aimed) {
       note_missed_aim(runs, result);
@@ -47,14 +48,14 @@ void note_what_was_not_shown(const Scenario& scenario, const std::vector<Trace>&
         R"(the "{}" fault at {} never fired, in {}. Change its triggers, or mark it optional = true)",
         rule.kind, rule.place, counted(requests, "request")));
   }
-  if (requests == 0 && !turned_away && scenario.world->mocks.intercepts()) {
+  if (requests == 0 && !needs_no_request && scenario.world->mocks.intercepts()) {
     reasons = {"the subject never came to an upstream. Each `host` must be the name in its URL"};
-  } else if (requests == 0 && !turned_away && scenario.world->mocks.upstreams.front().tcp_server) {
+  } else if (requests == 0 && !needs_no_request && scenario.world->mocks.upstreams.front().tcp_server) {
     reasons = {
         fmt::format("the subject never came to an upstream. Point it at {{{{{0}.host}}}} and "
                     "{{{{{0}.port}}}}, and not at the server itself",
                     scenario.world->mocks.upstreams.front().name)};
-  } else if (requests == 0 && !turned_away) {
+  } else if (requests == 0 && !needs_no_request) {
     reasons = {fmt::format(
         "the subject never came to an upstream. It finds the URL in {0}, or as {{{{{1}.url}}}} in its "
         "arguments",

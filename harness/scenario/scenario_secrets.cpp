@@ -181,10 +181,14 @@ Secrets secrets_of(const Scenario& scenario) {
   if (!scenario.world) return secrets;
   for (const ServerSpec& server : scenario.world->servers) learn_program(secrets, server.program);
   if (const ProgramSpec* program = program_of(scenario.world->subject)) learn_program(secrets, *program);
-  if (const auto* service = std::get_if<ServiceSpec>(&scenario.world->subject)) {
+  if (const ServiceSpec* service = scenario.world->service()) {
     learn_variables(secrets, service->headers);
-    secrets.learn_in(service->call.target + "\n" + service->json.value_or(""));
-    if (service->poll) secrets.learn_in(service->poll->request.target);
+    for (const CallSpec& call : service->calls) {
+      learn_variables(secrets, call.headers);
+      secrets.learn_in(call.request.target + "\n" + call.body);
+    }
+    if (service->poll) secrets.learn_in(service->poll->target);
+    for (const ProcessSpec& process : service->processes) learn_program(secrets, process.program);
   }
   if (scenario.world->setup) learn_program(secrets, *scenario.world->setup);
   if (scenario.world->observe) learn_program(secrets, *scenario.world->observe);

@@ -34,6 +34,14 @@ struct World {
   /// No run has a lasting effect, so one may be ended halfway.
   bool leaves_nothing() const { return !shares_files && !has_external_server(); }
   bool is_service() const { return std::holds_alternative<ServiceSpec>(subject); }
+  const ServiceSpec* service() const { return std::get_if<ServiceSpec>(&subject); }
+  bool has_processes() const { return service() && !service()->processes.empty(); }
+  /// Its calls can meet faults, so it needs no upstream.
+  bool has_named_calls() const { return service() && !service()->calls.front().name.empty(); }
+  /// Work may wait somewhere outside the service's own memory.
+  bool has_store() const {
+    return has_processes() || std::ranges::any_of(mocks.upstreams, [](const UpstreamSpec& one) { return one.tcp_server.has_value(); });
+  }
   bool is_workflow() const { return std::holds_alternative<WorkflowSpec>(subject); }
   bool restarts() const { return program_of(subject) && program_of(subject)->restart; }
   bool has_fixed_port() const {

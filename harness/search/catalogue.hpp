@@ -23,7 +23,8 @@ struct CatalogueFault {
     kill,
     survey,
     count,
-    on_connect
+    on_connect,
+    on_call
   };
   /// The requests that it is worded for.
   enum class Scope { plain_http, grpc, any_http, any };
@@ -45,10 +46,13 @@ struct CatalogueFault {
   bool is_worded_for(const RequestTraits& traits) const;
   bool fits(const RequestTraits& traits) const;
   /// No program gets past a crash that strikes every time, and one that sits out each long wait is not stuck.
-  bool may_last() const {
-    return role != Role::crash && role != Role::kill && role != Role::stall &&
+  /// Nor can background work end, or even say that it has failed, while its own store fails for good.
+  bool may_last(const RequestTraits& traits) const {
+    return !(traits.is_bytes && traits.is_background) && role != Role::crash && role != Role::kill && role != Role::stall &&
            (rank != Rank::minor || role == Role::ordinary);
   }
+  /// Whether it lets the request through, and keeps its answer from the client.
+  bool loses_answer() const { return keys.find("commit = true") != std::string::npos || name == "crash"; }
   bool is_only_for_card() const { return role == Role::survey || role == Role::count; }
 };
 

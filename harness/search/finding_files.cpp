@@ -91,7 +91,7 @@ std::string heading_for(const fs::path& explored) {
   return fmt::format(R"(reference = true
 include = [{}]
 without = ["fault", "repeat", "description", "expect.min_rate", "expect.within", "expect.output_contains",
-           "expect.requests", "expect.effects", "expect.status"]
+           "expect.requests", "expect.effects", "expect.status", "expect.observed", "expect.recovers_within"]
 )",
                      toml_string(explored.string()));
 }

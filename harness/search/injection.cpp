@@ -43,21 +43,29 @@ std::string request_name(const Injection& injection) {
 std::string describe(const Injection& injection) {
   const std::string what = fmt::format("{} {}", request_name(injection), injection.fault->phrase);
   if (injection.fault->role == CatalogueFault::Role::on_connect) return "the name of " + what;
+  if (injection.fault->role == CatalogueFault::Role::on_call) return what;
   if (injection.calls != 0) return fmt::format("{} throughout {}", what, counted(injection.calls, "call"));
   return what + (!injection.lasts() ? "" : injection.at.attempt == 1 ? " every time" : " from then on");
 }
 
-std::vector<Injection> name_outages(const Trace& trace, const World& world) {
-  std::vector<Injection> outages;
+std::vector<Injection> unaimed_injections(const Trace& trace, const World& world) {
+  std::vector<Injection> all;
   // A service may rightly refuse to start without what it asks for then.
   const Run& run = trace.seen.run;
   for (const std::size_t upstream : trace.seen.looked_up) {
     const std::string& name = world.mocks.upstreams[upstream].name;
     const auto first = std::ranges::find(run.exchanges, name, &Exchange::upstream);
     if (first != run.exchanges.end() && first->start >= run.calls.front().start)
-      outages.push_back({{.on = {name}, .chain = 0}, &fault_named("unresolved"), every_attempt});
+      all.push_back({{.on = {name}, .chain = 0}, &fault_named("unresolved"), every_attempt});
   }
-  return outages;
+  if (!world.is_service()) return all;
+  for (const CallSpec& call : world.service()->calls) {
+    for (const std::string_view fault : {"twice", "twice_at_once", "late_copy", "out_of_order"}) {
+      if (call.is_at_least_once && (fault != "out_of_order" || &call != &world.service()->calls.back()))
+        all.push_back({{.on = {"call." + call.name}, .chain = 0}, &fault_named(fault), every_attempt});
+    }
+  }
+  return all;
 }
 
 FaultRule Planner::rule_for(Injection injection) {
@@ -85,6 +93,7 @@ Plan Planner::plan_for(const Schedule& schedule) {
     // No client may fail for sitting out what the fault itself asked for.
     if (plan.time_limit && injection.fault->role == CatalogueFault::Role::hint)
       *plan.time_limit += longest_hint;
+    if (plan.time_limit && injection.fault->role == CatalogueFault::Role::on_call) *plan.time_limit += plan.faults.back().delay;
   }
   return plan;
 }

@@ -1,5 +1,6 @@
 #include "harness/search/openings.hpp"
 
+#include "core/identity/chatter.hpp"
 #include "core/model/describe.hpp"
 
 namespace brownout {
@@ -27,7 +28,12 @@ class ChainCounts {
 
 /// A service may rightly refuse to start without its database.
 bool is_part_of_start(const Exchange& exchange, const Run& run) {
-  return exchange.is_bytes() && !run.calls.empty() && exchange.start < run.calls.front().start;
+  return exchange.is_bytes() && !run.calls.empty() && exchange.end < run.calls.front().start;
+}
+
+/// With a [process], faults begin with the first call.
+bool was_spared(const Exchange& exchange, const Run& run, const World& world) {
+  return world.has_processes() && !run.calls.empty() && exchange.end < run.calls.front().start;
 }
 
 }  // namespace
@@ -40,6 +46,7 @@ std::vector<Opening> openings_in(const Run& run, const World& world, const Refer
   ChainCounts<std::uint64_t> by_content;
   std::vector<Opening> openings;
   for (const Exchange& exchange : run.exchanges) {
+    if (was_spared(exchange, run, world)) continue;
     const auto in_upstream = by_name.count({exchange.upstream, ""}, exchange);
     auto place = exchange.route.empty() ? in_upstream : by_name.count({exchange.route, ""}, exchange);
     const SentBytes* sent = exchange.detail.sent.get();
@@ -54,10 +61,11 @@ std::vector<Opening> openings_in(const Run& run, const World& world, const Refer
     // A mock answers a request that fits no route with 404, and no fault.
     const bool is_passed_on =
         std::ranges::find(world.mocks.upstreams, exchange.upstream, &UpstreamSpec::name)->is_real();
-    if ((!route && !is_passed_on) || is_part_of_start(exchange, run)) continue;
+    if ((!route && !is_passed_on) || is_part_of_start(exchange, run) || exchange.detail.is_idle) continue;
     FaultAddress at{{route_of(exchange)}, sent ? sent->keyword : "", place.chain, place.attempt};
     if (reference.counts_of(exchange.call, identity)) at.content = {identity, among_equals.chain};
     openings.push_back({&exchange, std::move(at), traits_of(exchange, route, world)});
+    openings.back().traits.is_poll = sent && has_shape_of(reference.chatter, exchange);
     invitations.add_to(openings.back().traits, identity);
   }
   return openings;

@@ -5,8 +5,26 @@
 #include "mocks/apis/api.hpp"
 #include "mocks/limits.hpp"
 #include "mocks/recording/body_hashes.hpp"
+#include "mocks/websocket/frames.hpp"
 
 namespace brownout {
+namespace {
+
+RequestTraits traits_of_bytes(const Exchange& exchange, const World& world) {
+  const SentBytes& sent = *exchange.detail.sent;
+  const bool is_sql = sent.dialect == Dialect::postgres;
+  return {.writes = sent.may_write(),
+          .is_bytes = true,
+          .restarts = world.restarts(),
+          .is_background = exchange.detail.is_background,
+          .signs_in_to_sql = is_sql && sent.purpose == Purpose::sign_in,
+          .reads_sql = is_sql && sent.purpose == Purpose::read,
+          .writes_sql = is_sql && sent.may_write() && !sent.ends_transaction,
+          .commits_sql = is_sql && sent.may_write() && (sent.ends_transaction || sent.transaction == 0),
+          .writes_redis = sent.dialect == Dialect::redis && sent.may_write()};
+}
+
+}  // namespace
 
 Invitations::Invitations(const Reference& reference, const World& world) {
   const auto& exchanges = reference.runs[0].exchanges;
@@ -50,8 +68,7 @@ RequestTraits traits_of(const RouteSpec& route, const World& world) {
 }
 
 RequestTraits traits_of(const Exchange& exchange, const RouteSpec* route, const World& world) {
-  if (exchange.is_bytes())
-    return {.writes = exchange.may_change_server(), .is_bytes = true, .restarts = world.restarts()};
+  if (exchange.is_bytes()) return traits_of_bytes(exchange, world);
   const RequestTraits of_route = route ? traits_of(*route, world) : RequestTraits{};
   const auto& reply = exchange.detail.reply;
   // A body that is too long to keep is a body all the same.
@@ -78,7 +95,9 @@ RequestTraits traits_of(const Exchange& exchange, const RouteSpec* route, const 
           .is_command = std::holds_alternative<CommandSpec>(world.subject),
           .sends_list = exchange.may_change_server() && !of_route.asks_model &&
                         std::max(exchange.detail.items.size(), exchange.detail.request.items.size()) > 1 &&
-                        (exchange.effect != 0 || exchange.detail.carried_out)};
+                        (exchange.effect != 0 || exchange.detail.carried_out),
+          .is_background = exchange.detail.is_background,
+          .has_pushed_messages = exchange.status == switching_protocols};
 }
 
 }  // namespace brownout

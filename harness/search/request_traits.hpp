@@ -30,6 +30,14 @@ struct RequestTraits {
   bool is_command = false;
   bool is_saved = false;  ///< its reply goes into a file
   bool sends_list = false;
+  bool is_background = false;  ///< no caller waits for it
+  bool is_poll = false;        ///< it is chatter, but for what it has found this time
+  bool signs_in_to_sql = false;
+  bool reads_sql = false;
+  bool writes_sql = false;
+  bool commits_sql = false;  ///< also as a write outside of any transaction
+  bool writes_redis = false;
+  bool has_pushed_messages = false;  ///< it opens a WebSocket
 
   bool is_plain_http() const { return !is_bytes && !is_grpc; }
   auto operator<=>(const RequestTraits&) const = default;

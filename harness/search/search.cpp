@@ -24,8 +24,8 @@ class Search {
     told_ = {healthy.result.warnings.begin(), healthy.result.warnings.end()};
     told_.insert(clock_warning(healthy.result));
     extend({}, healthy);
-    for (const Injection& outage : trials_.outages()) {
-      if (is_in_shard(outage)) agenda_.add({{outage}, outage.identity()});
+    for (const Injection& injection : trials_.unaimed()) {
+      if (is_in_shard(injection)) agenda_.add({{injection}, injection.identity()});
     }
     if (world_.is_service()) add_long_outages(healthy);
     const TimeBudget budget(end_);
@@ -103,6 +103,7 @@ class Search {
     const int calls = std::max(healthy.result.clock == name_of(ClockKind::real) ? 25 : 120,
                                trials_.scenario().plan.load.calls);
     for (const Trial::Next& next : healthy.later) {
+      if (next.traits.is_background || next.traits.is_poll) continue;
       const auto simplest = std::ranges::find_if(catalogue(), [&](const CatalogueFault& fault) {
         return fault.must_be_retried && fault.fits(next.traits);
       });
@@ -114,7 +115,7 @@ class Search {
   /// The same fault on every attempt. Where none followed, that is the run that was just made.
   void add_lasting(Agenda::Entry entry, const Trial& trial) {
     Injection& last = entry.schedule.back();
-    if (last.lasts() || !trial.retried || !last.fault->may_last()) return;
+    if (last.lasts() || !trial.retried || !last.fault->may_last(last.traits)) return;
     // On one attempt and on all that follow it is the fault that lasts from that attempt on.
     Injection earlier = last;
     --earlier.at.attempt;

@@ -31,7 +31,7 @@ std::vector<Schedule> simpler_than(const Schedule& schedule) {
     simpler.push_back(without(schedule, i));
   for (std::size_t i = 0; i < schedule.size(); ++i) {
     // It strikes no request, and so has no simpler form.
-    if (schedule[i].fault->role == CatalogueFault::Role::on_connect) continue;
+    if (schedule[i].fault->role >= CatalogueFault::Role::on_connect) continue;
     for (const CatalogueFault& other : std::span(catalogue().data(), schedule[i].fault)) {
       if (other.fits(schedule[i].traits) && other.role != CatalogueFault::Role::late_commit)
         with(i).fault = &other;

@@ -38,11 +38,11 @@ class Trials {
         lab_(lab),
         planner_(scenario.world->mocks, scenario.plan),
         invitations_(*references.reference(), *scenario.world),
-        outages_(name_outages(references.traces().front(), *scenario.world)) {}
+        unaimed_(unaimed_injections(references.traces().front(), *scenario.world)) {}
 
   const Scenario& scenario() const { return base_; }
   /// The faults that strike no request.
-  const std::vector<Injection>& outages() const { return outages_; }
+  const std::vector<Injection>& unaimed() const { return unaimed_; }
   int jobs() const { return lab_.jobs(); }
   Scenario scenario_for(const Schedule& schedule);
   Trial trial_of(ScenarioResult result, const Schedule& schedule) const;
@@ -59,7 +59,7 @@ class Trials {
   Lab& lab_;
   Planner planner_;
   Invitations invitations_;
-  std::vector<Injection> outages_;
+  std::vector<Injection> unaimed_;
   std::set<std::shared_ptr<ReferenceRuns>> references_;  ///< a run with another number of calls has its own
 };
 

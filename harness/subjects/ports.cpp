@@ -51,12 +51,21 @@ bool tells_of_taken_port(std::string_view output) {
   return text.find("already in use") != std::string::npos || text.find("eaddrinuse") != std::string::npos;
 }
 
-void give_port(ProgramSpec& program, std::uint16_t port) {
+bool names_port(const ProgramSpec& program) {
+  const auto has_it = [](const std::string& text) { return std::ranges::count(placeholders(text), "port") > 0; };
+  return std::ranges::any_of(program.command.words, has_it) || std::ranges::any_of(program.env, has_it, &Pairs::value_type::second);
+}
+
+void fill_in_port(ProgramSpec& program, std::uint16_t port) {
   const Lookup own_port = [&](std::string_view name) {
     return name == "port" ? std::optional(std::to_string(port)) : std::nullopt;
   };
   for (auto& word : program.command.words) word = expand(word, own_port);
   for (auto& [name, value] : program.env) value = expand(value, own_port);
+}
+
+void give_port(ProgramSpec& program, std::uint16_t port) {
+  fill_in_port(program, port);
   program.env.emplace_back("PORT", std::to_string(port));
 }
 

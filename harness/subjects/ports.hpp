@@ -16,6 +16,8 @@ bool is_listening(std::uint16_t port);
 /// Whether a program's output says that it could not bind a port.
 bool tells_of_taken_port(std::string_view output);
 
+bool names_port(const ProgramSpec& program);
+void fill_in_port(ProgramSpec& program, std::uint16_t port);
 /// Fills in {{port}}, and sets PORT.
 void give_port(ProgramSpec& program, std::uint16_t port);
 

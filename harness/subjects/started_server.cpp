@@ -52,7 +52,7 @@ void StartedServer::probe() {
   constexpr Duration longest_work_once_listening = 10s;
   const Duration now = context_.clock.now();
   if (!listens_since_ && is_listening(port_)) listens_since_ = now;
-  is_ready_ = listens_since_ && (is_idle() || now - *listens_since_ > longest_work_once_listening);
+  is_ready_ = listens_since_ && (is_asleep(processes_, *process_).value_or(now - *listens_since_ > 1s) || now - *listens_since_ > longest_work_once_listening);
   if (is_ready_ && !shares_clock_) context_.clock.release();
   if (is_ready_) return;
   if (!listens_since_ && now - began_ > longest_start)
@@ -61,11 +61,11 @@ void StartedServer::probe() {
   next_probe_.set(now + std::clamp<Duration>((now - began_) / 10, 2ms, 250ms), [this] { probe(); });
 }
 
-bool StartedServer::is_idle() {
+std::optional<bool> is_asleep(warp::ProcessTree& tree, const Process& process) {
   try {
-    return processes_.settle() && !process_->is_held() && processes_.confirm();
+    return tree.settle() && !process.is_held() && tree.confirm();
   } catch (const std::system_error&) {
-    return context_.clock.now() - *listens_since_ > 1s;
+    return std::nullopt;
   }
 }
 

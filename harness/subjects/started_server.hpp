@@ -10,6 +10,9 @@ namespace brownout {
 /// By upstream, the port on which its server is to listen in one run.
 std::map<std::size_t, std::uint16_t> ports_for(const std::vector<ServerSpec>& servers, const MockSpec& mocks);
 
+/// Whether all of its processes wait. Nothing if the system does not show that.
+std::optional<bool> is_asleep(warp::ProcessTree& tree, const Process& process);
+
 /// The real server of an upstream with `start`, for one run. If it fails, the event loop throws SubjectError.
 class StartedServer {
  public:
@@ -19,7 +22,6 @@ class StartedServer {
 
  private:
   void probe();
-  bool is_idle();
   [[noreturn]] void died(const Exit& exit) const;
   std::string with_output(const std::string& what) const;
 

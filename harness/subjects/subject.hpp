@@ -46,6 +46,7 @@ struct SubjectContext {
   bool is_sealed = false;
   RunFiles* files = nullptr;          ///< if there is any program
   std::vector<Duration> call_limits;  ///< the lengths of a call that are judged
+  bool skips_time = false;
   bool logs_writes_of_servers = false;
   bool logs_writes_of_subject = false;
   std::function<void(Launch&)> instrument;  ///< has the last word on how the subject's program starts
@@ -73,6 +74,8 @@ class Subject {
   virtual void crash(int /*number*/, const Crash& /*crash*/) {}
   /// It is between a crash and being ready again.
   virtual bool is_restarting() const { return false; }
+  /// Repeats its last poll, to show what a poll makes the service ask. False if there was none.
+  virtual bool poll_again(const std::function<void()>& /*done*/) { return false; }
   /// Tells another program where to reach it.
   virtual void introduce_to(ProgramSpec& /*program*/) const {}
 };

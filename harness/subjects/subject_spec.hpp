@@ -22,7 +22,7 @@ struct ProgramSpec {
   Pairs env;
   std::filesystem::path cwd;
   std::optional<std::string> input;
-  std::string degraded_when;
+  std::vector<std::string> degraded_when;
   std::string crashed_when;
   bool restart = false;  ///< after a `crash` fault
 };
@@ -37,22 +37,34 @@ struct ServiceRequest {
   std::string target;
 };
 
-/// How to learn the end of work that a service goes on with after its reply.
-struct PollSpec {
+/// A `[[call]]`, or the subject's own `call`, which has no name.
+struct CallSpec {
+  std::string name;
   ServiceRequest request;
-  std::string succeeded_when;
-  std::string failed_when;
+  std::string body;
+  bool is_json = false;
+  Pairs headers;
+  bool is_at_least_once = false;
+};
+
+/// A `[process.NAME]`.
+struct ProcessSpec {
+  std::string name;
+  ProgramSpec program;
+  int count = 1;
 };
 
 struct ServiceSpec {
   ProgramSpec program;
   std::optional<ServiceRequest> ready;
   Duration ready_within = std::chrono::minutes{1};
-  ServiceRequest call;
-  std::optional<std::string> json;
+  std::vector<CallSpec> calls;  ///< together they are one call of the load
   Pairs headers;
-  std::optional<PollSpec> poll;
+  std::optional<ServiceRequest> poll;  ///< how to learn the end of work that goes on after the reply
+  std::vector<std::string> succeeded_when;
+  std::vector<std::string> failed_when;
   std::optional<bool> parallel;  ///< it shares nothing between runs
+  std::vector<ProcessSpec> processes;
 };
 
 /// The `start` of an upstream.

@@ -43,6 +43,16 @@ struct FaultContext {
   Duration delay{};        ///< how much later the fault strikes; known only when it is applied
   std::string_view sent;   ///< on a tcp:// upstream: the bytes that have just come, with some of those before
   bool continues = false;  ///< those bytes are not the first of their exchange
+  const SentBytes* statement = nullptr;  ///< what they ask for
+  /// A poll is offered to the faults twice: as it is sent, and if it finds something, with its answer.
+  enum class Poll { none, pop, chatter } poll = Poll::none;
+  bool has_answer = false;
+};
+
+/// What a fault does to a call of a service.
+struct CallFault {
+  enum class Kind { duplicate, reorder, hang_up } kind = Kind::duplicate;
+  bool is_concurrent = false;
 };
 
 /// How much of the good reply a fault must see before it is applied.
@@ -67,6 +77,8 @@ class Fault {
 
   /// A fault that needs the good reply commits by default.
   virtual Needs needs() const { return Needs::nothing; }
+  /// What it cannot strike is not counted by its triggers.
+  virtual bool can_strike(const FaultContext& /*context*/) const { return true; }
   /// A last condition, after the triggers.
   virtual bool fires(const FaultContext& /*context*/, FaultMemory& /*memory*/) const { return true; }
   /// Anything but `none` makes it a fault of a whole upstream, which clients meet as they connect.
@@ -87,6 +99,10 @@ class Fault {
   }
   /// Whether it needs no HTTP, and so can strike the bytes of a tcp:// upstream.
   virtual bool works_on_bytes() const { return false; }
+  /// Whether it can strike nothing else.
+  virtual bool needs_bytes() const { return false; }
+  /// Set if it strikes the calls of a service, and no upstream.
+  virtual std::optional<CallFault> on_call() const { return std::nullopt; }
   /// Whether it is meant for replies that are JSON.
   virtual bool needs_json() const { return false; }
   /// Whether it only makes sense on an upstream with an `api`.

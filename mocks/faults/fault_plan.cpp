@@ -4,6 +4,8 @@
 #include <set>
 
 #include "core/model/reference.hpp"
+#include "mocks/routing/parsed_request.hpp"
+#include "mocks/websocket/frames.hpp"
 
 namespace brownout {
 
@@ -22,6 +24,7 @@ FaultPlan::FaultPlan(const MockSpec& spec, std::span<const FaultRule> rules, std
     if (const Link link = rule.fault->link(); link.is_slow())
       states_.back().layer = link.up > 0 ? Layer::slow_upload : Layer::slow_download;
     layers_.at(static_cast<std::size_t>(states_.back().layer)) = true;
+    if (rule.fault->on_call()) call_rules_.push_back(&rule);
     if (rule.fault->connect_fault() != ConnectFault::none) {
       connect_rules_.push_back(&rule);
       continue;
@@ -56,8 +59,23 @@ void FaultPlan::reseed(State& state, const Exchange& exchange) const {
   state.memory.random = Random(mix(seed, 1));
 }
 
+/// To lose an answer that says nothing tests nothing, so such a fault waits for a poll that finds something.
+/// No fault that picks its request by its place counts idle ones.
+bool FaultPlan::is_its_turn(const FaultRule& rule, const FaultContext& context) {
+  const bool counts_places = rule.is_aimed || !rule.triggers.chains.empty();
+  const Symptom symptom = rule.fault->symptom();
+  const bool loses_answer =
+      rule.commit == Duration::zero() && symptom != Symptom::slow && symptom != Symptom::error_status;
+  const bool waits = (context.poll == FaultContext::Poll::pop && loses_answer) ||
+                     (context.poll == FaultContext::Poll::chatter && counts_places);
+  return waits ? context.has_answer && loses_answer : !context.has_answer;
+}
+
 /// Bytes come in pieces, and each exchange counts once: at its first piece, or at the one that has the text.
 bool FaultPlan::is_counted(const FaultRule& rule, const Exchange& exchange, const FaultContext& context) {
+  if (!is_its_turn(rule, context) || !rule.fault->can_strike(context)) return false;
+  // A WebSocket has no body to rewrite.
+  if (rule.fault->needs() == Needs::body && context.request && asks_for_websocket(context.request->request().head)) return false;
   if (rule.triggers.reused && *rule.triggers.reused != exchange.reused) return false;
   const std::string& text = rule.triggers.when_sent;
   if (text.empty()) return !context.continues;
@@ -95,6 +113,17 @@ const FaultRule* FaultPlan::choose(std::size_t upstream, const RouteSpec* route,
       chosen = rule;
   }
   if (chosen) mark_fired(*chosen);
+  return chosen;
+}
+
+const FaultRule* FaultPlan::choose_for_call(const std::string& name, int call, Duration now) {
+  if (!call_rules_.empty()) origin_ = origin_.value_or(now);
+  const Exchange request{.call = call, .route = name, .start = now};
+  const FaultRule* chosen = nullptr;
+  for (const auto* rule : call_rules_) {
+    const bool covers = rule->calls.empty() || std::ranges::count(rule->calls, name) > 0;
+    if (covers && counts_and_holds(*rule, request) && !chosen) chosen = rule;
+  }
   return chosen;
 }
 

@@ -35,6 +35,8 @@ class FaultPlan {
   /// Counts the request for every fault of the layer that covers it, and gives the first that fires.
   const FaultRule* choose(std::size_t upstream, const RouteSpec* route, const Exchange& exchange,
                           const FaultContext& context, Layer layer = Layer::reply);
+  /// The same for a request that is about to go to a service. Its fault has yet to be marked as fired.
+  const FaultRule* choose_for_call(const std::string& name, int call, Duration now);
   FaultMemory& memory_of(const FaultRule& rule) { return state_of(rule).memory; }
 
   /// The fault that meets those who connect to an upstream at this moment, if any.
@@ -64,6 +66,7 @@ class FaultPlan {
 
   State& state_of(const FaultRule& rule) { return states_[&rule - rules_.data()]; }
   void reseed(State& state, const Exchange& exchange) const;
+  static bool is_its_turn(const FaultRule& rule, const FaultContext& context);
   bool is_counted(const FaultRule& rule, const Exchange& exchange, const FaultContext& context);
   bool counts_and_holds(const FaultRule& rule, const Exchange& exchange);
   std::pair<Duration, Duration> window_of(const FaultRule& rule) const;
@@ -76,6 +79,7 @@ class FaultPlan {
   std::vector<std::vector<const FaultRule*>> by_route_;
   std::vector<std::vector<const FaultRule*>> by_upstream_;
   std::vector<const FaultRule*> connect_rules_;
+  std::vector<const FaultRule*> call_rules_;
   std::optional<Duration> origin_;
   std::int64_t calls_begun_ = 0;
 };

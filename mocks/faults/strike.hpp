@@ -1,6 +1,7 @@
 #pragma once
 
 #include "mocks/faults/fault.hpp"
+#include "mocks/http/server/request_handler.hpp"
 #include "mocks/recording/recorder.hpp"
 #include "mocks/spec.hpp"
 #include "mocks/subject_state.hpp"
@@ -23,8 +24,10 @@ inline void apply_fault(const FaultRule& rule, Delivery& delivery, FaultContext&
   (rule.fault->symptom() == Symptom::cut_body ? delivery.silence : delivery.delay) += rule.delay;
 }
 
-/// Where there is no subject to end, the client at least does not wait for ever.
-inline void reset_in_place_of_crash(Delivery& delivery, const SubjectState& subject, Recorder& recorder) {
+/// At the process that has the connection. Where there is no subject to end, the client at least does not wait
+/// for ever.
+inline void aim_crash(Delivery& delivery, const ConnectionInfo& info, const SubjectState& subject, Recorder& recorder) {
+  if (delivery.crash && subject.process_with_port) delivery.crash->process = subject.process_with_port(info.client_port);
   if (!delivery.crash || subject.crash) return;
   recorder.warn("there is no subject to kill here, so a `crash` fault only reset the connection");
   delivery = {.finish = Finish::reset, .fails = true};

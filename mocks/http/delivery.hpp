@@ -29,6 +29,14 @@ enum class Finish {
 struct Crash {
   std::optional<Duration>
       grace;  ///< it gets SIGTERM, and SIGKILL this much later. Without it, SIGKILL at once
+  std::string process;  ///< the [process] that it strikes, if not the command or the service itself
+};
+
+/// An error of a database, in its own code.
+struct ServerError {
+  std::string code;
+  std::string message;
+  bool is_fatal = false;  ///< the connection ends with it
 };
 
 /// Gets more of a request's body as it comes, and gives what the reply is to go on with.
@@ -61,6 +69,7 @@ struct Delivery {
   std::string last_event;              ///< follows those
   Finish finish = Finish::complete;
   std::optional<Crash> crash;
+  std::optional<ServerError> error;  ///< on a tcp:// upstream, in place of `raw`
   std::function<void()> on_sent;    ///< once all that is sent has gone
   std::shared_ptr<SentReply> sent;  ///< is kept up to date, if it is set
   Continuation goes_on;             ///< if it is set, the reply ends only when its request does

@@ -28,7 +28,7 @@ class Fetching {
 
   void pause(bool paused);
   bool is_connecting() const { return stream_ && stream_->is_connecting(); }
-  /// Of a request that `is_open`, which only HTTP/2 has.
+  /// Of a request that `is_open`, or of a WebSocket.
   virtual void send_more(std::string_view /*piece*/, bool /*is_last*/) {}
 
  protected:

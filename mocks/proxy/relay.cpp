@@ -46,7 +46,15 @@ void Relay::fetch(RealServers& servers, const Origin& origin, const Request& req
   }
 }
 
+void Relay::look_for_close(Side side, std::string_view piece) {
+  FrameReader& frames = frames_.at(static_cast<std::size_t>(side));
+  while (reply_ && reply_->status == switching_protocols && !first_to_close_ && frames.next(piece)) {
+    if (frames.opcode() == Opcode::close) first_to_close_ = side;
+  }
+}
+
 void Relay::more_of_request(std::string_view piece, bool is_last) {
+  look_for_close(Side::client, piece);
   has_whole_request_ = is_last;
   fetch_ ? fetch_->send_more(piece, is_last) : void(early_ += piece);
 }
@@ -75,8 +83,13 @@ void Relay::on_head(Head& head) {
   length_ = head.length;
   if (head_only_ && length_) head.headers.emplace_back("Content-Length", std::to_string(*length_));
   got_http2_ = head.stream != 0;
+  const bool is_upgraded = head.status == switching_protocols;
+  if (is_upgraded) {
+    set_headers(head.headers, {{"Connection", "Upgrade"}, {"Upgrade", "websocket"}});
+    needs_ = Needs::head;
+  }
   const bool events =
-      is_grpc(head.headers)
+      is_upgraded ? true : is_grpc(head.headers)
           ? length_ != 0
           : lower(find_header(head.headers, "Content-Type").value_or("")).starts_with("text/event-stream");
   reply_ = Reply{.status = head.status, .headers = std::move(head.headers), .streamed = events};
@@ -92,7 +105,7 @@ void Relay::on_trailers(Pairs& trailers) {
 
 void Relay::stream_from_here() {
   streaming_ = true;
-  const bool has_body = !head_only_ && allows_body(reply_->status) && length_ != 0;
+  const bool has_body = !head_only_ && (allows_body(reply_->status) || reply_->streamed) && length_ != 0;
   Delivery delivery = handlers_.shape(*reply_, has_body);
   const bool same_body = needs_ == Needs::head || head_only_;
   same_body ? sender_->begin(std::move(delivery), length_) : sender_->send(std::move(delivery));
@@ -101,6 +114,7 @@ void Relay::stream_from_here() {
 void Relay::on_body(std::string_view piece) {
   const bool gathering = sender_ && !streaming_ && needs_ == Needs::body;
   const auto room = gathering || keeps_whole_ ? limits::body_in_memory : limits::compared_reply_bytes + 1;
+  look_for_close(Side::server, piece);
   if (handlers_.on_body) handlers_.on_body(piece);
   if (reply_->body.size() < room) reply_->body += piece;
   if (!sender_) return;

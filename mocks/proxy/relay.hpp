@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -9,6 +10,7 @@
 #include "mocks/http/fetching.hpp"
 #include "mocks/http/server/sender.hpp"
 #include "mocks/http/url.hpp"
+#include "mocks/websocket/frames.hpp"
 
 namespace brownout {
 
@@ -44,12 +46,19 @@ class Relay final : private Sender::Source {
   void keep_whole_reply() { keeps_whole_ = true; }
   /// The server is on the run's clock, which sees by itself whether that is working.
   void let_time_be_skipped() { holds_clock_ = false; }
+  /// It passes a stream on that may last for as long as its client stays.
+  bool is_open_ended() const { return sender_ && reply_ && reply_->streamed; }
+  /// Of a WebSocket.
+  bool server_closed_first() const { return first_to_close_ == Side::server; }
   /// Whether the real server has answered in HTTP/2.
   bool got_http2() const { return got_http2_; }
   /// When the real server gave its status, in the head or in gRPC's trailers. The body may end much later.
   Duration status_at() const { return status_at_; }
 
  private:
+  enum class Side { client, server };
+
+  void look_for_close(Side side, std::string_view piece);
   void resume() override;
   void detach() override;
   void more_of_request(std::string_view piece, bool is_last) override;
@@ -77,6 +86,8 @@ class Relay final : private Sender::Source {
   std::optional<std::uint64_t> length_;
   bool head_only_ = false;
   bool streaming_ = false;
+  std::array<FrameReader, 2> frames_;  ///< by side
+  std::optional<Side> first_to_close_;
 };
 
 }  // namespace brownout

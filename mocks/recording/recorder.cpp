@@ -18,6 +18,7 @@
 #include "mocks/limits.hpp"
 #include "mocks/recording/body_hashes.hpp"
 #include "mocks/recording/request_secrets.hpp"
+#include "mocks/websocket/frames.hpp"
 
 namespace brownout {
 namespace {
@@ -65,6 +66,7 @@ Recorder::Recorder(std::size_t most_exchanges, bool calls_mixed, bool keeps_repl
       chains_(run_, reference, Chains::Reading::prefer_retry),
       most_exchanges_(most_exchanges) {
   run_.calls_mixed = calls_mixed;
+  if (reference) chatter_ = reference->chatter;
 }
 
 Exchange& Recorder::admit(Exchange&& known) {
@@ -143,6 +145,8 @@ std::shared_ptr<const std::string> Recorder::beginning_of(std::string_view body)
 }
 
 void Recorder::keep_reply(int id, const Reply& reply) {
+  if (keeps_replies_ && reply.status == switching_protocols)
+    at(id).detail.reply = beginning_of(WebSocketMessages(reply.content()).lines());
   if (!keeps_replies_ || reply.status / 100 != 2 || is_grpc(reply.headers)) return;
   at(id).detail.reply = beginning_of(reply.content());
   at(id).detail.reply_is_json = is_json(reply);
@@ -181,7 +185,7 @@ void Recorder::plan(int id, const Delivery& delivery) {
   }
   exchange.detail.reply_is_stream = reply.streamed;
   exchange.detail.may_leave =
-      delivery.goes_on && !delivery.fails && delivery.over == Duration::zero() && delivery.rate == 0;
+      (delivery.goes_on || reply.status == switching_protocols) && !delivery.fails && delivery.over == Duration::zero() && delivery.rate == 0;
   if (exchange.grpc) plan_grpc_status(exchange, reply);
   keep_reply(id, reply);
 }

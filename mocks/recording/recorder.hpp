@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -57,6 +58,8 @@ class Recorder {
   bool takes_warnings() const;
 
   Duration last_activity() const { return last_activity_; }
+  /// That of the reference.
+  std::span<const Beat> chatter() const { return chatter_; }
   Run& run() { return run_; }
   Secrets& secrets() { return secrets_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
@@ -71,6 +74,7 @@ class Recorder {
 
   bool stopped_ = false;
   bool keeps_replies_;
+  std::span<const Beat> chatter_;
   Run run_;
   Chains chains_;
   Secrets secrets_;

@@ -10,6 +10,7 @@
 #include "mocks/grpc/bodies.hpp"
 #include "mocks/http/grpc_frames.hpp"
 #include "mocks/limits.hpp"
+#include "mocks/websocket/frames.hpp"
 
 namespace brownout {
 namespace {
@@ -68,12 +69,15 @@ ReplyTranscript::ReplyTranscript(Delivery& delivery, const GrpcMethod* method)
 
 std::string ReplyTranscript::body() const {
   if (is_grpc(headers_)) return messages_text(*sent_, method_);
+  if (status_ == switching_protocols) return WebSocketMessages(sent_->kept).lines();
   const auto encoding = find_header(headers_, "Content-Encoding").value_or("identity");
   if (encoding == "identity" || valid_utf8(sent_->kept) == sent_->kept) return sent_->kept;
   return fmt::format("({} in {})", counted(sent_->bytes, "byte"), clip(encoding, 20));
 }
 
 std::string ReplyTranscript::mark(Ending ending) const {
+  // It is for its client to end.
+  if (status_ == switching_protocols && !is_cut_ && ending != Ending::dropped) return "";
   if (sent_->has_ended && !is_cut_ && ending == Ending::replied) return "";
   constexpr std::array<std::string_view, 4> what_followed{"nothing more came", "the rest was not sent",
                                                           "the client left", "the reply was broken off"};

@@ -3,6 +3,7 @@
 #include "core/base/strings.hpp"
 #include "mocks/apis/api.hpp"
 #include "mocks/http/event_stream.hpp"
+#include "mocks/websocket/frames.hpp"
 
 namespace brownout {
 namespace {
@@ -31,6 +32,16 @@ Reply render_events(const std::vector<EventSpec>& events, const ParsedRequest& p
   return event_stream(std::move(stream));
 }
 
+/// With all its frames as its body, for a Feed to send one by one.
+Reply render_messages(const ReplySpec& spec, const Head& request, const Lookup& lookup) {
+  constexpr int upgrade_required = 426;
+  if (!asks_for_websocket(request)) return error_reply(upgrade_required, "This route is a WebSocket");
+  Reply reply = websocket_handshake(request);
+  for (const EventSpec& event : spec.events.value_or(std::vector<EventSpec>{}))
+    reply.body += websocket_frame(Opcode::text, expand(event.data, lookup, event.json ? Escaping::json : Escaping::text));
+  return reply;
+}
+
 }  // namespace
 
 Reply filled_in(const Reply& pattern, const Lookup& lookup) {
@@ -44,9 +55,13 @@ Reply filled_in(const Reply& pattern, const Lookup& lookup) {
 
 Reply render_reply(const ReplySpec& spec, const Api* api, const ApiRequest& request, const Lookup& lookup) {
   Reply own = filled_in(spec.reply, lookup);
-  if (!spec.events && !spec.turn && !spec.by_api) return own;
+  const bool is_websocket = request.parsed.route()->websocket && own.status == 200;
+  if (!spec.events && !spec.turn && !spec.by_api && !is_websocket) return own;
   Reply reply;
-  if (spec.events) {
+  if (is_websocket) {
+    reply = render_messages(spec, request.parsed.request().head, lookup);
+    erase_header(own.headers, "Content-Type");
+  } else if (spec.events) {
     reply = render_events(*spec.events, request.parsed, lookup);
   } else if (spec.turn) {
     const Turn turn{expand(spec.turn->text, lookup), spec.turn->tool,

@@ -5,7 +5,7 @@
 namespace brownout {
 
 bool Flow::pass(std::string_view bytes) {
-  if (is_shut_ || !to_) return false;
+  if (is_shut_ || !to_ || bytes.empty()) return false;
   is_held_ ? void(waiting_ += bytes) : to_->write(bytes);
   pace();
   return !is_held_;
@@ -23,7 +23,7 @@ void Flow::hold_until(Duration moment) {
 }
 
 void Flow::pace() {
-  if (from_) from_->pause(to_ && waiting_.size() + to_->backlog() > limits::backlog_bytes);
+  if (from_) from_->pause(is_backed_up_ || (to_ && waiting_.size() + to_->backlog() > limits::backlog_bytes));
 }
 
 }  // namespace brownout

@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "core/base/clock.hpp"
 #include "mocks/net/network.hpp"
@@ -25,6 +26,10 @@ class Flow {
   void shut() { is_shut_ = true; }
   /// Reads no faster than the other side takes.
   void pace();
+  /// Nor while so much waits elsewhere.
+  void pace(bool is_backed_up) {
+    if (is_backed_up != std::exchange(is_backed_up_, is_backed_up)) pace();
+  }
 
   bool is_held() const { return is_held_; }
   bool has_waiting() const { return !waiting_.empty(); }
@@ -38,6 +43,7 @@ class Flow {
   std::string waiting_;
   bool is_held_ = false;
   bool is_shut_ = false;
+  bool is_backed_up_ = false;
 };
 
 }  // namespace brownout

@@ -1,154 +1,214 @@
-#include <algorithm>
-#include <cstdint>
 #include <map>
 
-#include "mocks/limits.hpp"
-#include "mocks/tcp/statements.hpp"
+#include <fmt/format.h>
 
-// PostgreSQL's frontend/backend protocol, version 3.
+#include "core/base/random.hpp"
+#include "mocks/tcp/dialogue.hpp"
+#include "mocks/tcp/postgres_messages.hpp"
+#include "mocks/tcp/sql.hpp"
+
 namespace brownout {
 namespace {
 
+using namespace std::string_literals;
+
 constexpr std::uint32_t protocol_major = 3;
+constexpr std::uint32_t cancel_request = 80877102;
 constexpr std::uint32_t tls_request = 80877103;
 constexpr std::uint32_t gss_request = 80877104;
 
-std::uint32_t big_endian(std::string_view bytes) {
-  std::uint32_t number = 0;
-  for (const unsigned char byte : bytes.substr(0, 4)) number = number << 8U | byte;
-  return number;
-}
-
-/// The nth of the strings that end in a zero byte, from 0.
-std::string_view c_string(std::string_view bytes, int nth) {
-  for (; nth > 0; --nth) bytes.remove_prefix(std::min(bytes.find('\0'), bytes.size() - 1) + 1);
-  return bytes.substr(0, bytes.find('\0'));
-}
-
-/// Cuts a stream into messages, and keeps only the beginning of a long one.
-class PostgresMessages {
- public:
-  /// Takes bytes until a message begins in full, or they run out. A client's first messages have no type.
-  bool next(std::string_view& bytes, bool typed) {
-    const std::size_t passed = std::min(to_skip_, bytes.size());
-    bytes.remove_prefix(passed);
-    to_skip_ -= passed;
-    if (std::exchange(is_whole_, false)) kept_.clear();
-    head_ = typed ? 5 : 4;
-    if (!fill(bytes, head_)) return false;
-    const std::size_t body =
-        std::max<std::uint32_t>(big_endian(std::string_view(kept_).substr(head_ - 4)), 4) - 4;
-    const std::size_t wanted = std::min(body, limits::first_piece_bytes / 2);
-    is_whole_ = fill(bytes, head_ + wanted);
-    if (is_whole_) to_skip_ = body - wanted;
-    return is_whole_;
-  }
-
-  char type() const { return head_ == 5 ? kept_[0] : '\0'; }
-  std::string_view body() const { return std::string_view(kept_).substr(head_); }
-  bool is_within_message() const { return to_skip_ > 0 || (!is_whole_ && !kept_.empty()); }
-
- private:
-  bool fill(std::string_view& bytes, std::size_t size) {
-    const auto piece = bytes.substr(0, size - std::min(size, kept_.size()));
-    kept_ += piece;
-    bytes.remove_prefix(piece.size());
-    return kept_.size() >= size;
-  }
-
-  std::string kept_;
-  std::size_t head_ = 0;
-  std::size_t to_skip_ = 0;
-  bool is_whole_ = false;
-};
-
 class PostgresDialogue final : public Dialogue {
  public:
-  Said client_sent(std::string_view bytes) override {
-    Said said;
-    while (!is_lost_ && from_client_.next(bytes, has_started_))
-      read_client(from_client_.type(), from_client_.body(), said);
-    return said;
+  std::vector<Said> client_sent(std::string_view bytes) override {
+    std::vector<Said> all;
+    while (!bytes.empty()) {
+      const std::string_view before = bytes;
+      const bool is_whole = from_client_.next(bytes, has_started_);
+      said_.bytes += before.substr(0, before.size() - bytes.size());
+      const bool is_long = from_client_.is_within_long_message();
+      if ((is_whole || is_long) && !was_read_) ends_ = read_client(from_client_.type(), from_client_.body());
+      was_read_ = is_long;
+      if ((is_whole && ends_) || is_long || said_.bytes.size() > 2 * limits::statement_bytes)
+        all.push_back(take_said(is_whole && ends_));
+    }
+    return all;
   }
 
-  void server_sent(std::string_view bytes) override {
+  std::vector<Heard> server_sent(std::string_view bytes) override {
     // Its answer to a wish for encryption is one byte, and only after an N can the rest be read.
     if (std::exchange(asked_for_encryption_, false)) {
       is_lost_ = bytes != "N";
-      return;
+      return {};
     }
-    while (!is_lost_ && from_server_.next(bytes, true)) read_server(from_server_.type(), from_server_.body());
+    std::vector<Heard> all;
+    for (const std::size_t size = bytes.size(); from_server_.next(bytes, true);) {
+      if (!read_server(from_server_.type(), from_server_.body())) continue;
+      heard_.end = size - bytes.size();
+      all.push_back(std::exchange(heard_, {}));
+    }
+    return all;
   }
 
-  ServerActivity server_state() const override {
-    if (is_lost_) return ServerActivity::unknown;
-    if (asked_for_encryption_ || from_server_.is_within_message() || (owed_ > 0 && !awaits_password_))
-      return ServerActivity::working;
-    return is_unsynced_ ? ServerActivity::unknown : ServerActivity::idle;
-  }
-
+  Dialect dialect() const override { return Dialect::postgres; }
+  bool is_lost() const override { return is_lost_ && said_.bytes.empty(); }
   bool needs_servers_clock() const override { return needs_clock_; }
 
+  /// An error ends a transaction at its COMMIT, and before that spoils it.
+  Refusal refusal_of(const Said& said, const ServerError& error, bool /*in_transaction*/) const override {
+    const auto takes = [&](Statement::Step step) {
+      return std::ranges::count(said.statements, step, &Statement::step) > 0;
+    };
+    const bool commits = takes(Statement::Step::commits);
+    const bool spoils = !commits && (status_ != 'I' || takes(Statement::Step::begins));
+    Refusal refusal{postgres_message('E', fmt::format("S{1}{0}V{1}{0}C{2}{0}M{3}{0}{0}", '\0',
+                                                      error.is_fatal ? "FATAL" : "ERROR", error.code,
+                                                      c_string(error.message, 0)))};
+    if (error.is_fatal) return refusal;
+    // After a Flush the client has yet to send the Sync, which the server then answers.
+    if (said.answers > 0 || said.is_partial) refusal.answer += postgres_message('Z', spoils ? "E" : "I");
+    refusal.to_server = postgres_message('Q', (spoils ? "BEGIN; SELECT 1/0"s : "ROLLBACK"s) + '\0');
+    return refusal;
+  }
+
+  /// Under a name, since a plain query would take the place of the client's unnamed statement.
+  std::string timeout_question() const override {
+    if (follows_flush_) return "";
+    return postgres_message('P', "brownout\0SHOW statement_timeout\0\0\0"s) +
+           postgres_message('B', "brownout\0brownout\0\0\0\0\0\0\0"s) +
+           postgres_message('E', "brownout\0\0\0\0\0"s) + postgres_message('C', "Pbrownout\0"s) +
+           postgres_message('C', "Sbrownout\0"s) + postgres_message('S', "");
+  }
+  std::string cancel_key() const override { return cancel_key_; }
+
  private:
-  void read_client(char type, std::string_view body, Said& said) {
-    said.is_goodbye = type == 'X' && said.statements.empty();
-    if (type == '\0') {
-      said.signs_in = true;
-      has_started_ = big_endian(body) >> 16U == protocol_major;
-      asked_for_encryption_ = !has_started_;
-      owed_ += has_started_ ? 1 : 0;
-    } else if (type == 'p') {
-      said.signs_in = true;
-      if (wants_clear_password_) said.passwords.emplace_back(c_string(body, 0));
-      awaits_password_ = false;
-    } else if (type == 'Q' || type == 'S' || type == 'F') {
-      if (type == 'Q') read_sql(c_string(body, 0), said.statements);
-      ++owed_;
-      is_unsynced_ = false;
-    } else if (type != 'X') {
-      if (type == 'P' || type == 'B') read_prepared(type, body, said);
-      is_unsynced_ = true;
+  struct Prepared {
+    std::string sql;
+    Statement statement;
+  };
+
+  Said take_said(bool is_whole) {
+    Said said = std::exchange(said_, {.continues = !is_whole});
+    said.is_partial = !is_whole;
+    if (is_whole) said.answers = std::exchange(answers_, 0);
+    said.only_prepares = said.statements.empty() && parsed_;
+    if (said.only_prepares) said.statements.push_back({"PREPARE", Purpose::begin, {}, mix(parsed_->shape, 1)});
+    parsed_.reset();
+    return said;
+  }
+
+  /// Whether the client then waits.
+  bool read_client(char type, std::string_view body) {
+    if (type == '\0' || type == 'p') {
+      type == 'p' ? read_password(body) : read_start(body);
+      return true;
     }
+    if (type == 'Q') run(statements_of_sql(note_sql(c_string(body, 0))), body);
+    if (type == 'P') prepare(body);
+    if (type == 'B') bind(body);
+    if (type == 'd' || type == 'c' || type == 'f') said_.statements.assign(1, {"COPY", Purpose::statement});
+    said_.is_goodbye = type == 'X';
+    // A COPY that began without a Sync ends with one.
+    const bool is_answered =
+        type == 'Q' || type == 'S' || type == 'F' || ((type == 'c' || type == 'f') && last_ending_ == 'Q');
+    if (!is_answered && type != 'H' && type != 'X') return false;
+    answers_ = is_answered ? 1 : 0;
+    follows_flush_ = type == 'H' || std::exchange(last_ending_, type) == 'H';
+    if (said_.statements.empty() && !parsed_) said_.statements.push_back({"PING", Purpose::housekeeping});
+    return true;
   }
 
-  /// A statement that was prepared earlier is run by its name alone.
-  void read_prepared(char type, std::string_view body, Said& said) {
-    constexpr std::size_t most_prepared = 1000;
-    if (body.empty()) return;
-    if (prepared_.size() > most_prepared) prepared_.clear();
-    std::vector<std::string>& statements = prepared_[std::string(c_string(body, type == 'P' ? 0 : 1))];
-    if (type == 'B') return void(std::ranges::copy(statements, std::back_inserter(said.statements)));
-    statements.clear();
-    read_sql(c_string(body, 1), statements);
-    statements.resize(std::min<std::size_t>(statements.size(), 1));
+  void read_start(std::string_view body) {
+    has_started_ = big_endian(body) >> 16U == protocol_major;
+    if (big_endian(body) == cancel_request) said_.cancels = body.substr(4);
+    asked_for_encryption_ = !has_started_ && said_.cancels.empty();
+    said_.signs_in = has_started_;
+    said_.is_formality = !has_started_;
+    answers_ = has_started_ ? 1 : 0;
   }
 
-  void read_sql(std::string_view sql, std::vector<std::string>& statements) {
-    add_statements(sql, [](char c) { return c == ';'; }, statements);
+  void read_password(std::string_view body) {
+    said_.signs_in = true;
+    if (wants_clear_password_) said_.passwords.emplace_back(c_string(body, 0));
+    answers_ = 1;
+  }
+
+  std::string note_sql(std::string_view sql) {
     needs_clock_ = needs_clock_ || reckons_with_now(sql);
+    return std::string(sql);
   }
 
-  void read_server(char type, std::string_view body) {
+  void run(const std::vector<Statement>& statements, std::string_view values) {
+    for (const Statement& statement : statements) {
+      said_.statements.push_back(statement);
+      said_.listens = said_.listens || statement.name == "LISTEN";
+    }
+    said_.content = digest(values, mix(said_.content, statements.front().shape));
+  }
+
+  void prepare(std::string_view body) {
+    constexpr std::size_t most_prepared = 1000;
+    if (prepared_.size() > most_prepared) prepared_.clear();
+    Prepared& prepared = prepared_[std::string(c_string(body, 0))];
+    if (const auto sql = c_string(body, 1); sql != prepared.sql || sql.empty())
+      prepared = {note_sql(sql), statements_of_sql(std::string(sql)).front()};
+    parsed_ = prepared.statement;
+  }
+
+  void bind(std::string_view body) {
+    const auto name = c_string(body, 1);
+    const auto found = prepared_.find(name);
+    const Prepared prepared = found == prepared_.end() ? Prepared{} : found->second;
+    if (said_.prepared.size() < limits::statement_bytes) said_.prepared += prepared.sql;
+    said_.content = digest(prepared.sql, said_.content);
+    run({prepared.statement}, body.substr(std::min(c_string(body, 0).size() + name.size() + 2, body.size())));
+  }
+
+  /// Whether it is then the client's turn.
+  bool read_server(char type, std::string_view body) {
     constexpr std::uint32_t accepted = 0;
     constexpr std::uint32_t clear_password = 3;
     constexpr std::uint32_t sasl_final = 12;
-    if (type == 'Z') owed_ = std::max(owed_ - 1, 0);
-    // While it takes rows from the client it overlooks a Sync, so the count no longer holds.
-    if (type == 'G' || type == 'W') is_lost_ = true;
-    if (type != 'R') return;
-    awaits_password_ = big_endian(body) != accepted && big_endian(body) != sasl_final;
+    if (type == 'D') read_row(body);
+    if (type == 'C') read_tag(c_string(body, 0));
+    if (type == 'E') heard_.is_error = true;
+    if (type == 'K') cancel_key_ = body;
+    if (type == 'Z' && !body.empty()) status_ = body[0];
+    // Replication has a protocol of its own.
+    if (type == 'W') is_lost_ = true;
+    if (type != 'R') return type == 'Z' || type == 'G';
     wants_clear_password_ = big_endian(body) == clear_password;
+    return big_endian(body) != accepted && big_endian(body) != sasl_final;
+  }
+
+  void read_row(std::string_view row) {
+    constexpr std::size_t before_first_value = 6;
+    constexpr std::size_t longest_value = 32;
+    if (heard_.digest == 0) heard_.value = row.substr(std::min(before_first_value, row.size()), longest_value);
+    heard_.digest = digest(row.substr(0, limits::recorded_field_bytes), heard_.digest);
+  }
+
+  /// "INSERT 0 1" ends with its number of rows. The COMMIT of a spoilt transaction gets "ROLLBACK".
+  void read_tag(std::string_view tag) {
+    if (tag == "ROLLBACK") heard_.is_error = true;
+    if (has_digit(tag) && !tag.ends_with(" 0")) heard_.digest = digest(tag, heard_.digest);
   }
 
   PostgresMessages from_client_;
   PostgresMessages from_server_;
-  std::map<std::string, std::vector<std::string>> prepared_;
-  int owed_ = 0;  ///< how often the server has yet to say that it is ready for a query
+  Said said_;    ///< so far
+  Heard heard_;  ///< likewise
+  int answers_ = 0;
+  std::optional<Statement> parsed_;  ///< in what is being said
+  std::map<std::string, Prepared, std::less<>> prepared_;
+  std::string cancel_key_;
+  char status_ = 'I';     ///< idle, in a transaction, or in a spoilt one
+  char last_ending_ = 0;  ///< the message after which the client last waited
+  bool was_read_ = false;  ///< the long message that is passing
+  bool ends_ = false;      ///< with that message
+  bool follows_flush_ = false;
   bool has_started_ = false;
   bool asked_for_encryption_ = false;
-  bool awaits_password_ = false;
   bool wants_clear_password_ = false;
-  bool is_unsynced_ = false;  ///< the client has asked for work whose end the server does not announce
   bool is_lost_ = false;
   bool needs_clock_ = false;
 };
@@ -158,7 +218,8 @@ class PostgresDialogue final : public Dialogue {
 std::unique_ptr<Dialogue> postgres_dialogue(std::string_view first_bytes) {
   if (first_bytes.size() < 8 || big_endian(first_bytes) != first_bytes.size()) return nullptr;
   const std::uint32_t code = big_endian(first_bytes.substr(4));
-  const bool is_postgres = code >> 16U == protocol_major || code == tls_request || code == gss_request;
+  const bool is_postgres =
+      code >> 16U == protocol_major || code == tls_request || code == gss_request || code == cancel_request;
   return is_postgres ? std::make_unique<PostgresDialogue>() : nullptr;
 }
 

@@ -1,128 +1,144 @@
-#include <algorithm>
-#include <charconv>
-#include <cstdint>
+#include <fmt/format.h>
 
-#include "core/base/strings.hpp"
+#include "core/base/random.hpp"
+#include "core/base/text.hpp"
+#include "mocks/limits.hpp"
 #include "mocks/tcp/dialogue.hpp"
+#include "mocks/tcp/resp_values.hpp"
 
-// The protocol of Redis, in versions 2 and 3.
 namespace brownout {
 namespace {
 
-/// Cuts a stream into its values, and keeps the beginnings of the first strings of each.
-class RespValues {
- public:
-  /// Takes bytes until a value is whole, or they run out.
-  bool next(std::string_view& bytes) {
-    if (missing_ == 0) words_.clear();
-    while (!bytes.empty() && !is_lost_) {
-      const bool ends_element = string_left_ > 0 ? read_string(bytes) : read_line(bytes);
-      if (ends_element && --missing_ == 0) return true;
-    }
-    return false;
-  }
+using RedisWords = std::vector<std::string>;
 
-  const std::vector<std::string>& words() const { return words_; }
-  char type() const { return type_; }
-  bool is_null() const { return is_null_; }
-  bool is_within_value() const { return missing_ > 0 || !line_.empty(); }
-  bool is_lost() const { return is_lost_; }
+std::string redis_command(std::initializer_list<std::string_view> words) {
+  std::string command = fmt::format("*{}\r\n", words.size());
+  for (const auto word : words) command += fmt::format("${}\r\n{}\r\n", word.size(), word);
+  return command;
+}
 
- private:
-  static constexpr std::size_t most_words = 8;
-  static constexpr std::size_t kept_bytes = 512;
+RedisWords::const_iterator find_option(const RedisWords& words, std::string_view option) {
+  return std::ranges::find_if(words, [&](const std::string& word) { return iequals(word, option); });
+}
 
-  bool read_string(std::string_view& bytes) {
-    const auto piece = bytes.substr(0, string_left_);
-    // The last two bytes are the end of its line.
-    line_ += piece.substr(0, std::min(kept_bytes - line_.size(), std::max<std::size_t>(string_left_, 2) - 2));
-    bytes.remove_prefix(piece.size());
-    string_left_ -= piece.size();
-    if (string_left_ > 0) return false;
-    if (words_.size() < most_words) words_.push_back(line_);
-    line_.clear();
-    return true;
-  }
+/// For how long a command waits if there is nothing to give. A timeout of 0 is none.
+std::optional<Duration> wait_of(const std::string& name, const RedisWords& words) {
+  const bool reads_stream = name.starts_with("XREAD");
+  const auto block = find_option(words, "BLOCK");
+  const bool pops = name.starts_with('B') && (name.find("POP") != std::string::npos || name == "BLMOVE");
+  if (words.size() < 3 || (reads_stream ? words.end() - block < 2 : !pops)) return std::nullopt;
+  const std::string& timeout = reads_stream ? block[1] : name.ends_with("MPOP") ? words[1] : words.back();
+  double length = 0;
+  std::from_chars(timeout.data(), timeout.data() + timeout.size(), length);
+  constexpr double longest = 1e6;
+  const double seconds = reads_stream ? length / 1000 : length;
+  return seconds > 0 && seconds < longest ? from_seconds(seconds) : forever;
+}
 
-  bool read_line(std::string_view& bytes) {
-    const auto end = bytes.find('\n');
-    line_ += bytes.substr(0, std::min(end, kept_bytes - line_.size()));
-    bytes.remove_prefix(end == std::string_view::npos ? bytes.size() : end + 1);
-    if (end == std::string_view::npos) return false;
-    const std::string line = std::exchange(line_, {}) + ' ';
-    const auto is_among = [type = line[0]](std::string_view types) {
-      return types.find(type) != std::string_view::npos;
-    };
-    std::int32_t count = 0;
-    std::from_chars(line.data() + 1, line.data() + line.size(), count);
-    if (missing_ == 0) {
-      missing_ = 1;
-      type_ = line[0];
-      is_null_ = type_ == '_' || (is_among("$*") && count < 0);
-    }
-    is_lost_ = !is_among("+-:_,#($!=*~>%");
-    if (is_among("*~>%") && count > 0) missing_ += std::int64_t{count} * (line[0] == '%' ? 2 : 1);
-    if (is_among("$!=") && count >= 0) string_left_ = static_cast<std::size_t>(count) + 2;
-    return string_left_ == 0 && !is_lost_;
-  }
-
-  std::vector<std::string> words_;
-  std::string line_;
-  std::int64_t missing_ = 0;  ///< elements, at any depth
-  std::size_t string_left_ = 0;
-  char type_ = 0;
-  bool is_null_ = false;
-  bool is_lost_ = false;
-};
+/// With its key, less the ids in that. A script is known by all of its text or its hash.
+Statement statement_of(const std::string& name, const RedisWords& words) {
+  // Here it only picks a database.
+  Statement statement = statement_named(name == "SELECT" ? "HELLO" : name).value_or(Statement{});
+  const bool has_key = words.size() > 1 && statement.purpose != Purpose::sign_in;
+  const std::string_view key = has_key ? std::string_view(words[1]) : "";
+  statement.shape = mix(digest(name), name.starts_with("EVAL") ? digest(key) : gist_of_words(key));
+  return statement;
+}
 
 class RedisDialogue final : public Dialogue {
  public:
-  Said client_sent(std::string_view bytes) override {
-    Said said;
-    while (from_client_.next(bytes)) {
-      ++owed_;
-      if (!from_client_.words().empty()) read_command(from_client_.words(), said);
+  std::vector<Said> client_sent(std::string_view bytes) override {
+    std::vector<Said> all;
+    while (!bytes.empty()) {
+      const std::string_view before = bytes;
+      const bool is_whole = from_client_.next(bytes);
+      if (from_client_.is_lost()) bytes = {};
+      said_.bytes += before.substr(0, before.size() - bytes.size());
+      const bool is_long = said_.bytes.size() > limits::statement_bytes || said_.continues;
+      if (is_whole && !is_loose_) ++said_.answers;
+      // Its name comes long before the end of a large value.
+      if ((is_whole || is_long) && !was_read_ && !from_client_.words().empty()) read_command(from_client_.words());
+      was_read_ = !is_whole && is_long;
+      // A transaction that is sent at once is one exchange.
+      const bool goes_on = !is_whole || (is_queuing_ && !bytes.empty());
+      said_.is_partial = goes_on;
+      if (!goes_on || is_long || from_client_.is_lost()) all.push_back(std::exchange(said_, {.continues = goes_on}));
     }
-    // Its name comes long before the end of a large value.
-    if (from_client_.is_within_value() && !from_client_.words().empty())
-      said.statements.push_back(from_client_.words()[0]);
-    return said;
+    return all;
   }
 
-  void server_sent(std::string_view bytes) override {
-    while (from_server_.next(bytes)) {
-      needs_clock_ = needs_clock_ || (asked_for_lease_ && from_server_.is_null());
-      if (from_server_.type() != '>') owed_ = std::max<std::int64_t>(owed_ - 1, 0);
-      if (owed_ == 0) asked_for_lease_ = false;
+  std::vector<Heard> server_sent(std::string_view bytes) override {
+    std::vector<Heard> all;
+    for (const std::size_t size = bytes.size(); from_server_.next(bytes);) {
+      if (from_server_.type() == '>') continue;
+      needs_clock_ = needs_clock_ || (std::exchange(asked_for_lease_, false) && from_server_.is_null());
+      const bool is_error = from_server_.type() == '-' || from_server_.type() == '!';
+      all.push_back({size - bytes.size(), is_error, digest_of_answer(), from_server_.first_line()});
     }
+    return all;
   }
 
-  ServerActivity server_state() const override {
-    if (is_subscribed_ || from_client_.is_lost() || from_server_.is_lost()) return ServerActivity::unknown;
-    return owed_ > 0 || from_server_.is_within_value() ? ServerActivity::working : ServerActivity::idle;
-  }
-
+  Dialect dialect() const override { return Dialect::redis; }
+  bool is_lost() const override { return (from_client_.is_lost() || from_server_.is_lost()) && said_.bytes.empty(); }
   bool needs_servers_clock() const override { return needs_clock_; }
 
+  /// A command that is refused in a transaction spoils that, as does one that the server does not know.
+  Refusal refusal_of(const Said& said, const ServerError& error, bool in_transaction) const override {
+    const std::string line = fmt::format("-{} {}\r\n", error.is_fatal ? "ERR" : error.code,
+                                         error.message.substr(0, error.message.find_first_of("\r\n")));
+    if (error.is_fatal) return {line};
+    Refusal refusal;
+    bool spoils = in_transaction;
+    for (const Statement& statement : said.statements) {
+      const bool begins = statement.step == Statement::Step::begins;
+      const bool commits = statement.step == Statement::Step::commits;
+      refusal.answer += begins    ? "+OK\r\n"
+                        : commits ? "-EXECABORT Transaction discarded because of: " + line.substr(1)
+                                  : line;
+      spoils = !commits && (spoils || begins);
+    }
+    if (in_transaction) refusal.to_server = redis_command({spoils ? "REFUSED" : "DISCARD"});
+    return refusal;
+  }
+
+  std::string name_question() const override { return redis_command({"CLIENT", "ID"}); }
+  std::string end_of_wait(std::string_view name) const override {
+    return sign_in_ + redis_command({"CLIENT", "UNBLOCK", name});
+  }
+
  private:
-  void read_command(const std::vector<std::string>& words, Said& said) {
-    const auto has = [&](std::string_view wanted) {
-      return std::ranges::any_of(words, [&](const std::string& word) { return iequals(word, wanted); });
-    };
+  void read_command(const RedisWords& words) {
+    const auto has = [&](std::string_view option) { return find_option(words, option) != words.end(); };
     const std::string name = upper(words[0]);
-    // Here it only picks a database.
-    said.statements.push_back(name == "SELECT" ? "HELLO" : words[0]);
-    if (name == "AUTH" && words.size() > 1) said.passwords.push_back(words.back());
-    if (name == "HELLO" && words.size() > 4 && iequals(words[2], "AUTH")) said.passwords.push_back(words[4]);
-    is_subscribed_ = is_subscribed_ || name.ends_with("SUBSCRIBE") || name == "MONITOR";
+    const Statement& statement = said_.statements.emplace_back(statement_of(name, words));
+    if (statement.step != Statement::Step::none) is_queuing_ = statement.step == Statement::Step::begins;
+    if (name == "AUTH" && words.size() > 1) said_.passwords.push_back(words.back());
+    if (name == "HELLO" && words.size() > 4 && iequals(words[2], "AUTH")) said_.passwords.push_back(words[4]);
+    if (!said_.passwords.empty()) sign_in_ = said_.bytes;
+    if (!is_queuing_) said_.blocks = wait_of(name, words);
+    const bool subscribes = name.ends_with("SUBSCRIBE") || name == "MONITOR";
+    said_.listens = subscribes || said_.blocks;
+    is_loose_ = is_loose_ || subscribes || (name == "CLIENT" && has("REPLY"));
+    if (is_loose_) said_.answers = 0;
     asked_for_lease_ = asked_for_lease_ || (name == "SET" && has("NX") && (has("EX") || has("PX")));
     needs_clock_ = needs_clock_ || name == "TTL" || name == "PTTL" || name == "TIME";
   }
 
+  std::uint64_t digest_of_answer() const {
+    std::uint64_t sum = 0;
+    for (const std::string& word : from_server_.words()) {
+      if (word != "0") sum = digest(word, sum);
+    }
+    return sum;
+  }
+
   RespValues from_client_;
   RespValues from_server_;
-  std::int64_t owed_ = 0;       ///< replies
-  bool is_subscribed_ = false;  ///< so replies no longer match commands one for one
+  Said said_;  ///< so far
+  std::string sign_in_;
+  bool was_read_ = false;    ///< the long command that is passing
+  bool is_queuing_ = false;  ///< after MULTI
+  bool is_loose_ = false;    ///< replies no longer match commands one for one
   bool asked_for_lease_ = false;
   bool needs_clock_ = false;
 };

@@ -6,82 +6,82 @@
 #include <map>
 
 #include "core/base/strings.hpp"
+#include "core/base/text.hpp"
 
 namespace brownout {
 namespace {
 
-const std::map<std::string, Purpose, std::less<>>& purposes_of_keywords() {
+using Step = Statement::Step;
+
+struct Keywords {
+  Purpose purpose;
+  std::string_view words;
+  Step step = Step::none;
+};
+
+constexpr auto keyword_lists = std::to_array<Keywords>({
+    {Purpose::housekeeping,
+     "PING QUIT ECHO DEALLOCATE UNWATCH RESET SHOW CLIENT INFO COMMAND CONFIG TIME RELEASE CLOSE UNLISTEN "
+     "UNSUBSCRIBE PUNSUBSCRIBE"},
+    {Purpose::housekeeping, "ROLLBACK DISCARD", Step::rolls_back},
+    {Purpose::sign_in, "AUTH HELLO"},
+    {Purpose::begin, "BEGIN START MULTI", Step::begins},
+    {Purpose::begin, "WATCH SAVEPOINT PREPARE DECLARE LOCK SCRIPT LISTEN SUBSCRIBE PSUBSCRIBE"},
+    {Purpose::read,
+     "SELECT FETCH EXPLAIN GET MGET STRLEN TYPE TTL PTTL EXISTS SCAN KEYS DBSIZE HGET HMGET HGETALL HEXISTS HKEYS "
+     "HVALS HLEN HSCAN LRANGE LLEN LINDEX LPOS SMEMBERS SISMEMBER SCARD SSCAN ZRANGE ZREVRANGE ZRANGEBYSCORE "
+     "ZREVRANGEBYSCORE ZSCORE ZCARD ZCOUNT XREAD XRANGE XREVRANGE XLEN XPENDING XINFO"},
+    {Purpose::unknown,
+     "WITH CALL EXECUTE EVAL EVALSHA FCALL CREATE ALTER DROP COPY NOTIFY XGROUP FLUSHDB FLUSHALL RENAME"},
+    {Purpose::cached_write,
+     "SET SETEX PSETEX SETNX MSET HSET HMSET HSETNX DEL HDEL UNLINK EXPIRE PEXPIRE INCR INCRBY DECR DECRBY "
+     "HINCRBY SADD SREM ZADD ZREM ZREMRANGEBYSCORE LREM LTRIM XACK XDEL XTRIM PUBLISH"},
+    {Purpose::take,
+     "LPOP RPOP BLPOP BRPOP LMPOP BLMPOP SPOP ZPOPMIN ZPOPMAX BZPOPMIN BZPOPMAX BZMPOP GETDEL LMOVE BLMOVE "
+     "RPOPLPUSH BRPOPLPUSH XREADGROUP XCLAIM XAUTOCLAIM"},
+    {Purpose::statement, "INSERT UPDATE DELETE MERGE REPLACE TRUNCATE LPUSH RPUSH XADD"},
+    {Purpose::commit, "COMMIT EXEC", Step::commits},
+});
+
+const std::map<std::string_view, Statement>& statements_by_keyword() {
   static const auto all = [] {
-    constexpr auto lists = std::to_array<std::pair<Purpose, std::string_view>>({
-        {Purpose::housekeeping,
-         "PING QUIT ROLLBACK DISCARD DEALLOCATE UNWATCH RESET SHOW CLIENT INFO COMMAND"},
-        {Purpose::sign_in, "AUTH HELLO"},
-        {Purpose::begin, "BEGIN START MULTI WATCH SAVEPOINT"},
-        {Purpose::read,
-         "SELECT GET MGET HGET HMGET HGETALL EXISTS LRANGE LLEN SMEMBERS SISMEMBER ZRANGE XREAD SCAN KEYS"},
-        {Purpose::unknown,
-         "WITH CALL EXECUTE EVAL EVALSHA FCALL CREATE ALTER DROP COPY LPOP RPOP BLPOP BRPOP XREADGROUP"},
-        {Purpose::cached_write,
-         "SET SETEX PSETEX SETNX MSET HSET DEL HDEL UNLINK EXPIRE PEXPIRE INCR INCRBY DECR DECRBY HINCRBY "
-         "SADD ZADD PUBLISH"},
-        {Purpose::statement, "INSERT UPDATE DELETE MERGE TRUNCATE"},
-        {Purpose::commit, "COMMIT EXEC LPUSH RPUSH XADD"},
-    });
-    std::map<std::string, Purpose, std::less<>> purposes;
-    for (const auto& [purpose, words] : lists) {
-      for (const auto word : split(words, ' ')) purposes.emplace(word, purpose);
+    std::map<std::string_view, Statement> statements;
+    for (const auto& [purpose, words, step] : keyword_lists) {
+      for (const auto word : split(words, ' ')) statements[word] = {word, purpose, step};
     }
-    return purposes;
+    return statements;
   }();
   return all;
 }
 
-std::string_view first_word(std::string_view statement) {
+}  // namespace
+
+std::optional<Statement> statement_named(std::string_view word) {
+  const auto known = statements_by_keyword().find(upper(word));
+  return known == statements_by_keyword().end() ? std::nullopt : std::optional(known->second);
+}
+
+std::optional<Statement> statement_in(std::string_view text) {
   const auto is_letter = [](unsigned char c) { return std::isalpha(c) != 0; };
-  return {statement.begin(), std::ranges::find_if_not(statement, is_letter)};
+  text = trimmed(text);
+  auto statement = statement_named({text.begin(), std::ranges::find_if_not(text, is_letter)});
+  if (!statement) return std::nullopt;
+  statement->shape = gist_of_words(text);
+  // It is how pools test a connection.
+  if (iequals(text, "SELECT 1")) statement->purpose = Purpose::housekeeping;
+  return statement;
 }
 
 std::vector<std::string> keywords_in(std::string_view bytes) {
   std::vector<std::string> found;
-  for (const auto& [keyword, purpose] : purposes_of_keywords()) {
-    for (auto& spelling : std::array{keyword, lower(keyword)}) {
+  const std::string capitals = upper(bytes);
+  for (const auto& [keyword, statement] : statements_by_keyword()) {
+    if (capitals.find(keyword) == std::string::npos) continue;
+    for (auto& spelling : std::array{std::string(keyword), lower(keyword)}) {
       if (bytes.find(spelling) != std::string_view::npos) found.push_back(std::move(spelling));
     }
   }
   return found;
-}
-
-}  // namespace
-
-NamedBytes name_bytes(const Said& said, std::string_view bytes) {
-  NamedBytes named{.sent = {.keywords = keywords_in(bytes)}};
-  for (const std::string& statement : said.statements) {
-    const auto word = first_word(statement);
-    const auto known = purposes_of_keywords().find(upper(word));
-    if (known == purposes_of_keywords().end()) continue;
-    // It is how pools test a connection.
-    const Purpose purpose = iequals(statement, "SELECT 1") ? Purpose::housekeeping : known->second;
-    if (!named.name.empty() && purpose <= named.sent.purpose) continue;
-    named.name = known->first;
-    named.sent.purpose = purpose;
-    named.sent.keyword = std::ranges::count(named.sent.keywords, word) > 0 ? word : "";
-  }
-  if (!named.name.empty()) return named;
-  named.name = said.signs_in ? "SIGN-IN" : "BYTES";
-  named.sent.purpose = said.signs_in ? Purpose::sign_in : Purpose::unknown;
-  return named;
-}
-
-void add_statements(std::string_view text, bool (*ends_statement)(char),
-                    std::vector<std::string>& statements) {
-  constexpr std::size_t most_statements = 64;
-  constexpr std::size_t kept_bytes = 256;
-  while (!text.empty() && statements.size() < most_statements) {
-    const std::string_view part(text.begin(), std::ranges::find_if(text, ends_statement));
-    if (const auto statement = trimmed(part); !statement.empty())
-      statements.emplace_back(statement.substr(0, kept_bytes));
-    text.remove_prefix(std::min(part.size() + 1, text.size()));
-  }
 }
 
 bool reckons_with_now(std::string_view sql) {

@@ -1,6 +1,9 @@
+#include <algorithm>
+
 #include "core/base/strings.hpp"
+#include "core/base/text.hpp"
 #include "mocks/limits.hpp"
-#include "mocks/tcp/statements.hpp"
+#include "mocks/tcp/dialogue.hpp"
 
 namespace brownout {
 namespace {
@@ -9,29 +12,40 @@ namespace {
 /// line.
 class UnknownDialogue final : public Dialogue {
  public:
-  Said client_sent(std::string_view bytes) override {
-    Said said;
+  std::vector<Said> client_sent(std::string_view bytes) override {
+    constexpr std::size_t most_statements = 64;
+    const auto ends_line = [](char c) { return c == ';' || static_cast<unsigned char>(c) < ' '; };
+    Said said{.bytes = std::string(bytes), .continues = true};
     bytes = bytes.substr(0, limits::first_piece_bytes);
-    add_statements(
-        bytes, [](char c) { return c == ';' || static_cast<unsigned char>(c) < ' '; }, said.statements);
-    for (const std::string& statement : said.statements) {
-      const auto words = split(statement, ' ');
-      if (words.size() < 2 ||
-          !(iequals(words[0], "AUTH") || iequals(words[0], "PASS") || iequals(words[0], "LOGIN")))
-        continue;
-      said.signs_in = true;
-      said.passwords.emplace_back(words.back());
-    }
     needs_clock_ = needs_clock_ || reckons_with_now(bytes);
-    return said;
+    while (!bytes.empty() && said.statements.size() < most_statements) {
+      const std::string_view line(bytes.begin(), std::ranges::find_if(bytes, ends_line));
+      if (!line.empty()) read_line(line, said);
+      bytes.remove_prefix(std::min(line.size() + 1, bytes.size()));
+    }
+    // A broker is asked for PING just after a message, to learn that it has that.
+    const auto is_ping = [](const Statement& one) { return one.purpose < Purpose::read; };
+    constexpr std::size_t longest_ping = 24;
+    if (said.bytes.size() > longest_ping && !said.signs_in && std::ranges::all_of(said.statements, is_ping))
+      said.statements.clear();
+    return {std::move(said)};
   }
 
-  void server_sent(std::string_view) override {}
-  ServerActivity server_state() const override { return ServerActivity::unknown; }
+  std::vector<Heard> server_sent(std::string_view) override { return {}; }
+  Dialect dialect() const override { return Dialect::unknown; }
   bool needs_servers_clock() const override { return needs_clock_; }
-  bool is_known() const override { return false; }
 
  private:
+  static void read_line(std::string_view line, Said& said) {
+    if (const auto statement = statement_in(line)) said.statements.push_back(*statement);
+    const auto words = split(line, ' ');
+    if (words.size() < 2 ||
+        !(iequals(words[0], "AUTH") || iequals(words[0], "PASS") || iequals(words[0], "LOGIN")))
+      return;
+    said.signs_in = true;
+    said.passwords.emplace_back(words.back());
+  }
+
   bool needs_clock_ = false;
 };
 

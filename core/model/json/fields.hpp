@@ -27,6 +27,16 @@ constexpr const auto& names_of(EffectProblem /*kind*/) { return effect_problem_n
 constexpr const auto& names_of(FailureState /*kind*/) { return failure_state_names; }
 constexpr const auto& names_of(ChangeKind /*kind*/) { return change_kind_names; }
 
+void fields(Is<CallRequest> auto& x, auto&& f) {
+  f("name", x.name);
+  f("start_ms", x.start);
+  f("end_ms", x.end);
+  f("status", x.status, As::null_if_none);
+  f("fault", x.fault, As::null_if_none);
+  f("abandoned", x.was_abandoned, As::if_present);
+  f("dropped", x.was_dropped, As::if_present);
+}
+
 void fields(Is<Call> auto& x, auto&& f) {
   f("outcome", x.outcome, As::required);
   f("ending", x.ending);
@@ -43,6 +53,7 @@ void fields(Is<Call> auto& x, auto&& f) {
   f("output_is_untold", x.output_is_untold, As::if_present);
   f("status_is_untold", x.status_is_untold, As::if_present);
   f("output_by_start", x.output_by_start, As::if_present);
+  f("requests", x.requests, As::if_present);
   f("log", x.log, As::json);
   f("printed", x.printed, As::only_in_trace);
 }
@@ -128,6 +139,15 @@ void fields(Is<Kill> auto& x, auto&& f) {
   f("at_ms", x.at);
   f("signal", x.signal);
   f("restarted_at_ms", x.restarted_at);
+  f("process", x.process, As::if_present);
+}
+
+void fields(Is<Beat> auto& x, auto&& f) {
+  f("request", x.request);
+  f("shape", x.shape, As::hex);
+  f("answer", x.answer, As::hex);
+  f("every_ms", x.pace);
+  f("count", x.count);
 }
 
 void fields(Is<Rerun> auto& x, auto&& f) {
@@ -153,6 +173,7 @@ void fields(Is<Run> auto& x, auto&& f) {
   f("effects", x.effects);
   f("windows", x.windows);
   f("kills", x.kills, As::if_present);
+  f("chatter", x.chatter, As::if_present);
   f("observed", x.observed, As::if_present);
   f("observe_error", x.observe_error, As::null_if_none);
   f("left", x.left, As::only_in_trace);

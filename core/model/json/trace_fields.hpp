@@ -15,8 +15,10 @@ inline constexpr std::array<std::string_view, 5> protocol_names{"plain", "graphq
 constexpr const auto& names_of(Protocol /*kind*/) { return protocol_names; }
 inline constexpr std::array<std::string_view, 3> intent_names{"unclear", "reads", "creates"};
 constexpr const auto& names_of(Intent /*kind*/) { return intent_names; }
-inline constexpr std::array<std::string_view, 8> purpose_names{
-    "housekeeping", "sign_in", "begin", "read", "unknown", "cached_write", "statement", "commit"};
+inline constexpr std::array<std::string_view, 9> purpose_names{
+    "housekeeping", "sign_in", "begin", "read", "unknown", "cached_write", "take", "statement", "commit"};
+inline constexpr std::array<std::string_view, 3> dialect_names{"unknown", "postgres", "redis"};
+constexpr const auto& names_of(Dialect /*kind*/) { return dialect_names; }
 constexpr const auto& names_of(Purpose /*kind*/) { return purpose_names; }
 inline constexpr std::array<std::string_view, 3> expected_jitter_kind_names{"range", "decorrelated", "some"};
 constexpr const auto& names_of(ExpectedJitter::Kind /*kind*/) { return expected_jitter_kind_names; }
@@ -79,7 +81,13 @@ void fields(Is<SentBytes> auto& x, auto&& f) {
   f("purpose", x.purpose);
   f("keyword", x.keyword);
   f("keywords", x.keywords);
+  f("dialect", x.dialect);
+  f("shape", x.shape, As::hex);
+  f("answer", x.answer, As::hex);
+  f("transaction", x.transaction);
+  f("ends_transaction", x.ends_transaction);
   f("reached_server", x.reached_server);
+  f("stands", x.stands);
 }
 
 void fields(Is<SentItem> auto& x, auto&& f) {
@@ -106,6 +114,8 @@ void fields(Is<ExchangeDetail> auto& x, auto&& f) {
   f("accepts_gzip", x.accepts_gzip, As::if_present);
   f("offers_ranges", x.offers_ranges, As::if_present);
   f("states_own_hash", x.states_own_hash, As::if_present);
+  f("is_background", x.is_background, As::if_present);
+  f("is_idle", x.is_idle, As::if_present);
   f("real_status", x.real_status);
   f("real_reply", x.real_reply, As::bytes);
   f("location", x.location, As::if_present);
@@ -176,6 +186,8 @@ void fields(Is<Expectations> auto& x, auto&& f) {
   f("author", x.author);
   f("statuses", x.statuses);
   f("names_outcome", x.names_outcome);
+  f("observed", x.observed, As::if_present);
+  f("recovers_within_ms", x.recovers_within, As::if_present);
 }
 
 void fields(Is<Learnt> auto& x, auto&& f) {

@@ -16,26 +16,20 @@ class ByteWork {
   Interval done_of(const Operation& operation) const;
   /// Nobody needs it to get through, or the client gave it up with no fault.
   static bool is_housekeeping(const Operation& operation);
-  /// A write that stands at once, reached the server, lost its answer, and reached it again.
+  /// The server gave something up for it, which never came.
+  static bool lost_what_it_took(const Operation& operation);
+  /// A write that stands, lost its answer, and was carried out again.
   const Exchange* repeated_write() const;
 
  private:
-  /// What a call got through to one server. Each number is that of the latest such exchange.
-  struct GotThrough {
-    std::map<std::string_view, int> reached;  ///< by name
-    std::map<std::string_view, int> answered;
-    std::map<std::uint64_t, int> answered_bytes;  ///< by digest
-    int any_answer = 0;
-    int statement = 0;       ///< a write that needs a COMMIT
-    int answer_to_work = 0;  ///< to more than signing in
-    /// The reference sends a kind of write of which none got through.
-    bool lacks_write = false;
+  using Exchanges = std::span<const Exchange* const>;
 
-    bool made_good(const Exchange& lost, int place) const;
-  };
+  Exchanges all_to(const std::string& upstream) const;
+  /// The reference sends a kind of write of which none got through.
+  bool lacks_write(const std::string& upstream) const;
 
   const CallWork& work_;
-  std::map<std::string_view, GotThrough> by_upstream_;
+  std::map<std::string_view, std::vector<const Exchange*>> by_upstream_;  ///< in their order
 };
 
 }  // namespace brownout

@@ -101,7 +101,11 @@ bool other_way_worked(const Operation& operation, Facts& facts) {
 bool is_housekeeping(const Operation& operation, Facts&) { return ByteWork::is_housekeeping(operation); }
 
 bool is_left_to_observe(const Operation& operation, Facts& facts) {
-  return operation.request->is_bytes() && operation.done.most > 0 && facts.work.compares_state();
+  const CallWork& work = facts.work;
+  if (!operation.request->is_bytes() || operation.done.most == 0 || !work.compares_state()) return false;
+  // A queue is as empty after a job was lost as after it was done.
+  return !ByteWork::lost_what_it_took(operation) || !work.call || work.call->status != 0 ||
+         work.call->printed.view() == work.reference_runs[0]->call(work.number)->printed.view();
 }
 
 /// A program whose only request is of this kind has nothing but that answer to go by.

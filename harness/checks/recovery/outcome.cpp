@@ -108,6 +108,7 @@ void judge_outcome(const Evidence& evidence, Tally& tally) {
   if (expect.outcomes.empty()) return tally.conclude("", "any outcome is accepted");
   std::vector<Violation> wrong;
   each_call(evidence, [&](const RunEvidence& run, const Call& call, int number) {
+    if (call.ending == CallEnding::hung_up) return;
     if (call.ending == CallEnding::real_time_limit) {
       return tally.doubt({{"the call was stopped before it had an outcome"}, run.number, number}, true);
     }

@@ -18,7 +18,8 @@ using Weight = Difference::Weight;
 Violation about_run(const Evidence& evidence, const RunEvidence& run, CheckMessage message,
                     const Advice& advice = {}) {
   const Exchange* struck = run.first_struck();
-  if (!struck) return {std::move(message), run.number, 0, {}, advice};
+  const Advice of_delivery = cause_in_deliveries(run.run);
+  if (!struck) return {std::move(message), run.number, 0, {}, of_delivery ? of_delivery : advice};
   const Advice cause = cause_of_other_result(evidence.work_of(run)[struck->call]);
   const bool explains_more = cause && (!advice || struck->symptom != Symptom::crash);
   return {std::move(message), run.number, struck->call, run.chain_of(*struck).ids(),

@@ -15,6 +15,7 @@ void judge_status(const Evidence& evidence, Tally& tally) {
   std::ranges::transform(statuses, std::back_inserter(names), status_name);
   const auto wanted = fmt::format("{}", fmt::join(names, " or "));
   each_call(evidence, [&](const RunEvidence& run, const Call& call, int number) {
+    if (call.ending == CallEnding::hung_up) return;
     if (call.status_is_untold)
       return tally.doubt(
           {{"a call was reported without its `status`, of which something is expected"}, run.number, number},

@@ -234,9 +234,12 @@ void read_expect_table(Table& table, const Names& names, Scenario& scenario) {
   read_statuses(table, scenario);
   expect.min_rate = table.number("min_rate", 0, 1).value_or(1);
   expect.within = table.duration("within");
-  expect.output_contains = table.texts("output_contains");
-  expect.output_lacks = table.texts("output_lacks");
-  for (auto* texts : {&expect.output_contains, &expect.output_lacks}) std::erase(*texts, "");
+  expect.output_contains = read_sought_texts(table, "output_contains");
+  expect.output_lacks = read_sought_texts(table, "output_lacks");
+  expect.observed = read_sought_texts(table, "observed");
+  if (table.has("observed") && !scenario.world->observe)
+    table.report_error("observed", "nothing prints the state", "add `observe` to [subject]");
+  expect.recovers_within = table.duration("recovers_within");
   expect.max_connections = table.count("max_connections", 0, 1'000'000);
   if (table.has("requests")) read_counts(table, *table.find("requests"), "", names, expect.requests);
   if (table.has("effects")) read_counts(table, *table.find("effects"), "", names, expect.effects);

@@ -59,7 +59,7 @@ void narrow_to_json(const MockSpec& mocks, FaultRule& rule) {
 
 /// A fault passes over the upstreams that it cannot strike, unless it names one, or covers nothing else.
 void narrow_to_protocol(Table& table, const MockSpec& mocks, FaultRule& rule) {
-  const bool needs_bytes = !rule.triggers.when_sent.empty();
+  const bool needs_bytes = !rule.triggers.when_sent.empty() || rule.fault->needs_bytes();
   const auto is_unfit = [&](std::size_t upstream) {
     return mocks.upstreams[upstream].tcp_server ? !rule.fault->works_on_bytes() : needs_bytes;
   };
@@ -73,7 +73,13 @@ void narrow_to_protocol(Table& table, const MockSpec& mocks, FaultRule& rule) {
   if (upstream.tcp_server) {
     return table.report_error(
         "kind", fmt::format("this fault needs HTTP, and {} is a tcp:// upstream", upstream.name),
-        "use refuse, blackhole, delay, hang, reset, close, garbage or crash, without `after`");
+        "use refuse, blackhole, delay, hang, reset, close, garbage or crash, without `after`; or status, "
+        R"(with only a `body` or the server's own `code`, such as "40001")");
+  }
+  if (rule.fault->needs_bytes()) {
+    return table.report_error(
+        "code", fmt::format("this is the code of a database, and {} is no tcp:// upstream", upstream.name),
+        "write a `status`, or a code of gRPC");
   }
   table.report_error("when_sent",
                      fmt::format("`when_sent` is for a tcp:// upstream, and {} is none", upstream.name),
@@ -163,6 +169,24 @@ void refuse_request_keys(Table& table, const FaultRule& rule) {
   }
 }
 
+/// `on` names calls, and only the triggers that count apply.
+void read_fault_of_calls(Table& table, FaultRule& rule) {
+  constexpr std::string_view prefix = "call.";
+  for (const std::string& name : table.texts("on")) {
+    if (name.starts_with(prefix)) rule.calls.push_back(name.substr(prefix.size()));
+    if (name.starts_with(prefix) || name == "call") continue;
+    table.report_error("on", fmt::format(R"(a "{}" fault strikes the calls of a service)", rule.kind),
+                       R"(write on = "call", or "call.NAME" for one [[call]])");
+  }
+  if (std::ranges::count(table.texts("on"), "call") > 0) rule.calls.clear();
+  for (const auto* key : {"chain", "when_sent", "reused"}) {
+    if (table.has(key))
+      table.report_error(key, fmt::format("`{}` is for a fault of an upstream", key), "leave this key out");
+  }
+  if (rule.fault->on_call()->kind != CallFault::Kind::reorder)
+    rule.delay = table.duration("delay").value_or(Duration::zero());
+}
+
 std::optional<Duration> read_commit(Table& table, const Fault& fault) {
   const Node* node = table.find("commit");
   const bool is_flag = node && (iequals(node->text, "true") || iequals(node->text, "false"));
@@ -187,6 +211,10 @@ std::optional<FaultRule> read_fault(Table& table, const MockSpec& mocks, const N
   }
   rule.kind = kinds[*index];
   rule.fault = fault_kinds()[*index].make(table);
+  if (rule.fault->on_call()) {
+    read_fault_of_calls(table, rule);
+    return rule;
+  }
   rule.commit = read_commit(table, *rule.fault);
   if (rule.commit && rule.fault->symptom() == Symptom::unprocessed) {
     table.report_error("commit",

@@ -4,6 +4,31 @@
 
 namespace brownout {
 
+bool is_name(std::string_view text) {
+  const auto odd = [](unsigned char c) { return c < 0x80 && !std::isalnum(c) && c != '_' && c != '-'; };
+  return !text.empty() && std::ranges::none_of(text, odd);
+}
+
+void each_named(Table& parent, const Node* table, std::string_view label,
+                const std::function<void(const Node&)>& visit) {
+  if (!table) return;
+  parent.within(*table, std::string(label), [&](Table& named) {
+    named.give_up();
+    for (const auto& entry : named.node().items) {
+      if (!entry.is(Node::Kind::table)) {
+        parent.report_error_at(entry.key_span(),
+                               fmt::format("`{}` stands where {} needs a name", entry.key, label),
+                               "the headers are [upstream.NAME], [process.NAME] and [route.UPSTREAM.NAME]");
+      } else if (!is_name(entry.key)) {
+        parent.report_error_at(entry.key_span(), fmt::format(R"("{}" cannot be a name)", entry.key),
+                               "use letters, digits, _ and -");
+      } else {
+        visit(entry);
+      }
+    }
+  });
+}
+
 Names::Names(const MockSpec& mocks) {
   const auto add_address = [this](const std::string& upstream) {
     for (const auto* part : {".url", ".host", ".port"}) placeholders_.push_back(upstream + part);

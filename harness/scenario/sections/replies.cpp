@@ -136,9 +136,23 @@ ReplySpec read_reply(Table& table, ReplySpec spec, const RouteSpec& route, bool 
   return spec;
 }
 
+void read_websocket(Table& table, RouteSpec& route) {
+  if (table.flag("websocket").value_or(false)) {
+    route.websocket = {table.duration("interval").value_or(WebSocketSpec{}.interval), table.flag("closes").value_or(false)};
+    for (const auto* key : {"json", "body", "file", "batch", "resumes"}) table.at_most_one_of({"websocket", key});
+    if (route.pattern.method != "GET" && route.pattern.method != "*")
+      table.report_error("websocket", "a WebSocket is opened with GET", R"(write request = "GET /path")");
+  }
+  for (const auto* key : {"interval", "closes"}) {
+    if (table.has(key) && !route.websocket)
+      table.report_error(key, fmt::format("`{}` is for a WebSocket", key), "add websocket = true");
+  }
+}
+
 }  // namespace
 
 void read_replies(Table& table, RouteSpec& route) {
+  read_websocket(table, route);
   for (const auto* key : {"json", "body", "file", "events"}) table.at_most_one_of({key, "replies"});
   const bool takes_turns = route.is_model;
   route.ranges = table.flag("ranges").value_or(route.ranges);

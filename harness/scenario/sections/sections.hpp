@@ -37,6 +37,10 @@ class Names {
   Placeholders placeholders_{"call", "unique"};
 };
 
+bool is_name(std::string_view text);
+/// The entries of a table whose keys are names, such as `route`.
+void each_named(Table& parent, const Node* table, std::string_view label, const std::function<void(const Node&)>& visit);
+
 void read_upstreams(Table& top, const LoadOptions& options, World& world);
 /// `proxy` and `start`.
 std::optional<ProgramSpec> read_real_server(Table& table, UpstreamSpec& upstream);
@@ -46,6 +50,10 @@ std::vector<FaultRule> read_faults(Table& top, const MockSpec& mocks, const Name
 std::optional<WorkflowSpec> read_workflow(Table& top, MockSpec& mocks, const Names& names);
 void read_subject(Table& top, const Names& names, const LoadOptions& options, Scenario& scenario,
                   World& world);
+/// `table` is [subject]. Its [[call]] and [process] tables are in `top`.
+ServiceSpec read_service(Table& top, Table& table, ProgramSpec program, const Placeholders& allowed);
+/// One text or a list, without those that are empty.
+std::vector<std::string> read_sought_texts(Table& table, std::string_view key);
 /// `files`, once the programs are known.
 void read_files(const Table& top, Table& subject, const Overrides& overrides, World& world);
 void read_expectations(Table& top, const Names& names, Scenario& scenario);

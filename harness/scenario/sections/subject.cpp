@@ -10,27 +10,12 @@
 namespace brownout {
 namespace {
 
-std::optional<ServiceRequest> read_service_request(Table& table, std::string_view key) {
-  const auto text = table.pattern(key);
-  if (!text) return std::nullopt;
-  const auto line = trimmed(*text);
-  const auto space = std::min(line.find(' '), line.size());
-  ServiceRequest request{upper(line.substr(0, space)), std::string(trimmed(line.substr(space)))};
-  const auto blank = [](unsigned char c) { return c <= ' '; };
-  const bool is_link = key == "poll" && request.target.starts_with("{{reply.");
-  if ((!request.target.starts_with('/') && !is_link) || std::ranges::any_of(request.target, blank)) {
-    table.report_error(key, fmt::format("`{}` is not a method and a path", key),
-                       R"(write one like "GET /health")");
-  }
-  return request;
-}
-
 ProgramSpec read_program(Table& table, const LoadOptions& options) {
   const auto* key = table.has("service") ? "service" : "command";
   ProgramSpec program{.command = read_command(table, key).value_or(CommandLine{}),
                       .env = table.pattern_pairs("env"),
                       .input = table.pattern("stdin"),
-                      .degraded_when = table.text("degraded_when").value_or(""),
+                      .degraded_when = read_sought_texts(table, "degraded_when"),
                       .crashed_when = table.text("crashed_when").value_or(""),
                       .restart = table.flag("restart").value_or(false)};
   if (options.command) program.command = *options.command;
@@ -40,30 +25,6 @@ ProgramSpec read_program(Table& table, const LoadOptions& options) {
     program.cwd = table.find(key)->resolve("");
   }
   return program;
-}
-
-std::optional<PollSpec> read_poll(Table& table, const Placeholders& allowed) {
-  Placeholders with_reply = allowed;
-  with_reply.emplace_back("reply.");
-  table.allow(&with_reply);
-  const auto request = read_service_request(table, "poll");
-  table.allow(&allowed);
-  PollSpec poll{request.value_or(ServiceRequest{}), table.text("succeeded_when").value_or(""),
-                table.text("failed_when").value_or("")};
-  for (const auto& [key, text] :
-       {std::pair{"succeeded_when", poll.succeeded_when}, {"failed_when", poll.failed_when}}) {
-    if (table.has(key) && !table.has("poll"))
-      table.report_error(key, fmt::format("`{}` is for the reply to `poll`", key),
-                         R"(add poll = "GET /orders/{{reply.id}}")");
-    if (request && text.empty()) {
-      table.report_error(
-          table.has(key) ? key : "poll", fmt::format("polling needs a text in `{}`", key),
-          R"(say how the work ends, as in succeeded_when = "done" and failed_when = "failed")");
-    }
-  }
-  if (request && !poll.failed_when.empty() && poll.succeeded_when == poll.failed_when)
-    table.report_error("failed_when", "this is the text of `succeeded_when`", "give each end its own");
-  return request ? std::optional(std::move(poll)) : std::nullopt;
 }
 
 /// `setup` or `observe`, which have the subject's environment. `given` is the command line's.
@@ -77,21 +38,7 @@ std::optional<ProgramSpec> read_tool(Table& table, std::string_view key, const P
                      .cwd = table.has("cwd") ? program.cwd : table.find(key)->resolve("")};
 }
 
-ServiceSpec read_service(Table& table, ProgramSpec program, const Placeholders& allowed) {
-  ServiceSpec service{.program = std::move(program),
-                      .ready = read_service_request(table, "ready"),
-                      .call = read_service_request(table, "call").value_or(ServiceRequest{}),
-                      .json = table.json("json"),
-                      .headers = table.headers(),
-                      .poll = read_poll(table, allowed),
-                      .parallel = table.flag("parallel")};
-  service.ready_within = table.length("ready_within").value_or(service.ready_within);
-  if (!table.has("call"))
-    table.report_error("service", "nothing says how to call this service", R"(add call = "POST /checkout")");
-  return service;
-}
-
-void read_subject_table(Table& table, const LoadOptions& options, const Placeholders& allowed, World& world) {
+void read_subject_table(Table& top, Table& table, const LoadOptions& options, const Placeholders& allowed, World& world) {
   table.at_most_one_of({"command", "service"});
   ProgramSpec program = read_program(table, options);
   world.setup = read_tool(table, "setup", program, options.overrides.setup);
@@ -105,11 +52,11 @@ void read_subject_table(Table& table, const LoadOptions& options, const Placehol
   std::vector<int> rerun_on;
   for (const Node* code : table.items("rerun_on"))
     rerun_on.push_back(static_cast<int>(table.integer_of(*code, "rerun_on", 1, 255).value_or(1)));
-  if (table.has("service") || (options.command && table.has("call"))) {
+  if (table.has("service") || (options.command && (table.has("call") || top.has("call")))) {
     if (!rerun_on.empty())
       table.report_error("rerun_on", "`rerun_on` is for a command",
                          "leave it out: a service does not exit between calls");
-    world.subject = read_service(table, std::move(program), allowed);
+    world.subject = read_service(top, table, std::move(program), allowed);
     return;
   }
   for (const auto* key : {"ready", "ready_within", "call", "json", "headers", "poll", "succeeded_when",
@@ -117,6 +64,11 @@ void read_subject_table(Table& table, const LoadOptions& options, const Placehol
     if (table.has(key))
       table.report_error_at(table.find(key)->key_span(), fmt::format("`{}` is for a service", key),
                             "write `service` in place of `command`");
+  }
+  for (const auto* key : {"call", "process"}) {
+    if (!top.has(key)) continue;
+    top.report_error_at(top.find(key)->key_span(), fmt::format("`{}` is for a scenario with a service", key),
+                        R"(add service = ["./server"] to [subject])");
   }
   if (has_own || options.command) world.subject = CommandSpec{std::move(program), std::move(rerun_on)};
 }
@@ -127,6 +79,27 @@ void refuse_crash_of_workflow(Table& top, const Scenario& scenario) {
     top.report_error("fault",
                      R"(a "crash" fault needs a process to end, and a workflow runs inside brownout)",
                      "give the scenario a `command` or a `service` in place of its steps");
+  }
+}
+
+void check_faults_of_calls(Table& top, const Scenario& scenario) {
+  const ServiceSpec* service = scenario.world->service();
+  std::vector<std::string> names;
+  if (service) std::ranges::transform(service->calls, std::back_inserter(names), &CallSpec::name);
+  std::erase(names, "");
+  for (const FaultRule& rule : scenario.plan.faults) {
+    const auto how = rule.fault->on_call();
+    if (!how) continue;
+    const auto report = [&](std::string_view problem, std::string advice) {
+      top.report_error("fault", fmt::format(R"(the "{}" fault at {} {})", rule.kind, rule.place, problem), std::move(advice));
+    };
+    if (!service) return report("needs a service to call", "add `service` to [subject]");
+    if (how->kind == CallFault::Kind::reorder && names.size() < 2)
+      return report("needs two calls to swap", "write them as [[call]] tables");
+    for (const std::string& name : rule.calls) {
+      if (std::ranges::count(names, name) == 0)
+        report(fmt::format(R"(names "{}", which is no [[call]])", name), names.empty() ? R"(write on = "call")" : suggestion(name, names));
+    }
   }
 }
 
@@ -164,10 +137,11 @@ void read_subject(Table& top, const Names& names, const LoadOptions& options, Sc
   top.within(top.has("subject") ? *top.find("subject") : nothing, "[subject]", [&](Table& table) {
     if (table.has("service")) allowed.emplace_back("port");
     table.allow(&allowed);
-    read_subject_table(table, options, allowed, world);
+    read_subject_table(top, table, options, allowed, world);
     read_files(top, table, options.overrides, world);
   });
   refuse_crash_of_workflow(top, scenario);
+  check_faults_of_calls(top, scenario);
 
   LoadSpec& load = scenario.plan.load;
   if (world.is_service()) load.settle = std::chrono::seconds{1};

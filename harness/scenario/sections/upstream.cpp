@@ -15,28 +15,6 @@
 namespace brownout {
 namespace {
 
-/// The entries of a table whose keys are names, such as `route`.
-void each_named(Table& parent, const Node* table, std::string_view label,
-                const std::function<void(const Node&)>& visit) {
-  if (!table) return;
-  parent.within(*table, std::string(label), [&](Table& named) {
-    named.give_up();
-    for (const auto& entry : named.node().items) {
-      const auto odd = [](unsigned char c) { return c < 0x80 && !std::isalnum(c) && c != '_' && c != '-'; };
-      if (!entry.is(Node::Kind::table)) {
-        parent.report_error_at(entry.key_span(),
-                               fmt::format("`{}` stands where {} needs a name", entry.key, label),
-                               "the headers are [upstream.NAME] and [route.UPSTREAM.NAME]");
-      } else if (entry.key.empty() || std::ranges::any_of(entry.key, odd)) {
-        parent.report_error_at(entry.key_span(), fmt::format(R"("{}" cannot be a name)", entry.key),
-                               "use letters, digits, _ and -");
-      } else {
-        visit(entry);
-      }
-    }
-  });
-}
-
 std::vector<std::string> read_hosts(Table& table, std::string_view key) {
   std::vector<std::string> hosts;
   for (const Node* item : table.items(key)) {

@@ -76,10 +76,11 @@ Audit prepare_audit(const AuditTarget& target, Lab& lab) {
     healthy.plan.limit_is_soft = true;
   }
   const Targets targets = find_targets(*references->reference(), *healthy.world, seen.secrets);
-  if (targets.all.empty())
+  const auto unaimed = unaimed_injections(trace, *healthy.world);
+  if (targets.all.empty() && unaimed.empty())
     throw BadInput(
         "no request of the subject got an answer from a route, so there is nothing to aim a fault at");
-  return {audit_scenarios(healthy, targets, name_outages(trace, *healthy.world)), targets.coverage,
+  return {audit_scenarios(healthy, targets, unaimed), targets.coverage,
           references};
 }
 

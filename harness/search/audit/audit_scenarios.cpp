@@ -17,7 +17,7 @@ bool is_played(const CatalogueFault& fault, const Target& target, bool every_tim
       fault.rank == CatalogueFault::Rank::minor)
     return false;
   if (fault.is_only_for_card()) return target.shows_schedule && every_time == (fault.role == Role::count);
-  return !every_time || fault.may_last();
+  return !every_time || fault.may_last(target.traits);
 }
 
 /// For a program with a single request.
@@ -68,9 +68,11 @@ class AuditBuilder {
   AuditBuilder(const Scenario& healthy, const Targets& targets)
       : healthy_(healthy), world_(*healthy.world), targets_(targets) {}
 
-  std::vector<Scenario> build(const std::vector<Injection>& outages) {
+  std::vector<Scenario> build(const std::vector<Injection>& unaimed) {
     for (const GeneralScenario& general : general_scenarios()) add_general(general);
-    for (const Injection& outage : outages) add_outage(outage);
+    for (const Injection& injection : unaimed)
+      injection.fault->role == Role::on_call ? add_delivery(injection) : add_outage(injection);
+    if (world_.is_service()) add_hang_up();
     std::set<std::string> stems;
     for (const Target& target : targets_.chosen) {
       const std::string stem = file_stem(target, stems);
@@ -141,6 +143,27 @@ class AuditBuilder {
     scenario.expect.outcomes.clear();
   }
 
+  void add_delivery(const Injection& injection) {
+    Scenario& scenario = add(injection, describe(injection), injection.at.on.front() + "-" + injection.fault->name);
+    scenario.description = "Its sender delivers at least once and in any order, so the end has to be the same.";
+    scenario.tags = {"call"};
+  }
+
+  void add_hang_up() {
+    const auto read = std::ranges::find_if(targets_.all, [](const Target& target) {
+      return target.only_reads && !target.traits.is_background && !target.traits.has_pushed_messages;
+    });
+    if (read == targets_.all.end() || world_.service()->calls.size() > 1 || healthy_.plan.load.calls > 1) return;
+    const Injection silence{read->at, &fault_named("silence")};
+    Scenario& scenario = add(silence, fmt::format("The caller hangs up while {} hangs", read->name.request), "hang_up");
+    scenario.plan = planner_.plan_for({silence, {{.on = {"call"}, .chain = 0}, &fault_named("hang_up"), every_attempt}});
+    // A service with a short timeout answers first.
+    scenario.plan.faults.back().optional = true;
+    scenario.description = "Nobody wants the answer any more, so the request should be given up.";
+    scenario.tags = {"slow", "call"};
+    scenario.expect.outcomes.clear();
+  }
+
   /// Only a client that resumes meets the second fault.
   void add_ignored_resume(const Target& target, const std::string& stem) {
     const Injection cut{target.at, &fault_named("cut")};
@@ -173,6 +196,7 @@ class AuditBuilder {
     for (const auto& [tag, applies] : {std::pair{"aimed", true},
                                        {"crash", fault.role == Role::crash || fault.role == Role::kill},
                                        {"tcp", target.traits.is_bytes},
+                                       {"websocket", target.traits.has_pushed_messages},
                                        {"grpc", target.traits.is_grpc},
                                        {"http2", fault.needs == &RequestTraits::is_http2},
                                        {"hint", fault.role == Role::hint},
@@ -195,8 +219,8 @@ class AuditBuilder {
 }  // namespace
 
 std::vector<Scenario> audit_scenarios(const Scenario& healthy, const Targets& targets,
-                                      const std::vector<Injection>& outages) {
-  return AuditBuilder(healthy, targets).build(outages);
+                                      const std::vector<Injection>& unaimed) {
+  return AuditBuilder(healthy, targets).build(unaimed);
 }
 
 }  // namespace brownout

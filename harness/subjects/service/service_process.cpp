@@ -21,8 +21,11 @@ ServiceProcess::ServiceProcess(const ServiceSpec& spec, SubjectContext& context,
 void ServiceProcess::introduce_to(ProgramSpec& program) const { give_port(program, origin_.address.port); }
 
 void ServiceProcess::start() {
-  // A new one each time: the kernel keeps the last one for a minute of real time.
-  const auto port = free_port();
+  // A new one each time: the kernel keeps the last one for a minute of real time. But a [process] may have
+  // been told of it.
+  const auto is_told = [](const ProcessSpec& process) { return names_port(process.program); };
+  const bool keeps_port = process_ && std::ranges::any_of(spec_.processes, is_told);
+  const auto port = keeps_port ? origin_.address.port : free_port();
   origin_ = {.address = {.port = port}, .authority = authority_of({.port = port})};
   ProgramSpec program = spec_.program;
   introduce_to(program);
@@ -66,6 +69,7 @@ void ServiceProcess::become_ready() {
   if (struck_) return;
   deadline_.cancel();
   is_ready_ = was_ready_ = true;
+  grace_until_ = {};
   starts_since_ready_ = 0;
   on_settled_();
 }
@@ -73,6 +77,7 @@ void ServiceProcess::become_ready() {
 void ServiceProcess::crash(const Crash& crash) {
   if (end_ || !process_) return;
   struck_ = crash;
+  grace_until_ = context_.clock.now() + crash.grace.value_or(Duration::zero());
   crash.grace ? process_->terminate(*crash.grace) : process_->stop();
 }
 

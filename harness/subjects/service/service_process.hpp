@@ -31,6 +31,8 @@ class ServiceProcess {
   int crashes() const { return crashes_; }
   /// It is starting, or a crash has struck and it is not yet known what follows.
   bool is_unsettled() const { return !end_ && (!is_ready_ || struck_); }
+  /// It has had SIGTERM, and its grace period has not run out.
+  bool has_time_to_stop() const { return context_.clock.now() < grace_until_; }
   const std::optional<End>& end() const { return end_; }
   /// Of its latest start.
   const Output& output() const { return process_->output(); }
@@ -54,6 +56,7 @@ class ServiceProcess {
   Origin origin_;
   std::string not_ready_;
   Duration pause_{};
+  Duration grace_until_{};
   std::optional<Crash> struck_;
   std::optional<End> end_;
   std::size_t faults_before_start_ = 0;

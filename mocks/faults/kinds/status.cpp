@@ -3,6 +3,7 @@
 #include "mocks/apis/api.hpp"
 #include "mocks/faults/error_maker.hpp"
 #include "mocks/http/hints.hpp"
+#include "mocks/tcp/error_codes.hpp"
 
 namespace brownout::faults {
 namespace {
@@ -18,6 +19,7 @@ class StatusFault final : public Fault {
         error_(settings.choice("error", named_errors)),
         permanent_(settings.flag("permanent")),
         plain_(error_reply(status(), reason_phrase(status()))) {
+    if (!status_ && !code_ && !error_ && !retry_after_ && !settings.has("headers")) raw_ = settings.text("body");
     if (code_ && error_)
       settings.report_error("code", "`code` and `error` both name the error", "leave one out");
     if (settings.has("retry_after_as") && !settings.has("retry_after")) {
@@ -25,11 +27,13 @@ class StatusFault final : public Fault {
     }
   }
 
+  bool works_on_bytes() const override { return raw_.has_value(); }
   bool needs_api() const override { return error_.has_value(); }
 
   Symptom symptom() const override { return Symptom::error_status; }
 
   void apply(Delivery& delivery, const FaultContext& context, FaultMemory&) const override {
+    if (context.statement) return void(delivery = {.raw = *raw_, .fails = true});
     Reply reply = maker_.completed(base_reply(context), context, retry_after_);
     const bool named_permanent = error_ && is_permanent(static_cast<NamedError>(*error_));
     delivery.permanent = permanent_.value_or(named_permanent || is_permanent(reply));
@@ -66,10 +70,34 @@ class StatusFault final : public Fault {
   std::optional<std::size_t> error_;
   std::optional<bool> permanent_;
   Reply plain_;
+  std::optional<std::string> raw_;  ///< its `body`, if nothing else in it is of HTTP
+};
+
+/// The error with which a database itself would answer.
+class DatabaseError final : public Fault {
+ public:
+  DatabaseError(const ErrorCode& kind, const std::string& code, Settings& settings)
+      : kind_(kind), error_{code, settings.text("body").value_or(std::string(kind.message)), kind.is_fatal} {}
+
+  bool works_on_bytes() const override { return true; }
+  bool needs_bytes() const override { return true; }
+  Symptom symptom() const override { return Symptom::error_status; }
+  bool can_strike(const FaultContext& context) const override { return !context.continues && kind_.answers(*context.statement); }
+  void apply(Delivery& delivery, const FaultContext&, FaultMemory&) const override {
+    delivery = {.error = error_, .fails = true};
+  }
+
+ private:
+  const ErrorCode& kind_;
+  ServerError error_;
 };
 
 }  // namespace
 
-FaultPointer status(Settings& settings) { return std::make_shared<StatusFault>(settings); }
+FaultPointer status(Settings& settings) {
+  const std::string code = upper(settings.text("code").value_or(""));
+  if (const ErrorCode* kind = find_error_code(code)) return std::make_shared<DatabaseError>(*kind, code, settings);
+  return std::make_shared<StatusFault>(settings);
+}
 
 }  // namespace brownout::faults

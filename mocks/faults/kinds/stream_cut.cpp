@@ -4,6 +4,7 @@
 #include "mocks/faults/fault.hpp"
 #include "mocks/http/event_stream.hpp"
 #include "mocks/routing/parsed_request.hpp"
+#include "mocks/websocket/frames.hpp"
 
 namespace brownout::faults {
 namespace {
@@ -32,12 +33,15 @@ class StreamCut final : public Fault {
     if (!delivery.reply->streamed) return;
     // The length of a proxied stream, or of a conversation, is not known yet. Any other always loses at least
     // its last event.
-    auto known = count_events(delivery.reply->body);
+    const bool is_websocket = delivery.reply->status == switching_protocols;
+    auto known = is_websocket ? WebSocketMessages(delivery.reply->body).texts.size() : count_events(delivery.reply->body);
     if (known == 1 && context.request && context.request->request().is_open) known = 0;
     delivery.events = known == 0 ? after_.value_or(1) : std::min(after_.value_or(known / 2), known - 1);
     if (how_ == How::reset) delivery.finish = Finish::reset_stream;
     if (how_ == How::hang) delivery.finish = Finish::hang;
-    if (how_ == How::error) {
+    if (is_websocket && (how_ == How::clean || how_ == How::error)) {
+      delivery.last_event = close_frame(how_ == How::clean ? CloseCode::going_away : CloseCode::server_error);
+    } else if (how_ == How::error) {
       delivery.last_event =
           context.api ? context.api->error_event(context.endpoint, *delivery.events) : plain_error_event();
     }

@@ -4,7 +4,16 @@
 
 namespace brownout {
 
+EventQuota::EventQuota(std::size_t events, const Reply& reply) : left_(events), is_grpc_(is_grpc(reply.headers)) {
+  if (reply.status == switching_protocols) frames_.emplace();
+}
+
 std::string_view EventQuota::admit(std::string_view piece) {
+  if (frames_) {
+    std::string_view rest = piece;
+    while (left_ > 0 && frames_->next(rest)) left_ -= frames_->is_control() ? 0 : 1;
+    return piece.substr(0, piece.size() - rest.size());
+  }
   std::size_t size = 0;
   for (; size < piece.size() && left_ > 0; ++size) {
     if (is_grpc_ ? ends_message(piece[size]) : ends_event(piece[size])) --left_;

@@ -1,15 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "mocks/websocket/frames.hpp"
+
 namespace brownout {
 
-/// Lets so many server-sent events, or messages of gRPC, through of a body that comes in any pieces.
+/// Lets so many server-sent events, or messages of gRPC or of a WebSocket, through of a body that comes in any pieces.
 class EventQuota {
  public:
-  EventQuota(std::size_t events, bool is_grpc) : left_(events), is_grpc_(is_grpc) {}
+  EventQuota(std::size_t events, const Reply& reply);
 
   /// The part of the next piece that is within it.
   std::string_view admit(std::string_view piece);
@@ -21,6 +24,7 @@ class EventQuota {
 
   std::size_t left_;
   bool is_grpc_;
+  std::optional<FrameReader> frames_;
   int line_ends_ = 0;
   std::string prefix_;  ///< of the message that is passing
   std::uint64_t message_bytes_ = 0;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "mocks/http/grpc_frames.hpp"
 #include "mocks/limits.hpp"
 
 namespace brownout {
@@ -95,8 +94,8 @@ void Sender::prepare(Delivery& delivery, std::optional<std::uint64_t> length) {
   }
   Reply& reply = *delivery.reply;
   status_ = reply.status;
-  head_only_ = head_only_ || !allows_body(status_);
-  if (delivery.events) events_.emplace(*delivery.events, is_grpc(reply.headers));
+  head_only_ = head_only_ || (!allows_body(status_) && status_ != switching_protocols);
+  if (delivery.events) events_.emplace(*delivery.events, reply);
   trailers_ = std::move(reply.trailers);
   head_bytes_ = responder_.set_head(reply, length);
 }

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "core/base/strings.hpp"
+#include "mocks/limits.hpp"
+#include "mocks/websocket/frames.hpp"
 
 namespace brownout {
 namespace {
@@ -10,7 +12,13 @@ namespace {
 std::string request_head(const Origin& origin, const Request& request) {
   std::string head = fmt::format("{} {}{} HTTP/1.1\r\nHost: {}\r\n", request.head.method, origin.base_path,
                                  origin_form(request.head.target), origin.authority);
-  append_headers(head, headers_to_pass_on(request));
+  Pairs headers = headers_to_pass_on(request);
+  if (asks_for_websocket(request.head)) {
+    set_headers(headers, {{"Connection", "Upgrade"}, {"Upgrade", "websocket"}});
+    // Compressed messages could not be read.
+    erase_header(headers, "Sec-WebSocket-Extensions");
+  }
+  append_headers(head, headers);
   return head + "\r\n";
 }
 
@@ -21,11 +29,18 @@ Fetch::Fetch(Network& network, const Origin& origin, const TlsContext& trust, co
     : Fetching(network.connect(origin.address), std::move(handlers)),
       reader_(request.head.method == "HEAD" ? MessageReader::Kind::reply_to_head
                                             : MessageReader::Kind::reply),
-      rest_(request.rest) {
+      rest_(request.rest),
+      may_upgrade_(asks_for_websocket(request.head)) {
   if (origin.tls) stream_ = tls_client(std::move(stream_), trust, origin.address.host);
   stream_->start(*this);
   stream_->write(request_head(origin, request) + request.body);
   if (rest_ && std::fseek(rest_.get(), 0, SEEK_SET) == 0) on_drained();
+}
+
+void Fetch::send_more(std::string_view piece, bool /*is_last*/) {
+  if (!stream_) return;
+  // Its client is not slowed down, so a server that does not read is given up.
+  stream_->backlog() > limits::body_in_memory ? stream_->reset() : stream_->write(piece);
 }
 
 void Fetch::on_drained() {
@@ -34,12 +49,15 @@ void Fetch::on_drained() {
 
 void Fetch::on_bytes(std::string_view bytes) {
   using Found = MessageReader::Found;
+  if (is_upgraded_) return handlers_.on_body(bytes);
   const std::string joined = unread_.empty() ? "" : std::exchange(unread_, {}).append(bytes);
   if (!joined.empty()) bytes = joined;
   for (auto found = reader_.read(bytes); found != Found::nothing_yet; found = reader_.read(bytes)) {
     if (found == Found::head) {
-      interim_ = reader_.head().status < 200;
+      is_upgraded_ = may_upgrade_ && reader_.head().status == switching_protocols;
+      interim_ = reader_.head().status < 200 && !is_upgraded_;
       if (!interim_) handlers_.on_head(reader_.head());
+      if (is_upgraded_) return handlers_.on_body(bytes);
     } else if (found == Found::body) {
       handlers_.on_body(reader_.piece());
     } else if (found != Found::end) {
@@ -52,7 +70,7 @@ void Fetch::on_bytes(std::string_view bytes) {
 }
 
 void Fetch::on_end(StreamEnd how, std::string_view why) {
-  if (how == StreamEnd::closed && reader_.ends_with_stream()) return finish(FetchError::none, "");
+  if (how == StreamEnd::closed && (is_upgraded_ || reader_.ends_with_stream())) return finish(FetchError::none, "");
   finish(how == StreamEnd::unreachable ? FetchError::unreachable : FetchError::broken,
          why.empty() ? "the connection closed before the reply was whole" : why);
 }

@@ -19,6 +19,8 @@ class Fetch final : public Fetching, private StreamReader {
   Fetch(Network& network, const Origin& origin, const TlsContext& trust, const Request& request,
         Handlers handlers);
 
+  void send_more(std::string_view piece, bool is_last) override;
+
  private:
   void on_bytes(std::string_view bytes) override;
   void on_end(StreamEnd how, std::string_view why) override;
@@ -26,6 +28,8 @@ class Fetch final : public Fetching, private StreamReader {
 
   MessageReader reader_;
   std::shared_ptr<std::FILE> rest_;
+  bool may_upgrade_;
+  bool is_upgraded_ = false;
   std::string unread_;
   bool interim_ = false;  ///< the message being read is a 1xx
 };

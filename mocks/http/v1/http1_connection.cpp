@@ -30,6 +30,10 @@ void Http1Connection::watch_idleness() {
 
 void Http1Connection::on_bytes(std::string_view bytes) {
   if (closing_) return;
+  if (is_upgraded()) {
+    sender_->more_of_request(bytes, false);
+    return count_buffers();
+  }
   const bool is_busy = answering_ || waits_for_link_;
   if (!is_busy && unread_.empty()) return read_requests(bytes);
   unread_ += bytes;
@@ -144,7 +148,7 @@ void Http1Connection::on_drained() {
 void Http1Connection::on_end(StreamEnd how, std::string_view why) {
   // A client that closes its side as soon as it has sent its request is still waiting for the reply.
   constexpr Duration at_once = std::chrono::milliseconds{100};
-  if (how == StreamEnd::closed && answering_ && clock_.now() - last_read_ < at_once &&
+  if (how == StreamEnd::closed && answering_ && !is_upgraded() && clock_.now() - last_read_ < at_once &&
       stream_.peer_still_reads()) {
     half_closed_at_ = clock_.now();
     return;
@@ -162,6 +166,7 @@ void Http1Connection::on_end(StreamEnd how, std::string_view why) {
 
 void Http1Connection::retire() {
   retired_ = true;
+  if (is_upgraded()) return finish(Finish::close, clock_.now());
   if (!answering_ && !start_) close();
 }
 

@@ -27,6 +27,7 @@ class Http1Connection final : public ServerProtocol, private Http1Responder {
   void finish(Finish how, Duration at) override;
 
   RequestHandler& handler() const { return *accepted_.handler; }
+  bool is_upgraded() const { return answering_ && sender_->status_sent() == switching_protocols; }
   void read_requests(std::string_view bytes);
   void begin_request();
   void answer_request();

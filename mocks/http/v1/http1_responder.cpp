@@ -36,6 +36,8 @@ std::size_t Http1Responder::set_head(const Reply& reply, std::optional<std::uint
   } else if (!keep_alive_ || !knows_chunks_) {
     framed_ += keep_alive_ ? "Connection: keep-alive\r\n" : "Connection: close\r\n";
   }
+  // What follows is no HTTP.
+  if (reply.status < 200) keep_alive_ = false;
   framed_ += "\r\n";
   return framed_.size();
 }

@@ -1,4 +1,4 @@
-#include "harness/frames/socket_owner.hpp"
+#include "harness/process/socket_owner.hpp"
 
 #include <filesystem>
 #include <fstream>
@@ -55,6 +55,18 @@ std::optional<pid_t> owner_of_port(std::uint16_t port, const std::string& mark) 
       return std::stoi(name);
   }
   return std::nullopt;
+}
+
+bool has_descendant_with_port(pid_t ancestor, std::uint16_t port) {
+  std::error_code gone;
+  for (std::filesystem::directory_iterator task(fmt::format("/proc/{}/task", ancestor), gone), end; task != end;
+       task.increment(gone)) {
+    std::ifstream children(task->path() / "children");
+    for (pid_t child = 0; children >> child;) {
+      if (holds_port(fmt::format("/proc/{}", child), port) || has_descendant_with_port(child, port)) return true;
+    }
+  }
+  return false;
 }
 
 bool dumps_stacks_on_sigquit(pid_t process) {

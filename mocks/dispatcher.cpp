@@ -168,7 +168,8 @@ Exchange& Dispatcher::enter(const ConnectionInfo& info, ParsedRequest& parsed, D
   if (info.slow_upload) note_fault(known, *info.slow_upload, subject_);
   if (info.bad_certificate) note_fault(known, *info.bad_certificate, subject_);
   Exchange& exchange = recorder_.open(std::move(known), parsed, clock_.calendar());
-  if ((!route || !route->optional) && !has_shape_of(recorder_.chatter(), exchange)) subject_.count_request(exchange.call);
+  if ((!route || !route->optional) && !has_shape_of(recorder_.chatter(), exchange))
+    subject_.count_request(exchange.call);
   return exchange;
 }
 
@@ -247,16 +248,19 @@ void Dispatcher::dispatch(const ConnectionInfo& info, const Request& request, Du
   if (proxied && pending.commit()) pass_on(pending, nullptr);
   Delivery good = good_delivery(pending, context);
   context.has_body = good.reply && parsed.method() != "HEAD" &&
-                     (good.reply->status == switching_protocols || (allows_body(good.reply->status) && !good.reply->content().empty()));
+                     (good.reply->status == switching_protocols ||
+                      (allows_body(good.reply->status) && !good.reply->content().empty()));
   if (setup_.hashes_replies && context.has_body) {
     BodyHashes hashes;
     hashes.add(good.reply->content());
     recorder_.keep_hashes(id, *good.reply, hashes.finish());
   }
   Delivery delivery = shaped(pending, std::move(good), context);
-  if (!delivery.reply || delivery.reply->status != switching_protocols) return sender.send(std::move(delivery));
+  if (!delivery.reply || delivery.reply->status != switching_protocols)
+    return sender.send(std::move(delivery));
   const auto feed = feeds_.emplace(feeds_.end());
-  feed->emplace(clock_, sender, std::move(delivery), *parsed.route()->websocket, [this, feed] { feeds_.erase(feed); });
+  feed->emplace(clock_, sender, std::move(delivery), *parsed.route()->websocket,
+                [this, feed] { feeds_.erase(feed); });
 }
 
 void Dispatcher::abandoned(const ConnectionInfo& info, const Request& request, Duration start) {
@@ -294,8 +298,9 @@ FaultContext Dispatcher::context_of(const PendingRequest& pending) {
   const Exchange& exchange = recorder_.at(pending.exchange);
   const Api* api = dialect_of(pending.parsed);
   const ReplySpec* reply = route ? &good_replies_.in_turn(pending.parsed, api, exchange.call) : nullptr;
-  const bool mock_streams = reply && (reply->events || route->websocket || ((reply->turn || route->tool || route->method) &&
-                                                        api && api->may_stream(pending.parsed)));
+  const bool mock_streams =
+      reply && (reply->events || route->websocket ||
+                ((reply->turn || route->tool || route->method) && api && api->may_stream(pending.parsed)));
   const GrpcMethod* method = pending.parsed.meaning().method;
   const bool real_may_stream = method ? method->gives_stream : !(reply && reply->turn);
   return {.now = clock_.now(),

@@ -52,8 +52,9 @@ class Dispatcher final : public RequestHandler {
   }
 
   /// No commit is still on its way, here or at a real server.
-  bool settled() const { 
-    return ledger_.settled() && std::ranges::all_of(forwards_, [](const Forward& one) { return one.relay->is_open_ended(); });
+  bool settled() const {
+    return ledger_.settled() &&
+           std::ranges::all_of(forwards_, [](const Forward& one) { return one.relay->is_open_ended(); });
   }
   /// The subject's job is run again.
   void begin_rerun() { good_replies_.begin_rerun(); }

@@ -36,7 +36,7 @@ class SubjectState {
   bool is_over = false;  ///< what still comes is not the subject's doing
   bool faults_are_on = true;
   std::optional<int> waiting_callers;  ///< of a service
-  bool wrote_for_real = false;  ///< a write has been passed on to an external server
+  bool wrote_for_real = false;         ///< a write has been passed on to an external server
   std::size_t faults_met = 0;
 
  private:

@@ -171,9 +171,11 @@ class Upstreams::Servers {
     }
     if (upstream.tcp_server) {
       const auto place = open.tunnels.emplace(open.tunnels.end());
-      const auto to_server = [&network = network_, server = options.setup.server_of(spec, info.upstream)] { return network.connect(server); };
-      place->emplace(std::move(stream), to_server, info,
-                     byte_exchanges, clock, [this, place] { open.tunnels.erase(place); });
+      const auto to_server = [&network = network_, server = options.setup.server_of(spec, info.upstream)] {
+        return network.connect(server);
+      };
+      place->emplace(std::move(stream), to_server, info, byte_exchanges, clock,
+                     [this, place] { open.tunnels.erase(place); });
     } else {
       const auto place = open.http.emplace(open.http.end());
       place->emplace(std::move(stream), info, dispatcher, clock, [this, place] { open.http.erase(place); });
@@ -300,7 +302,9 @@ void Upstreams::rerun_call(std::size_t lane) {
 void Upstreams::repeat_call(int call) { servers_->subject.restart(call); }
 
 const FaultRule* Upstreams::fault_for_call(const std::string& name, int call) {
-  return servers_->subject.meets_faults(call) ? servers_->faults.choose_for_call(name, call, servers_->clock.now()) : nullptr;
+  return servers_->subject.meets_faults(call)
+             ? servers_->faults.choose_for_call(name, call, servers_->clock.now())
+             : nullptr;
 }
 
 void Upstreams::call_met(const FaultRule& rule) {
@@ -326,8 +330,10 @@ void Upstreams::restart_call(int call) {
 
 void Upstreams::on_crash(std::function<void(int, const Crash&)> crash) {
   servers_->subject.crash = [this, crash = std::move(crash)](int call, const Crash& how) {
-    servers_->recorder.run().kills.push_back(
-        {.call = call, .at = servers_->clock.now(), .signal = how.grace ? "SIGTERM" : "SIGKILL", .process = how.process});
+    servers_->recorder.run().kills.push_back({.call = call,
+                                              .at = servers_->clock.now(),
+                                              .signal = how.grace ? "SIGTERM" : "SIGKILL",
+                                              .process = how.process});
     crash(call, how);
   };
 }

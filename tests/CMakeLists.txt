@@ -2,7 +2,7 @@ find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 
 # add_pytest(NAME FILE [OPTION...]): one file of tests that drive the real program. Those that intercept hosts or need fixed ports get a network of their own.
 function(add_pytest name file)
-  if(file MATCHES "/hosts/|test_docs|test_databases|test_http2_hosts|test_invited_faults|test_second_release|/world/")
+  if(file MATCHES "/hosts/|test_docs|test_databases|test_statements|test_queues|test_websockets|test_http2_hosts|test_invited_faults|test_second_release|/world/")
     set(wrapper "${PROJECT_SOURCE_DIR}/tests/in_own_network")
   endif()
   add_test(NAME ${name} COMMAND ${wrapper} "${PYTEST}" -q -p no:cacheprovider --tb=short "${file}" ${ARGN})

@@ -9,7 +9,6 @@
 #include <fmt/format.h>
 
 #include "core/base/placeholders.hpp"
-
 #include "core/base/random.hpp"
 #include "core/base/strings.hpp"
 

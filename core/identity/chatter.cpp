@@ -30,7 +30,8 @@ auto find_beat(auto& chatter, const Beat& wanted) {
       chatter, [&](const Beat& beat) { return beat.shape == wanted.shape && beat.answer == wanted.answer; });
 }
 
-/// By their ids. What met a fault stays, with its retries, and so does a request that a caller was waiting on.
+/// By their ids. What met a fault stays, with its retries, and so does a request that a caller was waiting
+/// on.
 std::vector<bool> find_idle(Run& run, std::span<const Beat> chatter) {
   std::vector<int> attempts(run.exchanges.size() + 1);
   for (const Exchange& exchange : run.exchanges) ++attempts[exchange.chain];
@@ -39,7 +40,8 @@ std::vector<bool> find_idle(Run& run, std::span<const Beat> chatter) {
   for (Exchange& exchange : run.exchanges | std::views::reverse) {
     if (!has_shape_of(chatter, exchange)) continue;
     const bool was_cut_off = exchange.ending == Ending::open;
-    exchange.detail.is_idle = exchange.fault.empty() && attempts[exchange.chain] == 1 && exchange.undoes == 0 &&
+    exchange.detail.is_idle = exchange.fault.empty() && attempts[exchange.chain] == 1 &&
+                              exchange.undoes == 0 &&
                               (was_cut_off || (!exchange.failed && is_beat(chatter, exchange))) &&
                               (exchange.is_bytes() || exchange.detail.is_background);
     if (!exchange.detail.is_idle && !exchange.is_bytes()) kept_later.insert(shape_of(exchange));
@@ -51,7 +53,8 @@ std::vector<bool> find_idle(Run& run, std::span<const Beat> chatter) {
 /// For each old number from 0, how many up to it are kept.
 std::vector<int> new_numbers(const std::vector<bool>& is_dropped) {
   std::vector<int> numbers(is_dropped.size());
-  for (std::size_t old = 1; old < numbers.size(); ++old) numbers[old] = numbers[old - 1] + (is_dropped[old] ? 0 : 1);
+  for (std::size_t old = 1; old < numbers.size(); ++old)
+    numbers[old] = numbers[old - 1] + (is_dropped[old] ? 0 : 1);
   return numbers;
 }
 
@@ -70,7 +73,8 @@ void erase_exchanges(Run& run, const std::vector<bool>& is_dropped) {
     opened = ids[std::min<std::size_t>(opened, ids.size() - 1)];
     for (int* chain : {&exchange.chain, &exchange.replaces, &exchange.detail.possible_retry_of})
       *chain = of_chain[*chain] ? 0 : chains[*chain];
-    for (int* effect : {&exchange.effect, &exchange.undoes}) *effect = of_effect[*effect] ? 0 : effects[*effect];
+    for (int* effect : {&exchange.effect, &exchange.undoes})
+      *effect = of_effect[*effect] ? 0 : effects[*effect];
   }
   for (Effect& effect : run.effects) {
     effect.exchange = ids[effect.exchange];
@@ -80,7 +84,9 @@ void erase_exchanges(Run& run, const std::vector<bool>& is_dropped) {
 
 }  // namespace
 
-Beat beat_of(const Exchange& exchange) { return {.shape = shape_of(exchange), .answer = gist_of_answer(exchange)}; }
+Beat beat_of(const Exchange& exchange) {
+  return {.shape = shape_of(exchange), .answer = gist_of_answer(exchange)};
+}
 
 bool has_shape_of(std::span<const Beat> chatter, const Exchange& exchange) {
   return !chatter.empty() && std::ranges::count(chatter, shape_of(exchange), &Beat::shape) > 0;

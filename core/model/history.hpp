@@ -27,9 +27,19 @@ inline constexpr std::array<std::string_view, 3> outcome_names{"success", "degra
 /// Why a call ended. `real_time_limit` is the guard that applies when a scenario sets no `time_limit`. The
 /// next two follow a `crash` fault: `terminated` had a grace period in which to clean up, and `killed` had no
 /// such chance. After `hung_up` nobody was there to hear how it ended.
-enum class CallEnding { finished, crashed, time_limit, real_time_limit, request_limit, killed, terminated, hung_up };
+enum class CallEnding {
+  finished,
+  crashed,
+  time_limit,
+  real_time_limit,
+  request_limit,
+  killed,
+  terminated,
+  hung_up
+};
 inline constexpr std::array<std::string_view, 8> call_ending_names{
-    "finished", "crashed", "time_limit", "real_time_limit", "request_limit", "killed", "terminated", "hung_up"};
+    "finished",      "crashed", "time_limit", "real_time_limit",
+    "request_limit", "killed",  "terminated", "hung_up"};
 
 /// The standard output of a call, or a service's reply.
 struct Printed {
@@ -44,8 +54,8 @@ struct CallRequest {
   std::string name;
   Duration start{};
   Duration end{};
-  int status = 0;     ///< 0 if no reply came
-  std::string fault;  ///< "duplicate", "reorder" or "hang_up"
+  int status = 0;              ///< 0 if no reply came
+  std::string fault;           ///< "duplicate", "reorder" or "hang_up"
   bool was_abandoned = false;  ///< by its caller
   bool was_dropped = false;    ///< the service ended without an answer, while SIGTERM still gave it time
 };
@@ -79,7 +89,9 @@ struct Call {
   bool ended_by_fault() const {
     return ending == CallEnding::killed || ending == CallEnding::terminated || ending == CallEnding::hung_up;
   }
-  bool met_own_fault() const { return std::ranges::count(requests, "", &CallRequest::fault) < std::ssize(requests); }
+  bool met_own_fault() const {
+    return std::ranges::count(requests, "", &CallRequest::fault) < std::ssize(requests);
+  }
 };
 
 /// `open`: still held when the run ended. `dropped`: the upstream closed or reset the connection.

@@ -57,7 +57,7 @@ struct Reference {
   /// By `in_call` of a request's content, and of its target.
   std::unordered_map<std::uint64_t, ReferenceCounts> counts;
   std::set<std::string> varying_names;
-  Digests targets;  ///< of any call
+  Digests targets;            ///< of any call
   std::vector<Beat> chatter;  ///< of either run
   std::vector<Product> products;
   /// The targets of the writes that a started server's products show, and of those for which it writes any

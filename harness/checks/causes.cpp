@@ -41,7 +41,8 @@ bool suffers_from_earlier_call(const RunEvidence& run, int call) {
 Advice cause_in_deliveries(const Run& run) {
   for (const Call& call : run.calls) {
     for (const CallRequest& request : call.requests) {
-      if (!request.fault.empty()) return request.fault == "reorder" ? causes::trusts_order : causes::acts_twice;
+      if (!request.fault.empty())
+        return request.fault == "reorder" ? causes::trusts_order : causes::acts_twice;
     }
   }
   return {};

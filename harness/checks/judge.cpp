@@ -128,10 +128,10 @@ FailedCalls run_check(const Check& check, const Evidence& evidence, ScenarioResu
   }
   if ((tally.status == Status::fail || in_doubt) && check.critical && check.finds_omissions &&
       evidence.history.of_service && std::ranges::any_of(evidence.history.runs, works_after_replying)) {
-    add_once(
-        result.warnings,
-        "the service works on after it replies. Add `poll` if it can say when that is over, and give its "
-        "routes a `ref` that holds the call's {{unique}}");
+    add_once(result.warnings,
+             "the service works on after it replies. Add `poll`, or make load.settle longer than its longest "
+             "wait, "
+             "and give its routes a `ref` that holds the call's {{unique}}");
   }
   add_once(result.warnings, tally.warning);
   questions.add(tally.questions);
@@ -188,7 +188,8 @@ std::optional<LoadFigures> load_figures(const History& history) {
     figures.availability += static_cast<double>(
         std::ssize(run.calls) - std::ranges::count(run.calls, Outcome::failure, &Call::outcome));
     figures.requests_per_call += static_cast<double>(run.exchanges.size());
-    const auto recovery = AfterOutage(run, history.learnt.reference.get(), history.allowance).time_to_recover();
+    const auto recovery =
+        AfterOutage(run, history.learnt.reference.get(), history.allowance).time_to_recover();
     always_recovered = always_recovered && recovery;
     figures.time_to_recover = always_recovered ? std::max(figures.time_to_recover, recovery) : std::nullopt;
   }

@@ -87,7 +87,9 @@ class WarpClock final : public RunClock {
   void distrust(const std::string& reason) override {
     if (controller_) controller_->distrust(reason);
   }
-  Duration held() const override { return held_ + (holds_ > 0 ? real_now() - held_since_ : Duration::zero()); }
+  Duration held() const override {
+    return held_ + (holds_ > 0 ? real_now() - held_since_ : Duration::zero());
+  }
   void hold() override {
     if (holds_++ == 0) held_since_ = real_now();
     if (controller_) controller_->hold();

@@ -18,7 +18,7 @@ struct DraftReply {
   int status = 200;
   Pairs headers;
   std::string body;
-  bool has_placeholders = false;  ///< its double braces are ours, and not the server's
+  bool has_placeholders = false;      ///< its double braces are ours, and not the server's
   std::vector<std::string> messages;  ///< of a WebSocket
   Duration interval{};
   bool closes = false;

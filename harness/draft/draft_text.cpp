@@ -9,12 +9,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "core/base/duration_text.hpp"
 #include "core/base/json_path.hpp"
 #include "core/base/placeholders.hpp"
 #include "core/base/text.hpp"
 #include "harness/scenario/toml/writer.hpp"
 #include "mocks/http/headers.hpp"
-#include "core/base/duration_text.hpp"
 #include "mocks/websocket/frames.hpp"
 
 namespace brownout {
@@ -136,8 +136,11 @@ std::string route_text(const DraftUpstream& upstream, const DraftRoute& route, B
     text +=
         fmt::format("undoes = \"{}.{}\"  # a guess: take it out unless a call that fails must undo that\n",
                     upstream.name, route.undoes);
-  if (const auto opened = std::ranges::find(route.replies, switching_protocols, &DraftReply::status); opened != route.replies.end())
-    text += fmt::format("websocket = true\ninterval = {}\n{}", toml_string(duration_to_toml(opened->interval)), opened->closes ? "closes = true\n" : "");
+  if (const auto opened = std::ranges::find(route.replies, switching_protocols, &DraftReply::status);
+      opened != route.replies.end())
+    text +=
+        fmt::format("websocket = true\ninterval = {}\n{}", toml_string(duration_to_toml(opened->interval)),
+                    opened->closes ? "closes = true\n" : "");
   if (route.replies.size() == 1) return text + reply_lines(route.replies.front(), name, files);
   for (const DraftReply& reply : route.replies)
     text += fmt::format("[[route.{}.replies]]\n{}", name, reply_lines(reply, name, files));

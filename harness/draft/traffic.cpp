@@ -47,8 +47,8 @@ bool say_the_same(const DraftReply& first, const DraftReply& second) {
   const auto same = [&](const char* header) {
     return find_header(first.headers, header) == find_header(second.headers, header);
   };
-  return first.status == second.status && first.body == second.body && first.messages == second.messages && same("Location") && same("Link") &&
-         same("Content-Length");
+  return first.status == second.status && first.body == second.body && first.messages == second.messages &&
+         same("Location") && same("Link") && same("Content-Length");
 }
 
 /// The answers by the values that they have for some fields, in the order in which those first came.
@@ -138,10 +138,13 @@ void add_routes(Draft& draft, Group group) {
   }
 }
 
-void note_lost_messages(const SeenExchange& exchange, const DraftReply& kept, const std::string& path, Draft& draft) {
+void note_lost_messages(const SeenExchange& exchange, const DraftReply& kept, const std::string& path,
+                        Draft& draft) {
   const WebSocketMessages seen(exchange.reply.body);
   if (const std::size_t lost = seen.texts.size() + seen.others - kept.messages.size())
-    draft.left_out.push_back(fmt::format("{} of the WebSocket {}: binary, with double braces, or beyond 100 KiB", counted(lost, "message"), path));
+    draft.left_out.push_back(
+        fmt::format("{} of the WebSocket {}: binary, with double braces, or beyond 100 KiB",
+                    counted(lost, "message"), path));
 }
 
 }  // namespace

@@ -24,7 +24,7 @@ struct SeenExchange {
   bool got_http2 = false;  ///< from the real server
   std::optional<SeenGrpc> grpc;
   bool server_closed_first = false;  ///< a WebSocket
-  Duration length{};  ///< until the last piece of its reply
+  Duration length{};                 ///< until the last piece of its reply
 };
 
 /// Adds the upstreams and routes that would answer these requests as they were answered. No credential gets

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <csignal>
 
-#include "harness/process/socket_owner.hpp"
 #include "harness/frames/stack_dump.hpp"
+#include "harness/process/socket_owner.hpp"
 
 namespace brownout {
 
@@ -20,7 +20,9 @@ bool StackProbe::holds_request(const Exchange& exchange, std::uint16_t client_po
   const auto noted = hooks_.take(exchange, client_port);
   if (noted) stacks_[exchange.id] = *noted;
   if (!options_.may_end_subject || !options_.is_wanted(options_.history())) return false;
-  const auto owner = noted || exchange.is_bytes() ? std::nullopt : owner_of_port(client_port, hooks_.mark());
+  const auto owner = noted || exchange.is_bytes()
+                         ? std::nullopt
+                         : owner_of_port(client_port, has_in_environment(hooks_.mark()));
   is_done_ = !owner || !dumps_stacks_on_sigquit(*owner);
   if (is_done_) return false;
   held_ = exchange.id;
@@ -42,7 +44,7 @@ void StackProbe::ask_for_dump(std::uint16_t client_port) {
   if (std::ranges::count(exchanges, Ending::open, &Exchange::ending) > 1)
     return ask_for_dump_later(client_port);
   dump_.emplace();
-  if (const auto owner = owner_of_port(client_port, hooks_.mark())) kill(*owner, SIGQUIT);
+  if (const auto owner = owner_of_port(client_port, has_in_environment(hooks_.mark()))) kill(*owner, SIGQUIT);
   // A program may catch the signal, or send its output elsewhere.
   alarm_.set(options_.clock.now() + patience, [this] { is_done_ = true; });
 }

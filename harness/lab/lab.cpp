@@ -24,8 +24,7 @@ bool has_shared_state(const World& world) {
   if (world.has_fixed_port() || (world.shares_files && world.has_programs()) ||
       has([](const UpstreamSpec& one) { return one.is_started && one.server().port != 0; }))
     return true;
-  if (const ServiceSpec* service = world.service(); service && service->parallel)
-    return !*service->parallel;
+  if (const ServiceSpec* service = world.service(); service && service->parallel) return !*service->parallel;
   if (world.setup || has([](const UpstreamSpec& one) { return one.is_external() && one.tcp_server; }))
     return true;
   // These may have a database that no upstream stands for, unless the world starts its own.

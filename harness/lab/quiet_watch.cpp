@@ -56,7 +56,7 @@ bool QuietWatch::is_news(const Exchange& exchange) {
 
   const Beat beat = beat_of(exchange);
   Rhythm& rhythm = rhythms_.try_emplace({beat.shape, beat.answer}, Rhythm{beat}).first->second;
-  const Duration pause = exchange.start - rhythm.latest;
+  const Duration pause = exchange.end - rhythm.latest;
   if (rhythm.rounds == 0) {
     rhythm.beat.request = kind_of_request(exchange);
     // A write that a fault has set going for ever is no heartbeat.
@@ -66,7 +66,7 @@ bool QuietWatch::is_news(const Exchange& exchange) {
   } else {
     rhythm.beat.pace = std::max(rhythm.beat.pace, pause);
   }
-  rhythm.latest = exchange.start;
+  rhythm.latest = exchange.end;
   return ++rhythm.rounds <= rounds_of_news;
 }
 
@@ -76,7 +76,8 @@ bool QuietWatch::is_at_work(const Exchange& open) const {
   const auto same = rhythms_.lower_bound({shape, 0});
   const bool recurs = same != rhythms_.end() && same->first.first == shape;
   return !is_brief_ && open.fault.empty() && !open.is_bytes() && !open.detail.reply_is_stream && !recurs &&
-         !(reference_ && has_shape_of(reference_->chatter, open)) && clock_.now() - open.start < time_for_timer;
+         !(reference_ && has_shape_of(reference_->chatter, open)) &&
+         clock_.now() - open.start < time_for_timer;
 }
 
 void QuietWatch::take_in(const Run& run) {
@@ -122,7 +123,9 @@ QuietWatch::Patience QuietWatch::patience(const Run& run) const {
     const Duration usual = std::max(least, began_ + aftermath_of(*reference_) + least - last_news_);
     return {usual, usual};
   }
-  Duration quiet = !world_.has_store() ? time_for_timer : lacks_effects(run) ? time_for_longest_lease : time_for_lease;
+  Duration quiet = !world_.has_store()  ? time_for_timer
+                   : lacks_effects(run) ? time_for_longest_lease
+                                        : time_for_lease;
   for (const auto& [key, rhythm] : rhythms_) quiet = std::max(quiet, rhythm.beat.pace * 3 / 2);
   return {std::max(quiet, least), in_real_time};
 }
@@ -137,9 +140,10 @@ std::optional<Duration> QuietWatch::look(const Run& run) {
   const bool skips_time = now - began_ > 2 * really_watched;
   const Duration longest = 31 * plan_.load.settle;
   const bool is_quiet = now >= last_news_ + quiet || (!skips_time && really_quiet >= in_real_time);
-  const bool never_rests = is_brief_ ? now - began_ >= longest
-                                     : news_ > most_news || now - began_ > std::max(longest, 2 * time_for_longest_lease) ||
-                                           really_watched > (skips_time ? 2 : 1) * std::max<Duration>(longest, 30s);
+  const bool never_rests =
+      is_brief_ ? now - began_ >= longest
+                : news_ > most_news || now - began_ > std::max(longest, 2 * time_for_longest_lease) ||
+                      really_watched > (skips_time ? 2 : 1) * std::max<Duration>(longest, 30s);
   if (is_quiet || never_rests) return std::nullopt;
   return std::min(last_news_ + quiet, now + std::max<Duration>((now - began_) / 4, 250ms));
 }

@@ -44,7 +44,8 @@ std::map<std::uint64_t, ScopeWork> work_in(const Run& run, const Reference& lear
     if (has_shape_of(learnt.chatter, exchange)) continue;
     // Its statements may be worded anew in each run.
     const std::uint64_t kind = digest(exchange.method, digest(exchange.upstream));
-    const RequestIdentity identity = exchange.is_bytes() ? RequestIdentity{kind, kind} : identify(exchange, nullptr);
+    const RequestIdentity identity =
+        exchange.is_bytes() ? RequestIdentity{kind, kind} : identify(exchange, nullptr);
     ScopeWork& done = work[identity.scope];
     done.paths.emplace(identity.target, &exchange);
     if (world.has_external_server() && exchange.may_change_server()) ++done.writes;

@@ -62,7 +62,9 @@ Upstreams::Options upstream_options(const World& world, const Plan& plan, const 
                              .lanes = lanes.count,
                              .calls_mixed = lanes.mixed,
                              .reference = session.reference};
-  const auto comes_twice_at_once = [](const FaultRule& rule) { return rule.fault->on_call().value_or(CallFault{}).is_concurrent; };
+  const auto comes_twice_at_once = [](const FaultRule& rule) {
+    return rule.fault->on_call().value_or(CallFault{}).is_concurrent;
+  };
   // So that both copies are in the middle of their work together.
   if (std::ranges::any_of(plan.faults, comes_twice_at_once)) options.setup.added_latency += 100ms;
   if (probe) options.setup.holds_request = std::bind_front(&StackProbe::holds_request, probe);
@@ -253,7 +255,8 @@ class RunSession {
 
   Aftermath make_calls(Subject& subject, const Plan& plan, bool is_rerun, int earlier) {
     const auto [began, skipped] = std::pair(clock_->now(), clock_->skipped());
-    Calls calls(plan, lanes_for(world_, plan.load), subject, context_, is_rerun ? nullptr : options_.reference, earlier);
+    Calls calls(plan, lanes_for(world_, plan.load), subject, context_,
+                is_rerun ? nullptr : options_.reference, earlier);
     step_until([&] {
       calls.advance();
       return calls.finished() || has_its_answer();
@@ -378,10 +381,11 @@ class RunSession {
   void explain_real_time(Duration passed, Duration skipped) {
     const Duration real = passed - skipped;
     if (session_.clock != ClockKind::warp || clock_->doubt() || real < 10s || real < skipped) return;
-    upstreams_.warn(fmt::format(
-        "a run passed mostly in real time, since {}",
-        clock_->held() > real / 2 ? "a server that brownout did not start was at work, or its own clock mattered"
-                                  : "the subject or its servers kept a CPU busy, or woke too often to skip ahead"));
+    upstreams_.warn(
+        fmt::format("a run passed mostly in real time, since {}",
+                    clock_->held() > real / 2
+                        ? "a server that brownout did not start was at work, or its own clock mattered"
+                        : "the subject or its servers kept a CPU busy, or woke too often to skip ahead"));
   }
 
   const World& world_;

@@ -48,25 +48,18 @@ bool holds_port(const std::filesystem::path& process, std::uint16_t port) {
 
 }  // namespace
 
-std::optional<pid_t> owner_of_port(std::uint16_t port, const std::string& mark) {
+std::optional<pid_t> owner_of_port(std::uint16_t port, const std::function<bool(pid_t)>& is_candidate) {
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
     const std::string name = entry.path().filename();
-    if (is_digits(name) && has_entry(entry.path() / "environ", '\0', mark) && holds_port(entry, port))
-      return std::stoi(name);
+    if (is_digits(name) && is_candidate(std::stoi(name)) && holds_port(entry, port)) return std::stoi(name);
   }
   return std::nullopt;
 }
 
-bool has_descendant_with_port(pid_t ancestor, std::uint16_t port) {
-  std::error_code gone;
-  for (std::filesystem::directory_iterator task(fmt::format("/proc/{}/task", ancestor), gone), end; task != end;
-       task.increment(gone)) {
-    std::ifstream children(task->path() / "children");
-    for (pid_t child = 0; children >> child;) {
-      if (holds_port(fmt::format("/proc/{}", child), port) || has_descendant_with_port(child, port)) return true;
-    }
-  }
-  return false;
+std::function<bool(pid_t)> has_in_environment(std::string mark) {
+  return [mark = std::move(mark)](pid_t process) {
+    return has_entry(fmt::format("/proc/{}/environ", process), '\0', mark);
+  };
 }
 
 bool dumps_stacks_on_sigquit(pid_t process) {

@@ -3,16 +3,16 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
 namespace brownout {
 
-/// The process that has a TCP socket with this port of its own, among those with `mark` in their environment.
-std::optional<pid_t> owner_of_port(std::uint16_t port, const std::string& mark);
+/// The process that has a TCP socket with this port of its own, among the candidates.
+std::optional<pid_t> owner_of_port(std::uint16_t port, const std::function<bool(pid_t)>& is_candidate);
 
-/// Whether any process below that one has such a socket.
-bool has_descendant_with_port(pid_t ancestor, std::uint16_t port);
+std::function<bool(pid_t)> has_in_environment(std::string mark);
 
 /// It is a Go program or a JVM.
 bool dumps_stacks_on_sigquit(pid_t process);

@@ -71,7 +71,9 @@ void RecordingProxy::dispatch(const ConnectionInfo& info, const Request& request
     keep(*forward, reply, problem);
     forwards_.erase(forward);
   };
-  const auto on_body = [this, forward, start](std::string_view) { forward->exchange.length = clock_.now() - start; };
+  const auto on_body = [this, forward, start](std::string_view) {
+    forward->exchange.length = clock_.now() - start;
+  };
   forward->relay.emplace(clock_, &sender, is_grpc(request.head) ? Needs::head : Needs::body,
                          Relay::Handlers{.shape = shape, .on_end = on_end, .on_body = on_body});
   forward->relay->keep_whole_reply();
@@ -93,7 +95,10 @@ void RecordingProxy::keep(Forward& forward, const std::optional<Reply>& reply, s
   seen.push_back({forward.exchange.host,
                   {head, forward.exchange.request.body},
                   with_own_links(*reply, forward.stand_in_url, forward.own_url),
-                  forward.relay->got_http2(), std::nullopt, forward.relay->server_closed_first(), forward.exchange.length});
+                  forward.relay->got_http2(),
+                  std::nullopt,
+                  forward.relay->server_closed_first(),
+                  forward.exchange.length});
   if (const auto lost = is_grpc(head) ? decode_grpc(seen.back(), grpc_) : ""; !lost.empty()) note(lost);
 }
 

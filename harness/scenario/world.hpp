@@ -40,7 +40,9 @@ struct World {
   bool has_named_calls() const { return service() && !service()->calls.front().name.empty(); }
   /// Work may wait somewhere outside the service's own memory.
   bool has_store() const {
-    return has_processes() || std::ranges::any_of(mocks.upstreams, [](const UpstreamSpec& one) { return one.tcp_server.has_value(); });
+    return has_processes() || std::ranges::any_of(mocks.upstreams, [](const UpstreamSpec& one) {
+             return one.tcp_server.has_value();
+           });
   }
   bool is_workflow() const { return std::holds_alternative<WorkflowSpec>(subject); }
   bool restarts() const { return program_of(subject) && program_of(subject)->restart; }

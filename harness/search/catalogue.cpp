@@ -139,22 +139,36 @@ std::vector<CatalogueFault> faults_of_systems() {
   constexpr auto pushes = &RequestTraits::has_pushed_messages;
   constexpr auto on_call = FaultRole::on_call;
   return {
-      {"not_serializable", "40001", "gets a serialization failure", code_keys("40001"), any, &RequestTraits::commits_sql},
-      {"deadlock", "deadlock", "is ended for a deadlock", code_keys("40P01"), any, &RequestTraits::writes_sql},
-      {"read_only", "read-only", "finds the server read-only", code_keys("25006"), any, &RequestTraits::writes_sql},
-      {"too_many_clients", "too many clients", "finds too many connections", code_keys("53300"), any, &RequestTraits::signs_in_to_sql},
-      {"query_out_of_memory", "53200", "runs out of memory", code_keys("53200"), any, &RequestTraits::reads_sql},
-      {"slow_query", "slow query", "takes a day", kind_key("delay", "delay = \"24h\"\n"), any, &RequestTraits::reads_sql, FaultRole::stall},
-      {"replica", "READONLY", "finds a read-only replica", code_keys("READONLY"), any, &RequestTraits::writes_redis},
-      {"out_of_memory", "OOM", "finds the server out of memory", code_keys("OOM"), any, &RequestTraits::writes_redis},
-      {"socket_closed", "closed midway", "is closed between two messages", how_keys("stream_cut", "clean"), Scope::plain_http, pushes, FaultRole::stall},
-      {"socket_reset", "reset midway", "is reset between two messages", how_keys("stream_cut", "reset"), Scope::plain_http, pushes, FaultRole::stall},
-      {"socket_silent", "silence midway", "falls silent between two messages", how_keys("stream_cut", "hang"), Scope::plain_http, pushes, FaultRole::stall},
+      {"not_serializable", "40001", "gets a serialization failure", code_keys("40001"), any,
+       &RequestTraits::commits_sql},
+      {"deadlock", "deadlock", "is ended for a deadlock", code_keys("40P01"), any,
+       &RequestTraits::writes_sql},
+      {"read_only", "read-only", "finds the server read-only", code_keys("25006"), any,
+       &RequestTraits::writes_sql},
+      {"too_many_clients", "too many clients", "finds too many connections", code_keys("53300"), any,
+       &RequestTraits::signs_in_to_sql},
+      {"query_out_of_memory", "53200", "runs out of memory", code_keys("53200"), any,
+       &RequestTraits::reads_sql},
+      {"slow_query", "slow query", "takes a day", kind_key("delay", "delay = \"24h\"\n"), any,
+       &RequestTraits::reads_sql, FaultRole::stall},
+      {"replica", "READONLY", "finds a read-only replica", code_keys("READONLY"), any,
+       &RequestTraits::writes_redis},
+      {"out_of_memory", "OOM", "finds the server out of memory", code_keys("OOM"), any,
+       &RequestTraits::writes_redis},
+      {"socket_closed", "closed midway", "is closed between two messages", how_keys("stream_cut", "clean"),
+       Scope::plain_http, pushes, FaultRole::stall},
+      {"socket_reset", "reset midway", "is reset between two messages", how_keys("stream_cut", "reset"),
+       Scope::plain_http, pushes, FaultRole::stall},
+      {"socket_silent", "silence midway", "falls silent between two messages", how_keys("stream_cut", "hang"),
+       Scope::plain_http, pushes, FaultRole::stall},
       {"twice", "twice", "is delivered twice", kind_key("duplicate"), any, nullptr, on_call},
-      {"twice_at_once", "twice at once", "is delivered twice at once", kind_key("duplicate", "concurrent = true\n"), any, nullptr, on_call},
-      {"late_copy", "late copy", "is delivered again ten minutes late", kind_key("duplicate", "delay = \"10m\"\n"), any, nullptr, on_call},
+      {"twice_at_once", "twice at once", "is delivered twice at once",
+       kind_key("duplicate", "concurrent = true\n"), any, nullptr, on_call},
+      {"late_copy", "late copy", "is delivered again ten minutes late",
+       kind_key("duplicate", "delay = \"10m\"\n"), any, nullptr, on_call},
       {"out_of_order", "out of order", "comes after the next", kind_key("reorder"), any, nullptr, on_call},
-      {"hang_up", "caller leaves", "is abandoned by its caller", kind_key("hang_up", "first = 1\n"), any, nullptr, on_call},
+      {"hang_up", "caller leaves", "is abandoned by its caller", kind_key("hang_up", "first = 1\n"), any,
+       nullptr, on_call},
   };
 }
 
@@ -227,7 +241,8 @@ bool CatalogueFault::is_worded_for(const RequestTraits& traits) const {
 
 bool CatalogueFault::fits(const RequestTraits& traits) const {
   return is_worded_for(traits) && (!needs || traits.*needs) && (traits.restarts || role != Role::crash) &&
-         (role != Role::kill || traits.is_command) && role != Role::on_connect && role != Role::on_call && (!traits.is_poll || loses_answer());
+         (role != Role::kill || traits.is_command) && role != Role::on_connect && role != Role::on_call &&
+         (!traits.is_poll || loses_answer());
 }
 
 const CatalogueFault& fault_named(std::string_view name) {

@@ -48,8 +48,8 @@ struct CatalogueFault {
   /// No program gets past a crash that strikes every time, and one that sits out each long wait is not stuck.
   /// Nor can background work end, or even say that it has failed, while its own store fails for good.
   bool may_last(const RequestTraits& traits) const {
-    return !(traits.is_bytes && traits.is_background) && role != Role::crash && role != Role::kill && role != Role::stall &&
-           (rank != Rank::minor || role == Role::ordinary);
+    return !(traits.is_bytes && traits.is_background) && role != Role::crash && role != Role::kill &&
+           role != Role::stall && (rank != Rank::minor || role == Role::ordinary);
   }
   /// Whether it lets the request through, and keeps its answer from the client.
   bool loses_answer() const { return keys.find("commit = true") != std::string::npos || name == "crash"; }

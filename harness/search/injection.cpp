@@ -93,7 +93,8 @@ Plan Planner::plan_for(const Schedule& schedule) {
     // No client may fail for sitting out what the fault itself asked for.
     if (plan.time_limit && injection.fault->role == CatalogueFault::Role::hint)
       *plan.time_limit += longest_hint;
-    if (plan.time_limit && injection.fault->role == CatalogueFault::Role::on_call) *plan.time_limit += plan.faults.back().delay;
+    if (plan.time_limit && injection.fault->role == CatalogueFault::Role::on_call)
+      *plan.time_limit += plan.faults.back().delay;
   }
   return plan;
 }

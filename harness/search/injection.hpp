@@ -56,8 +56,8 @@ std::string request_name(const Injection& injection);
 /// "cars.book gets a 503 every time"
 std::string describe(const Injection& injection);
 
-/// The faults that strike no request: a name that the subject looked up in that run does not resolve, or a call
-/// that is delivered at least once comes twice, late or out of order.
+/// The faults that strike no request: a name that the subject looked up in that run does not resolve, or a
+/// call that is delivered at least once comes twice, late or out of order.
 std::vector<Injection> unaimed_injections(const Trace& trace, const World& world);
 
 /// Turns schedules into plans for one world, on any thread.

@@ -24,7 +24,8 @@ Call call_of(const ProgramSpec& program, const Exit& exit, const Output& output)
             .output = output.text(),
             .found = output.found(),
             .printed = output.printed()};
-  if (exit.clean()) call.outcome = output.has_any(program.degraded_when) ? Outcome::degraded : Outcome::success;
+  if (exit.clean())
+    call.outcome = output.has_any(program.degraded_when) ? Outcome::degraded : Outcome::success;
   if (exit.signal != 0) call.ending = CallEnding::crashed;
   if (exit.signal == 0 && output.has(program.crashed_when)) {
     call.ending = CallEnding::crashed;

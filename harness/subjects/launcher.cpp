@@ -109,7 +109,8 @@ Launch Launcher::launch(const ProgramSpec& program, std::size_t lane, int call) 
     launch.arguments.push_back(
         expand(word, lookup, program.command.shell ? Escaping::shell : Escaping::text));
   }
-  launch.search_texts.insert(launch.search_texts.end(), program.degraded_when.begin(), program.degraded_when.end());
+  launch.search_texts.insert(launch.search_texts.end(), program.degraded_when.begin(),
+                             program.degraded_when.end());
   launch.search_texts.push_back(program.crashed_when);
   if (role_ == Role::subject && context_.instrument) context_.instrument(launch);
   context_.files->admit(launch);

@@ -52,8 +52,11 @@ bool tells_of_taken_port(std::string_view output) {
 }
 
 bool names_port(const ProgramSpec& program) {
-  const auto has_it = [](const std::string& text) { return std::ranges::count(placeholders(text), "port") > 0; };
-  return std::ranges::any_of(program.command.words, has_it) || std::ranges::any_of(program.env, has_it, &Pairs::value_type::second);
+  const auto has_it = [](const std::string& text) {
+    return std::ranges::count(placeholders(text), "port") > 0;
+  };
+  return std::ranges::any_of(program.command.words, has_it) ||
+         std::ranges::any_of(program.env, has_it, &Pairs::value_type::second);
 }
 
 void fill_in_port(ProgramSpec& program, std::uint16_t port) {

@@ -52,7 +52,8 @@ void StartedServer::probe() {
   constexpr Duration longest_work_once_listening = 10s;
   const Duration now = context_.clock.now();
   if (!listens_since_ && is_listening(port_)) listens_since_ = now;
-  is_ready_ = listens_since_ && (is_asleep(processes_, *process_).value_or(now - *listens_since_ > 1s) || now - *listens_since_ > longest_work_once_listening);
+  is_ready_ = listens_since_ && (is_asleep(processes_, *process_).value_or(now - *listens_since_ > 1s) ||
+                                 now - *listens_since_ > longest_work_once_listening);
   if (is_ready_ && !shares_clock_) context_.clock.release();
   if (is_ready_) return;
   if (!listens_since_ && now - began_ > longest_start)

@@ -75,7 +75,9 @@ bool FaultPlan::is_its_turn(const FaultRule& rule, const FaultContext& context) 
 bool FaultPlan::is_counted(const FaultRule& rule, const Exchange& exchange, const FaultContext& context) {
   if (!is_its_turn(rule, context) || !rule.fault->can_strike(context)) return false;
   // A WebSocket has no body to rewrite.
-  if (rule.fault->needs() == Needs::body && context.request && asks_for_websocket(context.request->request().head)) return false;
+  if (rule.fault->needs() == Needs::body && context.request &&
+      asks_for_websocket(context.request->request().head))
+    return false;
   if (rule.triggers.reused && *rule.triggers.reused != exchange.reused) return false;
   const std::string& text = rule.triggers.when_sent;
   if (text.empty()) return !context.continues;

@@ -24,10 +24,12 @@ inline void apply_fault(const FaultRule& rule, Delivery& delivery, FaultContext&
   (rule.fault->symptom() == Symptom::cut_body ? delivery.silence : delivery.delay) += rule.delay;
 }
 
-/// At the process that has the connection. Where there is no subject to end, the client at least does not wait
-/// for ever.
-inline void aim_crash(Delivery& delivery, const ConnectionInfo& info, const SubjectState& subject, Recorder& recorder) {
-  if (delivery.crash && subject.process_with_port) delivery.crash->process = subject.process_with_port(info.client_port);
+/// At the process that has the connection. Where there is no subject to end, the client at least does not
+/// wait for ever.
+inline void aim_crash(Delivery& delivery, const ConnectionInfo& info, const SubjectState& subject,
+                      Recorder& recorder) {
+  if (delivery.crash && subject.process_with_port)
+    delivery.crash->process = subject.process_with_port(info.client_port);
   if (!delivery.crash || subject.crash) return;
   recorder.warn("there is no subject to kill here, so a `crash` fault only reset the connection");
   delivery = {.finish = Finish::reset, .fails = true};

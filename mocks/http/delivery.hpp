@@ -28,7 +28,7 @@ enum class Finish {
 /// How the subject is to be ended.
 struct Crash {
   std::optional<Duration>
-      grace;  ///< it gets SIGTERM, and SIGKILL this much later. Without it, SIGKILL at once
+      grace;            ///< it gets SIGTERM, and SIGKILL this much later. Without it, SIGKILL at once
   std::string process;  ///< the [process] that it strikes, if not the command or the service itself
 };
 
@@ -70,9 +70,9 @@ struct Delivery {
   Finish finish = Finish::complete;
   std::optional<Crash> crash;
   std::optional<ServerError> error;  ///< on a tcp:// upstream, in place of `raw`
-  std::function<void()> on_sent;    ///< once all that is sent has gone
-  std::shared_ptr<SentReply> sent;  ///< is kept up to date, if it is set
-  Continuation goes_on;             ///< if it is set, the reply ends only when its request does
+  std::function<void()> on_sent;     ///< once all that is sent has gone
+  std::shared_ptr<SentReply> sent;   ///< is kept up to date, if it is set
+  Continuation goes_on;              ///< if it is set, the reply ends only when its request does
 
   bool fails = false;      ///< the good reply is kept from the client
   bool permanent = false;  ///< no retry can cure it

@@ -89,7 +89,8 @@ void Relay::on_head(Head& head) {
     needs_ = Needs::head;
   }
   const bool events =
-      is_upgraded ? true : is_grpc(head.headers)
+      is_upgraded ? true
+      : is_grpc(head.headers)
           ? length_ != 0
           : lower(find_header(head.headers, "Content-Type").value_or("")).starts_with("text/event-stream");
   reply_ = Reply{.status = head.status, .headers = std::move(head.headers), .streamed = events};
@@ -103,10 +104,22 @@ void Relay::on_trailers(Pairs& trailers) {
   if (handlers_.on_trailers) handlers_.on_trailers(*reply_);
 }
 
+/// A WebSocket has no end to wait for, and while a fault keeps all from its client, nothing can come too
+/// late.
+void Relay::rest_for(Duration length) {
+  if (length == Duration::zero() || !std::exchange(holds_clock_, false)) return;
+  clock_.release();
+  alarm_.set(clock_.now() + length, [this] {
+    holds_clock_ = true;
+    clock_.hold();
+  });
+}
+
 void Relay::stream_from_here() {
   streaming_ = true;
   const bool has_body = !head_only_ && (allows_body(reply_->status) || reply_->streamed) && length_ != 0;
   Delivery delivery = handlers_.shape(*reply_, has_body);
+  if (reply_->status == switching_protocols) rest_for(delivery.delay + delivery.over);
   const bool same_body = needs_ == Needs::head || head_only_;
   same_body ? sender_->begin(std::move(delivery), length_) : sender_->send(std::move(delivery));
 }

@@ -67,6 +67,7 @@ class Relay final : private Sender::Source {
   void on_trailers(Pairs& trailers);
   void on_body(std::string_view piece);
   void finish(FetchError error, std::string_view why);
+  void rest_for(Duration length);
   void stream_from_here();
 
   Clock& clock_;

@@ -184,8 +184,8 @@ void Recorder::plan(int id, const Delivery& delivery) {
     exchange.detail.location = clipped(target.substr(0, target.find('?')));
   }
   exchange.detail.reply_is_stream = reply.streamed;
-  exchange.detail.may_leave =
-      (delivery.goes_on || reply.status == switching_protocols) && !delivery.fails && delivery.over == Duration::zero() && delivery.rate == 0;
+  exchange.detail.may_leave = (delivery.goes_on || reply.status == switching_protocols) && !delivery.fails &&
+                              delivery.over == Duration::zero() && delivery.rate == 0;
   if (exchange.grpc) plan_grpc_status(exchange, reply);
   keep_reply(id, reply);
 }

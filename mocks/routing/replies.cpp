@@ -38,7 +38,8 @@ Reply render_messages(const ReplySpec& spec, const Head& request, const Lookup& 
   if (!asks_for_websocket(request)) return error_reply(upgrade_required, "This route is a WebSocket");
   Reply reply = websocket_handshake(request);
   for (const EventSpec& event : spec.events.value_or(std::vector<EventSpec>{}))
-    reply.body += websocket_frame(Opcode::text, expand(event.data, lookup, event.json ? Escaping::json : Escaping::text));
+    reply.body += websocket_frame(Opcode::text,
+                                  expand(event.data, lookup, event.json ? Escaping::json : Escaping::text));
   return reply;
 }
 

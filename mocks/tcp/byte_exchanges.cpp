@@ -23,7 +23,9 @@ void describe_content(Exchange& exchange, const Said& said, SentBytes& sent) {
   }
   // A short password could be worked out from its digest.
   if (sent.purpose == Purpose::sign_in || !said.passwords.empty()) return;
-  exchange.body_digest = said.content != 0 ? said.content : said.only_prepares ? sent.shape : digest(said.bytes);
+  exchange.body_digest = said.content != 0    ? said.content
+                         : said.only_prepares ? sent.shape
+                                              : digest(said.bytes);
   auto& fields = exchange.detail.request.fields;
   if (!said.statements.empty())
     fields.push_back({.name = "statement", .value = sent.shape, .role = FieldRole::action});
@@ -67,7 +69,9 @@ ByteExchange ByteExchanges::open(ByteConnection& connection, const Said& said) {
           .call = exchange.call,
           .start = exchange.start,
           .sent = sent,
-          .poll = has_shape_of(recorder_.chatter(), exchange) ? chatter : sent->purpose == Purpose::take ? pop : none};
+          .poll = has_shape_of(recorder_.chatter(), exchange) ? chatter
+                  : sent->purpose == Purpose::take            ? pop
+                                                              : none};
 }
 
 bool ByteExchanges::choose_fault(ByteExchange& exchange, const ConnectionInfo& info, const Exchange& seen,
@@ -91,7 +95,8 @@ bool ByteExchanges::choose_fault(ByteExchange& exchange, const ConnectionInfo& i
 
 bool ByteExchanges::add(ByteExchange& exchange, const ByteConnection& connection, const Said& said) {
   for (const auto& password : said.passwords) recorder_.secrets().learn(password);
-  if (!said.cancels.empty() && slow_statements.contains(said.cancels)) slow_statements.extract(said.cancels).mapped()();
+  if (!said.cancels.empty() && slow_statements.contains(said.cancels))
+    slow_statements.extract(said.cancels).mapped()();
   if (exchange.id == 0) return false;
   Exchange& recorded = recorder_.at(exchange.id);
   const bool continues = std::exchange(recorded.body_bytes, recorded.body_bytes + said.bytes.size()) > 0;
@@ -123,7 +128,8 @@ bool ByteExchanges::answered(ByteExchange& exchange, ByteConnection& connection,
                              std::string_view bytes) {
   const bool is_chatter = exchange.poll == FaultContext::Poll::chatter;
   connection.transaction.answered(exchange.sent, heard, is_chatter && heard.digest == 0);
-  if (exchange.id == 0 || exchange.rule || exchange.is_closed || exchange.poll == FaultContext::Poll::none) return false;
+  if (exchange.id == 0 || exchange.rule || exchange.is_closed || exchange.poll == FaultContext::Poll::none)
+    return false;
   Exchange& recorded = recorder_.at(exchange.id);
   if (heard.digest == 0 || is_beat(recorder_.chatter(), recorded)) return false;
   // A worker began to wait long before the call whose job it gets.
@@ -144,7 +150,8 @@ void ByteExchanges::crash(const ByteExchange& exchange) const {
 }
 
 void ByteExchanges::close(ByteExchange& exchange, Ending ending) {
-  if (exchange.id != 0 && !std::exchange(exchange.is_closed, true)) recorder_.close(exchange.id, ending, 0, clock_.now());
+  if (exchange.id != 0 && !std::exchange(exchange.is_closed, true))
+    recorder_.close(exchange.id, ending, 0, clock_.now());
 }
 
 void ByteExchanges::server_failed(std::size_t upstream, std::string_view why) {

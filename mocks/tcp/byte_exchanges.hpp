@@ -61,7 +61,8 @@ class ByteExchanges {
   /// Its bytes are about to go on.
   void reaches_server(const ByteExchange& exchange, ByteConnection& connection);
   /// True if it is a poll that has found something, and a fault strikes that answer.
-  bool answered(ByteExchange& exchange, ByteConnection& connection, const Heard& heard, std::string_view bytes);
+  bool answered(ByteExchange& exchange, ByteConnection& connection, const Heard& heard,
+                std::string_view bytes);
   /// Its client gets an error in place of the late answer that its fault had planned.
   void refuse_after_all(ByteExchange& exchange, ServerError error);
   void crash(const ByteExchange& exchange) const;

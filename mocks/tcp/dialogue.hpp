@@ -59,7 +59,8 @@ class Dialogue {
   virtual bool needs_servers_clock() const = 0;
 
   /// All that was said before has been answered.
-  virtual Refusal refusal_of(const Said& /*said*/, const ServerError& /*error*/, bool /*in_transaction*/) const {
+  virtual Refusal refusal_of(const Said& /*said*/, const ServerError& /*error*/,
+                             bool /*in_transaction*/) const {
     return {};
   }
   /// Asks the server how long a statement may take. Empty if that cannot be asked now.

@@ -60,9 +60,9 @@ class PostgresDialogue final : public Dialogue {
     };
     const bool commits = takes(Statement::Step::commits);
     const bool spoils = !commits && (status_ != 'I' || takes(Statement::Step::begins));
-    Refusal refusal{postgres_message('E', fmt::format("S{1}{0}V{1}{0}C{2}{0}M{3}{0}{0}", '\0',
-                                                      error.is_fatal ? "FATAL" : "ERROR", error.code,
-                                                      c_string(error.message, 0)))};
+    Refusal refusal{postgres_message(
+        'E', fmt::format("S{1}{0}V{1}{0}C{2}{0}M{3}{0}{0}", '\0', error.is_fatal ? "FATAL" : "ERROR",
+                         error.code, c_string(error.message, 0)))};
     if (error.is_fatal) return refusal;
     // After a Flush the client has yet to send the Sync, which the server then answers.
     if (said.answers > 0 || said.is_partial) refusal.answer += postgres_message('Z', spoils ? "E" : "I");
@@ -91,7 +91,8 @@ class PostgresDialogue final : public Dialogue {
     said.is_partial = !is_whole;
     if (is_whole) said.answers = std::exchange(answers_, 0);
     said.only_prepares = said.statements.empty() && parsed_;
-    if (said.only_prepares) said.statements.push_back({"PREPARE", Purpose::begin, {}, mix(parsed_->shape, 1)});
+    if (said.only_prepares)
+      said.statements.push_back({"PREPARE", Purpose::begin, {}, mix(parsed_->shape, 1)});
     parsed_.reset();
     return said;
   }
@@ -183,7 +184,8 @@ class PostgresDialogue final : public Dialogue {
   void read_row(std::string_view row) {
     constexpr std::size_t before_first_value = 6;
     constexpr std::size_t longest_value = 32;
-    if (heard_.digest == 0) heard_.value = row.substr(std::min(before_first_value, row.size()), longest_value);
+    if (heard_.digest == 0)
+      heard_.value = row.substr(std::min(before_first_value, row.size()), longest_value);
     heard_.digest = digest(row.substr(0, limits::recorded_field_bytes), heard_.digest);
   }
 
@@ -201,8 +203,8 @@ class PostgresDialogue final : public Dialogue {
   std::optional<Statement> parsed_;  ///< in what is being said
   std::map<std::string, Prepared, std::less<>> prepared_;
   std::string cancel_key_;
-  char status_ = 'I';     ///< idle, in a transaction, or in a spoilt one
-  char last_ending_ = 0;  ///< the message after which the client last waited
+  char status_ = 'I';      ///< idle, in a transaction, or in a spoilt one
+  char last_ending_ = 0;   ///< the message after which the client last waited
   bool was_read_ = false;  ///< the long message that is passing
   bool ends_ = false;      ///< with that message
   bool follows_flush_ = false;

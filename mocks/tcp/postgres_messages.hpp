@@ -25,7 +25,8 @@ inline std::uint32_t big_endian(std::string_view bytes) {
 
 /// The nth of the strings that end in a zero byte, from 0.
 inline std::string_view c_string(std::string_view bytes, int nth) {
-  for (; nth > 0 && !bytes.empty(); --nth) bytes.remove_prefix(std::min(bytes.find('\0'), bytes.size() - 1) + 1);
+  for (; nth > 0 && !bytes.empty(); --nth)
+    bytes.remove_prefix(std::min(bytes.find('\0'), bytes.size() - 1) + 1);
   return bytes.substr(0, bytes.find('\0'));
 }
 

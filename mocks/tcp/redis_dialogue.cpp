@@ -57,12 +57,14 @@ class RedisDialogue final : public Dialogue {
       const bool is_long = said_.bytes.size() > limits::statement_bytes || said_.continues;
       if (is_whole && !is_loose_) ++said_.answers;
       // Its name comes long before the end of a large value.
-      if ((is_whole || is_long) && !was_read_ && !from_client_.words().empty()) read_command(from_client_.words());
+      if ((is_whole || is_long) && !was_read_ && !from_client_.words().empty())
+        read_command(from_client_.words());
       was_read_ = !is_whole && is_long;
       // A transaction that is sent at once is one exchange.
       const bool goes_on = !is_whole || (is_queuing_ && !bytes.empty());
       said_.is_partial = goes_on;
-      if (!goes_on || is_long || from_client_.is_lost()) all.push_back(std::exchange(said_, {.continues = goes_on}));
+      if (!goes_on || is_long || from_client_.is_lost())
+        all.push_back(std::exchange(said_, {.continues = goes_on}));
     }
     return all;
   }
@@ -79,7 +81,9 @@ class RedisDialogue final : public Dialogue {
   }
 
   Dialect dialect() const override { return Dialect::redis; }
-  bool is_lost() const override { return (from_client_.is_lost() || from_server_.is_lost()) && said_.bytes.empty(); }
+  bool is_lost() const override {
+    return (from_client_.is_lost() || from_server_.is_lost()) && said_.bytes.empty();
+  }
   bool needs_servers_clock() const override { return needs_clock_; }
 
   /// A command that is refused in a transaction spoils that, as does one that the server does not know.

@@ -46,7 +46,9 @@ class RespValues {
     return true;
   }
 
-  void keep(std::string word) { (words_.size() < most_words ? words_.emplace_back() : words_.back()) = std::move(word); }
+  void keep(std::string word) {
+    (words_.size() < most_words ? words_.emplace_back() : words_.back()) = std::move(word);
+  }
 
   bool read_line(std::string_view& bytes) {
     const auto end = bytes.find('\n');

@@ -33,8 +33,9 @@ struct SqlParts {
 };
 
 bool is_known_to_only_read(std::string_view function) {
-  constexpr auto beginnings = std::to_array<std::string_view>(
-      {"pg_", "now", "version", "current_", "clock_", "set_config", "to_", "json", "generate_series", "count"});
+  constexpr auto beginnings =
+      std::to_array<std::string_view>({"pg_", "now", "version", "current_", "clock_", "set_config", "to_",
+                                       "json", "generate_series", "count"});
   return function != "pg_notify" &&
          std::ranges::any_of(beginnings, [&](auto beginning) { return function.starts_with(beginning); });
 }
@@ -60,9 +61,12 @@ Statement of_transaction(std::string_view kind) {
 }
 
 Statement of_tree(const boost::json::value& tree) {
-  constexpr auto writes = std::to_array<std::pair<std::string_view, std::string_view>>(
-      {{"InsertStmt", "INSERT"}, {"UpdateStmt", "UPDATE"}, {"DeleteStmt", "DELETE"}, {"MergeStmt", "MERGE"},
-       {"TruncateStmt", "TRUNCATE"}});
+  constexpr auto writes =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"InsertStmt", "INSERT"},
+                                                                    {"UpdateStmt", "UPDATE"},
+                                                                    {"DeleteStmt", "DELETE"},
+                                                                    {"MergeStmt", "MERGE"},
+                                                                    {"TruncateStmt", "TRUNCATE"}});
   constexpr auto others = std::to_array<std::pair<std::string_view, Statement>>(
       {{"PrepareStmt", {"PREPARE", Purpose::begin}},
        {"ExplainStmt", {"EXPLAIN", Purpose::unknown}},

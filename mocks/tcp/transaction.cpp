@@ -32,7 +32,8 @@ std::string_view Transaction::describe(const Said& said, const Sent& sent, int& 
   sent->transaction = number_;
   for (const Statement& statement : said.statements.empty() ? std::vector{whole} : said.statements) {
     if (statement.step == Statement::Step::begins && number_ == 0) sent->transaction = number_ = ++begun;
-    if (statement.step != Statement::Step::commits) sent->purpose = std::max(sent->purpose, statement.purpose);
+    if (statement.step != Statement::Step::commits)
+      sent->purpose = std::max(sent->purpose, statement.purpose);
     if (statement.step == Statement::Step::commits) describe_commit(*sent);
     if (statement.step == Statement::Step::commits || statement.step == Statement::Step::rolls_back) {
       number_ = 0;
@@ -66,7 +67,8 @@ void Transaction::reached_server(const Sent& sent) {
 }
 
 void Transaction::answered(const Sent& sent, const Heard& heard, bool is_idle) {
-  sent->answer = heard.digest == 0 && sent->ends_transaction && changes_anything_ ? sent->shape : heard.digest;
+  sent->answer =
+      heard.digest == 0 && sent->ends_transaction && changes_anything_ ? sent->shape : heard.digest;
   if (is_idle) std::erase(writes_, sent);
   if (!heard.is_error) return;
   sent->stands = false;

@@ -29,7 +29,7 @@ class Transaction {
   int number_ = 0;  ///< of the one that is open
   bool was_open_ = false;
   std::vector<Sent> writes_;
-  std::vector<Sent> committed_;  ///< by the latest COMMIT
+  std::vector<Sent> committed_;    ///< by the latest COMMIT
   bool changes_anything_ = false;  ///< that COMMIT
 };
 

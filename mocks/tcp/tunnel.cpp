@@ -91,7 +91,9 @@ void Tunnel::forward() {
     const bool is_struck_one = struck_ && stage_ == Stage::waits_its_turn;
     const bool joins = unsent_.front().continues && latest_;
     const bool is_held_up = struck_ && (!joins || stage_ == Stage::waits_for_timeout);
-    if (is_struck_one ? !owed_.empty() && owed_.front().exchange != struck_ : is_held_up && !to_server_.is_shut()) break;
+    if (is_struck_one ? !owed_.empty() && owed_.front().exchange != struck_
+                      : is_held_up && !to_server_.is_shut())
+      break;
     Said said = std::move(unsent_.front());
     unsent_.pop_front();
     unsent_bytes_ -= said.bytes.size();
@@ -136,7 +138,8 @@ void Tunnel::ask(std::string_view question, std::function<void(const Heard&)> ta
 void Tunnel::end_wait_in_time(Duration longest) {
   if (!name_) {
     name_ = "";
-    ask(dialogue_->name_question(), [this](const Heard& heard) { name_ = heard.is_error ? "" : heard.value; });
+    ask(dialogue_->name_question(),
+        [this](const Heard& heard) { name_ = heard.is_error ? "" : heard.value; });
   }
   end_of_wait_.set(clock_.now() + longest, [this, skipped = clock_.skipped()] {
     if (owed_.empty() || !std::exchange(owed_.front().blocks, false)) return;
@@ -159,8 +162,7 @@ void Tunnel::server_sent(std::string_view bytes) {
   const auto is_loose = [this] { return !owed_.empty() && owed_.front().answers == 0; };
   wait_for_silence(!is_followed || is_loose() ? silence_of_idle_server : Duration::zero());
   std::size_t taken = 0;
-  while (is_loose())
-    take_answer(bytes.substr(std::exchange(taken, bytes.size())), heard_loosely(bytes));
+  while (is_loose()) take_answer(bytes.substr(std::exchange(taken, bytes.size())), heard_loosely(bytes));
   for (const Heard& heard : ends) {
     const std::size_t from = std::exchange(taken, std::max(taken, heard.end));
     take_answer(bytes.substr(from, taken - from), heard);
@@ -177,7 +179,8 @@ void Tunnel::take_answer(std::string_view piece, const std::optional<Heard>& hea
   if (owed.takes_answer) return is_whole ? owed.takes_answer(*heard) : void();
   ByteExchange& exchange = *owed.exchange;
   answer_ += piece;
-  if (!is_whole && exchange.poll != FaultContext::Poll::none && answer_.size() < limits::pipelined_bytes) return;
+  if (!is_whole && exchange.poll != FaultContext::Poll::none && answer_.size() < limits::pipelined_bytes)
+    return;
   if (struck_ && struck_ != owed.exchange) exchange.poll = FaultContext::Poll::none;
   if (is_whole && exchanges_->answered(exchange, connection_, *heard, answer_)) {
     struck_ = owed.exchange;
@@ -195,7 +198,8 @@ void Tunnel::take_answer(std::string_view piece, const std::optional<Heard>& hea
 void Tunnel::client_ended(StreamEnd how) {
   client_has_ended_ = true;
   // One that closes its side as soon as it has sent may still be waiting for the answer.
-  const bool gets_no_answer = struck_ && (struck_->delivery.crash || struck_->delivery.finish == Finish::hang);
+  const bool gets_no_answer =
+      struck_ && (struck_->delivery.crash || struck_->delivery.finish == Finish::hang);
   const bool may_listen = how == StreamEnd::closed && clock_.now() - last_sent_ < 50ms && !gets_no_answer;
   if (may_listen) return;
   close_exchanges(Ending::client_left);
@@ -263,7 +267,8 @@ void Tunnel::retire() {
 bool Tunnel::leave_run() {
   const auto flows_freely = [](const Flow& flow) { return !flow.is_shut() && !flow.is_held(); };
   const bool is_open = client_ && server_ && !client_has_ended_ && !is_retired_;
-  if (!is_open || struck_ || !owed_.empty() || !flows_freely(to_server_) || !flows_freely(to_client_)) return false;
+  if (!is_open || struck_ || !owed_.empty() || !flows_freely(to_server_) || !flows_freely(to_client_))
+    return false;
   late_strike_.cancel();
   latest_.reset();
   if (connection_.last_call) connection_.last_call = 0;
@@ -290,7 +295,8 @@ bool Tunnel::server_may_be_working() const {
 
 void Tunnel::move_on() {
   const bool has_answer = owed_.empty() && !to_client_.is_held() && !to_server_.is_held();
-  if (struck_ && stage_ == Stage::under_way && !struck_->delivery.fails && has_answer) end_fault(Ending::replied);
+  if (struck_ && stage_ == Stage::under_way && !struck_->delivery.fails && has_answer)
+    end_fault(Ending::replied);
   forward();
   if (strikes_when_done_ && (!server_ || owed_.empty())) strike();
   const bool is_hanging = to_client_.is_shut() && struck_;
@@ -302,7 +308,8 @@ void Tunnel::move_on() {
     to_client_.pace();
     wait_for_server();
   }
-  if (lives_in_real_time() && dialogue_ && dialogue_->needs_servers_clock()) exchanges_->keep_real_time(upstream());
+  if (lives_in_real_time() && dialogue_ && dialogue_->needs_servers_clock())
+    exchanges_->keep_real_time(upstream());
   if (const bool holds = lives_in_real_time() && server_may_be_working();
       holds != std::exchange(holds_clock_, holds))
     holds ? clock_.hold() : clock_.release();

@@ -111,7 +111,8 @@ class Tunnel {
   Alarm idle_{clock_};
   Alarm closing_{clock_};
   std::unique_ptr<Dialogue> dialogue_;
-  std::deque<Said> unsent_;  ///< a fault strikes only when all before it is answered, and holds up what follows
+  std::deque<Said>
+      unsent_;  ///< a fault strikes only when all before it is answered, and holds up what follows
   std::size_t unsent_bytes_ = 0;
   std::deque<Owed> owed_;
   std::shared_ptr<ByteExchange> latest_;  ///< while more of it may come
@@ -120,7 +121,12 @@ class Tunnel {
   std::optional<std::string> name_;       ///< by which the server knows this connection
   Duration last_sent_{};
   std::optional<Duration> skipped_at_last_answer_;
-  enum class Stage { waits_its_turn, waits_for_timeout, under_way, is_refused } stage_ = Stage::waits_its_turn;
+  enum class Stage {
+    waits_its_turn,
+    waits_for_timeout,
+    under_way,
+    is_refused
+  } stage_ = Stage::waits_its_turn;
   bool is_silent_ = false;          ///< it has said nothing for long enough to be taken for idle
   bool strikes_when_done_ = false;  ///< a fault waits for the server to carry the exchange out
   bool client_has_ended_ = false;

@@ -7,7 +7,8 @@ namespace {
 
 /// As SHOW spells it: "0" for none, "500ms", "5s" or "1min". One of days is as good as none.
 Duration statement_timeout_in(const Heard& heard) {
-  const bool has_one = !heard.is_error && !heard.value.empty() && heard.value != "0" && !heard.value.ends_with('d');
+  const bool has_one =
+      !heard.is_error && !heard.value.empty() && heard.value != "0" && !heard.value.ends_with('d');
   try {
     return has_one ? parse_duration(heard.value) : forever;
   } catch (const std::invalid_argument&) {
@@ -15,7 +16,9 @@ Duration statement_timeout_in(const Heard& heard) {
   }
 }
 
-ServerError cancelled(std::string_view cause) { return {"57014", "canceling statement due to " + std::string(cause)}; }
+ServerError cancelled(std::string_view cause) {
+  return {"57014", "canceling statement due to " + std::string(cause)};
+}
 
 }  // namespace
 
@@ -78,7 +81,8 @@ void Tunnel::play(const Said& said) {
   delivery.fails ? to_client_.shut() : to_client_.hold_until(struck_->start + delivery.delay);
   if (!said.bytes.empty()) send(struck_, said);
   if (!delivery.fails) {
-    if (delivery.crash) at(struck_->start + rule.delay, [this, struck = struck_] { exchanges_->crash(*struck); });
+    if (delivery.crash)
+      at(struck_->start + rule.delay, [this, struck = struck_] { exchanges_->crash(*struck); });
     return;
   }
   strikes_when_done_ = rule.commit == Duration::zero();

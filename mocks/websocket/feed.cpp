@@ -2,7 +2,8 @@
 
 namespace brownout {
 
-Feed::Feed(Clock& clock, Sender& sender, Delivery delivery, const WebSocketSpec& spec, std::function<void()> on_end)
+Feed::Feed(Clock& clock, Sender& sender, Delivery delivery, const WebSocketSpec& spec,
+           std::function<void()> on_end)
     : clock_(clock), sender_(&sender), spec_(spec), on_end_(std::move(on_end)) {
   for (std::string& text : WebSocketMessages(std::exchange(delivery.reply->body, {})).texts)
     unsent_.push_back(std::move(text));
@@ -36,8 +37,10 @@ void Feed::close_with(const std::string& frame) {
 
 void Feed::more_of_request(std::string_view piece, bool /*is_last*/) {
   while (sender_ && from_client_.next(piece)) {
-    if (from_client_.opcode() == Opcode::ping) sender_->feed(websocket_frame(Opcode::pong, from_client_.payload()));
-    if (from_client_.opcode() == Opcode::close) close_with(websocket_frame(Opcode::close, from_client_.payload()));
+    if (from_client_.opcode() == Opcode::ping)
+      sender_->feed(websocket_frame(Opcode::pong, from_client_.payload()));
+    if (from_client_.opcode() == Opcode::close)
+      close_with(websocket_frame(Opcode::close, from_client_.payload()));
   }
   if (sender_ && from_client_.is_broken()) close_with(close_frame(CloseCode::protocol_error));
 }

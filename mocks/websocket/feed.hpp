@@ -13,7 +13,8 @@ namespace brownout {
 class Feed final : private Sender::Source {
  public:
   /// `on_end` is called from the event loop, and is to destroy the Feed.
-  Feed(Clock& clock, Sender& sender, Delivery delivery, const WebSocketSpec& spec, std::function<void()> on_end);
+  Feed(Clock& clock, Sender& sender, Delivery delivery, const WebSocketSpec& spec,
+       std::function<void()> on_end);
 
  private:
   void resume() override {}

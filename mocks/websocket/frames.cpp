@@ -1,9 +1,9 @@
 #include "mocks/websocket/frames.hpp"
 
-#include <openssl/sha.h>
-
 #include <algorithm>
 #include <array>
+
+#include <openssl/sha.h>
 
 #include "core/base/strings.hpp"
 #include "mocks/http/base64.hpp"
@@ -26,7 +26,8 @@ std::string in_network_order(std::uint64_t number, unsigned bytes) {
 }  // namespace
 
 bool asks_for_websocket(const Head& request) {
-  return request.method == "GET" && request.stream == 0 && lists_word(request.headers, "Upgrade", "websocket");
+  return request.method == "GET" && request.stream == 0 &&
+         lists_word(request.headers, "Upgrade", "websocket");
 }
 
 Reply websocket_handshake(const Head& request) {
@@ -48,7 +49,9 @@ std::string websocket_frame(Opcode opcode, std::string_view payload) {
   std::string frame(1, static_cast<char>(top_bit | static_cast<unsigned>(opcode)));
   const bool is_short = payload.size() <= longest_short_payload;
   const bool fits_two_bytes = payload.size() <= 0xFFFF;
-  frame += static_cast<char>(is_short ? payload.size() : fits_two_bytes ? length_in_two_bytes : length_in_eight_bytes);
+  frame += static_cast<char>(is_short         ? payload.size()
+                             : fits_two_bytes ? length_in_two_bytes
+                                              : length_in_eight_bytes);
   if (!is_short) frame += in_network_order(payload.size(), fits_two_bytes ? 2 : 8);
   return frame.append(payload);
 }
@@ -60,7 +63,10 @@ std::string close_frame(CloseCode code) {
 std::size_t FrameReader::size_of_head() const {
   if (head_.size() < 2) return 2;
   const unsigned length = byte_of_head(1) & ~top_bit;
-  return 2 + (length == length_in_two_bytes ? 2 : length == length_in_eight_bytes ? 8 : 0) +
+  return 2 +
+         (length == length_in_two_bytes     ? 2
+          : length == length_in_eight_bytes ? 8
+                                            : 0) +
          ((byte_of_head(1) & top_bit) != 0 ? mask_bytes : 0);
 }
 
@@ -74,7 +80,8 @@ bool FrameReader::read_head(std::string_view& bytes) {
   for (std::size_t place = 2; place < length_end; ++place)
     length_ = (place == 2 ? 0 : length_ << 8U) | byte_of_head(place);
   const Opcode opcode = frame_opcode();
-  is_broken_ = is_control() ? opcode > Opcode::pong || length_ > longest_short_payload : opcode > Opcode::binary;
+  is_broken_ =
+      is_control() ? opcode > Opcode::pong || length_ > longest_short_payload : opcode > Opcode::binary;
   if (is_control()) control_.clear();
   if (!is_control() && opcode != Opcode::continuation) {
     message_.clear();
@@ -90,7 +97,8 @@ void FrameReader::read_payload(std::string_view& bytes) {
   std::string& kept = is_control() ? control_ : message_;
   const std::size_t room = is_control() ? piece.size() : most_kept_ - kept.size();
   for (std::size_t place = 0; place < std::min(room, piece.size()); ++place) {
-    const unsigned mask = is_masked ? byte_of_head(head_.size() - mask_bytes + (read_ + place) % mask_bytes) : 0;
+    const unsigned mask =
+        is_masked ? byte_of_head(head_.size() - mask_bytes + (read_ + place) % mask_bytes) : 0;
     kept += static_cast<char>(static_cast<unsigned char>(piece[place]) ^ mask);
   }
   read_ += piece.size();

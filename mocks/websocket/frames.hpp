@@ -13,7 +13,12 @@ namespace brownout {
 inline constexpr int switching_protocols = 101;
 
 enum class Opcode : std::uint8_t { continuation = 0, text = 1, binary = 2, close = 8, ping = 9, pong = 10 };
-enum class CloseCode : std::uint16_t { normal = 1000, going_away = 1001, protocol_error = 1002, server_error = 1011 };
+enum class CloseCode : std::uint16_t {
+  normal = 1000,
+  going_away = 1001,
+  protocol_error = 1002,
+  server_error = 1011
+};
 
 bool asks_for_websocket(const Head& request);
 /// The reply that accepts such a request.

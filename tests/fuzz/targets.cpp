@@ -22,7 +22,8 @@
 #include "mocks/http/grpc_frames.hpp"
 #include "mocks/http/hints.hpp"
 #include "mocks/routing/replies.hpp"
-#include "mocks/tcp/statements.hpp"
+#include "mocks/tcp/transaction.hpp"
+#include "mocks/websocket/frames.hpp"
 #include "reports/annotations.hpp"
 #include "reports/html/page.hpp"
 #include "reports/junit.hpp"
@@ -228,27 +229,54 @@ void databases(const std::string& bytes) {
   using namespace std::string_view_literals;
   const auto start = "\0\0\0\x08\0\3\0\0"sv;
   for (const auto& dialogue : {postgres_dialogue(start), redis_dialogue("*1\r\n$"), unknown_dialogue()}) {
+    Transaction transaction;
+    int begun = 0;
+    std::string sent;
+    std::string passed_on;
     for (bool is_clients = true; const auto piece : split(bytes, '\xff')) {
-      if (std::exchange(is_clients, !is_clients)) {
-        const std::string name = name_bytes(dialogue->client_sent(piece), piece).name;
-        require(!name.empty() && name == upper(name) && name.size() < 12, "bytes get a name from the list");
-      } else {
-        dialogue->server_sent(piece);
+      if (!std::exchange(is_clients, !is_clients)) {
+        for (const Heard& heard : dialogue->server_sent(piece))
+          require(heard.end <= piece.size(), "an answer ends within its bytes");
+        continue;
+      }
+      sent += piece;
+      for (const Said& said : dialogue->client_sent(piece)) {
+        const auto name = transaction.describe(said, std::make_shared<SentBytes>(), begun);
+        require(!name.empty() && name == upper(name) && name.size() < 20, "bytes get a name from the list");
+        dialogue->refusal_of(said, {"40001", "no"}, transaction.was_open());
+        passed_on += said.bytes;
       }
     }
+    require(sent.starts_with(passed_on), "the server gets the client's bytes as they are");
   }
+}
+
+void websocket(const std::string& bytes) {
+  const auto read = [&](std::size_t piece_bytes) {
+    std::string all;
+    FrameReader reader(100);
+    for (std::size_t at = 0; at < bytes.size(); at += piece_bytes) {
+      for (auto piece = std::string_view(bytes).substr(at, piece_bytes); reader.next(piece);) {
+        require(reader.payload().size() <= 125, "no more is kept than was asked for");
+        all += websocket_frame(reader.opcode(), reader.payload());
+      }
+    }
+    return all;
+  };
+  require(read(1) == read(bytes.size()), "frames are the same in any pieces");
+  require(WebSocketMessages(websocket_frame(Opcode::text, bytes)).texts == std::vector{bytes},
+          "a message reads back");
 }
 
 using Target = void (*)(const std::string&);
 
 Target chosen_target() {
-  const std::map<std::string, Target> targets{{"durations", durations}, {"templates", templates},
-                                              {"routes", routes},       {"retry_after", retry_after},
-                                              {"scenarios", scenarios}, {"results", results},
-                                              {"requests", requests},   {"accepted", accepted},
-                                              {"secrets", secrets},     {"databases", databases},
-                                              {"http2", http2},         {"messages", messages},
-                                              {"protos", protos}};
+  const std::map<std::string, Target> targets{
+      {"durations", durations},     {"templates", templates}, {"routes", routes},
+      {"retry_after", retry_after}, {"scenarios", scenarios}, {"results", results},
+      {"requests", requests},       {"accepted", accepted},   {"secrets", secrets},
+      {"databases", databases},     {"http2", http2},         {"messages", messages},
+      {"protos", protos},           {"websocket", websocket}};
   const char* name = std::getenv("FUZZ_TARGET");
   require(name && targets.contains(name), "FUZZ_TARGET names a target");
   return targets.at(name);

@@ -22,7 +22,9 @@ def failed_in(judged):
 @pytest.mark.parametrize("case", CASES)
 def test_verdict(case):
     judged = judge(lzma.decompress(traces_of(case).read_bytes()))
-    assert len(judged) >= 10 and [trace for trace in judged if trace["now"] != trace["then"]] == []
+    # A check that is newer than the trace has to have nothing to judge in it.
+    changed = [trace for trace in judged if trace["now"] != dict.fromkeys(trace["now"], "skip") | trace["then"]]
+    assert len(judged) >= 10 and changed == []
     assert_right_checks_fail(case, failed_in(judged))
 
 

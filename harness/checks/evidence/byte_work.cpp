@@ -20,13 +20,14 @@ const Exchange* last_failure_of(const Operation& operation) {
 bool is_standing_write(const Exchange* exchange) {
   const SentBytes& sent = sent_in(exchange);
   // Under another protocol, the server may have been waiting for a COMMIT.
-  const bool is_sure = sent.dialect != Dialect::unknown || !exchange->failed || sent.purpose == Purpose::commit ||
-                       sent.purpose == Purpose::cached_write;
+  const bool is_sure = sent.dialect != Dialect::unknown || !exchange->failed ||
+                       sent.purpose == Purpose::commit || sent.purpose == Purpose::cached_write;
   return sent.may_write() && sent.purpose != Purpose::take && sent.stands && is_sure;
 }
 
 bool is_answered_work(const Exchange* exchange) {
-  return !exchange->failed && sent_in(exchange).purpose > Purpose::begin;
+  const SentBytes& sent = sent_in(exchange);
+  return !exchange->failed && sent.purpose > Purpose::begin && (sent.stands || !sent.ends_transaction);
 }
 
 /// The writes that went down with an exchange: those of its transaction, or else itself.
@@ -34,13 +35,15 @@ std::vector<const Exchange*> writes_lost_with(const Exchange& lost, ByteExchange
   const SentBytes& sent = sent_in(&lost);
   std::vector<const Exchange*> writes;
   std::ranges::copy_if(earlier, std::back_inserter(writes), [&](const Exchange* one) {
-    return sent.transaction != 0 && sent_in(one).transaction == sent.transaction && one != &lost && sent_in(one).may_write();
+    return sent.transaction != 0 && sent_in(one).transaction == sent.transaction && one != &lost &&
+           sent_in(one).may_write();
   });
   // A COMMIT on a new connection commits only what was sent there before it.
   const auto last_write = std::ranges::find_if(earlier | std::views::reverse, [](const Exchange* one) {
     return sent_in(one).purpose == Purpose::statement;
   });
-  if (sent.ends_transaction && sent.transaction == 0 && last_write != earlier.rend()) writes.push_back(*last_write);
+  if (sent.ends_transaction && sent.transaction == 0 && last_write != earlier.rend())
+    writes.push_back(*last_write);
   const bool is_bare_commit = sent.ends_transaction && sent.transaction != 0 && !writes.empty();
   if (sent.may_write() && sent.purpose != Purpose::take && !is_bare_commit) writes.push_back(&lost);
   return writes;
@@ -67,9 +70,12 @@ Interval done_again(std::vector<const Exchange*> missing, ByteExchangeSpan later
     if (same != missing.end()) missing.erase(same);
   }
   if (missing.empty()) return Interval::exactly(1);
-  const auto is_gone = [](const Exchange* write) { return sent_in(write).must_last() && !sent_in(write).stands; };
+  const auto is_gone = [](const Exchange* write) {
+    return sent_in(write).must_last() && !sent_in(write).stands;
+  };
   // Otherwise it may have looked, and found that it need not write; or written the same in other words.
-  const bool is_sure = missing.size() < lost ? !wrote_otherwise : std::ranges::none_of(later, is_answered_work);
+  const bool is_sure =
+      missing.size() < lost ? !wrote_otherwise : std::ranges::none_of(later, is_answered_work);
   return {0, is_sure && std::ranges::any_of(missing, is_gone) ? 0 : 1};
 }
 
@@ -94,8 +100,11 @@ bool ByteWork::lacks_write(const std::string& upstream) const {
   if (!work_.is_comparable() || work_.run.run.calls.size() > 1) return false;
   return std::ranges::any_of(work_.reference_runs[0]->chains_in_call[work_.number], [&](const Chain* chain) {
     const Exchange& usual = chain->first();
-    const auto got_through = [&](const Exchange* one) { return sent_in(one).reached_server && one->method == usual.method; };
-    return usual.upstream == upstream && sent_in(&usual).must_last() && std::ranges::none_of(all_to(upstream), got_through);
+    const auto got_through = [&](const Exchange* one) {
+      return sent_in(one).reached_server && one->method == usual.method;
+    };
+    return usual.upstream == upstream && sent_in(&usual).must_last() &&
+           std::ranges::none_of(all_to(upstream), got_through);
   });
 }
 
@@ -105,11 +114,13 @@ Interval ByteWork::done_of(const Operation& operation) const {
   const Exchanges all = all_to(lost->upstream);
   const auto after = operation.met_only_refusals() ? all.begin() : std::ranges::upper_bound(all, lost);
   const Exchanges later(after, all.end());
-  if (std::ranges::none_of(later, is_answered_work) && lacks_write(lost->upstream)) return Interval::exactly(0);
+  if (std::ranges::none_of(later, is_answered_work) && lacks_write(lost->upstream))
+    return Interval::exactly(0);
   const auto stands_unheard = [](const Exchange* attempt) {
     return attempt->failed && is_standing_write(attempt) && sent_in(attempt).purpose != Purpose::unknown;
   };
-  if (!operation.met_only_refusals() && std::ranges::any_of(operation.chains.back()->attempts, stands_unheard))
+  if (!operation.met_only_refusals() &&
+      std::ranges::any_of(operation.chains.back()->attempts, stands_unheard))
     return Interval::exactly(1);
   auto writes = writes_lost_with(*lost, {all.begin(), after});
   if (writes.empty()) return {was_asked_again(*lost, later) ? 1 : 0, 1};
@@ -135,7 +146,8 @@ const Exchange* ByteWork::repeated_write() const {
     std::map<std::uint64_t, const Exchange*> unconfirmed;  // by shape
     for (const Exchange* write : exchanges) {
       const SentBytes& sent = sent_in(write);
-      const bool adds = sent.must_last() || (sent.purpose == Purpose::unknown && sent.dialect != Dialect::unknown);
+      const bool adds =
+          sent.must_last() || (sent.purpose == Purpose::unknown && sent.dialect != Dialect::unknown);
       if (!adds || !sent.stands) continue;
       const auto earlier = unconfirmed.find(sent.shape);
       if (earlier != unconfirmed.end() && (write->failed || sent.answer != 0)) return earlier->second;

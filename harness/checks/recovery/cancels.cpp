@@ -10,7 +10,8 @@ namespace {
 constexpr Duration time_to_notice = std::chrono::seconds{2};
 
 /// To see a write through is sound, since to break it off would leave its fate unknown.
-void judge_abandoned(const Evidence& evidence, const RunEvidence& run, int number, Duration left, Tally& tally) {
+void judge_abandoned(const Evidence& evidence, const RunEvidence& run, int number, Duration left,
+                     Tally& tally) {
   const bool was_sent_again = run.call(number)->ending != CallEnding::hung_up;
   for (const Chain* chain : run.chains_in_call[number]) {
     const Exchange& first = chain->first();
@@ -19,13 +20,15 @@ void judge_abandoned(const Evidence& evidence, const RunEvidence& run, int numbe
     tally.judged();
     if (last.end <= left + time_to_notice + evidence.allowance) continue;
     const bool never_stopped = last.ending == Ending::open;
-    const auto seen = fmt::format("after its caller had hung up, the service {} {}", never_stopped ? "never gave up" : "went on with",
-                                  describe(first) + (never_stopped ? "" : " for " + format_duration(last.end - left)));
+    const auto seen = fmt::format(
+        "after its caller had hung up, the service {} {}", never_stopped ? "never gave up" : "went on with",
+        describe(first) + (never_stopped ? "" : " for " + format_duration(last.end - left)));
     // Many a framework never tells its handlers. Then a timeout at least bounds the waste.
     if (!never_stopped && !is_users_scenario(evidence.expect)) {
       tally.warning = seen;
     } else {
-      tally.fail({{seen, "it to stop within " + format_duration(time_to_notice)}, run.number, number, chain->ids()});
+      tally.fail(
+          {{seen, "it to stop within " + format_duration(time_to_notice)}, run.number, number, chain->ids()});
     }
   }
 }
@@ -41,13 +44,14 @@ void judge_cancels(const Evidence& evidence, Tally& tally) {
 
 }  // namespace
 
-const Check checks::cancels{.id = "cancels",
-                            .dimension = Dimension::recovery,
-                            .title = "Work stops when its caller has gone",
-                            .why = "Callers leave when an upstream is slow, and what they leave behind keeps it slow.",
-                            .fix = {.title = "Keeps working for a caller who has gone",
-                                    .program = "when the caller's connection closes, abort the requests that were made for it.",
-                                    .skip_if = "others use the answer, as from a cache"},
-                            .judge = judge_cancels};
+const Check checks::cancels{
+    .id = "cancels",
+    .dimension = Dimension::recovery,
+    .title = "Work stops when its caller has gone",
+    .why = "Callers leave when an upstream is slow, and what they leave behind keeps it slow.",
+    .fix = {.title = "Keeps working for a caller who has gone",
+            .program = "when the caller's connection closes, abort the requests that were made for it.",
+            .skip_if = "others use the answer, as from a cache"},
+    .judge = judge_cancels};
 
 }  // namespace brownout

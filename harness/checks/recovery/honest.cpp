@@ -43,7 +43,25 @@ Advice advice_for(const CallWork& work, const Operation& operation) {
   return {};
 }
 
+Violation lost_write(const CallWork& work, const Operation& operation) {
+  const Exchange& lost = *operation.request;
+  const bool was_in_transaction = lost.detail.sent->transaction != 0;
+  return {
+      {fmt::format("the call claimed success, but {} failed ({}), and {}", describe(lost), answer_of(lost),
+                   was_in_transaction ? "its transaction was never sent again in full"
+                                      : "what it was to write never was"),
+       "failure or degraded"},
+      work.run.number,
+      work.number,
+      operation.ids(),
+      {.title = "Claims success after a write was lost",
+       .program = "after an error, repeat the whole transaction from its BEGIN, and fail when the last "
+                  "attempt fails.",
+       .route = "If that server is only a cache, mark its upstream optional = true."}};
+}
+
 Violation false_claim(const Evidence& evidence, const CallWork& work, const Operation& operation) {
+  if (operation.request->is_bytes() && !operation.met_only_refusals()) return lost_write(work, operation);
   if (const auto place = operation.effects.empty() ? 0 : ItemCounts(work).lost_place(*operation.request)) {
     return {{fmt::format("the call claimed success, but item {} of {} failed and never took effect", place,
                          describe(*operation.request)),

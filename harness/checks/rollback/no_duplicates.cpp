@@ -176,7 +176,8 @@ class LiveWork {
     seen.message = {fmt::format("{}{} took effect twice{}", unit == Unit::listed_item ? "an item of " : "",
                                 describe(later), cause),
                     "once" + grounds_for(later)};
-    seen.fix = work_.call && work_.call->met_own_fault() ? causes::acts_twice : advice_for_repeat(earlier, later);
+    seen.fix =
+        work_.call && work_.call->met_own_fault() ? causes::acts_twice : advice_for_repeat(earlier, later);
     return seen;
   }
 

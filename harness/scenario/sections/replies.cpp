@@ -138,8 +138,10 @@ ReplySpec read_reply(Table& table, ReplySpec spec, const RouteSpec& route, bool 
 
 void read_websocket(Table& table, RouteSpec& route) {
   if (table.flag("websocket").value_or(false)) {
-    route.websocket = {table.duration("interval").value_or(WebSocketSpec{}.interval), table.flag("closes").value_or(false)};
-    for (const auto* key : {"json", "body", "file", "batch", "resumes"}) table.at_most_one_of({"websocket", key});
+    route.websocket = {table.duration("interval").value_or(WebSocketSpec{}.interval),
+                       table.flag("closes").value_or(false)};
+    for (const auto* key : {"json", "body", "file", "batch", "resumes"})
+      table.at_most_one_of({"websocket", key});
     if (route.pattern.method != "GET" && route.pattern.method != "*")
       table.report_error("websocket", "a WebSocket is opened with GET", R"(write request = "GET /path")");
   }

@@ -39,7 +39,8 @@ class Names {
 
 bool is_name(std::string_view text);
 /// The entries of a table whose keys are names, such as `route`.
-void each_named(Table& parent, const Node* table, std::string_view label, const std::function<void(const Node&)>& visit);
+void each_named(Table& parent, const Node* table, std::string_view label,
+                const std::function<void(const Node&)>& visit);
 
 void read_upstreams(Table& top, const LoadOptions& options, World& world);
 /// `proxy` and `start`.

@@ -54,9 +54,11 @@ CallSpec read_named_call(Table& table, const std::vector<CallSpec>& earlier) {
                 .is_at_least_once = choice_or(table, "delivery", {"once", "at_least_once"}, false)};
   if (!table.has("request"))
     table.report_error("request", "this call has no `request`", R"(add request = "POST /events")");
-  if (!is_name(call.name)) table.report_error("name", "this cannot be a name", "use letters, digits, _ and -");
+  if (!is_name(call.name))
+    table.report_error("name", "this cannot be a name", "use letters, digits, _ and -");
   if (std::ranges::count(earlier, call.name, &CallSpec::name) > 0)
-    table.report_error("name", fmt::format(R"(there is already a call "{}")", call.name), "choose another name");
+    table.report_error("name", fmt::format(R"(there is already a call "{}")", call.name),
+                       "choose another name");
   return call;
 }
 
@@ -77,14 +79,16 @@ std::vector<CallSpec> read_calls(Table& top, Table& subject, const Placeholders&
   }
   if (!calls.empty()) return calls;
   if (!subject.has("call"))
-    subject.report_error("service", "nothing says how to call this service", R"(add call = "POST /checkout")");
+    subject.report_error("service", "nothing says how to call this service",
+                         R"(add call = "POST /checkout")");
   return {{.request = read_service_request(subject, "call").value_or(ServiceRequest{}),
            .body = subject.json("json").value_or(""),
            .is_json = subject.has("json")}};
 }
 
 /// Each has the service's environment under its own.
-std::vector<ProcessSpec> read_processes(Table& top, const ProgramSpec& service, bool has_cwd, const Placeholders& allowed) {
+std::vector<ProcessSpec> read_processes(Table& top, const ProgramSpec& service, bool has_cwd,
+                                        const Placeholders& allowed) {
   constexpr int most_processes = 64;
   std::vector<ProcessSpec> processes;
   int all = 0;
@@ -96,8 +100,10 @@ std::vector<ProcessSpec> read_processes(Table& top, const ProgramSpec& service, 
                           .cwd = has_cwd ? service.cwd : entry.resolve("")};
       std::ranges::move(table.pattern_pairs("env"), std::back_inserter(program.env));
       if (!table.has("command"))
-        table.report_error("command", "this process has no `command`", R"(add command = ["python3", "worker.py"])");
-      processes.push_back({entry.key, std::move(program), table.count("count", 1, most_processes).value_or(1)});
+        table.report_error("command", "this process has no `command`",
+                           R"(add command = ["python3", "worker.py"])");
+      processes.push_back(
+          {entry.key, std::move(program), table.count("count", 1, most_processes).value_or(1)});
       if ((all += processes.back().count) > most_processes)
         table.report_error("count", "there are more than 64 processes", "run fewer");
     });

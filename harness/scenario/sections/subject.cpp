@@ -38,7 +38,8 @@ std::optional<ProgramSpec> read_tool(Table& table, std::string_view key, const P
                      .cwd = table.has("cwd") ? program.cwd : table.find(key)->resolve("")};
 }
 
-void read_subject_table(Table& top, Table& table, const LoadOptions& options, const Placeholders& allowed, World& world) {
+void read_subject_table(Table& top, Table& table, const LoadOptions& options, const Placeholders& allowed,
+                        World& world) {
   table.at_most_one_of({"command", "service"});
   ProgramSpec program = read_program(table, options);
   world.setup = read_tool(table, "setup", program, options.overrides.setup);
@@ -91,14 +92,16 @@ void check_faults_of_calls(Table& top, const Scenario& scenario) {
     const auto how = rule.fault->on_call();
     if (!how) continue;
     const auto report = [&](std::string_view problem, std::string advice) {
-      top.report_error("fault", fmt::format(R"(the "{}" fault at {} {})", rule.kind, rule.place, problem), std::move(advice));
+      top.report_error("fault", fmt::format(R"(the "{}" fault at {} {})", rule.kind, rule.place, problem),
+                       std::move(advice));
     };
     if (!service) return report("needs a service to call", "add `service` to [subject]");
     if (how->kind == CallFault::Kind::reorder && names.size() < 2)
       return report("needs two calls to swap", "write them as [[call]] tables");
     for (const std::string& name : rule.calls) {
       if (std::ranges::count(names, name) == 0)
-        report(fmt::format(R"(names "{}", which is no [[call]])", name), names.empty() ? R"(write on = "call")" : suggestion(name, names));
+        report(fmt::format(R"(names "{}", which is no [[call]])", name),
+               names.empty() ? R"(write on = "call")" : suggestion(name, names));
     }
   }
 }

@@ -80,8 +80,7 @@ Audit prepare_audit(const AuditTarget& target, Lab& lab) {
   if (targets.all.empty() && unaimed.empty())
     throw BadInput(
         "no request of the subject got an answer from a route, so there is nothing to aim a fault at");
-  return {audit_scenarios(healthy, targets, unaimed), targets.coverage,
-          references};
+  return {audit_scenarios(healthy, targets, unaimed), targets.coverage, references};
 }
 
 }  // namespace brownout

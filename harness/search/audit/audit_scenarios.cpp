@@ -144,8 +144,10 @@ class AuditBuilder {
   }
 
   void add_delivery(const Injection& injection) {
-    Scenario& scenario = add(injection, describe(injection), injection.at.on.front() + "-" + injection.fault->name);
-    scenario.description = "Its sender delivers at least once and in any order, so the end has to be the same.";
+    Scenario& scenario =
+        add(injection, describe(injection), injection.at.on.front() + "-" + injection.fault->name);
+    scenario.description =
+        "Its sender delivers at least once and in any order, so the end has to be the same.";
     scenario.tags = {"call"};
   }
 
@@ -153,10 +155,13 @@ class AuditBuilder {
     const auto read = std::ranges::find_if(targets_.all, [](const Target& target) {
       return target.only_reads && !target.traits.is_background && !target.traits.has_pushed_messages;
     });
-    if (read == targets_.all.end() || world_.service()->calls.size() > 1 || healthy_.plan.load.calls > 1) return;
+    if (read == targets_.all.end() || world_.service()->calls.size() > 1 || healthy_.plan.load.calls > 1)
+      return;
     const Injection silence{read->at, &fault_named("silence")};
-    Scenario& scenario = add(silence, fmt::format("The caller hangs up while {} hangs", read->name.request), "hang_up");
-    scenario.plan = planner_.plan_for({silence, {{.on = {"call"}, .chain = 0}, &fault_named("hang_up"), every_attempt}});
+    Scenario& scenario =
+        add(silence, fmt::format("The caller hangs up while {} hangs", read->name.request), "hang_up");
+    scenario.plan =
+        planner_.plan_for({silence, {{.on = {"call"}, .chain = 0}, &fault_named("hang_up"), every_attempt}});
     // A service with a short timeout answers first.
     scenario.plan.faults.back().optional = true;
     scenario.description = "Nobody wants the answer any more, so the request should be given up.";

@@ -30,8 +30,8 @@ void Asking::ask() {
   if (const auto& end = service_.end()) {
     // What it did with a call that it never got, or with work that it had accepted, is not known.
     const bool had_its_chance = was_sent_ && !is_poll_;
-    return finish(end->detail,
-                  end->ending == CallEnding::terminated && !had_its_chance ? CallEnding::killed : end->ending);
+    return finish(end->detail, end->ending == CallEnding::terminated && !had_its_chance ? CallEnding::killed
+                                                                                        : end->ending);
   }
   was_sent_ = true;
   crashes_when_asked_ = service_.crashes();
@@ -53,14 +53,16 @@ void Asking::service_settled() {
 void Asking::give_up(std::string problem, CallEnding ending) {
   fetch_.reset();
   waits_for_service_ = false;
-  next_step_.set(context_.clock.now(), [this, problem = std::move(problem), ending] { finish(problem, ending); });
+  next_step_.set(context_.clock.now(),
+                 [this, problem = std::move(problem), ending] { finish(problem, ending); });
 }
 
 void Asking::answered() {
   constexpr int conflict = 409;
   // That is how a service says that it has this call from before its crash, and not how that ended.
   if (is_poll_ || result_.status() != conflict || service_.crashes() == crashes_at_start_) return finish("");
-  if (++conflicts_ > most_restarts) return finish("HTTP 409 when the call was made again", CallEnding::killed);
+  if (++conflicts_ > most_restarts)
+    return finish("HTTP 409 when the call was made again", CallEnding::killed);
   ask_at(context_.clock.now() + 1s);
 }
 

@@ -30,7 +30,12 @@ std::vector<std::string> texts_sought(const ServiceSpec& service, const SubjectC
 
 SenderOfCalls::SenderOfCalls(const ServiceSpec& spec, SubjectContext& context, const ServiceProcess& service,
                              int call, Lookup lookup, std::function<void()> done)
-    : spec_(spec), context_(context), service_(service), call_(call), lookup_(std::move(lookup)), done_(std::move(done)) {
+    : spec_(spec),
+      context_(context),
+      service_(service),
+      call_(call),
+      lookup_(std::move(lookup)),
+      done_(std::move(done)) {
   for (std::size_t place = 0; place < spec.calls.size(); ++place) unsent_.push_back({place});
   send_next();
 }
@@ -78,7 +83,8 @@ void SenderOfCalls::send_next() {
     });
   }
   const bool is_fresh = std::exchange(item.is_fresh, false);
-  const FaultRule* rule = is_fresh ? context_.upstreams.fault_for_call(spec_.calls[item.call].name, call_) : nullptr;
+  const FaultRule* rule =
+      is_fresh ? context_.upstreams.fault_for_call(spec_.calls[item.call].name, call_) : nullptr;
   rule ? meet_fault(std::move(item), *rule) : send(item);
 }
 
@@ -90,7 +96,8 @@ void SenderOfCalls::meet_fault(Item item, const FaultRule& rule) {
     send(item);
     return wait_to_hang_up(rule, context_.clock.now());
   }
-  if (how.kind == CallFault::Kind::reorder && (unsent_.empty() || !unsent_.front().is_fresh)) return send(item);
+  if (how.kind == CallFault::Kind::reorder && (unsent_.empty() || !unsent_.front().is_fresh))
+    return send(item);
   context_.upstreams.call_met(rule);
   if (how.kind == CallFault::Kind::reorder) {
     unsent_.insert(unsent_.begin() + 1, struck);
@@ -144,8 +151,8 @@ void SenderOfCalls::delivered(Item item, CallRequest entry, Asking::Result resul
   next_step_.cancel();
   const bool is_over = service_.end() || is_stopped_;
   if (is_over) unsent_.clear();
-  if (!is_over && !worked(*best) && spec_.calls[item.call].is_at_least_once && std::cmp_less(item.failures, pauses.size()) &&
-      std::ranges::count(unsent_, item.call, &Item::call) == 0)
+  if (!is_over && !worked(*best) && spec_.calls[item.call].is_at_least_once &&
+      std::cmp_less(item.failures, pauses.size()) && std::ranges::count(unsent_, item.call, &Item::call) == 0)
     unsent_.push_back({item.call, "", bearable(pauses.at(item.failures)), item.failures + 1, false});
   send_next();
 }

@@ -52,7 +52,8 @@ class ServiceSubject final : public Subject {
         workers_.emplace_back(count == 1 ? name : fmt::format("{} {}", name, instance), program, context_,
                               process_.origin().address.port, [this] { settled(); });
     }
-    if (!workers_.empty()) context_.upstreams.tell_processes_apart(std::bind_front(&ServiceSubject::worker_with_port, this));
+    if (!workers_.empty())
+      context_.upstreams.tell_processes_apart(std::bind_front(&ServiceSubject::worker_with_port, this));
   }
 
   void call(int number, std::size_t lane, Done done) override {
@@ -85,7 +86,8 @@ class ServiceSubject final : public Subject {
 
   bool poll_again(const std::function<void()>& done) override {
     if (!last_poll_ || is_restarting()) return false;
-    extra_poll_.emplace(context_, process_, *last_poll_, std::vector<std::string>{}, true, [done](auto) { done(); });
+    extra_poll_.emplace(context_, process_, *last_poll_, std::vector<std::string>{}, true,
+                        [done](auto) { done(); });
     return true;
   }
 

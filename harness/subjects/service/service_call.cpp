@@ -13,7 +13,8 @@ namespace brownout {
 using namespace std::chrono_literals;
 
 ServiceCall::ServiceCall(const ServiceSpec& spec, SubjectContext& context, const ServiceProcess& service,
-                         int number, const Lookup& lookup, std::optional<Request>& last_poll, Subject::Done done)
+                         int number, const Lookup& lookup, std::optional<Request>& last_poll,
+                         Subject::Done done)
     : spec_(spec),
       context_(context),
       service_(service),
@@ -109,7 +110,8 @@ void ServiceCall::poll_ended(Asking::Result result) {
   const bool is_sure = std::exchange(last_poll_was_an_error_, is_error) || !is_error;
   const auto end = is_sure ? end_told_in(*polled_) : std::nullopt;
   if (!end) return poll_later();
-  conclude(std::ranges::count(spec_.succeeded_when, *end) > 0, fmt::format(R"(HTTP {}, then "{}")", status_, *end));
+  conclude(std::ranges::count(spec_.succeeded_when, *end) > 0,
+           fmt::format(R"(HTTP {}, then "{}")", status_, *end));
 }
 
 /// Ever more rarely, but once just before each limit, so that work which ended in time is seen to.

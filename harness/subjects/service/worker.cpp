@@ -29,9 +29,8 @@ void Worker::start() {
   is_restarting_ = false;
   process_.emplace(context_.io, &context_.clock, launcher_.launch(program, 0, 0),
                    [this](const Exit& exit) { died(exit); });
-  if (is_ready_) return;
   processes_.emplace().watch(process_->keeper(), false);
-  next_step_.set(started_ + 2ms, [this] { probe(); });
+  if (!is_ready_) next_step_.set(started_ + 2ms, [this] { probe(); });
 }
 
 void Worker::probe() {
@@ -42,7 +41,9 @@ void Worker::probe() {
   next_step_.set(started_ + passed + std::clamp<Duration>(passed / 10, 2ms, 250ms), [this] { probe(); });
 }
 
-bool Worker::has_port(std::uint16_t port) const { return process_ && has_descendant_with_port(process_->keeper(), port); }
+bool Worker::has_port(std::uint16_t port) const {
+  return process_ && owner_of_port(port, [this](pid_t process) { return processes_->owns(process); });
+}
 
 void Worker::crash(const Crash& crash) {
   if (!process_ || std::exchange(is_restarting_, true)) return;
@@ -65,7 +66,8 @@ void Worker::died(const Exit& exit) {
   const std::string ended = fmt::format("the process {} ended ({})", name_, exit.describe());
   // It may have come before the service had made its tables.
   if (!met_fault && own_ends_ > 2)
-    throw SubjectError(fmt::format("{} with no fault{}{}", ended, output.empty() ? "" : ". Its output:\n", output));
+    throw SubjectError(
+        fmt::format("{} with no fault{}{}", ended, output.empty() ? "" : ". Its output:\n", output));
   if (!was_killed && is_ready_) {
     const auto lines = lines_of(output);
     context_.upstreams.warn(fmt::format("{} and was started again{}{}", ended, lines.empty() ? "" : ": ",

@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include <boost/json/serialize.hpp>
-#include <openssl/evp.h>
 
 #include "core/base/json_path.hpp"
 #include "mocks/apis/models/completion.hpp"
 #include "mocks/apis/models/openai_conversation.hpp"
+#include "mocks/http/base64.hpp"
 #include "mocks/http/event_stream.hpp"
 
 namespace brownout {
@@ -140,13 +140,8 @@ Reply responses(const Completion& said) {
 }
 
 value encoded_embedding(const std::vector<float>& numbers, bool base64) {
-  const std::size_t dimensions = numbers.size();
   if (!base64) return array(numbers.begin(), numbers.end());
-  std::string text(dimensions * sizeof(float) * 2 + 4, '\0');
-  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                              reinterpret_cast<const unsigned char*>(numbers.data()),
-                              static_cast<int>(dimensions * sizeof(float))));
-  return value(text);
+  return value(to_base64({reinterpret_cast<const char*>(numbers.data()), numbers.size() * sizeof(float)}));
 }
 
 Reply openai_error(int status, std::string_view message, std::string_view type, const value& code) {

@@ -19,7 +19,8 @@ class StatusFault final : public Fault {
         error_(settings.choice("error", named_errors)),
         permanent_(settings.flag("permanent")),
         plain_(error_reply(status(), reason_phrase(status()))) {
-    if (!status_ && !code_ && !error_ && !retry_after_ && !settings.has("headers")) raw_ = settings.text("body");
+    if (!status_ && !code_ && !error_ && !retry_after_ && !settings.has("headers"))
+      raw_ = settings.text("body");
     if (code_ && error_)
       settings.report_error("code", "`code` and `error` both name the error", "leave one out");
     if (settings.has("retry_after_as") && !settings.has("retry_after")) {
@@ -82,7 +83,9 @@ class DatabaseError final : public Fault {
   bool works_on_bytes() const override { return true; }
   bool needs_bytes() const override { return true; }
   Symptom symptom() const override { return Symptom::error_status; }
-  bool can_strike(const FaultContext& context) const override { return !context.continues && kind_.answers(*context.statement); }
+  bool can_strike(const FaultContext& context) const override {
+    return !context.continues && kind_.answers(*context.statement);
+  }
   void apply(Delivery& delivery, const FaultContext&, FaultMemory&) const override {
     delivery = {.error = error_, .fails = true};
   }
@@ -96,7 +99,8 @@ class DatabaseError final : public Fault {
 
 FaultPointer status(Settings& settings) {
   const std::string code = upper(settings.text("code").value_or(""));
-  if (const ErrorCode* kind = find_error_code(code)) return std::make_shared<DatabaseError>(*kind, code, settings);
+  if (const ErrorCode* kind = find_error_code(code))
+    return std::make_shared<DatabaseError>(*kind, code, settings);
   return std::make_shared<StatusFault>(settings);
 }
 

@@ -34,7 +34,8 @@ class StreamCut final : public Fault {
     // The length of a proxied stream, or of a conversation, is not known yet. Any other always loses at least
     // its last event.
     const bool is_websocket = delivery.reply->status == switching_protocols;
-    auto known = is_websocket ? WebSocketMessages(delivery.reply->body).texts.size() : count_events(delivery.reply->body);
+    auto known = is_websocket ? WebSocketMessages(delivery.reply->body).texts.size()
+                              : count_events(delivery.reply->body);
     if (known == 1 && context.request && context.request->request().is_open) known = 0;
     delivery.events = known == 0 ? after_.value_or(1) : std::min(after_.value_or(known / 2), known - 1);
     if (how_ == How::reset) delivery.finish = Finish::reset_stream;

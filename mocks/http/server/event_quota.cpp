@@ -4,7 +4,8 @@
 
 namespace brownout {
 
-EventQuota::EventQuota(std::size_t events, const Reply& reply) : left_(events), is_grpc_(is_grpc(reply.headers)) {
+EventQuota::EventQuota(std::size_t events, const Reply& reply)
+    : left_(events), is_grpc_(is_grpc(reply.headers)) {
   if (reply.status == switching_protocols) frames_.emplace();
 }
 

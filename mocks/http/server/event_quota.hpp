@@ -9,7 +9,8 @@
 
 namespace brownout {
 
-/// Lets so many server-sent events, or messages of gRPC or of a WebSocket, through of a body that comes in any pieces.
+/// Lets so many server-sent events, or messages of gRPC or of a WebSocket, through of a body that comes in
+/// any pieces.
 class EventQuota {
  public:
   EventQuota(std::size_t events, const Reply& reply);

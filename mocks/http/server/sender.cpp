@@ -131,7 +131,8 @@ std::uint64_t Sender::bytes_due(Duration now) {
   if (over_ == Duration::zero()) return made();
   // A drip slows the body, or the head if that is all there is.
   const std::uint64_t at_once = head_only_ || length_ == 0 ? 0 : head_bytes_;
-  const bool length_known = ended_ || length_ || goes_on_ || unsent_.size() > limits::backlog_bytes;
+  const bool length_known = ended_ || length_ || goes_on_ || status_ == switching_protocols ||
+                            unsent_.size() > limits::backlog_bytes;
   const std::uint64_t body = ended_ || !length_ ? made() - at_once : *length_;
   const std::uint64_t drops = std::clamp<std::uint64_t>(body, 1, most_drops);
   const double progress = std::min(to_seconds(now - release_) / to_seconds(over_), 1.0);

@@ -70,7 +70,8 @@ void Fetch::on_bytes(std::string_view bytes) {
 }
 
 void Fetch::on_end(StreamEnd how, std::string_view why) {
-  if (how == StreamEnd::closed && (is_upgraded_ || reader_.ends_with_stream())) return finish(FetchError::none, "");
+  if (how == StreamEnd::closed && (is_upgraded_ || reader_.ends_with_stream()))
+    return finish(FetchError::none, "");
   finish(how == StreamEnd::unreachable ? FetchError::unreachable : FetchError::broken,
          why.empty() ? "the connection closed before the reply was whole" : why);
 }

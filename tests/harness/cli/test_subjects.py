@@ -170,7 +170,7 @@ def test_a_sound_service_has_its_figures(brownout):
     assert all(exchange["ref"] == f"q{exchange['call']}" for exchange in done.run["exchanges"])
 
 
-def test_a_service_that_works_on_in_the_background_needs_time_to_settle(brownout):
+def test_a_service_that_works_on_in_the_background_is_waited_for(brownout):
     service = python("""
         import http.server, subprocess
         class Handler(http.server.BaseHTTPRequestHandler):
@@ -181,9 +181,10 @@ def test_a_service_that_works_on_in_the_background_needs_time_to_settle(brownout
         http.server.HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()
     """)
     toml = BLIP + "subject = { service = 'replaced', call = 'GET /' }\n"
-    hasty = brownout.run(toml + "load.settle = '3s'", service)
-    assert hasty.check("honest")["status"] == hasty.scenario["verdict"] == "inconclusive" and "Make load.settle longer" in hasty.text
-    assert brownout.run(toml + "load.settle = '8s'", service).code == 0
+    done = brownout.run(toml, service)
+    assert done.code == 0 and len(done.run["exchanges"]) == 3, done.text
+    hasty = brownout.run(toml + "clock = 'real'", service)
+    assert hasty.check("honest")["status"] == hasty.scenario["verdict"] == "inconclusive" and "works on after it replies" in hasty.text
 
 
 def test_calls_that_cannot_be_told_apart_accuse_nobody(brownout):

@@ -174,7 +174,7 @@ def test_a_read_of_the_cache_makes_up_for_nothing(brownout, redis):
     assert done.check("honest")["status"] == "inconclusive", done.text
 
 
-@pytest.mark.parametrize(("again", "status"), [("-c BEGIN -c 'DELETE FROM t' -c COMMIT", "pass"), ("-c BEGIN -c COMMIT", "inconclusive")])
+@pytest.mark.parametrize(("again", "status"), [("-c BEGIN -c 'DELETE FROM t' -c COMMIT", "pass"), ("-c BEGIN -c COMMIT", "fail")])
 def test_a_lost_commit_needs_its_writes_again(brownout, postgres, again, status):
     script = f"psql -Xc 'CREATE TABLE IF NOT EXISTS t ()'; psql -X -c BEGIN -c 'DELETE FROM t' -c COMMIT || psql -X {again}"
     done = brownout.run(POSTGRES + "fault = { kind = 'reset', when_sent = 'COMMIT', first = 1 }", ["sh", "-c", script], env=postgres)

@@ -87,6 +87,9 @@ class WarpClock final : public RunClock {
   void distrust(const std::string& reason) override {
     if (controller_) controller_->distrust(reason);
   }
+  void await_server(int change) override {
+    if (controller_) controller_->await_server(change);
+  }
   Duration held() const override {
     return held_ + (holds_ > 0 ? real_now() - held_since_ : Duration::zero());
   }

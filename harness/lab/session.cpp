@@ -247,9 +247,12 @@ class RunSession {
     if (world_.setup) run_setup(*world_.setup, context_, tools_clock());
     if (files_ && !world_.shares_files)
       std::ranges::for_each(files_->take_view(world_.private_folders), session_.note);
-    for (const ServerSpec& server : world_.servers)
+    for (const ServerSpec& server : world_.servers) {
       servers_.emplace_back(server, options_.setup.started_ports.at(server.upstream), context_,
                             session_.servers_share_clock);
+      // Only of a database is it known when it owes nothing.
+      if (world_.mocks.upstreams[server.upstream].proxy) clock_->await_server(1);
+    }
     step_until([&] { return std::ranges::all_of(servers_, &StartedServer::is_ready); });
   }
 

@@ -68,6 +68,7 @@ Tunnel::Tunnel(std::unique_ptr<Stream> client, Connect to_server, const Connecti
 
 Tunnel::~Tunnel() {
   if (holds_clock_) clock_.release();
+  if (awaits_server_) clock_.await_server(-1);
 }
 
 void Tunnel::client_sent(std::string_view bytes) {
@@ -313,6 +314,8 @@ void Tunnel::move_on() {
   if (const bool holds = lives_in_real_time() && server_may_be_working();
       holds != std::exchange(holds_clock_, holds))
     holds ? clock_.hold() : clock_.release();
+  if (const bool awaits = server_ && (is_busy() || connection_.dialect == Dialect::unknown); awaits != std::exchange(awaits_server_, awaits))
+    clock_.await_server(awaits ? 1 : -1);
   if (!client_ && !server_) closing_.set(Duration::min(), on_closed_);
 }
 

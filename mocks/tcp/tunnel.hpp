@@ -135,6 +135,7 @@ class Tunnel {
   bool is_retired_ = false;
   bool is_dormant_ = false;
   bool holds_clock_ = false;
+  bool awaits_server_ = false;
 };
 
 }  // namespace brownout

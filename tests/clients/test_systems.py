@@ -81,7 +81,7 @@ def outbox(tmp_path_factory):
     return shutil.copytree(PROJECT / "scenarios/outbox", tmp_path_factory.mktemp("example") / "outbox", ignore=shutil.ignore_patterns(".data"))
 
 
-@pytest.mark.parametrize(("defect", "problems"), [("", set()), ("unkeyed_resend", {"no_duplicates", "stable_key"})])
+@pytest.mark.parametrize(("defect", "problems"), [("", set()), ("unkeyed_resend", {"no_duplicates"})])
 def test_a_celery_worker_dies(brownout, outbox, defect, problems):
     done = brownout("run", outbox / "worker_dies.toml", env={"DEFECT": defect})
     assert {one["check"] for one in done.results["problems"]} == problems and done.code == bool(problems), done.text

@@ -25,6 +25,7 @@ class Controller::State {
   GoPrograms go{page};
   Guards guards{page, go};
   int holds = 0;
+  int awaited = 0;  ///< answers of started servers
   Duration longest_work = forever;
   Moment last_work = start;       ///< of the run's own loop
   bool only_answered_go = false;  ///< which asks each second for as long as it runs, so that is no work
@@ -159,7 +160,9 @@ bool Controller::State::try_jump(Moment deadline, const std::function<bool()>& r
     if (!is_worth_a_look(deadline) || !tree.settle()) return false;
     // A server ticks ten times a second, however long nothing happens. To stop for each tick would make a
     // hang of an hour take minutes, so the longer the run has been quiet, the later a server may wake.
-    idle_state = guards.inspect(tree, timerfds, (page.now() - last_work) / 16);
+    // A poller never lets it be quiet for long. A blocking read may then time out a quarter of a second late.
+    const Duration least_slack = awaited == 0 ? 250ms : 0ms;
+    idle_state = guards.inspect(tree, timerfds, std::max<Duration>((page.now() - last_work) / 16, least_slack));
     last_look_ = page.now();
     cost_of_look_ = 5us * static_cast<int>(idle_state.connections);
   } catch (const std::system_error& error) {
@@ -277,6 +280,7 @@ void Controller::worked() {
   if (!std::exchange(state_->only_answered_go, false)) state_->last_work = state_->page.now();
 }
 void Controller::expect_work_up_to(Duration longest) { state_->longest_work = longest; }
+void Controller::await_server(int change) { state_->awaited += change; }
 void Controller::hold() { ++state_->holds; }
 void Controller::release() { --state_->holds; }
 

@@ -70,6 +70,7 @@ class Controller {
   /// No jump is made while the run waits for something in real time. Holds nest.
   void hold();
   void release();
+  void await_server(int change);
   /// No more jumps are made, and those so far were wrong.
   void distrust(const std::string& reason);
 

@@ -382,6 +382,8 @@ Delivery Dispatcher::shaped(const PendingRequest& pending, Delivery good, FaultC
 
 Delivery Dispatcher::planned(const PendingRequest& pending, Delivery delivery) {
   recorder_.plan(pending.exchange, delivery);
+  if (delivery.events && delivery.reply && delivery.reply->status == switching_protocols && !delivery.crash)
+    recorder_.fail_only_at_cut(pending.exchange, delivery);
   if (const Api* api = pending.parsed.api()) api->encode(delivery, for_api(pending));
   recorder_.transcribe_reply(pending.exchange, delivery, pending.parsed.meaning().method);
   return delivery;

@@ -158,8 +158,7 @@ Relation relate(const Exchange& earlier, const Exchange& later, const Reference*
     return earlier.permanent && moved_to_another_path(earlier, later) ? Relation::corrected : Relation::same;
   if (later.is_bytes()) return Relation::different;
   // A client that opens a WebSocket again says in its query where to go on.
-  constexpr int upgraded = 101;
-  if (earlier.status == upgraded && before.target == now.target &&
+  if (earlier.opens_websocket() && before.target == now.target &&
       !(reference && reference->counts_of(later.call, now.content)))
     return Relation::same;
   if (earlier.route == later.route && !earlier.permanent && sends_items_again(earlier, later))

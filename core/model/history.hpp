@@ -186,6 +186,8 @@ struct Exchange {
 
   /// It is no HTTP request, but bytes on their way to a database. Then `method` says what they ask for.
   bool is_bytes() const { return path.empty(); }
+  bool opens_websocket() const { return status == switching_protocols; }
+  bool has_good_status() const { return status / 100 == 2 || opens_websocket(); }
   /// Its method is no read's. In gRPC every request is a POST.
   bool may_write() const { return grpc ? !detail.request.only_reads : is_write(method); }
   bool may_read() const { return grpc ? detail.request.intent != Intent::creates : !is_write(method); }

@@ -7,6 +7,8 @@
 // What HTTP says of statuses and methods, for the upstreams and the checks alike.
 namespace brownout {
 
+inline constexpr int switching_protocols = 101;
+
 /// A 4xx that no retry can cure, unless the reply itself says otherwise.
 constexpr bool is_permanent(int status) {
   return status >= 400 && status < 500 && status != 408 && status != 409 && status != 421 && status != 425 &&

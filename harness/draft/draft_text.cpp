@@ -15,7 +15,6 @@
 #include "core/base/text.hpp"
 #include "harness/scenario/toml/writer.hpp"
 #include "mocks/http/headers.hpp"
-#include "mocks/websocket/frames.hpp"
 
 namespace brownout {
 namespace {

@@ -160,4 +160,13 @@ std::vector<Beat> QuietWatch::chatter() const {
   return found;
 }
 
+std::vector<Beat> reads_among(std::span<const Exchange> exchanges) {
+  std::vector<Beat> beats;
+  for (const Exchange& exchange : exchanges) {
+    if (exchange.is_bytes() && !exchange.failed && !exchange.may_change_server())
+      beats.emplace_back(beat_of(exchange)).request = describe(exchange);
+  }
+  return beats;
+}
+
 }  // namespace brownout

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <map>
 #include <set>
+#include <span>
 
 #include "core/base/clock.hpp"
 #include "harness/scenario/plan.hpp"
@@ -60,5 +61,8 @@ class QuietWatch {
   std::map<std::pair<std::uint64_t, std::uint64_t>, Rhythm> rhythms_;  ///< by shape and answer
   std::vector<Beat> waits_;  ///< blocking reads that have no answer yet
 };
+
+/// Those that only read a database, as chatter.
+std::vector<Beat> reads_among(std::span<const Exchange> exchanges);
 
 }  // namespace brownout

@@ -9,7 +9,6 @@
 #include <fmt/format.h>
 
 #include "core/identity/chatter.hpp"
-#include "core/model/describe.hpp"
 #include "harness/clocks/stall_watch.hpp"
 #include "harness/clocks/warp_clock.hpp"
 #include "harness/frames/stack_probe.hpp"
@@ -17,6 +16,7 @@
 #include "harness/lab/go_subjects.hpp"
 #include "harness/lab/quiet_watch.hpp"
 #include "harness/lab/reruns.hpp"
+#include "harness/lab/run_ending.hpp"
 #include "harness/process/interrupt.hpp"
 #include "harness/subjects/started_server.hpp"
 #include "harness/subjects/tools.hpp"
@@ -73,36 +73,6 @@ Upstreams::Options upstream_options(const World& world, const Plan& plan, const 
   options.draws = {(lanes.count > 1 || lanes.mixed) && !world.is_workflow(), plan.draws_by_request.get()};
   options.authority = authority_for(world.mocks, options.host);
   return options;
-}
-
-/// A client that was stopped at its time limit did not leave: it was still holding its request.
-void mark_still_held(Run& run) {
-  for (auto& exchange : run.exchanges) {
-    if (exchange.ending != Ending::client_left || exchange.call == 0) continue;
-    const Call& call = run.calls.at(exchange.call - 1);
-    if (call.stopped() && exchange.end > call.end) exchange.ending = Ending::open;
-  }
-}
-
-/// The wait in which nothing more came is no part of the run.
-void cut_idle_end(Run& run, Duration settle) {
-  Duration last{};
-  for (const Call& call : run.calls) last = std::max(last, call.end);
-  for (const Exchange& exchange : run.exchanges) last = std::max(last, exchange.end);
-  for (const Effect& effect : run.effects) last = std::max(last, effect.commit);
-  for (const Kill& kill : run.kills) last = std::max(last, kill.restarted_at.value_or(kill.at));
-  run.duration = std::min(run.duration, last + settle);
-  std::erase_if(run.windows, [&](const FaultWindow& window) { return window.from > run.duration; });
-  for (FaultWindow& window : run.windows) window.until = std::min(window.until, run.duration);
-}
-
-void add_long_outputs(std::vector<Call>& calls, LeftFiles& left) {
-  for (std::size_t i = 0; i < calls.size(); ++i) {
-    auto output = std::exchange(calls[i].printed.as_file, std::nullopt);
-    if (!output) continue;
-    output->path = calls.size() == 1 ? "its output" : fmt::format("the output of call {}", i + 1);
-    left.files.insert(std::ranges::upper_bound(left.files, output->path, {}, &LeftFile::path), *output);
-  }
 }
 
 /// Everything that one run is made of, in the order in which it may be taken down.
@@ -267,7 +237,10 @@ class RunSession {
     Aftermath after{calls.take()};
     if (!has_its_answer()) after.chatter = settle(subject, after.calls, is_rerun);
     upstreams_.stop_recording();
-    explain_real_time(clock_->now() - began, clock_->skipped() - skipped);
+    if (session_.clock == ClockKind::warp && !clock_->doubt()) {
+      if (auto why = why_mostly_real(clock_->now() - began, clock_->skipped() - skipped, clock_->held()))
+        upstreams_.warn(std::move(*why));
+    }
     if (has_its_answer() || probe_) return after;
     if (files_) after.left = files_->left();
     add_long_outputs(after.calls, after.left);
@@ -373,22 +346,7 @@ class RunSession {
       wait_until(clock_->now() + 1s, [&] { return *is_done; });
       wait_until(clock_->now() + 20ms);
     }
-    std::vector<Beat> beats;
-    for (const Exchange& exchange : std::span(upstreams_.history().exchanges).subspan(earlier)) {
-      if (exchange.is_bytes() && !exchange.failed && !exchange.may_change_server())
-        beats.emplace_back(beat_of(exchange)).request = describe(exchange);
-    }
-    return beats;
-  }
-
-  void explain_real_time(Duration passed, Duration skipped) {
-    const Duration real = passed - skipped;
-    if (session_.clock != ClockKind::warp || clock_->doubt() || real < 10s || real < skipped) return;
-    upstreams_.warn(
-        fmt::format("a run passed mostly in real time, since {}",
-                    clock_->held() > real / 2
-                        ? "a server that brownout did not start was at work, or its own clock mattered"
-                        : "the subject or its servers kept a CPU busy, or woke too often to skip ahead"));
+    return reads_among(std::span(upstreams_.history().exchanges).subspan(earlier));
   }
 
   const World& world_;

@@ -5,7 +5,6 @@
 #include "mocks/apis/api.hpp"
 #include "mocks/limits.hpp"
 #include "mocks/recording/body_hashes.hpp"
-#include "mocks/websocket/frames.hpp"
 
 namespace brownout {
 namespace {
@@ -97,7 +96,7 @@ RequestTraits traits_of(const Exchange& exchange, const RouteSpec* route, const 
                         std::max(exchange.detail.items.size(), exchange.detail.request.items.size()) > 1 &&
                         (exchange.effect != 0 || exchange.detail.carried_out),
           .is_background = exchange.detail.is_background,
-          .has_pushed_messages = exchange.status == switching_protocols};
+          .has_pushed_messages = exchange.opens_websocket()};
 }
 
 }  // namespace brownout

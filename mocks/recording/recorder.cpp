@@ -190,6 +190,15 @@ void Recorder::plan(int id, const Delivery& delivery) {
   keep_reply(id, reply);
 }
 
+void Recorder::fail_only_at_cut(int id, Delivery& delivery) {
+  const auto set_failed = [this, id](bool failed) {
+    at(id).failed = failed;
+    at(id).detail.may_leave = !failed;
+  };
+  set_failed(false);
+  delivery.on_sent = [set_failed] { set_failed(true); };
+}
+
 void Recorder::transcribe_reply(int id, Delivery& delivery, const GrpcMethod* method) {
   if (!at(id).transcript) return;
   replies_under_way_.try_emplace(id, delivery, method);

@@ -37,6 +37,8 @@ class Recorder {
   void transcribe_request(int id, const ParsedRequest& parsed);
   /// How it is going to be answered.
   void plan(int id, const Delivery& delivery);
+  /// A client of a WebSocket may have all that it wants, and leave, before its fault strikes.
+  void fail_only_at_cut(int id, Delivery& delivery);
   /// The good reply as the client gets it.
   void keep_reply(int id, const Reply& reply);
   /// Of the whole body of that reply.

@@ -67,7 +67,8 @@ std::optional<Statement> statement_in(std::string_view text) {
   text = trimmed(text);
   auto statement = statement_named({text.begin(), std::ranges::find_if_not(text, is_letter)});
   if (!statement) return std::nullopt;
-  statement->shape = gist_of_words(text);
+  // A short password could be worked out from its digest.
+  if (statement->purpose != Purpose::sign_in) statement->shape = gist_of_words(text);
   // It is how pools test a connection.
   if (iequals(text, "SELECT 1")) statement->purpose = Purpose::housekeeping;
   return statement;

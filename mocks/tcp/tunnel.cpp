@@ -73,17 +73,21 @@ Tunnel::~Tunnel() {
 
 void Tunnel::client_sent(std::string_view bytes) {
   is_dormant_ = false;
+  fall_back_if_lost();
   if (!dialogue_) dialogue_ = dialogue_for(bytes);
-  if (dialogue_->is_lost()) {
-    dialogue_ = unknown_dialogue();
-    for (Owed& owed : owed_) owed.answers = 0;
-  }
   connection_.dialect = dialogue_->dialect();
   last_sent_ = clock_.now();
   for (Said& said : dialogue_->client_sent(bytes)) {
     unsent_bytes_ += said.bytes.size();
     unsent_.push_back(std::move(said));
   }
+}
+
+/// What can no longer be followed goes on as any unknown protocol does.
+void Tunnel::fall_back_if_lost() {
+  if (!dialogue_ || !dialogue_->is_lost()) return;
+  dialogue_ = unknown_dialogue();
+  for (Owed& owed : owed_) owed.answers = 0;
 }
 
 /// Passes on what the client has said, as far as no fault is in its way.
@@ -155,6 +159,7 @@ void Tunnel::end_wait_in_time(Duration longest) {
 void Tunnel::server_sent(std::string_view bytes) {
   if (!dialogue_) dialogue_ = unknown_dialogue();
   const std::vector<Heard> ends = dialogue_->server_sent(bytes);
+  fall_back_if_lost();
   const bool is_followed = dialogue_->dialect() != Dialect::unknown;
   const auto skipped_before = std::exchange(skipped_at_last_answer_, clock_.skipped());
   if (lives_in_real_time() && owed_.empty() && !is_followed && skipped_before &&
@@ -215,10 +220,8 @@ void Tunnel::server_ended(StreamEnd how, std::string_view why) {
 
 void Tunnel::close_exchanges(Ending ending) {
   if (struck_) {
-    for (const Said& said : std::exchange(unsent_, {})) {
-      if (std::exchange(stage_, Stage::under_way) != Stage::waits_its_turn)
-        exchanges_->add_lost(connection_, said, *struck_);
-    }
+    if (stage_ == Stage::waits_its_turn) unsent_.pop_front();
+    for (const Said& said : std::exchange(unsent_, {})) exchanges_->add_lost(connection_, said, *struck_);
     unsent_bytes_ = 0;
     end_fault(ending);
   }
@@ -314,7 +317,8 @@ void Tunnel::move_on() {
   if (const bool holds = lives_in_real_time() && server_may_be_working();
       holds != std::exchange(holds_clock_, holds))
     holds ? clock_.hold() : clock_.release();
-  if (const bool awaits = server_ && (is_busy() || connection_.dialect == Dialect::unknown); awaits != std::exchange(awaits_server_, awaits))
+  if (const bool awaits = server_ && (is_busy() || connection_.dialect == Dialect::unknown);
+      awaits != std::exchange(awaits_server_, awaits))
     clock_.await_server(awaits ? 1 : -1);
   if (!client_ && !server_) closing_.set(Duration::min(), on_closed_);
 }

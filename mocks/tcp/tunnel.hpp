@@ -63,6 +63,7 @@ class Tunnel {
   };
 
   void client_sent(std::string_view bytes);
+  void fall_back_if_lost();
   void forward();
   void send(const std::shared_ptr<ByteExchange>& exchange, const Said& said);
   void ask(std::string_view question, std::function<void(const Heard&)> takes_answer);

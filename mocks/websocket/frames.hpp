@@ -10,8 +10,6 @@
 // WebSocket on the wire, as RFC 6455 has it.
 namespace brownout {
 
-inline constexpr int switching_protocols = 101;
-
 enum class Opcode : std::uint8_t { continuation = 0, text = 1, binary = 2, close = 8, ping = 9, pong = 10 };
 enum class CloseCode : std::uint16_t {
   normal = 1000,

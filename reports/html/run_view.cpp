@@ -93,11 +93,35 @@ View ledger_view(const ScenarioResult& scenario, const Excerpt& excerpt) {
   return view;
 }
 
+std::string deliveries_of(const Call& call) {
+  std::string lines;
+  for (const CallRequest& request : first_of(call.requests, most_effects_listed)) {
+    lines += fmt::format("{}  {}  {}{}{}\n", moment(request.start),
+                         request.name.empty() ? "call" : clip(request.name, 60),
+                         request.status == 0 ? "no reply" : std::to_string(request.status),
+                         request.fault.empty() ? "" : "  " + clip(request.fault, 24),
+                         request.was_dropped ? "  dropped at first" : "");
+  }
+  return lines;
+}
+
+std::string chatter_of(const Run& run) {
+  std::map<std::string, int> counts;
+  for (const Beat& beat : run.chatter) counts[escape_controls(clip(beat.request, 60))] += beat.count;
+  std::vector<std::string> named;
+  for (const auto& [request, count] : counts) {
+    if (count > 0 && named.size() < most_effects_listed)
+      named.push_back(fmt::format("{} ({})", request, fmt::group_digits(count)));
+  }
+  return fmt::to_string(fmt::join(named, ", "));
+}
+
 View output_view(const Call& call, std::size_t bytes) {
   constexpr std::size_t most_starts = 12;
   View view{{"outcome", name_of(call.outcome)},
             {"detail", escape_controls(clip(call.detail, 100))},
             {"output", call.output_by_start.empty() ? block_of(call.output, bytes) : ""},
+            {"deliveries", block_of(deliveries_of(call), bytes)},
             {"log", block_of(fmt::to_string(fmt::join(call.log, "\n")), bytes)}};
   for (int number = 0; const std::string& output : first_of(call.output_by_start, most_starts))
     view.add("starts", {{"number", ++number}, {"text", block_of(output, bytes / 2)}});
@@ -107,7 +131,9 @@ View output_view(const Call& call, std::size_t bytes) {
 /// Calls that a check names, then those that did not succeed, or else the first.
 void add_outputs(View& view, const ScenarioResult& scenario, const Excerpt& excerpt, std::size_t text_bytes) {
   const std::vector<Call>& calls = excerpt.run->calls;
-  const auto spoke = [](const Call& call) { return !call.output.empty() || !call.log.empty(); };
+  const auto spoke = [](const Call& call) {
+    return !call.output.empty() || !call.log.empty() || !call.requests.empty();
+  };
   std::set<const Call*> chosen;
   const auto consider = [&](const Call* call) {
     if (call != nullptr && spoke(*call) && chosen.size() < most_outputs_shown) chosen.insert(call);
@@ -195,6 +221,7 @@ View run_view(const ScenarioResult& scenario, const Excerpt& excerpt, std::size_
   View view{{"number", excerpt.number},
             {"anchor", excerpt.anchor},
             {"cut_short", run.cut_short},
+            {"chatter", chatter_of(run)},
             {"totals", fmt::format("{}, {}, {}", counted(run.calls.size(), "call"),
                                    counted(run.exchanges.size(), "request"), rounded_time(run.duration))}};
   if (!run.exchanges.empty() || !run.windows.empty()) view.add("timeline", timeline_view(excerpt));

@@ -90,7 +90,9 @@ class Timeline {
     View mark = box(span, 0);
     mark.set("restarted", kill.restarted_at.has_value());
     mark.set("title",
-             fmt::format("{} at {}{}", clip(kill.signal, 10), moment(kill.at),
+             fmt::format("{}{} at {}{}", clip(kill.signal, 10),
+                         kill.process.empty() ? "" : " to " + escape_controls(clip(kill.process, 40)),
+                         moment(kill.at),
                          kill.restarted_at ? ", started again at " + moment(*kill.restarted_at) : ""));
     view_.add("kills", std::move(mark));
     legend_.insert("has_kill");

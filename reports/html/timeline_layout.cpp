@@ -151,7 +151,10 @@ void TimelineLayout::place_parts(int number, Span whole) {
   };
   for (const auto& [kill, span] : kills_) {
     if ((kill->call != 0 && kill->call != number) || kill->at < call.start || kill->at > call.end) continue;
-    add(span.start, "got " + escape_controls(clip(kill->signal, 10)), true);
+    add(span.start,
+        (kill->process.empty() ? "got " : escape_controls(clip(kill->process, 40)) + " got ") +
+            escape_controls(clip(kill->signal, 10)),
+        true);
     const bool goes_on = kill->restarted_at && kill->restarted_at <= call.end;
     whole.start = goes_on ? span.end : span.start;
     beginning = goes_on ? "started again, " : "";

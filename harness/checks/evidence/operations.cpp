@@ -118,7 +118,7 @@ bool Operation::got_tolerable_reply() const {
 }
 
 bool Operation::has_only_broken_body() const {
-  return !answered && !met_only_refusals() && last().status / 100 == 2 &&
+  return !answered && !met_only_refusals() && last().has_good_status() &&
          last().symptom != Symptom::soft_error;
 }
 

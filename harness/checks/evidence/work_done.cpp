@@ -16,7 +16,7 @@ WorkDone::WorkDone(const CallWork& work) : work_(work) {
     const Twin twin{operation.chains.back()->end(), &last};
     Twin& latest = twins_[operation.request->request];
     if (!latest.last || twin.end >= latest.end) latest = twin;
-    if (!operation.answered || last.status < 100 || last.status >= 300) continue;
+    if (!operation.answered || !last.has_good_status()) continue;
     has_other_work_ = true;
     answered_.insert(identity.content);
     if (last.may_change_server() || last.method == "HEAD") continue;

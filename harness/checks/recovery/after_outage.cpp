@@ -2,6 +2,11 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
+#include "core/base/strings.hpp"
+#include "harness/checks/causes.hpp"
+
 namespace brownout {
 
 AfterOutage::AfterOutage(const Run& run, const Reference* reference, Duration allowance)
@@ -55,6 +60,44 @@ std::optional<Duration> AfterOutage::time_to_recover() const {
       soonest = std::min(soonest.value_or(forever), call->end - *end_);
   }
   return soonest;
+}
+
+void judge_later_calls(const Evidence& evidence, const RunEvidence& run, Tally& tally) {
+  const auto within = evidence.expect.recovers_within;
+  const AfterOutage outage(run.run, evidence.reference, evidence.allowance);
+  if (!outage.end() || (!within && (run.run.concurrency < 2 || run.run.calls.front().polled))) return;
+  const Duration grace = within.value_or(std::max<Duration>(outage.length(), std::chrono::seconds{10}));
+  const auto later = outage.calls_from(*outage.end() + grace);
+  if (later.empty() && within)
+    return tally.doubt({{fmt::format("no call began {} after the last fault. Raise load.calls or load.every",
+                                     format_duration(grace))},
+                        run.number},
+                       true);
+  if (later.empty()) return;
+  if (!outage.usual() && within) tally.ask(Question::reference);
+  tally.judged();
+  const auto is_unwell = [&](const Call& call) {
+    return within ? !outage.is_well(call) : outage.is_slow(call);
+  };
+  const auto unwell = static_cast<std::size_t>(std::ranges::count_if(later, is_unwell));
+  if (!outage.are_too_many(unwell, later.size())) return;
+  const Call& first = *std::ranges::find_if(later, is_unwell);
+  const bool is_slow = outage.is_slow(first);
+  const std::string how =
+      is_slow ? fmt::format("took {} in place of {}", format_duration(first.end - first.start),
+                            format_duration(*outage.usual()))
+              : fmt::format("ended in {} ({})", name_of(first.outcome), first.detail);
+  const Advice backlog{
+      "Keeps a backlog long after the outage",
+      "bound every queue, turn away what does not fit, and drop work whose caller can no longer be waiting."};
+  tally.fail(
+      {{fmt::format("of {} that began {} or more after the last fault, {} were not as before: the first {}",
+                    counted(later.size(), "call"), format_duration(grace), unwell, how),
+        "them to succeed as fast as before"},
+       run.number,
+       static_cast<int>(&first - run.run.calls.data()) + 1,
+       run.first_struck() ? std::vector{run.first_struck()->id} : std::vector<int>{},
+       is_slow ? backlog : causes::stays_broken});
 }
 
 }  // namespace brownout

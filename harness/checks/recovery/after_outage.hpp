@@ -3,7 +3,8 @@
 #include <optional>
 #include <span>
 
-#include "core/model/reference.hpp"
+#include "harness/checks/evidence/evidence.hpp"
+#include "harness/checks/tally.hpp"
 
 namespace brownout {
 
@@ -35,5 +36,9 @@ class AfterOutage {
   std::optional<Duration> usual_;
   double usual_failures_ = 0;  ///< as a share
 };
+
+/// Unless the scenario says when they are to be well, calls may fail fast for as long as a breaker likes. But
+/// they are not to be slow for longer than the outage itself lasted.
+void judge_later_calls(const Evidence& evidence, const RunEvidence& run, Tally& tally);
 
 }  // namespace brownout

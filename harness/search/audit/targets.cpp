@@ -48,7 +48,7 @@ class TargetFinder {
       const Exchange& first = *opening.exchange;
       const Chain& chain = evidence.chain_of(first);
       // A service may rightly refuse to start without what it asks for then.
-      const bool is_before_calls = first.end < run.calls.front().start;
+      const bool is_before_calls = (first.is_bytes() ? first.end : first.start) < run.calls.front().start;
       if (&first != &chain.first() || !chain.answered || !opening.at.content || is_before_calls) continue;
       // Of equal requests, one run may make more than the next. One that races others may not be made at all.
       const ReferenceCounts& counts = *reference_.counts_of(first.call, opening.at.content->identity);

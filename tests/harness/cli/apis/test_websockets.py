@@ -76,6 +76,13 @@ def test_a_fault_between_messages(brownout, how, form, failed):
     assert done.failed == failed and done.code == bool(failed), done.text
 
 
+@pytest.mark.parametrize("after", [1, 3])
+def test_a_client_that_needs_only_the_first_message_is_not_accused(brownout, after):
+    first_only = [word.replace("tick-delta", "tick-alpha") for word in CLIENT]
+    done = brownout.run(MOCK + cut("reset").replace("after = 2", f"after = {after}"), [*first_only, "sound"])
+    assert done.code == 0, done.text
+
+
 @pytest.mark.parametrize(("form", "failed"), [("sound", set()), ("doubles", {"same_result"})])
 def test_a_proxy_passes_the_upgrade_on(brownout, form, failed):
     with real_server():

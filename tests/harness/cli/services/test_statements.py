@@ -153,6 +153,16 @@ def test_a_slow_query_ends_as_the_server_would_end_it(brownout, postgres, prepar
     assert (done.code, printed(done), round((slow["end_ms"] - slow["start_ms"]) / 1000)) == (0, [error], seconds), done.text
 
 
+def test_a_client_leaves_a_slow_query_with_more_behind_it(brownout, postgres):
+    work = """
+        db = connect(options='-c statement_timeout=9000')
+        os.write(db.connection.fileno(), b"Q\\0\\0\\0\\x19SELECT * FROM orders\\0" * 2)
+        time.sleep(1); os.close(db.connection.fileno()); time.sleep(20); os._exit(1)
+    """
+    done = on_postgres(brownout, "kind = 'delay', delay = '10m', when_sent = 'orders'", work)
+    assert [one["ending"] for one in done.run["exchanges"] if one["fault"]] == ["client_left", "dropped"], done.text
+
+
 def test_each_command_of_a_pipeline_is_an_exchange(brownout, redis):
     work = "jobs = db.pipeline(transaction=False)\nfor n in range(3000): jobs.rpush('jobs', n)\njobs.execute()"
     done = on_redis(brownout, "fault = { kind = 'reset', nth = 1500 }", work)

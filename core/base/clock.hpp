@@ -33,7 +33,8 @@ class Clock {
   /// released.
   virtual void hold() {}
   virtual void release() {}
-  /// Counts the answers that started servers may owe. While there is none, their own timers need not be exact.
+  /// Counts the answers that started servers may owe. While there is none, their own timers need not be
+  /// exact.
   virtual void await_server(int /*change*/) {}
   /// It has turned out that no time should have been skipped.
   virtual void distrust(const std::string& /*reason*/) {}

@@ -41,7 +41,7 @@ std::string request_name(const Injection& injection) {
 }
 
 std::string describe(const Injection& injection) {
-  const std::string what = fmt::format("{} {}", request_name(injection), injection.fault->phrase);
+  std::string what = fmt::format("{} {}", request_name(injection), injection.fault->phrase);
   if (injection.fault->role == CatalogueFault::Role::on_connect) return "the name of " + what;
   if (injection.fault->role == CatalogueFault::Role::on_call) return what;
   if (injection.calls != 0) return fmt::format("{} throughout {}", what, counted(injection.calls, "call"));

@@ -162,7 +162,8 @@ bool Controller::State::try_jump(Moment deadline, const std::function<bool()>& r
     // hang of an hour take minutes, so the longer the run has been quiet, the later a server may wake.
     // A poller never lets it be quiet for long. A blocking read may then time out a quarter of a second late.
     const Duration least_slack = awaited == 0 ? 250ms : 0ms;
-    idle_state = guards.inspect(tree, timerfds, std::max<Duration>((page.now() - last_work) / 16, least_slack));
+    idle_state =
+        guards.inspect(tree, timerfds, std::max<Duration>((page.now() - last_work) / 16, least_slack));
     last_look_ = page.now();
     cost_of_look_ = 5us * static_cast<int>(idle_state.connections);
   } catch (const std::system_error& error) {

@@ -104,8 +104,8 @@ std::vector<ProcessSpec> read_processes(Table& top, const ProgramSpec& service, 
                            R"(add command = ["python3", "worker.py"])");
       processes.push_back(
           {entry.key, std::move(program), table.count("count", 1, most_processes).value_or(1)});
-      if ((all += processes.back().count) > most_processes)
-        table.report_error("count", "there are more than 64 processes", "run fewer");
+      all += processes.back().count;
+      if (all > most_processes) table.report_error("count", "there are more than 64 processes", "run fewer");
     });
   });
   return processes;

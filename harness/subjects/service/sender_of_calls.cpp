@@ -85,10 +85,10 @@ void SenderOfCalls::send_next() {
   const bool is_fresh = std::exchange(item.is_fresh, false);
   const FaultRule* rule =
       is_fresh ? context_.upstreams.fault_for_call(spec_.calls[item.call].name, call_) : nullptr;
-  rule ? meet_fault(std::move(item), *rule) : send(item);
+  rule ? meet_fault(item, *rule) : send(item);
 }
 
-void SenderOfCalls::meet_fault(Item item, const FaultRule& rule) {
+void SenderOfCalls::meet_fault(const Item& item, const FaultRule& rule) {
   const CallFault how = *rule.fault->on_call();
   Item struck = item;
   struck.fault = rule.kind;
@@ -137,7 +137,7 @@ void SenderOfCalls::send(const Item& item) {
                  });
 }
 
-void SenderOfCalls::delivered(Item item, CallRequest entry, Asking::Result result) {
+void SenderOfCalls::delivered(const Item& item, CallRequest entry, Asking::Result result) {
   constexpr std::array<Duration, 3> pauses{5s, 30s, 2min};
   entry.end = context_.clock.now();
   entry.status = result.status();

@@ -32,10 +32,10 @@ class SenderOfCalls {
   };
 
   void send_next();
-  void meet_fault(Item item, const FaultRule& rule);
+  void meet_fault(const Item& item, const FaultRule& rule);
   void send(const Item& item);
   void wait_to_hang_up(const FaultRule& rule, Duration sent);
-  void delivered(Item item, CallRequest entry, Asking::Result result);
+  void delivered(const Item& item, CallRequest entry, Asking::Result result);
   Duration bearable(Duration pause) const;
 
   const ServiceSpec& spec_;

@@ -87,7 +87,7 @@ class ServiceSubject final : public Subject {
   bool poll_again(const std::function<void()>& done) override {
     if (!last_poll_ || is_restarting()) return false;
     extra_poll_.emplace(context_, process_, *last_poll_, std::vector<std::string>{}, true,
-                        [done](auto) { done(); });
+                        [done](const auto&) { done(); });
     return true;
   }
 

@@ -90,8 +90,8 @@ std::optional<std::string> ServiceCall::end_told_in(const Asking::Answer& answer
     }
     return longest;
   };
-  const std::string good = longest_in(spec_.succeeded_when);
-  const std::string bad = longest_in(spec_.failed_when);
+  std::string good = longest_in(spec_.succeeded_when);
+  std::string bad = longest_in(spec_.failed_when);
   if (good.empty() && bad.empty()) return std::nullopt;
   // "unsuccessful" holds "successful".
   if (good.find(bad) != std::string::npos) return good;

@@ -63,7 +63,7 @@ class Dialogue {
                              bool /*in_transaction*/) const {
     return {};
   }
-  /// Asks the server how long a statement may take. Empty if that cannot be asked now.
+  /// Asks the server how long a statement may take. Empty if it has no such limit.
   virtual std::string timeout_question() const { return ""; }
   /// By which another connection cancels this one's statement.
   virtual std::string cancel_key() const { return ""; }

@@ -72,7 +72,6 @@ class PostgresDialogue final : public Dialogue {
 
   /// Under a name, since a plain query would take the place of the client's unnamed statement.
   std::string timeout_question() const override {
-    if (follows_flush_) return "";
     return postgres_message('P', "brownout\0SHOW statement_timeout\0\0\0"s) +
            postgres_message('B', "brownout\0brownout\0\0\0\0\0\0\0"s) +
            postgres_message('E', "brownout\0\0\0\0\0"s) + postgres_message('C', "Pbrownout\0"s) +
@@ -113,7 +112,7 @@ class PostgresDialogue final : public Dialogue {
         type == 'Q' || type == 'S' || type == 'F' || ((type == 'c' || type == 'f') && last_ending_ == 'Q');
     if (!is_answered && type != 'H' && type != 'X') return false;
     answers_ = is_answered ? 1 : 0;
-    follows_flush_ = type == 'H' || std::exchange(last_ending_, type) == 'H';
+    last_ending_ = type;
     if (said_.statements.empty() && !parsed_) said_.statements.push_back({"PING", Purpose::housekeeping});
     return true;
   }
@@ -207,7 +206,6 @@ class PostgresDialogue final : public Dialogue {
   char last_ending_ = 0;   ///< the message after which the client last waited
   bool was_read_ = false;  ///< the long message that is passing
   bool ends_ = false;      ///< with that message
-  bool follows_flush_ = false;
   bool has_started_ = false;
   bool asked_for_encryption_ = false;
   bool wants_clear_password_ = false;

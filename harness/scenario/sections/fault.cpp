@@ -179,12 +179,14 @@ void read_fault_of_calls(Table& table, FaultRule& rule) {
                        R"(write on = "call", or "call.NAME" for one [[call]])");
   }
   if (std::ranges::count(table.texts("on"), "call") > 0) rule.calls.clear();
-  for (const auto* key : {"chain", "when_sent", "reused"}) {
+  for (const auto* key : {"chain", "when_sent", "reused", "commit"}) {
     if (table.has(key))
       table.report_error(key, fmt::format("`{}` is for a fault of an upstream", key), "leave this key out");
   }
-  if (rule.fault->on_call()->kind != CallFault::Kind::reorder)
-    rule.delay = table.duration("delay").value_or(Duration::zero());
+  rule.delay = table.duration("delay").value_or(Duration::zero());
+  if (table.has("delay") && rule.fault->on_call()->kind == CallFault::Kind::reorder)
+    table.report_error("delay", "a call that changes places comes right after the next",
+                       "leave this key out");
 }
 
 std::optional<Duration> read_commit(Table& table, const Fault& fault) {

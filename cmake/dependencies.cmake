@@ -6,6 +6,7 @@ find_package(toml11 REQUIRED)
 find_package(CLI11 REQUIRED)
 # PostgreSQL's own parser. Debian ships its shared library only with the headers, so the archive goes first.
 find_library(PG_QUERY_LIBRARY NAMES libpg_query.a pg_query REQUIRED)
+find_path(VALIJSON_INCLUDE_DIR valijson/validator.hpp REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)

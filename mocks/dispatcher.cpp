@@ -6,6 +6,7 @@
 
 #include "core/base/strings.hpp"
 #include "core/identity/chatter.hpp"
+#include "core/identity/tool_failures.hpp"
 #include "core/model/describe.hpp"
 #include "core/model/http_rules.hpp"
 #include "mocks/apis/api.hpp"
@@ -16,6 +17,8 @@
 #include "mocks/http/grpc_frames.hpp"
 #include "mocks/http/hints.hpp"
 #include "mocks/limits.hpp"
+#include "mocks/routing/replies.hpp"
+#include "mocks/websocket/frames.hpp"
 
 namespace brownout {
 namespace {
@@ -74,13 +77,15 @@ std::vector<std::string> Dispatcher::errors() const {
 
 ApiRequest Dispatcher::for_api(std::size_t upstream, const ParsedRequest& parsed, int call,
                                std::uint64_t id) {
-  return {parsed, apis_[upstream].routes, apis_[upstream].memory, token(id), call};
+  return {parsed, apis_[upstream].routes, apis_[upstream].memory, token(id), call,
+          true,   !passes_on(upstream)};
 }
 
 ApiRequest Dispatcher::for_api(const PendingRequest& pending) {
   ApiRequest request =
       for_api(pending.info.upstream, pending.parsed, recorder_.at(pending.exchange).call, pending.id);
   request.commits = pending.commit().has_value();
+  request.model = pending.model ? &*pending.model : nullptr;
   return request;
 }
 
@@ -158,6 +163,7 @@ Exchange& Dispatcher::enter(const ConnectionInfo& info, ParsedRequest& parsed, D
   }
   known.detail.has_session =
       !parsed.meaning().name.empty() && find_header(parsed.request().head.headers, mcp_session_header);
+  known.detail.is_message = parsed.meaning().is_message;
   known.detail.restarts = subject_.restarts_of(known.call);
   known.detail.is_background = subject_.is_in_background();
   for (auto& item :
@@ -186,11 +192,29 @@ std::optional<Delivery> Dispatcher::turned_away(const PendingRequest& pending) {
     exchange.symptom = Symptom::dropped;
     return Delivery{.finish = Finish::reset, .fails = true};
   }
-  auto error = api ? api->admit(for_api(pending), pending.exchange) : std::nullopt;
-  if (!error) return std::nullopt;
-  exchange.fault = "session_lost";
-  exchange.symptom = Symptom::error_status;
-  return Delivery{.reply = std::move(error), .fails = true, .permanent = true};
+  auto refusal = api ? api->admit(for_api(pending), pending.exchange) : std::nullopt;
+  if (!refusal) return std::nullopt;
+  exchange.detail.refusal = refusal->mistake;
+  if (refusal->mistake.empty()) {
+    exchange.fault = "session_lost";
+    exchange.symptom = Symptom::error_status;
+  } else {
+    recorder_.warn(
+        fmt::format("{} was refused as the real API would: {}", describe(exchange), refusal->mistake));
+  }
+  return Delivery{
+      .reply = std::move(refusal->reply), .fails = !refusal->is_answer, .permanent = !refusal->is_answer};
+}
+
+void Dispatcher::read_conversation(PendingRequest& pending) {
+  const RouteSpec* route = pending.parsed.route();
+  if (!route || !route->converses || asks_for_websocket(pending.parsed.request().head)) return;
+  ModelRequest& model = pending.model.emplace(for_api(pending));
+  if (const auto& turn = good_replies_.in_turn(for_api(pending)).turn; turn && turn->is_scripted)
+    model.follow_script(filled_in(*turn, lookup_for(pending)));
+  Exchange& exchange = recorder_.at(pending.exchange);
+  exchange.detail.turn = std::make_shared<ModelTurn>(model.facts_of(model.good_turn()));
+  exchange.detail.turn->follows_failed_tool = follows_failed_tool(recorder_.run(), exchange);
 }
 
 void Dispatcher::choose_faults(PendingRequest& pending, const FaultContext& context) {
@@ -229,12 +253,13 @@ void Dispatcher::dispatch(const ConnectionInfo& info, const Request& request, Du
   ParsedRequest parsed(request);
   route(info.upstream, parsed);
   id = 0;
-  if (answers_control_message(info, parsed, sender)) return;
+  if (unpacks(info, parsed, sender) || answers_control_message(info, parsed, sender)) return;
   id = enter(info, parsed, start).id;
   if (setup_.holds_request && setup_.holds_request(recorder_.at(id), info.client_port))
     return sender.send({.finish = Finish::hang});
   PendingRequest pending{.info = info, .parsed = parsed, .exchange = id, .id = ids_.next()};
   const bool proxied = passes_on(info.upstream);
+  read_conversation(pending);
   auto refusal = turned_away(pending);
   if (refusal || (!parsed.route() && !proxied)) {
     recorder_.transcribe_request(id, parsed);
@@ -255,12 +280,7 @@ void Dispatcher::dispatch(const ConnectionInfo& info, const Request& request, Du
     hashes.add(good.reply->content());
     recorder_.keep_hashes(id, *good.reply, hashes.finish());
   }
-  Delivery delivery = shaped(pending, std::move(good), context);
-  if (!delivery.reply || delivery.reply->status != switching_protocols)
-    return sender.send(std::move(delivery));
-  const auto feed = feeds_.emplace(feeds_.end());
-  feed->emplace(clock_, sender, std::move(delivery), *parsed.route()->websocket,
-                [this, feed] { feeds_.erase(feed); });
+  send(pending, shaped(pending, std::move(good), context), sender);
 }
 
 void Dispatcher::abandoned(const ConnectionInfo& info, const Request& request, Duration start) {
@@ -292,14 +312,22 @@ bool Dispatcher::buffered(std::size_t before, std::size_t now) {
   return false;
 }
 
+Lookup Dispatcher::lookup_for(const PendingRequest& pending) {
+  return [this, &pending](std::string_view name) -> std::optional<std::string> {
+    if (name == "id") return token(pending.id);
+    auto value = lookups_.value_of(pending.info.lane, recorder_.at(pending.exchange).call, name);
+    return value ? value : pending.parsed.field(name);
+  };
+}
+
 FaultContext Dispatcher::context_of(const PendingRequest& pending) {
   const RouteSpec* route = pending.parsed.route();
   const UpstreamSpec& upstream = spec_.upstreams[pending.info.upstream];
   const Exchange& exchange = recorder_.at(pending.exchange);
   const Api* api = dialect_of(pending.parsed);
-  const ReplySpec* reply = route ? &good_replies_.in_turn(pending.parsed, api, exchange.call) : nullptr;
+  const ReplySpec* reply = route ? &good_replies_.in_turn(for_api(pending)) : nullptr;
   const bool mock_streams =
-      reply && (reply->events || route->websocket ||
+      reply && (reply->events || route->websocket || (route->converses && !pending.model) ||
                 ((reply->turn || route->tool || route->method) && api && api->may_stream(pending.parsed)));
   const GrpcMethod* method = pending.parsed.meaning().method;
   const bool real_may_stream = method ? method->gives_stream : !(reply && reply->turn);
@@ -310,12 +338,11 @@ FaultContext Dispatcher::context_of(const PendingRequest& pending) {
           .streams = mock_streams || (upstream.proxy && real_may_stream),
           .request = &pending.parsed,
           .protocol = exchange.detail.request.protocol,
-          .lookup = [this, &pending](std::string_view name) -> std::optional<std::string> {
-            if (name == "id") return token(pending.id);
-            auto value = lookups_.value_of(pending.info.lane, recorder_.at(pending.exchange).call, name);
-            return value ? value : pending.parsed.field(name);
-          },
-          .api_memory = &apis_[pending.info.upstream].memory};
+          .lookup = lookup_for(pending),
+          .api_memory = &apis_[pending.info.upstream].memory,
+          .call = exchange.call,
+          .model = pending.model ? &*pending.model : nullptr,
+          .turn = exchange.detail.turn.get()};
 }
 
 Delivery Dispatcher::good_delivery(const PendingRequest& pending, const FaultContext& context) {
@@ -327,7 +354,7 @@ Delivery Dispatcher::good_delivery(const PendingRequest& pending, const FaultCon
 
 Continuation Dispatcher::conversation(const PendingRequest& pending) {
   const int call = recorder_.at(pending.exchange).call;
-  return further_replies(for_api(pending), good_replies_.in_turn(pending.parsed, pending.parsed.api(), call),
+  return further_replies(for_api(pending), good_replies_.in_turn(for_api(pending)),
                          [this, call, lane = pending.info.lane](std::string_view name) {
                            return name == "id" ? token(ids_.next()) : lookups_.value_of(lane, call, name);
                          });

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "mocks/apis/models/model_request.hpp"
 #include "mocks/faults/fault_plan.hpp"
 #include "mocks/good_replies.hpp"
 #include "mocks/http/server/request_handler.hpp"
@@ -16,7 +17,6 @@
 #include "mocks/routing/router.hpp"
 #include "mocks/run_setup.hpp"
 #include "mocks/subject_state.hpp"
-#include "mocks/websocket/feed.hpp"
 
 namespace brownout {
 
@@ -70,6 +70,7 @@ class Dispatcher final : public RequestHandler {
     const FaultRule* rule = nullptr;
     std::uint64_t id = 0;  ///< for {{id}}
     const FaultRule* slow_link = nullptr;
+    std::optional<ModelRequest> model;
 
     Needs needs() const { return rule ? rule->fault->needs() : Needs::head; }
     std::optional<Duration> commit() const { return rule ? rule->commit : Duration::zero(); }
@@ -96,8 +97,14 @@ class Dispatcher final : public RequestHandler {
   ApiRequest for_api(std::size_t upstream, const ParsedRequest& parsed, int call, std::uint64_t id);
   ApiRequest for_api(const PendingRequest& pending);
   bool answers_control_message(const ConnectionInfo& info, const ParsedRequest& parsed, Sender& sender);
+  bool unpacks(const ConnectionInfo& info, const ParsedRequest& parsed, Sender& sender);
+  Carrier::Setup setup_for_carrier(const ConnectionInfo& info, Sender& sender);
+  void keep(std::unique_ptr<Carrier> carrier);
+  void send(const PendingRequest& pending, Delivery delivery, Sender& sender);
+  void read_conversation(PendingRequest& pending);
   void route(std::size_t upstream, ParsedRequest& parsed);
   Exchange& enter(const ConnectionInfo& info, ParsedRequest& parsed, Duration start);
+  Lookup lookup_for(const PendingRequest& pending);
   FaultContext context_of(const PendingRequest& pending);
   std::optional<Delivery> turned_away(const PendingRequest& pending);
   void choose_faults(PendingRequest& pending, const FaultContext& context);
@@ -128,7 +135,7 @@ class Dispatcher final : public RequestHandler {
   std::vector<ApiState> apis_;  ///< by upstream
   std::list<Alarm> crashes_;
   std::list<Forward> forwards_;
-  std::list<std::optional<Feed>> feeds_;
+  std::unordered_map<Carrier*, std::unique_ptr<Carrier>> carriers_;
   RealWaits real_waits_{clock_};
   std::size_t buffered_ = 0;
   std::vector<std::string> errors_;

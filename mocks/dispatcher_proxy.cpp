@@ -42,6 +42,7 @@ void Dispatcher::note_real_reply(Forward& forward, const Reply& real) {
   if (forward.hashes) recorder_.keep_hashes(pending.exchange, reply, forward.hashes->finish());
   Exchange& exchange = recorder_.at(pending.exchange);
   exchange.detail.real_status = reply.status;
+  recorder_.count_tokens(pending.exchange, reply);
   if (exchange.may_change_server())
     exchange.detail.real_reply = reply.body.substr(0, limits::recorded_field_bytes);
   const RouteSpec* route = forward.parsed.route();
@@ -72,7 +73,8 @@ void Dispatcher::pass_on(const PendingRequest& pending, Sender* sender) {
   const auto forward = forwards_.emplace(forwards_.end(), pending.parsed.request(), pending);
   forward->origin = origin_for(pending);
   const bool reads_body =
-      pending.rule || (pending.parsed.route() && pending.parsed.route()->commits_on(pending.parsed.method()));
+      pending.rule || recorder_.at(pending.exchange).detail.request.asks_model ||
+      (pending.parsed.route() && pending.parsed.route()->commits_on(pending.parsed.method()));
   if (upstream.is_started && is_write(pending.parsed.method()))
     recorder_.keep_body(pending.exchange, pending.parsed.body());
   if (pending.rule && pending.rule->fault->ignores_range())

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "mocks/apis/models/model_request.hpp"
 #include "mocks/http/ranges.hpp"
 #include "mocks/limits.hpp"
 #include "mocks/routing/replies.hpp"
@@ -13,18 +14,21 @@ std::uint64_t turn_key(std::string_view route, int call) { return mix(digest(rou
 
 }  // namespace
 
-const ReplySpec& GoodReplies::in_turn(const ParsedRequest& parsed, const Api* api, int call) {
-  const RouteSpec& route = *parsed.route();
+const ReplySpec& GoodReplies::in_turn(const ApiRequest& request) {
+  const RouteSpec& route = *request.parsed.route();
   if (route.replies.size() == 1) return route.replies.front();
-  const std::size_t turn =
-      route.turns_by_conversation ? api->turns_in(parsed) : turns_[turn_key(route.name, call)];
+  const std::size_t turn = !route.turns_by_conversation ? turns_[turn_key(route.name, request.call)]
+                           : request.model              ? request.model->progress().good_turns
+                                                        : 0;
   return route.replies[std::min(turn, route.replies.size() - 1)];
 }
 
 void GoodReplies::finished(const Exchange& exchange) {
   const auto turn = turns_.empty() || exchange.id == 0 ? turns_.end()
                                                        : turns_.find(turn_key(exchange.route, exchange.call));
-  if (turn == turns_.end()) return;
+  // The replies of Realtime are for the requests within its WebSocket.
+  const bool only_carries = exchange.opens_websocket() && exchange.detail.request.only_reads;
+  if (turn == turns_.end() || only_carries || !exchange.detail.refusal.empty()) return;
   if (!exchange.failed) {
     ++turn->second;
   } else if (exchange.fault.empty() && exchange.ending == Ending::replied) {
@@ -76,7 +80,7 @@ Delivery GoodReplies::deliver(const ApiRequest& request, const FaultContext& con
                               const FaultRule* rule, bool is_mock) {
   const ParsedRequest& parsed = request.parsed;
   const RouteSpec& route = *parsed.route();
-  const ReplySpec& spec = in_turn(parsed, context.api, exchange.call);
+  const ReplySpec& spec = in_turn(request);
   const auto commit = !is_mock ? std::nullopt : rule ? rule->commit : Duration::zero();
   auto decision = is_mock ? decide(parsed, exchange, context.api) : Ledger::Decision{};
   exchange.effect = decision.effect;

@@ -15,7 +15,7 @@ class GoodReplies {
   GoodReplies(Recorder& recorder, Ledger& ledger) : recorder_(recorder), ledger_(ledger) {}
 
   /// The one of the route's `replies` whose turn it is.
-  const ReplySpec& in_turn(const ParsedRequest& parsed, const Api* api, int call);
+  const ReplySpec& in_turn(const ApiRequest& request);
   /// Moves the turn on after a good attempt.
   void finished(const Exchange& exchange);
 

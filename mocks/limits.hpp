@@ -30,6 +30,13 @@ inline constexpr std::size_t compared_reply_bytes = 1 << 20;
 inline constexpr std::size_t compared_bytes_in_run = 16 << 20;
 /// Of all that is written to the mock of S3 in a run.
 inline constexpr std::size_t stored_object_bytes = 512 << 20;
+/// Of conversations, by a mock model. Beyond that it forgets them all.
+inline constexpr std::size_t remembered_turns = 100'000;
+/// Of a string in the arguments of a tool whose schema has a pattern.
+inline constexpr std::size_t validated_text_bytes = 2048;
+inline constexpr std::size_t calls_in_turn = 128;
+/// In a batch of MCP, and unanswered at once on a WebSocket or a stream of events.
+inline constexpr std::size_t carried_requests = 1000;
 inline constexpr std::size_t batch_items = 10'000;
 /// Of one .proto file or descriptor set, and how many one of them may import.
 inline constexpr std::size_t proto_file_bytes = 16 << 20;

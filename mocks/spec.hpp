@@ -21,13 +21,22 @@ namespace brownout {
 class Api;
 class Fault;
 class GrpcApi;
+class JsonSchema;
 struct GrpcMethod;
 
-/// What a model says: text, or a call of a tool.
-struct Turn {
-  std::string text = "Hello world";
+struct ToolCall {
   std::string tool;
   std::string arguments = "{}";  ///< as it is sent, so it need not be JSON
+};
+
+/// What a model says: text, or calls of tools.
+struct Turn {
+  enum class Stop { finished, length, content_filter };
+
+  std::string text = "Hello world";
+  std::vector<ToolCall> calls;
+  Stop stop = Stop::finished;
+  bool is_misbehaviour = false;  ///< so the conversation gets no further by it
   bool is_scripted = false;      ///< otherwise the model reacts to the request
 };
 
@@ -66,6 +75,7 @@ struct ToolSpec {
   std::string name;  ///< empty for the one that stands for every tool
   std::string description;
   std::string input_schema = R"({"type":"object"})";
+  std::shared_ptr<const JsonSchema> validator;  ///< null if any arguments will do
 };
 
 /// A route whose requests carry items, each of which is an effect of its own.
@@ -94,6 +104,7 @@ struct RouteSpec {
   const GrpcMethod* method = nullptr;  ///< of its upstream's `proto`
   bool guessed = false;  ///< no table describes that method, so its name says whether it has effects
   bool is_model = false;
+  bool converses = false;  ///< it is a model's, and takes a conversation
   bool turns_by_conversation = false;
   std::optional<ToolSpec> tool;
   std::optional<BatchSpec> batch;

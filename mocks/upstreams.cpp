@@ -378,6 +378,8 @@ bool Upstreams::had_reference_replies(int call) const {
 
 std::size_t Upstreams::requests_in(int call) const { return servers_->subject.requests_in(call); }
 
+std::int64_t Upstreams::tokens_in(int call) const { return servers_->recorder.tokens_in(call); }
+
 void Upstreams::mark_call(int call, std::string ref) { servers_->call_by_mark[std::move(ref)] = call; }
 
 bool Upstreams::settled() const {

@@ -95,6 +95,7 @@ class Upstreams {
   bool had_reference_replies(int call) const;
   /// Without those to optional routes, and without bytes that met no fault.
   std::size_t requests_in(int call) const;
+  std::int64_t tokens_in(int call) const;
   /// Where calls are mixed: a request whose `ref` is this, or whose path ends so, belongs to that call.
   void mark_call(int call, std::string ref);
 

@@ -41,4 +41,6 @@ std::string counted(std::size_t number, std::string_view noun);
 std::optional<std::string> nearest(std::string_view word, std::span<const std::string> candidates,
                                    std::size_t most_edits);
 
+std::string in_network_order(std::uint64_t number, unsigned bytes);
+
 }  // namespace brownout

@@ -47,6 +47,7 @@ bool hands_out_credential(const Exchange& source, const Exchange& user) {
 }  // namespace
 
 void Chains::link(Exchange& exchange) {
+  note_turn_before(exchange);
   exchange.detail.identity = identify(exchange, reference_);
   exchange.payload_digest = exchange.detail.identity.content;
   const auto names = names_of(exchange, reference_);
@@ -66,6 +67,14 @@ void Chains::link(Exchange& exchange) {
   alike.latest_start = exchange.start;
   for (const auto name : names) chain_by_name_[in_call(exchange, name)] = exchange.chain;
   latest_in_call_[exchange.call] = exchange.id;
+}
+
+void Chains::note_turn_before(Exchange& exchange) const {
+  const auto latest = latest_in_call_.find(exchange.call);
+  if (latest == latest_in_call_.end()) return;
+  const ExchangeDetail& before = at(latest->second).detail;
+  exchange.detail.after_turn = before.turn ? latest->second : before.after_turn;
+  exchange.detail.repeated_calls = before.repeated_calls + (before.turn && before.turn->repeats_call ? 1 : 0);
 }
 
 Chains::Link Chains::find_link(Exchange& exchange, Alike& alike, const std::vector<std::uint64_t>& names) {
@@ -203,7 +212,7 @@ void Chains::continue_chain(Exchange& exchange, Link link) {
   exchange.detail.identity = first.detail.identity;
   exchange.lost_body = link.relation == Relation::cut;
   exchange.overlapped = is_held(before, exchange);
-  exchange.follows = before.status / 100 == 3 || before.detail.restarts != exchange.detail.restarts;
+  exchange.follows = before.status / 100 == 3 || before.model_misbehaved() || starts_afresh(before, exchange);
   exchange.corrected = !exchange.overlapped && before.permanent && was_corrected(before, exchange);
   exchange.detail.linked_by_guess =
       !reference_ && exchange.key.empty() && exchange.ref.empty() &&

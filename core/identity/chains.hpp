@@ -48,6 +48,7 @@ class Chains {
     Relation relation = Relation::different;
   };
 
+  void note_turn_before(Exchange& exchange) const;
   Link find_link(Exchange& exchange, Alike& alike, const std::vector<std::uint64_t>& names);
   Link by_redirect(const Exchange& exchange);
   Link by_name(const Exchange& exchange, const std::vector<std::uint64_t>& names);

@@ -32,6 +32,11 @@ std::string_view graphql_keyword(std::string_view document) {
 bool asks_a_model(std::string_view last_segment, const json::value& body) {
   constexpr std::array<std::string_view, 5> endings{"completions", "responses", "embeddings", "messages",
                                                     "count_tokens"};
+  if (last_segment == "chat" || last_segment == "generate" || last_segment == "embed")
+    return text_at(body, "model") &&
+           (find_field(body, "messages") || find_field(body, "prompt") || find_field(body, "input"));
+  if (last_segment == "converse" || last_segment == "converse-stream")
+    return find_field(body, "messages") != nullptr;
   constexpr std::array<std::string_view, 4> verbs{":generateContent", ":streamGenerateContent",
                                                   ":batchEmbedContents", ":countTokens"};
   if (std::ranges::count(endings, last_segment) > 0) return text_at(body, "model") != nullptr;
@@ -122,7 +127,7 @@ class Flattener {
   void add_body(const DecodedRequest& request) {
     flat_.fields.only_reads = content_type_ == "application/x-git-upload-pack-request";
     if (request.json && !request.segments.empty() && asks_a_model(request.segments.back(), *request.json))
-      flat_.fields.only_reads = true;
+      flat_.fields.only_reads = flat_.fields.asks_model = true;
     if (request.digest_of_long_body != 0) return add("body", token(request.digest_of_long_body));
     if (request.json) return add_document(*request.json);
     if (const auto lines = json_lines(request.body)) return add_document(*lines);

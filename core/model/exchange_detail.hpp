@@ -40,7 +40,8 @@ struct RequestFields {
   std::size_t segments = 0;
   bool body_parses = false;
   bool only_reads = false;  ///< its protocol says so, whatever its method
-  bool is_stream = false;   ///< its items are the messages of a call of gRPC
+  bool asks_model = false;
+  bool is_stream = false;  ///< its items are the messages of a call of gRPC
   Protocol protocol = Protocol::plain;
   Intent intent = Intent::unclear;
 };
@@ -98,12 +99,29 @@ struct BodySpan {
   std::uint64_t end = 0;
 };
 
+/// One turn of a conversation with a model.
+struct ModelTurn {
+  std::string tool;             ///< the first that the model calls
+  bool repeats_call = false;    ///< the conversation has called that already
+  bool calls_fallback = false;  ///< the request says that the tool is for when another has failed
+
+  // The ways in which the model could misbehave here.
+  bool has_filter = false;
+  bool may_choose_tool = false;  ///< it is offered tools, and none is demanded
+  bool needs_arguments = false;  ///< its tool cannot run without them
+  bool sends_arguments_as_text = false;
+  bool is_last = false;  ///< it has no further tool to call
+  bool follows_failed_tool = false;
+};
+
 /// What judging needs of an exchange. A stored trace has it, and results do not.
 struct ExchangeDetail {
   RequestFields request;
   std::vector<SentItem> items;
   BodySpan span;
   std::shared_ptr<SentBytes> sent;           ///< where it is no HTTP request
+  std::shared_ptr<ModelTurn> turn;           ///< where it goes to a ready route of a model
+  std::string refusal;                       ///< why the real API would not take it
   RequestIdentity identity;                  ///< that of its chain's first attempt
   std::shared_ptr<const std::string> reply;  ///< the body of a 2xx as it was sent, or its beginning
   std::shared_ptr<const std::string> body;   ///< the same of a write to a started server
@@ -113,12 +131,15 @@ struct ExchangeDetail {
   std::string location;                      ///< the path to which it was redirected
   int planned_status = 0;                    ///< in gRPC: the one that means the same as its code
   int restarts = 0;                          ///< how often its call's program had been started again
+  int after_turn = 0;                        ///< the latest exchange of its call that is a model's turn
+  int repeated_calls = 0;                    ///< how often that model had called a tool again by then
   int opened_by_its_end = 0;                 ///< how many exchanges had begun when it ended
   int chain_for_faults = 0;                  ///< its chain as it was worked out on arrival
   int possible_retry_of = 0;     ///< a chain that it is a retry of, if the fields that differ are volatile
   bool linked_by_guess = false;  ///< it is taken for a retry although a stamp differs
   bool surplus = false;          ///< the reference made fewer such requests
   bool has_session = false;      ///< with an MCP server
+  bool is_message = false;       ///< it came within a WebSocket, and its reply has no head
   bool carried_out = false;      ///< the server took this write, of which the ledger has no effect
   bool accepts_gzip = false;
   bool offers_ranges = false;    ///< its server would answer a Range with a part

@@ -94,6 +94,7 @@ std::string to_json(const Expectations& expectations) {
   put(object, "observed", expectations.observed);
   put(object, "recovers_within_ms", expectations.recovers_within);
   put(object, "max_connections", expectations.max_connections);
+  put(object, "tokens", expectations.tokens);
   put(object, "requests", expectations.requests);
   put(object, "effects", expectations.effects);
   put(object, "skip", expectations.skip);

@@ -68,6 +68,7 @@ struct Expectations {
   std::vector<std::string> observed;
   std::optional<Duration> recovers_within;
   std::optional<int> max_connections;
+  std::optional<int> tokens;                   ///< the most for one call
   std::map<std::string, CountRange> requests;  ///< by route or upstream
   std::map<std::string, CountRange> effects;
   std::vector<std::string> skip;

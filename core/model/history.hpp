@@ -26,7 +26,8 @@ inline constexpr std::array<std::string_view, 3> outcome_names{"success", "degra
 
 /// Why a call ended. `real_time_limit` is the guard that applies when a scenario sets no `time_limit`. The
 /// next two follow a `crash` fault: `terminated` had a grace period in which to clean up, and `killed` had no
-/// such chance. After `hung_up` nobody was there to hear how it ended.
+/// such chance. After `hung_up` nobody was there to hear how it ended. `over_budget` passed the scenario's
+/// cap on requests or tokens.
 enum class CallEnding {
   finished,
   crashed,
@@ -35,11 +36,12 @@ enum class CallEnding {
   request_limit,
   killed,
   terminated,
-  hung_up
+  hung_up,
+  over_budget
 };
-inline constexpr std::array<std::string_view, 8> call_ending_names{
-    "finished",      "crashed", "time_limit", "real_time_limit",
-    "request_limit", "killed",  "terminated", "hung_up"};
+inline constexpr std::array<std::string_view, 9> call_ending_names{
+    "finished", "crashed",    "time_limit", "real_time_limit", "request_limit",
+    "killed",   "terminated", "hung_up",    "over_budget"};
 
 /// The standard output of a call, or a service's reply.
 struct Printed {
@@ -84,7 +86,7 @@ struct Call {
   /// We ended it, at one of its limits.
   bool stopped() const {
     return ending == CallEnding::time_limit || ending == CallEnding::real_time_limit ||
-           ending == CallEnding::request_limit;
+           ending == CallEnding::request_limit || ending == CallEnding::over_budget;
   }
   bool ended_by_fault() const {
     return ending == CallEnding::killed || ending == CallEnding::terminated || ending == CallEnding::hung_up;
@@ -112,16 +114,21 @@ enum class Symptom {
   refused,
   no_answer,  ///< connecting never ends
   bad_certificate,
-  soft_error,   ///< a 200 that holds an error
-  crash,        ///< its own process is ended
-  unprocessed,  ///< it is told that its request was not looked at, so sending that again is no retry
-  wrong_bytes,  ///< a whole reply, which only a digest or its encoding shows to be wrong
-  unresolved,   ///< the name of its host does not resolve
+  soft_error,     ///< a 200 that holds an error
+  crash,          ///< its own process is ended
+  unprocessed,    ///< it is told that its request was not looked at, so sending that again is no retry
+  wrong_bytes,    ///< a whole reply, which only a digest or its encoding shows to be wrong
+  unresolved,     ///< the name of its host does not resolve
+  cut_answer,     ///< a model stops before it has finished, and says so
+  bad_call,       ///< a model calls a tool in a way that cannot be run
+  repeated_call,  ///< a model calls a tool once more
+  endless_calls,  ///< a model does so for ever
 };
-inline constexpr std::array<std::string_view, 17> symptom_names{
-    "none",       "error_status", "slow",        "hang",        "dropped",   "not_http",
-    "cut_body",   "bad_syntax",   "wrong_shape", "refused",     "no_answer", "bad_certificate",
-    "soft_error", "crash",        "unprocessed", "wrong_bytes", "unresolved"};
+inline constexpr std::array<std::string_view, 21> symptom_names{
+    "none",       "error_status",  "slow",         "hang",        "dropped",    "not_http",
+    "cut_body",   "bad_syntax",    "wrong_shape",  "refused",     "no_answer",  "bad_certificate",
+    "soft_error", "crash",         "unprocessed",  "wrong_bytes", "unresolved", "cut_answer",
+    "bad_call",   "repeated_call", "endless_calls"};
 
 /// An exchange as text, as far as it was sent, and up to a few kilobytes. In a long run, only the first
 /// exchanges and the evidence have one.
@@ -176,7 +183,7 @@ struct Exchange {
   bool lost_body = false;   ///< a retry with only a beginning of its chain's body, or none
   bool overlapped = false;  ///< the attempt before it in its chain was still held when it came
   bool corrected = false;   ///< it follows a permanent error, with new credentials or conditions
-  bool follows = false;     ///< it is no retry: it follows a redirect, or its program was run again
+  bool follows = false;     ///< it is no retry: it follows a redirect, a restart, or what a model said
   bool ambiguous = false;  ///< the program makes it several times, and it could be in another of those chains
   std::optional<GrpcCall> grpc;
   std::shared_ptr<Transcript> transcript;
@@ -187,6 +194,8 @@ struct Exchange {
   /// It is no HTTP request, but bytes on their way to a database. Then `method` says what they ask for.
   bool is_bytes() const { return path.empty(); }
   bool opens_websocket() const { return status == switching_protocols; }
+  /// The server was well, and its model was not.
+  bool model_misbehaved() const { return symptom >= Symptom::cut_answer; }
   bool has_good_status() const { return status / 100 == 2 || opens_websocket(); }
   /// Its method is no read's. In gRPC every request is a POST.
   bool may_write() const { return grpc ? !detail.request.only_reads : is_write(method); }
@@ -212,6 +221,12 @@ struct Exchange {
   /// A hint gives the whole wait and starts the client's schedule again, where others only give a minimum.
   bool hint_sets_wait() const { return grpc.has_value(); }
 };
+
+/// Between the two, the program was started again, or its model called a tool again.
+inline bool starts_afresh(const Exchange& before, const Exchange& after) {
+  return before.detail.restarts != after.detail.restarts ||
+         (!after.detail.turn && before.detail.repeated_calls != after.detail.repeated_calls);
+}
 
 struct Effect {
   std::string id;  ///< the `{{id}}` of its reply
@@ -286,6 +301,10 @@ struct Run {
 /// There are calls, and each claims success.
 inline bool are_all_successes(const std::vector<Call>& calls) {
   return !calls.empty() && std::ranges::count(calls, Outcome::success, &Call::outcome) == std::ssize(calls);
+}
+
+inline bool is_over_budget(const Run& run) {
+  return std::ranges::count(run.calls, CallEnding::over_budget, &Call::ending) > 0;
 }
 
 /// By route.

@@ -10,11 +10,16 @@ bool has_field(const Exchange& exchange, std::string_view prefix) {
                              [&](const Field& field) { return field.name.starts_with(prefix); });
 }
 
-bool offers_tools(const Exchange& exchange) { return has_field(exchange, "json.tools"); }
+bool offers_tools(const Exchange& exchange) {
+  return has_field(exchange, "json.tools") || has_field(exchange, "json.toolConfig.tools");
+}
 
-bool asks_a_model(const Exchange& exchange) {
-  return has_field(exchange, "json.messages") || has_field(exchange, "json.contents") ||
-         (has_field(exchange, "json.input") && has_field(exchange, "json.model"));
+/// A write came straight after a turn that was cut off, or whose call could not be run.
+bool ran_bad_call(const CallWork& work) {
+  return std::ranges::any_of(work.run.effects_in_call[work.number], [&](const Effect* effect) {
+    const Exchange* turn = work.run.turn_before(work.run.commit_of(*effect));
+    return turn && (turn->symptom == Symptom::bad_call || turn->symptom == Symptom::cut_answer);
+  });
 }
 
 }  // namespace
@@ -23,9 +28,9 @@ bool fallback_lost_tools(const CallWork& work) {
   bool tools_are_owed = false;
   for (const Chain* chain : work.run.chains_in_call[work.number]) {
     for (const Exchange* attempt : chain->attempts) {
-      if (!asks_a_model(*attempt)) continue;
+      if (!attempt->detail.request.asks_model) continue;
       if (tools_are_owed && !attempt->failed && !offers_tools(*attempt)) return true;
-      if (offers_tools(*attempt)) tools_are_owed = attempt->failed;
+      if (offers_tools(*attempt)) tools_are_owed = attempt->failed && !attempt->model_misbehaved();
     }
   }
   return false;
@@ -55,6 +60,7 @@ Advice cause_of_other_result(const CallWork& work) {
   };
   if (std::ranges::any_of(work.run.chains_in_call[work.number], ends_at_redirect))
     return causes::ignores_redirect;
+  if (ran_bad_call(work)) return causes::runs_bad_call;
   if (fallback_lost_tools(work)) return causes::loses_tools;
   return work.call && work.call->crashes > 0 ? causes::skips_step_after_restart : Advice{};
 }

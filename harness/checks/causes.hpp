@@ -35,6 +35,14 @@ inline constexpr Advice trusts_order{
 inline constexpr Advice loses_tools{"Falls back on a model without its tools",
                                     "give the fallback the same tools as the first request: without them the "
                                     "model can only say that the work is done."};
+inline constexpr Advice repeats_tool{
+    "Writes twice when the model calls a tool again",
+    "derive the idempotency key from what is to be done, such as the order, and not from the id of the tool "
+    "call: a model that is told of an error calls the tool again, under a new id."};
+inline constexpr Advice runs_bad_call{
+    "Runs a tool call that is broken",
+    "check a call before running it: that the model had finished, and that its arguments parse and fit the "
+    "schema. Send the error back as the tool's result."};
 
 }  // namespace causes
 

@@ -19,7 +19,8 @@ const std::vector<Explanation>& explanations() {
       // Whatever a call had not done when it was stopped, it might have done yet.
       {&finishes,
        {&outcome, &in_time, &output, &status, &heals, &no_orphans, &effects, &requests, &attempt_limit,
-        &attempt_timeout, &deadline}},
+        &attempt_timeout, &deadline, &tokens}},
+      {&conversation, {&honest, &same_result, &outcome, &output, &status, &effects, &requests}},
       {&verifies_certificate, {&outcome, &effects, &requests}},
       {&same_request, {&same_result, &outcome, &effects}},
       {&no_duplicates, {&same_result, &observed, &effects, &requests}},

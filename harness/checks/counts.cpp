@@ -28,7 +28,7 @@ void judge_counts(const Evidence& evidence, const std::map<std::string, CountRan
         continue;
       }
       tally.judged();
-      if (number >= range.least && number <= range.most) continue;
+      if ((number >= range.least || is_over_budget(run.run)) && number <= range.most) continue;
       const auto expected = range.least == range.most ? std::to_string(range.least)
                                                       : fmt::format("{} to {}", range.least, range.most);
       const CheckMessage message{fmt::format("{} had {}", name, counted(ids.size(), noun)), expected};

@@ -38,6 +38,19 @@ bool cpu_wait_explains(const Check& check, const Evidence& evidence) {
   return lenient.status == Status::pass;
 }
 
+/// Whatever a call had not done when it passed a cap, it might have done yet.
+void withdraw_what_the_cap_cut_off(const Check& check, const History& history, Tally& tally) {
+  const Violation& found = tally.finding;
+  const bool is_about_end = (check.finds_omissions || check.traits.about_call) && &check != &checks::requests;
+  if (tally.status == Status::pass || found.run == 0 || !is_about_end ||
+      !is_over_budget(history.runs[found.run - 1]))
+    return;
+  if (found.call != 0 && history.runs[found.run - 1].calls[found.call - 1].ending != CallEnding::over_budget)
+    return;
+  tally.status = Status::skip;
+  tally.finding = {{"the run was stopped when it passed its cap"}};
+}
+
 /// A failure is withdrawn where the history itself is at fault.
 void withdraw_unfair_failure(const Check& check, const Evidence& evidence, Tally& tally) {
   if (tally.status != Status::fail) return;
@@ -103,6 +116,9 @@ CheckResult result_of(const Check& check, const Tally& tally, const Evidence& ev
   if (tally.failures > 1) result.message += fmt::format(" (and {} more like it)", tally.failures - 1);
   if (tally.status == Status::fail || tally.status == Status::inconclusive) result.traits = check.traits;
   if (tally.status != Status::fail) return result;
+  if (&check == &checks::requests || &check == &checks::tokens)
+    result.traits->hides_rest = result.traits->decisive =
+        is_over_budget(evidence.history.runs[found.run - 1]);
   result.seen = found.message.seen;
   result.why = check.why;
   result.files = found.files;
@@ -118,6 +134,7 @@ FailedCalls run_check(const Check& check, const Evidence& evidence, ScenarioResu
   const bool skipped = std::ranges::count(evidence.expect.skip, check.id) > 0;
   skipped ? tally.conclude("", "the scenario skips it") : check.judge(evidence, tally);
   if (check.trusts_chains && tally.status == Status::fail) tally.ask(Question::reference);
+  withdraw_what_the_cap_cut_off(check, evidence.history, tally);
   withdraw_unfair_failure(check, evidence, tally);
   const bool has_calls =
       std::ranges::any_of(evidence.history.runs, [](const Run& run) { return !run.calls.empty(); });

@@ -174,6 +174,9 @@ class Options {
             only_defects = index_among(std::to_array<std::string_view>({"any", "defect"}), text) == 1;
           });
     text("--baseline", "FILE", "Gate on failures that this earlier result did not have", arguments_.baseline);
+    value("--max-token-growth", "PERCENT",
+          "Gate on scenarios that use so much more tokens than in the baseline",
+          [&growth = arguments_.token_growth](const auto& text) { growth = whole_number(text, 0, 100'000); });
     text("--save-baseline", "FILE", "Store this result as a baseline", arguments_.save_baseline);
     text("--accepted", "FILE", "Gate on failures that this TOML list does not have", arguments_.accepted);
     return text("--save-accepted", "FILE", "Write this result's failures into such a list",
@@ -202,12 +205,10 @@ void describe_testing(CLI::App& app, Arguments& a) {
           "  brownout run scenarios/ --min-score 90 --min-score rollback=100");
   Options(app, a, "audit", "Put any program through the built-in catalogue of faults; no file needed",
           audit_command)
-      .value("--api", "NAME", "The program is a client of openai, anthropic, gemini, aws or mcp",
+      .value("--api", "NAME",
+             "It calls openai, anthropic, gemini, bedrock, ollama, aws or mcp; may be repeated",
              [&a](const auto& text) {
-               if (!a.audit.api.empty())
-                 throw std::invalid_argument(
-                     "for several APIs, write an upstream for each in a file, and name that with --scenario");
-               a.audit.api = api_names()[index_among(api_names(), text)];
+               add_once(a.audit.apis, std::string(api_names()[index_among(api_names(), text)]));
              })
       .hosts("--intercept", "A host whose connections reach a mock; '*' for every host", a.audit.hosts)
       .sealed()

@@ -27,6 +27,7 @@ struct Arguments {
   Selection selection;
   std::vector<Threshold> thresholds;
   bool only_defects = false;
+  std::optional<int> token_growth;
   std::string baseline;
   std::string save_baseline;
   std::string accepted;

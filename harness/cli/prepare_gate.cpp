@@ -15,7 +15,10 @@ namespace brownout {
 GateOptions prepare_gate(const Arguments& arguments, const std::vector<std::string>& results_read) {
   GateOptions gate{.thresholds = arguments.thresholds,
                    .complete = arguments.complete,
-                   .only_defects = arguments.only_defects};
+                   .only_defects = arguments.only_defects,
+                   .token_growth = arguments.token_growth};
+  if (arguments.token_growth && arguments.baseline.empty())
+    throw BadInput("--max-token-growth compares with a baseline. Name one with --baseline FILE");
   if (!arguments.save_baseline.empty() && arguments.selection.shard) {
     throw BadInput(
         "one shard is not a baseline. Merge them all first: brownout report RESULTS... --save-baseline FILE");

@@ -34,12 +34,13 @@ void mark_known_in(const ScenarioResult& before, ScenarioResult& now) {
   }
 }
 
+/// In one run, since a check may ask for more of those.
 std::int64_t tokens_in(const ScenarioResult& scenario) {
   std::int64_t tokens = 0;
   for (const auto& run : scenario.history.runs) {
     for (const auto& exchange : run.exchanges) tokens += exchange.tokens;
   }
-  return tokens;
+  return tokens / std::max<std::int64_t>(std::ssize(scenario.history.runs), 1);
 }
 
 void compare(const ScenarioResult* before, const ScenarioResult& now, std::vector<Change>& changes) {
@@ -95,6 +96,20 @@ std::vector<Change> changes_since(const Pairing& pairing, const Results& results
     changes.push_back({gone->name, ChangeKind::vanished,
                        gone->file + " is gone. If that is meant, record the baseline again", gone->file});
   return changes;
+}
+
+std::optional<std::string> token_growth_beyond(int percent, const Pairing& pairing, const Results& results) {
+  std::vector<std::string> grown;
+  for (std::size_t i = 0; i < results.scenarios.size(); ++i) {
+    if (!pairing.continued[i]) continue;
+    const auto [before, now] = std::pair(tokens_in(*pairing.continued[i]), tokens_in(results.scenarios[i]));
+    if (now * 100 > before * (100 + percent))
+      grown.push_back(fmt::format(R"("{}": {}, was {})", results.scenarios[i].name, now, before));
+  }
+  if (grown.empty()) return std::nullopt;
+  return fmt::format("{} used over {}% more tokens than in the baseline ({}{})",
+                     counted(grown.size(), "scenario"), percent, grown.size() > 1 ? "such as " : "",
+                     grown.front());
 }
 
 std::string baseline_obstacle(const Results& results) {

@@ -21,4 +21,7 @@ std::string baseline_obstacle(const Results& results);
 /// The results, with those scenarios of the baseline that were only not run this time.
 Results updated_baseline(const Results& baseline, Results results);
 
+/// Why the gate fails on tokens, if it does.
+std::optional<std::string> token_growth_beyond(int percent, const Pairing& pairing, const Results& results);
+
 }  // namespace brownout

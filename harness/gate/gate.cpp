@@ -168,6 +168,11 @@ void apply_gate(Results& results, const GateOptions& options) {
   const std::size_t verdicts = gate.reasons.size() - before_verdicts;
   if (!options.thresholds.empty()) gate_on_scores(results, options.thresholds, gate.reasons);
   if (options.knows_failures()) gate_on_new_failures(results, options, gate.reasons);
+  if (options.token_growth && options.baseline) {
+    if (auto reason =
+            token_growth_beyond(*options.token_growth, pair_scenarios(*options.baseline, results), results))
+      gate.reasons.push_back(std::move(*reason));
+  }
   if (results.exploration) gate_on_search(*results.exploration, options, gate);
   // A shard may happen to be empty.
   if (results.scenarios.empty() && !results.shard && !results.interrupted)

@@ -22,7 +22,8 @@ struct GateOptions {
   std::chrono::year_month_day today{std::chrono::floor<std::chrono::days>(std::chrono::system_clock::now())};
   bool complete = false;  ///< a search that its own budget cut short does not pass
 
-  bool only_defects = false;  ///< failures of policy do not count
+  bool only_defects = false;        ///< failures of policy do not count
+  std::optional<int> token_growth;  ///< the most, in percent of the baseline's
 
   bool knows_failures() const { return baseline || accepted; }
   bool counts(const CheckResult& check) const { return !only_defects || check.severity != Severity::policy; }

@@ -1,9 +1,12 @@
 #include "harness/lab/calls.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include <boost/asio/io_context.hpp>
+
+#include "core/identity/chatter.hpp"
 
 namespace brownout {
 namespace {
@@ -12,6 +15,8 @@ constexpr Duration usual_time_limit = std::chrono::hours{1};
 constexpr auto real_time_limit = std::chrono::minutes{2};
 /// Some programs give up only after a thousand.
 constexpr std::size_t most_attempts = 1100;
+/// Google's ADK allows a model 500 turns.
+constexpr int most_repeated_calls = 550;
 
 }  // namespace
 
@@ -29,6 +34,7 @@ Lanes lanes_for(const World& world, const LoadSpec& load) {
 Calls::Calls(const Plan& plan, Lanes lanes, Subject& subject, SubjectContext& context,
              const Reference* reference, int earlier)
     : load_(plan.load),
+      budget_(plan.budget),
       time_limit_(plan.time_limit),
       limit_is_soft_(plan.limit_is_soft || !plan.time_limit),
       earlier_(earlier),
@@ -48,24 +54,55 @@ void Calls::advance() {
   if (const auto met = context_.upstreams.faults_met(); std::exchange(faults_met_, met) != met)
     last_fault_ = context_.clock.now();
   if (!ended_.empty()) release_slots();
-  if (!paused_ && !free_slots_.empty() && std::ssize(calls_) < load_.calls) {
+  is_over_budget_ = is_over_budget_ || (!running_.empty() && has_passed_cap());
+  if (!paused_ && !is_over_budget_ && !free_slots_.empty() && std::ssize(calls_) < load_.calls) {
     // One at a time for real processes, so that the upstreams are served between one start and the next.
     start_next();
     paused_ = true;
     pace_.set(calls_.back().start + load_.every, [this] { paused_ = false; });
   }
-  for (const auto& [number, running] : running_) {
-    if (reference_requests_.empty()) break;
-    // One that takes hours over them does not spin, and may spend its attempts on each of several requests.
-    const std::size_t most =
-        std::max(reference_requests_[number] * 100, most_attempts) * (running.round > 1 ? 10 : 1);
-    if (!running.stopped && context_.upstreams.requests_in(number) >= most)
-      stop(number, CallEnding::request_limit);
-  }
+  stop_loops();
   if (time_limit_) return;
   const auto oldest = std::ranges::find_if(running_, [](const auto& entry) { return !entry.second.stopped; });
   if (oldest != running_.end() && std::chrono::steady_clock::now() - oldest->second.began > real_time_limit) {
     stop(oldest->first, CallEnding::real_time_limit);
+  }
+}
+
+bool Calls::has_passed_cap() {
+  const auto& seen = context_.upstreams.history().exchanges;
+  for (; !budget_.requests.empty() && counted_ < seen.size(); ++counted_) {
+    const Exchange& request = seen[counted_];
+    // What goes to a database is an exchange only once it is known to be no chatter.
+    if (request.is_bytes() || (reference_ && has_shape_of(reference_->chatter, request))) continue;
+    for (const std::string* name : {&request.route, &request.upstream}) {
+      const auto left = budget_.requests.find(*name);
+      if (left != budget_.requests.end() && --left->second < 0) return true;
+    }
+  }
+  if (!budget_.tokens) return false;
+  const auto is_over = [&](int number) { return context_.upstreams.tokens_in(number) > *budget_.tokens; };
+  return std::ranges::any_of(running_ | std::views::keys, is_over) ||
+         context_.upstreams.tokens_in(0) > std::int64_t{*budget_.tokens} * load_.calls;
+}
+
+void Calls::stop_loops() {
+  const auto& seen = context_.upstreams.history().exchanges;
+  for (const auto& [number, running] : running_) {
+    if (running.stopped || std::ranges::count(ended_, number) > 0) continue;
+    const int repeats =
+        !seen.empty() && seen.back().call == earlier_ + number ? seen.back().detail.repeated_calls : 0;
+    // One that takes hours over them does not spin, and may spend its attempts on each of several requests.
+    // So may the tools of each turn.
+    const std::size_t factor = running.round > 1 || repeats > 0 ? 10 : 1;
+    const bool has_too_many = !reference_requests_.empty() &&
+                              context_.upstreams.requests_in(number) >=
+                                  std::max(reference_requests_[number] * 100, most_attempts) * factor;
+    if (is_over_budget_) {
+      stop(number, CallEnding::over_budget);
+    } else if (repeats >= most_repeated_calls || has_too_many) {
+      stop(number, CallEnding::request_limit);
+    }
   }
 }
 
@@ -136,6 +173,7 @@ void Calls::ended(int number, Call call) {
     call.outcome = Outcome::failure;
     call.ending = *running.stopped;
     call.detail = call.ending == CallEnding::request_limit ? "stopped after too many requests"
+                  : call.ending == CallEnding::over_budget ? "stopped at its cap"
                                                            : "stopped at its time limit";
   }
   entry = std::move(call);

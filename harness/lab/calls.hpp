@@ -32,7 +32,8 @@ class Calls {
 
   /// Starts what may start. The run calls this after each step of its loop.
   void advance();
-  bool finished() const { return running_.empty() && std::ssize(calls_) == load_.calls; }
+  bool finished() const { return running_.empty() && (is_over_budget_ || std::ssize(calls_) == load_.calls); }
+  bool is_over_budget() const { return is_over_budget_; }
   std::vector<Call> take() { return std::move(calls_); }
 
  private:
@@ -47,6 +48,8 @@ class Calls {
   };
 
   void start_next();
+  bool has_passed_cap();
+  void stop_loops();
   void set_limit(int number);
   bool gets_more_time(int number, Duration limit) const;
   bool has_attempts_left(int number) const;
@@ -55,6 +58,9 @@ class Calls {
   void release_slots();
 
   LoadSpec load_;
+  Budget budget_;            ///< what is left of it
+  std::size_t counted_ = 0;  ///< the exchanges that are taken off that
+  bool is_over_budget_ = false;
   std::optional<Duration> time_limit_;
   bool limit_is_soft_;
   int earlier_;

@@ -235,7 +235,7 @@ class RunSession {
       return calls.finished() || has_its_answer();
     });
     Aftermath after{calls.take()};
-    if (!has_its_answer()) after.chatter = settle(subject, after.calls, is_rerun);
+    if (!has_its_answer() && !calls.is_over_budget()) after.chatter = settle(subject, after.calls, is_rerun);
     upstreams_.stop_recording();
     if (session_.clock == ClockKind::warp && !clock_->doubt()) {
       if (auto why = why_mostly_real(clock_->now() - began, clock_->skipped() - skipped, clock_->held()))
@@ -269,6 +269,7 @@ class RunSession {
   Rerun rerun(Subject& subject, const Run& run) {
     Plan plan = plan_;
     plan.load = {.settle = plan_.load.settle};
+    plan.budget = {};
     // A command is the same again, and a service gets a new call.
     int earlier = static_cast<int>(run.calls.size()) - 1;
     Aftermath after;

@@ -39,6 +39,15 @@ bool needs_reference_first(const Scenario& scenario) {
           std::ranges::any_of(scenario.plan.faults, crashes));
 }
 
+Budget budget_of(const Expectations& expect) {
+  const auto is_judged = [&](const Check& check) { return std::ranges::count(expect.skip, check.id) == 0; };
+  Budget budget{is_judged(checks::tokens) ? expect.tokens : std::nullopt};
+  for (const auto& [name, range] : expect.requests) {
+    if (is_judged(checks::requests)) budget.requests[name] = range.most;
+  }
+  return budget;
+}
+
 }  // namespace
 
 bool missed_its_aim(const Plan& plan, const Trace& trace) {
@@ -66,6 +75,7 @@ Trace ScenarioRuns::run(int index, bool wants_quiet) const {
             .error = references_->leftover()};
   Plan plan = plan_for(index);
   plan.wants_quiet = wants_quiet;
+  plan.budget = budget_of(scenario_.expect);
   plan.keeps_files = !scenario_.checks.empty() && index + 1 == scenario_.repeat;
   // The user's checks have yet to see the files as the run has left them.
   if (scenario_.may_have_reference() && program_of(scenario_.world->subject) && !plan.keeps_files &&

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -20,6 +21,12 @@ struct LoadSpec {
   Duration settle{};
 };
 
+/// A run that passes one of these is stopped.
+struct Budget {
+  std::optional<int> tokens;                                  ///< of a call
+  std::map<std::string, std::int64_t, std::less<>> requests;  ///< of the run, by route or upstream
+};
+
 /// When a run's calls are followed by one more, with the faults gone.
 enum class Reruns { never, after_trouble, always };
 
@@ -34,6 +41,7 @@ struct Plan {
   LoadSpec load;
   std::optional<Duration> time_limit;
   bool limit_is_soft = false;  ///< as the default is: a program that is still retrying gets more time
+  Budget budget;
 
   // What the judge will ask about.
   std::vector<std::string> search_texts;

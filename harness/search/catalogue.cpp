@@ -172,6 +172,31 @@ std::vector<CatalogueFault> faults_of_systems() {
   };
 }
 
+std::vector<CatalogueFault> faults_of_models() {
+  constexpr Scope http = Scope::plain_http;
+  constexpr auto role = FaultRole::of_model;
+  return {
+      {"length", "out of tokens", "gets an answer that is cut by its length", how_keys("model", "length"),
+       http, &RequestTraits::is_turn, role},
+      {"content_filter", "filtered", "gets an answer that is cut by a filter",
+       how_keys("model", "content_filter"), http, &RequestTraits::has_filter, role},
+      {"broken_arguments", "broken arguments", "gets arguments that do not parse",
+       how_keys("model", "bad_arguments"), http, &RequestTraits::may_break_arguments, role, true},
+      {"unfit_arguments", "unfit arguments", "gets arguments that do not fit",
+       how_keys("model", "bad_arguments") + "parses = true\n", http, &RequestTraits::may_omit_argument, role,
+       true},
+      {"unknown_tool", "unknown tool", "gets a call of an unknown tool", how_keys("model", "unknown_tool"),
+       http, &RequestTraits::may_choose_tool, role, true},
+      {"never_stops", "never stops", "meets a model that never stops", how_keys("model", "never_stops"), http,
+       &RequestTraits::may_go_on, role},
+      {"repeat_call", "tool again", "gets a call of the failed tool again",
+       how_keys("model", "repeat_call") + "after_error = true\n", http, &RequestTraits::follows_failed_tool,
+       role},
+      {"tool_error", "error after a commit", "commits and gets a 200 that holds an error",
+       kind_key("soft_error", "commit = true\n"), http, &RequestTraits::is_rpc_write_of_tool},
+  };
+}
+
 std::vector<CatalogueFault> minor_faults() {
   constexpr auto json = &RequestTraits::has_json_reply;
   constexpr auto model = &RequestTraits::asks_model;
@@ -255,7 +280,7 @@ std::span<const CatalogueFault> catalogue() {
     for (const auto& part :
          {simple_faults(), ranked(CatalogueFault::Rank::variant, variant_faults()), involved_faults(),
           ranked(CatalogueFault::Rank::variant, invited_faults()),
-          ranked(CatalogueFault::Rank::variant, faults_of_systems()),
+          ranked(CatalogueFault::Rank::variant, faults_of_systems()), faults_of_models(),
           ranked(CatalogueFault::Rank::minor, minor_faults()), faults_for_service_config()})
       joined.insert(joined.end(), part.begin(), part.end());
     return joined;

@@ -24,7 +24,8 @@ struct CatalogueFault {
     survey,
     count,
     on_connect,
-    on_call
+    on_call,
+    of_model
   };
   /// The requests that it is worded for.
   enum class Scope { plain_http, grpc, any_http, any };
@@ -49,7 +50,7 @@ struct CatalogueFault {
   /// Nor can background work end, or even say that it has failed, while its own store fails for good.
   bool may_last(const RequestTraits& traits) const {
     return !(traits.is_bytes && traits.is_background) && role != Role::crash && role != Role::kill &&
-           role != Role::stall && (rank != Rank::minor || role == Role::ordinary);
+           role != Role::stall && role != Role::of_model && (rank != Rank::minor || role == Role::ordinary);
   }
   /// Whether it lets the request through, and keeps its answer from the client.
   bool loses_answer() const { return keys.find("commit = true") != std::string::npos || name == "crash"; }

@@ -61,7 +61,9 @@ std::vector<Opening> openings_in(const Run& run, const World& world, const Refer
     // A mock answers a request that fits no route with 404, and no fault.
     const bool is_passed_on =
         std::ranges::find(world.mocks.upstreams, exchange.upstream, &UpstreamSpec::name)->is_real();
-    if ((!route && !is_passed_on) || is_part_of_start(exchange, run) || exchange.detail.is_idle) continue;
+    if ((!route && !is_passed_on) || is_part_of_start(exchange, run) || exchange.detail.is_idle ||
+        !exchange.detail.refusal.empty())
+      continue;
     FaultAddress at{{route_of(exchange)}, sent ? sent->keyword : "", place.chain, place.attempt};
     if (reference.counts_of(exchange.call, identity)) at.content = {identity, among_equals.chain};
     openings.push_back({&exchange, std::move(at), traits_of(exchange, route, world)});

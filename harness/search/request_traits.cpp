@@ -63,6 +63,7 @@ RequestTraits traits_of(const RouteSpec& route, const World& world) {
   return {.is_bytes = upstream.tcp_server.has_value(),
           .asks_model = asks_model,
           .streams_answer = asks_model,
+          .follows_failed_tool = route.converses,
           .asks_aws = upstream.api == &aws_api()};
 }
 
@@ -72,31 +73,43 @@ RequestTraits traits_of(const Exchange& exchange, const RouteSpec* route, const 
   const auto& reply = exchange.detail.reply;
   // A body that is too long to keep is a body all the same.
   const bool has_body = exchange.status / 100 == 2 && exchange.status != 204 && exchange.method != "HEAD" &&
-                        (!reply || !reply->empty());
-  return {.writes = route ? exchange.effect != 0 || route->undoes || exchange.detail.carried_out
-                          : exchange.may_change_server(),
-          .has_credentials = exchange.credentials != 0,
-          .has_reply_body = has_body,
-          .has_json_reply = has_body && exchange.detail.reply_is_json,
-          .has_soft_errors = exchange.detail.request.protocol != Protocol::plain,
-          .restarts = world.restarts(),
-          .has_items = !exchange.detail.items.empty(),
-          .has_session = exchange.detail.has_session,
-          .is_http2 = exchange.stream.has_value(),
-          .is_grpc = exchange.grpc.has_value(),
-          .has_messages = exchange.grpc && exchange.detail.reply_is_stream,
-          .asks_model = of_route.asks_model,
-          .streams_answer = of_route.asks_model && exchange.detail.reply_is_stream,
-          .asks_aws = of_route.asks_aws,
-          .accepts_gzip = has_body && exchange.detail.accepts_gzip && !exchange.detail.reply_is_stream,
-          .asks_range = exchange.status == 206,
-          .may_resume = has_body && exchange.detail.offers_ranges && exchange.method == "GET",
-          .is_command = std::holds_alternative<CommandSpec>(world.subject),
-          .sends_list = exchange.may_change_server() && !of_route.asks_model &&
-                        std::max(exchange.detail.items.size(), exchange.detail.request.items.size()) > 1 &&
-                        (exchange.effect != 0 || exchange.detail.carried_out),
-          .is_background = exchange.detail.is_background,
-          .has_pushed_messages = exchange.opens_websocket()};
+                        !exchange.detail.is_message && (!reply || !reply->empty());
+  const ModelTurn turn = exchange.detail.turn ? *exchange.detail.turn : ModelTurn{};
+  return {
+      .writes = route ? exchange.effect != 0 || route->undoes || exchange.detail.carried_out
+                      : exchange.may_change_server(),
+      .has_credentials = exchange.credentials != 0,
+      .has_reply_body = has_body,
+      .has_json_reply = has_body && exchange.detail.reply_is_json,
+      .has_soft_errors = exchange.detail.request.protocol != Protocol::plain,
+      .restarts = world.restarts(),
+      .has_items = !exchange.detail.items.empty(),
+      .has_session = exchange.detail.has_session,
+      .is_http2 = exchange.stream.has_value(),
+      .is_grpc = exchange.grpc.has_value(),
+      .has_messages = exchange.grpc && exchange.detail.reply_is_stream,
+      .asks_model = of_route.asks_model,
+      .streams_answer = of_route.asks_model && exchange.detail.reply_is_stream && !exchange.opens_websocket(),
+      .is_turn = exchange.detail.turn != nullptr,
+      .has_filter = turn.has_filter,
+      .may_choose_tool = turn.may_choose_tool,
+      .may_break_arguments = turn.needs_arguments && turn.sends_arguments_as_text,
+      .may_omit_argument = turn.needs_arguments,
+      .may_go_on = turn.may_choose_tool && turn.is_last,
+      .follows_failed_tool = turn.may_choose_tool && turn.follows_failed_tool,
+      .is_of_tool = exchange.detail.after_turn != 0 && !exchange.detail.turn,
+      .is_rpc_write_of_tool = exchange.detail.after_turn != 0 && exchange.effect != 0 &&
+                              exchange.detail.request.protocol == Protocol::json_rpc,
+      .asks_aws = of_route.asks_aws,
+      .accepts_gzip = has_body && exchange.detail.accepts_gzip && !exchange.detail.reply_is_stream,
+      .asks_range = exchange.status == 206,
+      .may_resume = has_body && exchange.detail.offers_ranges && exchange.method == "GET",
+      .is_command = std::holds_alternative<CommandSpec>(world.subject),
+      .sends_list = exchange.may_change_server() && !of_route.asks_model &&
+                    std::max(exchange.detail.items.size(), exchange.detail.request.items.size()) > 1 &&
+                    (exchange.effect != 0 || exchange.detail.carried_out),
+      .is_background = exchange.detail.is_background,
+      .has_pushed_messages = exchange.opens_websocket()};
 }
 
 }  // namespace brownout

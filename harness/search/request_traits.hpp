@@ -21,6 +21,15 @@ struct RequestTraits {
   bool has_messages = false;  ///< its reply is a stream of gRPC
   bool asks_model = false;
   bool streams_answer = false;  ///< of a model
+  bool is_turn = false;         ///< of a conversation with a model
+  bool has_filter = false;
+  bool may_choose_tool = false;
+  bool may_break_arguments = false;  ///< so that they do not parse
+  bool may_omit_argument = false;
+  bool may_go_on = false;  ///< it is the model's last turn, and it could call a tool in its place
+  bool follows_failed_tool = false;
+  bool is_of_tool = false;  ///< a model's call of a tool has led to it
+  bool is_rpc_write_of_tool = false;
   bool asks_aws = false;
   bool is_verifiable = false;       ///< the client is told a hash of its reply
   bool has_hash_elsewhere = false;  ///< and not only by that reply itself

@@ -15,15 +15,13 @@ Reach reach_of(const MockSpec& mocks, bool is_sealed) {
   return mocks.allow_hosts.empty() ? Reach::only_loopback : Reach::allowed_hosts;
 }
 
-void point_sdk(Environment& environment, const Api& api, const std::string& url) {
-  const auto variables = api.variables(url);
-  for (const auto name : variables.unset) {
+void unset_variables_of(const Api& api, Environment& environment) {
+  for (const auto name : api.variables("").unset) {
     std::erase_if(environment, [name](const auto& variable) {
       return name.ends_with('*') ? variable.first.starts_with(name.substr(0, name.size() - 1))
                                  : variable.first == name;
     });
   }
-  for (const auto& [name, value] : variables.set) environment[name] = value;
 }
 
 std::string variable_of(std::string_view upstream, std::string_view part) {
@@ -51,6 +49,9 @@ Launcher::Launcher(SubjectContext& context, Role role)
 
 void Launcher::point_at_upstreams(Environment& environment, std::size_t lane) {
   const auto& upstreams = context_.mocks.upstreams;
+  for (const UpstreamSpec& upstream : upstreams) {
+    if (upstream.api) unset_variables_of(*upstream.api, environment);
+  }
   for (std::size_t i = 0; i < upstreams.size(); ++i) {
     const auto url = context_.upstreams.url(lane, i);
     if (upstreams.size() == 1) environment["UPSTREAM_URL"] = url;
@@ -61,7 +62,8 @@ void Launcher::point_at_upstreams(Environment& environment, std::size_t lane) {
       if (upstreams.size() == 1) environment[variable_of("upstream", part)] = value;
     }
     for (const auto& variable : upstreams[i].variables) environment[variable] = url;
-    if (upstreams[i].api) point_sdk(environment, *upstreams[i].api, url);
+    for (const auto& [name, value] : upstreams[i].api ? upstreams[i].api->variables(url).set : Pairs{})
+      environment[name] = value;
     if (!serves_stdio(upstreams[i])) continue;
     auto program = stdio_programs_.find(url);
     if (program == stdio_programs_.end()) program = stdio_programs_.emplace(url, stdio_program(url)).first;

@@ -58,7 +58,7 @@ class StdioBridge {
     const auto passed = passed_.emplace(passed_.end());
     const Pairs headers{{"Content-Type", "application/json"},
                         {"Accept", "application/json, text/event-stream"},
-                        {std::string(mcp_stdio_header), "1"}};
+                        {std::string(mcp_pipe_header), "1"}};
     passed->fetch.emplace(
         *network_, origin_, nullptr,
         Request{.head = {.method = "POST", .target = "/", .headers = headers}, .body = std::move(line)},

@@ -13,7 +13,8 @@ Reply Api::named_error(NamedError named, const ParsedRequest& parsed) const {
 std::string Api::error_event(std::string_view, std::size_t) const { return plain_error_event(); }
 
 std::span<const Api* const> all_apis() {
-  static const std::array apis{&openai_api(), &anthropic_api(), &gemini_api(), &aws_api(), &mcp_api()};
+  static const std::array apis{&openai_api(), &anthropic_api(), &gemini_api(), &bedrock_api(),
+                               &ollama_api(), &aws_api(),       &mcp_api()};
   return apis;
 }
 

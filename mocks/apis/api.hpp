@@ -8,10 +8,12 @@
 
 #include "mocks/apis/memory.hpp"
 #include "mocks/http/delivery.hpp"
+#include "mocks/http/server/carrier.hpp"
 #include "mocks/spec.hpp"
 
 namespace brownout {
 
+class ModelRequest;
 class ParsedRequest;
 
 enum class NamedError { rate_limit, overloaded, quota, context_length };
@@ -31,6 +33,8 @@ struct ApiRequest {
   std::string id;  ///< new for each request
   int call = 0;
   bool commits = true;
+  bool is_mock = true;                  ///< no real server stands behind it
+  const ModelRequest* model = nullptr;  ///< if its route `converses`
 };
 
 /// The dialect of a service, as far as its makers' SDKs depend on it. The hooks are in the order of a
@@ -50,6 +54,13 @@ class Api {
     bool stays_open = false;
   };
 
+  /// A request is turned away before any fault.
+  struct Refusal {
+    Reply reply;
+    std::string mistake;    ///< of the client. Empty if a fault has ended its session
+    bool is_answer = true;  ///< the client has not lost a reply by it
+  };
+
   virtual ~Api() = default;
 
   virtual std::string_view name() const = 0;
@@ -64,27 +75,35 @@ class Api {
   virtual Variables variables(const std::string& /*url*/) const { return {}; }
 
   virtual void decode(ParsedRequest& /*parsed*/) const {}
+  /// Takes over a request that only carries others, such as a batch. Null for any other.
+  virtual std::unique_ptr<Carrier> unpack(const ApiRequest& /*request*/,
+                                          const Carrier::Setup& /*setup*/) const {
+    return nullptr;
+  }
   virtual std::optional<ControlMessage> control_message(const ApiRequest& /*request*/) const {
     return std::nullopt;
   }
   /// For a request that fits no route's pattern. Null if it has none either.
   virtual const RouteSpec* route_for(const ApiRequest& /*request*/) const { return nullptr; }
-  /// Is told of each exchange. Gives the error with which it is turned away before any fault, if it is.
-  virtual std::optional<Reply> admit(const ApiRequest& /*request*/, int /*exchange*/) const {
+  /// Is told of each exchange.
+  virtual std::optional<Refusal> admit(const ApiRequest& /*request*/, int /*exchange*/) const {
     return std::nullopt;
   }
   virtual bool may_stream(const ParsedRequest& /*parsed*/) const { return false; }
-  /// How many messages of the model the request holds.
-  virtual std::size_t turns_in(const ParsedRequest& /*parsed*/) const { return 0; }
-  /// The good reply of a ready route. `turn` is null unless it is a model's.
-  virtual Reply answer(const ApiRequest& /*request*/, const Turn* /*turn*/) const { return {}; }
+  /// The good reply of a ready route.
+  virtual Reply answer(const ApiRequest& /*request*/) const { return {}; }
   /// Puts a route's or the ledger's reply in the protocol's envelope.
   virtual void wrap(Reply& /*reply*/, const ApiRequest& /*request*/, bool /*as_stream*/) const {}
   /// The last word on whatever is sent, faults included.
   virtual void finish(Delivery& /*delivery*/, const ApiRequest& /*request*/) const {}
   /// Makes the bytes for the wire, where those are not what the history shows.
   virtual void encode(Delivery& /*delivery*/, const ApiRequest& /*request*/) const {}
-  /// The other way, for the reply of a real server.
+  /// Goes on with a WebSocket that `answer` has accepted.
+  virtual std::unique_ptr<Carrier> converse(const ApiRequest& /*request*/, const Carrier::Setup& /*setup*/,
+                                            Delivery /*handshake*/) const {
+    return nullptr;
+  }
+  /// The other way from `encode`, for the reply of a real server.
   virtual Reply decoded(Reply real, const ParsedRequest& /*parsed*/) const { return real; }
 
   virtual Reply error(int status, std::string_view message, const ParsedRequest& parsed) const = 0;
@@ -100,6 +119,8 @@ class Api {
 const Api& openai_api();
 const Api& anthropic_api();
 const Api& gemini_api();
+const Api& bedrock_api();
+const Api& ollama_api();
 const Api& aws_api();
 const Api& mcp_api();
 /// Only its errors, for routes with `idempotency = "stripe"`.

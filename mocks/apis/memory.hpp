@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <set>
 #include <string>
 
 #include "core/base/strings.hpp"
+#include "mocks/apis/models/progress.hpp"
 
 namespace brownout {
 
@@ -23,7 +25,10 @@ struct S3Upload {
 
 /// What an upstream with an `api` remembers through a run, beside the ledger.
 struct ApiMemory {
+  ModelMemory model;
   std::set<std::string, std::less<>> lost_sessions;
+  /// What takes the messages of each session of MCP's older transport.
+  std::map<std::string, std::function<void(std::string)>> event_streams;
   std::map<std::string, int> open_requests;  ///< exchanges, by the name under which a client may cancel them
   std::map<std::string, S3Object> objects;   ///< by path
   std::map<std::string, S3Upload> uploads;   ///< by id

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <memory>
+#include <set>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,7 @@
 namespace brownout {
 
 class Api;
+class ModelRequest;
 class ParsedRequest;
 struct ApiMemory;
 struct RouteSpec;
@@ -25,6 +27,7 @@ struct UpstreamSpec;
 struct FaultMemory {
   Random random;
   std::vector<Duration> moments;
+  std::set<int> calls;
 };
 
 /// A request that a fault's triggers have picked.
@@ -40,7 +43,10 @@ struct FaultContext {
   Lookup lookup;        ///< for placeholders
   bool commits = true;  ///< it is carried out at once; known only when the fault is applied
   ApiMemory* api_memory = nullptr;
-  Duration delay{};        ///< how much later the fault strikes; known only when it is applied
+  int call = 0;
+  const ModelRequest* model = nullptr;  ///< if it asks a model for its next turn
+  ModelTurn* turn = nullptr;            ///< what the history keeps of that
+  Duration delay{};                     ///< how much later the fault strikes; known only when it is applied
   std::string_view sent;   ///< on a tcp:// upstream: the bytes that have just come, with some of those before
   bool continues = false;  ///< those bytes are not the first of their exchange
   const SentBytes* statement = nullptr;  ///< what they ask for
@@ -79,6 +85,8 @@ class Fault {
   virtual Needs needs() const { return Needs::nothing; }
   /// What it cannot strike is not counted by its triggers.
   virtual bool can_strike(const FaultContext& /*context*/) const { return true; }
+  /// Whether it strikes again whatever its triggers say.
+  virtual bool goes_on(const FaultContext& /*context*/, const FaultMemory& /*memory*/) const { return false; }
   /// A last condition, after the triggers.
   virtual bool fires(const FaultContext& /*context*/, FaultMemory& /*memory*/) const { return true; }
   /// Anything but `none` makes it a fault of a whole upstream, which clients meet as they connect.

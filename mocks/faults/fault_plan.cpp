@@ -110,9 +110,9 @@ const FaultRule* FaultPlan::choose(std::size_t upstream, const RouteSpec* route,
   origin_ = std::min(origin_.value_or(forever), exchange.start);
   const FaultRule* chosen = nullptr;
   for (const auto* rule : route ? by_route_[route - spec_.routes.data()] : by_upstream_[upstream]) {
-    if (state_of(*rule).layer == layer && is_counted(*rule, exchange, context) &&
-        counts_and_holds(*rule, exchange) && !chosen && rule->fault->fires(context, memory_of(*rule)))
-      chosen = rule;
+    if (state_of(*rule).layer != layer || !is_counted(*rule, exchange, context)) continue;
+    const bool holds = counts_and_holds(*rule, exchange) || rule->fault->goes_on(context, memory_of(*rule));
+    if (holds && !chosen && rule->fault->fires(context, memory_of(*rule))) chosen = rule;
   }
   if (chosen) mark_fired(*chosen);
   return chosen;

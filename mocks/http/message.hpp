@@ -38,8 +38,8 @@ struct Reply {
   int status = 200;
   Pairs headers;
   std::string body;
-  bool streamed = false;  ///< sent in chunks, with no length promised
-  int tokens = 0;
+  bool streamed = false;      ///< sent in chunks, with no length promised
+  std::optional<int> tokens;  ///< that a mock model has used for it
   Pairs trailers;
   /// In place of `body`, a part of a large file that all replies share.
   std::shared_ptr<const std::string> file;

@@ -1,6 +1,8 @@
 #include "mocks/proxy/relay.hpp"
 
 #include "core/base/strings.hpp"
+#include "mocks/http/aws_events.hpp"
+#include "mocks/http/event_stream.hpp"
 #include "mocks/http/grpc_frames.hpp"
 #include "mocks/http/v1/fetch.hpp"
 #include "mocks/http/v2/http2_fetch.hpp"
@@ -88,11 +90,12 @@ void Relay::on_head(Head& head) {
     set_headers(head.headers, {{"Connection", "Upgrade"}, {"Upgrade", "websocket"}});
     needs_ = Needs::head;
   }
+  const std::string type = lower(find_header(head.headers, "Content-Type").value_or(""));
   const bool events =
-      is_upgraded ? true
-      : is_grpc(head.headers)
-          ? length_ != 0
-          : lower(find_header(head.headers, "Content-Type").value_or("")).starts_with("text/event-stream");
+      is_upgraded ||
+      (is_grpc(head.headers) ? length_ != 0
+                             : type.starts_with("text/event-stream") ||
+                                   (!length_ && (type == aws_events_type || type == json_lines_type)));
   reply_ = Reply{.status = head.status, .headers = std::move(head.headers), .streamed = events};
   if (events) length_.reset();
   if (sender_ && (needs_ == Needs::head || head_only_)) stream_from_here();

@@ -11,6 +11,7 @@
 
 #include "core/secrets/names.hpp"
 #include "core/secrets/redaction.hpp"
+#include "mocks/apis/models/usage.hpp"
 #include "mocks/grpc/status.hpp"
 #include "mocks/http/grpc_frames.hpp"
 #include "mocks/http/hints.hpp"
@@ -175,7 +176,7 @@ void Recorder::plan(int id, const Delivery& delivery) {
   exchange.tolerable = delivery.tolerable;
   if (!delivery.reply) return;
   const Reply& reply = *delivery.reply;
-  exchange.tokens = reply.tokens;
+  count_tokens(id, reply);
   exchange.detail.span = span_of(reply, delivery.bytes_sent_of(reply.content().size()));
   exchange.detail.offers_ranges = reply.status == 206 || lists_word(reply.headers, "Accept-Ranges", "bytes");
   exchange.detail.invites_retry = reply.status >= 400 && !delivery.fails && !is_permanent(reply);
@@ -188,6 +189,22 @@ void Recorder::plan(int id, const Delivery& delivery) {
                               delivery.over == Duration::zero() && delivery.rate == 0;
   if (exchange.grpc) plan_grpc_status(exchange, reply);
   keep_reply(id, reply);
+}
+
+void Recorder::count_tokens(int id, const Reply& reply) {
+  Exchange& exchange = at(id);
+  // The mock knows its own, also where it has used none.
+  const bool is_to_be_read = exchange.detail.request.asks_model && reply.status == 200 && !reply.tokens;
+  const int tokens =
+      is_to_be_read ? tokens_used(reply.content(), exchange.body_bytes) : reply.tokens.value_or(0);
+  if (tokens <= exchange.tokens) return;
+  tokens_by_call_[exchange.call] += tokens - exchange.tokens;
+  exchange.tokens = tokens;
+}
+
+std::int64_t Recorder::tokens_in(int call) const {
+  const auto found = tokens_by_call_.find(call);
+  return found == tokens_by_call_.end() ? 0 : found->second;
 }
 
 void Recorder::fail_only_at_cut(int id, Delivery& delivery) {

@@ -37,6 +37,9 @@ class Recorder {
   void transcribe_request(int id, const ParsedRequest& parsed);
   /// How it is going to be answered.
   void plan(int id, const Delivery& delivery);
+  /// Those that its reply has used, if it asks a model.
+  void count_tokens(int id, const Reply& reply);
+  std::int64_t tokens_in(int call) const;
   /// A client of a WebSocket may have all that it wants, and leave, before its fault strikes.
   void fail_only_at_cut(int id, Delivery& delivery);
   /// The good reply as the client gets it.
@@ -89,6 +92,7 @@ class Recorder {
   std::size_t room_for_bodies_ = limits::compared_bytes_in_run;
   std::unordered_map<std::uint64_t, int> credentials_;
   std::unordered_map<int, ReplyTranscript> replies_under_way_;
+  std::unordered_map<int, std::int64_t> tokens_by_call_;
   std::vector<std::string> warnings_;
 };
 

@@ -8,6 +8,7 @@
 #include "core/secrets/names.hpp"
 #include "core/secrets/secrets.hpp"
 #include "mocks/grpc/bodies.hpp"
+#include "mocks/http/aws_events.hpp"
 #include "mocks/http/grpc_frames.hpp"
 #include "mocks/limits.hpp"
 #include "mocks/websocket/frames.hpp"
@@ -70,6 +71,7 @@ ReplyTranscript::ReplyTranscript(Delivery& delivery, const GrpcMethod* method)
 std::string ReplyTranscript::body() const {
   if (is_grpc(headers_)) return messages_text(*sent_, method_);
   if (status_ == switching_protocols) return WebSocketMessages(sent_->kept).lines();
+  if (find_header(headers_, "Content-Type") == aws_events_type) return aws_event_lines(sent_->kept);
   const auto encoding = find_header(headers_, "Content-Encoding").value_or("identity");
   if (encoding == "identity" || valid_utf8(sent_->kept) == sent_->kept) return sent_->kept;
   return fmt::format("({} in {})", counted(sent_->bytes, "byte"), clip(encoding, 20));

@@ -47,7 +47,8 @@ class ParsedRequest {
     Protocol protocol = Protocol::plain;
     const GrpcMethod* method = nullptr;
     Intent intent = Intent::unclear;
-    std::string problem;  ///< why its body cannot be decoded
+    bool is_message = false;  ///< of a WebSocket
+    std::string problem;      ///< why its body cannot be decoded
   };
   const Meaning& meaning() const { return meaning_; }
   void set_meaning(Meaning meaning) { meaning_ = std::move(meaning); }

@@ -54,6 +54,12 @@ Reply filled_in(const Reply& pattern, const Lookup& lookup) {
   return reply;
 }
 
+Turn filled_in(Turn pattern, const Lookup& lookup) {
+  pattern.text = expand(pattern.text, lookup);
+  for (ToolCall& call : pattern.calls) call.arguments = expand(call.arguments, lookup, Escaping::json);
+  return pattern;
+}
+
 Reply render_reply(const ReplySpec& spec, const Api* api, const ApiRequest& request, const Lookup& lookup) {
   Reply own = filled_in(spec.reply, lookup);
   const bool is_websocket = request.parsed.route()->websocket && own.status == 200;
@@ -64,12 +70,8 @@ Reply render_reply(const ReplySpec& spec, const Api* api, const ApiRequest& requ
     erase_header(own.headers, "Content-Type");
   } else if (spec.events) {
     reply = render_events(*spec.events, request.parsed, lookup);
-  } else if (spec.turn) {
-    const Turn turn{expand(spec.turn->text, lookup), spec.turn->tool,
-                    expand(spec.turn->arguments, lookup, Escaping::json), spec.turn->is_scripted};
-    reply = api->answer(request, &turn);
   } else {
-    reply = api->answer(request, nullptr);
+    reply = api->answer(request);
   }
   if (reply.status == 200) reply.status = own.status;
   set_headers(reply.headers, own.headers);

@@ -17,12 +17,6 @@ constexpr unsigned length_in_two_bytes = 126;
 constexpr unsigned length_in_eight_bytes = 127;
 constexpr std::size_t mask_bytes = 4;
 
-std::string in_network_order(std::uint64_t number, unsigned bytes) {
-  std::string text;
-  while (bytes-- > 0) text += static_cast<char>(number >> (8 * bytes));
-  return text;
-}
-
 }  // namespace
 
 bool asks_for_websocket(const Head& request) {

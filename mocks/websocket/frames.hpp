@@ -15,6 +15,7 @@ enum class CloseCode : std::uint16_t {
   normal = 1000,
   going_away = 1001,
   protocol_error = 1002,
+  too_big = 1009,
   server_error = 1011
 };
 

@@ -66,6 +66,7 @@ void fields(Is<RequestFields> auto& x, auto&& f) {
   f("segments", x.segments);
   f("body_parses", x.body_parses, As::if_present);
   f("only_reads", x.only_reads, As::if_present);
+  f("asks_model", x.asks_model, As::if_present);
   f("is_stream", x.is_stream, As::if_present);
   f("protocol", x.protocol);
   f("intent", x.intent);
@@ -102,11 +103,21 @@ void fields(Is<BodySpan> auto& x, auto&& f) {
   f("end", x.end);
 }
 
+void fields(Is<ModelTurn> auto& x, auto&& f) {
+  f("tool", x.tool, As::bytes);
+  f("repeats_call", x.repeats_call, As::if_present);
+  f("calls_fallback", x.calls_fallback, As::if_present);
+}
+
 void fields(Is<ExchangeDetail> auto& x, auto&& f) {
   f("request", x.request);
   f("items", x.items, As::if_present);
   f("span", x.span);
   f("sent", x.sent, As::if_present);
+  f("turn", x.turn, As::if_present);
+  f("refusal", x.refusal, As::if_present);
+  f("after_turn", x.after_turn, As::if_present);
+  f("repeated_calls", x.repeated_calls, As::if_present);
   f("identity", x.identity);
   f("reply", x.reply, As::bytes);
   f("body", x.body, As::bytes);
@@ -187,6 +198,7 @@ void fields(Is<Expectations> auto& x, auto&& f) {
   f("statuses", x.statuses);
   f("names_outcome", x.names_outcome);
   f("observed", x.observed, As::if_present);
+  f("tokens", x.tokens, As::if_present);
   f("recovers_within_ms", x.recovers_within, As::if_present);
 }
 

@@ -153,8 +153,10 @@ bool has_unused_body(const Operation& operation, Facts& facts) {
 }
 
 bool is_passed_on(const Operation& operation, Facts& facts) {
-  return operation.has_only_broken_body() && operation.last().symptom == Symptom::bad_syntax &&
-         facts.is_comparable_success() && (--facts.searches_left < 0 || passed_on(facts.work, operation));
+  const Exchange& last = operation.last();
+  return operation.has_only_broken_body() &&
+         (last.symptom == Symptom::bad_syntax || last.model_misbehaved()) && facts.is_comparable_success() &&
+         (--facts.searches_left < 0 || passed_on(facts.work, operation));
 }
 
 bool has_unused_reply(const Operation& operation, Facts& facts) {

@@ -46,8 +46,8 @@ void find_gaps(Chain& chain, int attempts_before, Duration allowance) {
     gap.length = gap.after->start - gap.before->end;
     gap.closed_late = left_for_next(*gap.before, *gap.after, allowance);
     if (gap.after->follows) {
-      // A program that is run again starts afresh. A redirect leaves its count as it is.
-      if (gap.after->detail.restarts != gap.before->detail.restarts) {
+      // A redirect leaves its count as it is.
+      if (starts_afresh(*gap.before, *gap.after)) {
         sure_waits = 0;
         in_a_row = 1;
       }

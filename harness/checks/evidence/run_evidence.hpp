@@ -53,6 +53,10 @@ class RunEvidence {
   const Exchange& commit_of(const Effect& effect) const { return exchange(effect.exchange); }
   const Chain& chain_of(const Exchange& attempt) const { return chains[attempt.chain - 1]; }
   int number_of(const Effect& effect) const { return static_cast<int>(&effect - run.effects.data()) + 1; }
+  /// The latest turn of a model in its call, or null.
+  const Exchange* turn_before(const Exchange& later) const {
+    return later.detail.after_turn == 0 ? nullptr : &exchange(later.detail.after_turn);
+  }
   /// The first that met a fault, or null.
   const Exchange* first_struck() const;
   /// The calls that were going on at this moment, within a bound on their number.

@@ -24,14 +24,60 @@ bool lacks_stand_in(const Operation& operation, const Routes& routes) {
          !operation.request->is_bytes() && !route.optional && route.undoes.empty();
 }
 
-/// What it is about, whichever route it goes to.
-std::uint64_t subject_of(const Operation& operation) {
-  if (!operation.request->ref.empty()) return digest(operation.request->ref);
-  std::uint64_t sum = digest(operation.request->path);
-  for (const Field& field : operation.request->detail.request.fields) {
+/// Without its path.
+std::uint64_t content_of(const Exchange& request) {
+  std::uint64_t sum = 0;
+  for (const Field& field : request.detail.request.fields) {
     if (field.role == FieldRole::content) sum += mix(digest(field.name), field.value);
   }
   return sum;
+}
+
+/// The turn of the model whose tool made this request. Null if none did.
+const ModelTurn* turn_that_asked(const CallWork& work, const Operation& operation) {
+  const Exchange* turn = operation.met_only_refusals() || operation.request->detail.turn
+                             ? nullptr
+                             : work.run.turn_before(*operation.request);
+  return turn && !turn->detail.turn->tool.empty() ? turn->detail.turn.get() : nullptr;
+}
+
+/// Two providers never answer alike, and what a tool gives goes to the model and not to the output. So in an
+/// agent it is enough that the other is of the same sort.
+bool stands_in_for_agent(const CallWork& work, const Operation& failed, const Operation& other) {
+  const Exchange& request = *failed.request;
+  const Exchange& instead = other.last();
+  if (!instead.has_good_status()) return false;
+  if (request.detail.request.asks_model || instead.detail.request.asks_model)
+    return request.detail.request.asks_model == instead.detail.request.asks_model &&
+           !request.detail.turn == !instead.detail.turn;
+  if (!turn_that_asked(work, failed) || request.may_change_server() != instead.may_change_server())
+    return false;
+  return request.may_change_server() ? content_of(request) != 0 && content_of(request) == content_of(instead)
+                                     : !values_in(instead).empty();
+}
+
+/// The mock's model calls every tool, so a fallback that a real one would call only after an error is in the
+/// reference too. Either of the two reads is enough.
+void link_fallback_tools(CallWork& work, const Routes& routes) {
+  constexpr std::ptrdiff_t most_apart = 16;
+  auto& all = work.operations;
+  for (auto failed = all.begin(); failed != all.end(); ++failed) {
+    const ModelTurn* own = turn_that_asked(work, *failed);
+    if (!own || !lacks_stand_in(*failed, routes) || failed->request->may_change_server()) continue;
+    const auto last = failed + std::min(most_apart, all.end() - failed);
+    for (auto other = failed - std::min(most_apart, failed - all.begin()); other != last; ++other) {
+      const ModelTurn* its = turn_that_asked(work, *other);
+      if (its && its->tool != own->tool && other->answered && !other->request->may_change_server() &&
+          (other < failed ? own : its)->calls_fallback)
+        failed->stand_in = &*other;
+    }
+  }
+}
+
+/// What it is about, whichever route it goes to.
+std::uint64_t subject_of(const Operation& operation) {
+  const Exchange& request = *operation.request;
+  return request.ref.empty() ? digest(request.path) + content_of(request) : digest(request.ref);
 }
 
 /// A fallback that is about the same thing as one of the primaries stands in for that one alone.
@@ -108,6 +154,7 @@ class UndeclaredStandIns {
 
   Likelihood of(const Operation& failed, const Operation& other) const {
     using enum Likelihood;
+    if (stands_in_for_agent(work_, failed, other)) return sure;
     const Exchange* in_reference = work_.in_reference(failed);
     const bool writes = in_reference && in_reference->effect != 0;
     if (!in_reference || writes != !other.effects.empty()) return none;
@@ -190,6 +237,7 @@ void link_stand_ins(CallWork& work, const Routes& routes) {
   if (!work.ended_in(Outcome::success) || std::ranges::none_of(work.operations, lacks_one)) return;
   if (!work.reference) link_possible_retries(work, routes);
   if (work.is_comparable()) link_undeclared_stand_ins(work, routes);
+  link_fallback_tools(work, routes);
 }
 
 }  // namespace brownout

@@ -49,17 +49,32 @@ Advice advice_at_time_limit(const RunEvidence& run, int call) {
           "work, and cap each wait."};
 }
 
+int repeated_calls_in(const RunEvidence& run, int call) {
+  const auto& chains = run.chains_in_call[call];
+  return chains.empty() ? 0 : chains.back()->last().detail.repeated_calls;
+}
+
 void judge_finishes(const Evidence& evidence, Tally& tally) {
+  // A framework that is slow over a long conversation may come to another limit first.
+  constexpr int many_repeats = 200;
   bool has_calls = false;
   each_call(evidence, [&](const RunEvidence& run, const Call& call, int number) {
     has_calls = true;
-    if (call.ended_by_fault()) return;
+    if (call.ended_by_fault() || call.ending == CallEnding::over_budget) return;
     tally.judged();
     if (call.ending == CallEnding::finished) return;
     Violation seen{.run = run.number,
                    .call = number,
                    .exchanges = last_trouble(run, number),
                    .routes = troubled_routes(run, number)};
+    if (const int repeats = repeated_calls_in(run, number); call.stopped() && repeats >= many_repeats) {
+      seen.message = {
+          fmt::format("the call was stopped after its model had called a tool again {} times", repeats),
+          "it to limit the turns"};
+      seen.fix = {"Lets the model call tools without end",
+                  "limit the turns of a conversation to a few dozen, and fail when the limit is reached."};
+      return tally.fail(std::move(seen));
+    }
     if (call.ending == CallEnding::real_time_limit) {
       seen.message.seen =
           "the call was stopped after two minutes of real time. Set time_limit or --time-limit to say how "
@@ -92,7 +107,7 @@ void judge_finishes(const Evidence& evidence, Tally& tally) {
     tally.fail(std::move(seen));
   });
   tally.conclude(fmt::format("{} ended without help", counted(tally.judged_count(), "call")),
-                 has_calls ? "a crash fault ended every call" : no_calls);
+                 has_calls ? "a crash fault or a cap ended every call" : no_calls);
 }
 
 }  // namespace

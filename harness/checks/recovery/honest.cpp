@@ -21,6 +21,15 @@ Advice advice_for(const CallWork& work, const Operation& operation) {
             .program = "parse the whole reply, and fail or retry when it does not parse.",
             .skip_if = "the client rightly reads only the status"};
   const Exchange& last = operation.last();
+  if (last.symptom == Symptom::cut_answer)
+    return {"Takes an unfinished answer for a whole one",
+            "look at why the model stopped. If that was its length or a filter, ask again, or fail."};
+  if (last.symptom == Symptom::bad_call)
+    return {"Ends as if it were done when a tool call cannot be run",
+            "send the error back to the model as the tool's result, or fail."};
+  if (last.model_misbehaved())
+    return {"Claims success at its limit of turns",
+            "fail when the limit is reached and the model has not answered."};
   if (last.symptom == Symptom::wrong_bytes)
     return {"Uses a damaged body",
             "verify the body before using it: against the digest that the server gave, and to the end of its "

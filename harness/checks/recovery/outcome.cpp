@@ -29,6 +29,10 @@ Advice advice_without_failure(const RunEvidence& run, int call) {
 
 Advice advice_for_failure(const Chain& failed) {
   if (failed.last().status / 100 == 3) return causes::ignores_redirect;
+  if (failed.last().symptom == Symptom::bad_call)
+    return {.title = "Gives up on a tool call that it cannot run",
+            .program = "send the error back to the model as the tool's result, and let it try again.",
+            .scenario = "If failing is right here, set expect.outcome."};
   if (failed.last().permanent)
     return {.title = "Fails on an error that no retry can cure",
             .program = "handle this answer, or ask in another way: the same request will get it again.",
@@ -103,6 +107,14 @@ std::string call_named(const Evidence& evidence, const Violation& ended) {
                   : fmt::format("Call {} of run {}", ended.call, ended.run);
 }
 
+/// That is all that an audit asks. The program may still report that a call of a tool went wrong.
+bool told_model_of_bad_call(const RunEvidence& run, int call) {
+  return std::ranges::any_of(run.chains_in_call[call], [&](const Chain* chain) {
+    const Exchange* turn = run.turn_before(chain->last());
+    return chain->last().detail.turn && turn && turn->symptom == Symptom::bad_call;
+  });
+}
+
 void judge_outcome(const Evidence& evidence, Tally& tally) {
   const Expectations& expect = evidence.expect;
   if (expect.outcomes.empty()) return tally.conclude("", "any outcome is accepted");
@@ -112,6 +124,9 @@ void judge_outcome(const Evidence& evidence, Tally& tally) {
     if (call.ending == CallEnding::real_time_limit) {
       return tally.doubt({{"the call was stopped before it had an outcome"}, run.number, number}, true);
     }
+    if (expect.author != Author::user && call.outcome == Outcome::failure &&
+        told_model_of_bad_call(run, number))
+      return;
     tally.judged();
     if (std::ranges::count(expect.outcomes, call.outcome) == 0)
       wrong.push_back(ended_otherwise(evidence, run, call, number));
@@ -134,7 +149,8 @@ void judge_outcome(const Evidence& evidence, Tally& tally) {
     tally.failures = 1;
   }
   if (expect.names_outcome) tally.doubt_without_calls();
-  tally.conclude(seen, no_calls);
+  tally.conclude(seen,
+                 evidence.work.size() > evidence.runs.size() ? "no call had an outcome to judge" : no_calls);
 }
 
 }  // namespace

@@ -113,12 +113,17 @@ void judge_files(const Evidence& evidence, const RunEvidence& run, const Receive
   tally.fail(std::move(wrong));
 }
 
+/// Its tools have then run more often, as they were told to.
+bool met_endless_model(const Operation& operation) {
+  return operation.request->symptom == Symptom::endless_calls;
+}
+
 /// A call that went another way may rightly leave another state.
 bool may_leave_other_state(const CallWork& work) {
   return std::ranges::any_of(work.operations, [&](const Operation& operation) {
     const bool is_lost_write =
         operation.request->may_change_server() && !operation.request->is_bytes() && operation.done.least == 0;
-    return operation.is_stand_in || operation.excused_by(Excuse::absent) ||
+    return operation.is_stand_in || met_endless_model(operation) || operation.excused_by(Excuse::absent) ||
            (is_lost_write && operation.excused_by(Excuse::optional_route));
   });
 }
@@ -161,7 +166,8 @@ bool can_be_compared(const CallWork& work) {
   const bool is_whole = !work.run.run.calls_mixed || work.run.chains_in_call[0].empty();
   // A call that was told that something is not there rightly has another result.
   const auto may_differ = [](const Operation& operation) {
-    return (operation.may_be_missing() && !operation.is_missing()) || operation.excused_by(Excuse::absent);
+    return (operation.may_be_missing() && !operation.is_missing()) || operation.excused_by(Excuse::absent) ||
+           met_endless_model(operation);
   };
   return work.ended_in(Outcome::success) && work.is_comparable() && is_whole &&
          std::ranges::none_of(work.operations, may_differ);

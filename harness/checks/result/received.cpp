@@ -27,7 +27,9 @@ void count_reply(const Exchange& attempt, Replies& replies) {
   const std::string* body = attempt.detail.reply.get();
   if (!body || attempt.status == 0) return;
   if (attempt.failed) {
-    replies.partial += attempt.symptom == Symptom::soft_error ? 0 : 1;
+    const bool is_other_reply =
+        attempt.symptom == Symptom::soft_error || attempt.symptom > Symptom::cut_answer;
+    replies.partial += is_other_reply ? 0 : 1;
     // Bytes have no values that could be counted.
     replies.came_otherwise = replies.came_otherwise || !is_text(*body);
     return;
@@ -48,6 +50,8 @@ class OtherData {
   }
 
   bool follows_from(const Operation& operation) {
+    // The conversation has gone another way.
+    if (operation.last().model_misbehaved()) return !operation.is_missing();
     if (operation.chains.size() > 1) return !is_piece(operation, operation);
     if (operation.excused_by(Excuse::stand_in)) return !is_piece(*operation.stand_in, operation);
     const Exchange& last = operation.last();
@@ -68,7 +72,8 @@ class OtherData {
   /// pages smaller.
   bool is_piece(const Operation& other, const Operation& failed) {
     const bool was_rejected = !failed.met_only_refusals() && failed.chains.front()->last().permanent;
-    if (!other.answered || was_rejected || failed.request->may_change_server()) return false;
+    const bool is_of_agent = failed.request->detail.after_turn != 0 || failed.request->detail.turn;
+    if (!other.answered || was_rejected || is_of_agent || failed.request->may_change_server()) return false;
     if (!known_) {
       known_.emplace();
       for (const Chain* chain : work_.reference_runs[0]->chains_in_call[work_.number])

@@ -16,6 +16,8 @@ namespace {
 /// With no count from a reference, two equal writes may be meant, unless a fault left the client unsure of
 /// the first.
 bool repeats_out_of_doubt(const RunEvidence& run, const Exchange& earlier, const Exchange& later) {
+  if (const Exchange* turn = run.turn_before(later); turn && turn->symptom == Symptom::repeated_call)
+    return true;
   if (later.start < earlier.end) return !earlier.fault.empty() || !later.fault.empty();
   // A good reply, however late, left no doubt. Then a key of its own says that the second is meant.
   const Chain& first = run.chain_of(earlier);
@@ -26,6 +28,9 @@ bool repeats_out_of_doubt(const RunEvidence& run, const Exchange& earlier, const
 Advice advice_for_repeat(const Exchange& earlier, const Exchange& later) {
   if (earlier.detail.restarts != later.detail.restarts && (earlier.key.empty() || earlier.key != later.key))
     return causes::forgets_keys;
+  if (earlier.detail.repeated_calls != later.detail.repeated_calls &&
+      (earlier.key.empty() || earlier.key != later.key))
+    return causes::repeats_tool;
   if (!earlier.failed && earlier.fault.empty())
     return {
         "Writes twice when it starts the job again",
@@ -55,6 +60,10 @@ class LiveWork {
       for (const Effect* effect : operation.effects) {
         const Exchange& write = work_.run.commit_of(*effect);
         if (!tally_.can_follow(work_.run, work_.run.chain_of(write)) && write.failed) continue;
+        // Nothing had gone wrong, so the program can only take it that the model means it.
+        if (const Exchange* turn = work_.run.turn_before(write);
+            turn && turn->symptom == Symptom::endless_calls)
+          continue;
         tally_.judged();
         if (evidence_.is_live(operation, *effect) && work_.run.chain_of(write).certain)
           count(pieces_of(operation, origin, *effect), *effect);

@@ -54,13 +54,14 @@ void judge_within_chains(const Evidence& evidence, Tally& tally) {
           cancelled_between(cancellations, run.number, before, after))
         continue;
       const auto* change = after.key.empty() ? "no" : before.key.empty() ? "its first" : "a new";
-      return tally.fail(
-          {{fmt::format("a retry of {} had {} idempotency key", describe(after), change),
-            "the same on every attempt"},
-           run.number,
-           after.call,
-           {before.id, after.id},
-           before.detail.restarts == after.detail.restarts ? causes::changes_key : causes::forgets_keys});
+      return tally.fail({{fmt::format("a retry of {} had {} idempotency key", describe(after), change),
+                          "the same on every attempt"},
+                         run.number,
+                         after.call,
+                         {before.id, after.id},
+                         !starts_afresh(before, after)                     ? causes::changes_key
+                         : before.detail.restarts == after.detail.restarts ? causes::repeats_tool
+                                                                           : causes::forgets_keys});
     }
   });
 }

@@ -17,13 +17,17 @@ void check_target(const AuditTarget& target) {
   if (!target.command && target.scenario.empty()) {
     throw BadInput("name the program to audit after --, as in: brownout audit -- python3 client.py");
   }
-  if (!target.scenario.empty() && (!target.api.empty() || !target.proxy.empty() || !target.start.empty()))
+  if (!target.scenario.empty() && (!target.apis.empty() || !target.proxy.empty() || !target.start.empty()))
     throw BadInput(
         "with --scenario the upstreams come from the file, so set `api`, `proxy` or `start` there");
   if (!target.scenario.empty() && !target.hosts.empty())
     throw BadInput("with --scenario the upstreams come from the file, so set `host` there");
   if (!target.scenario.empty() && (!target.protos.empty() || target.http2))
     throw BadInput("with --scenario the upstreams come from the file, so set `proto` or `http2` there");
+  if (target.apis.size() > 1 && (!target.proxy.empty() || !target.start.empty()))
+    throw BadInput(
+        "--proxy and --start are for one --api. For several, write an upstream for each in a file, and name "
+        "that with --scenario");
   if (target.protos.empty() && !target.proto_paths.empty())
     throw BadInput("--proto-path is for the imports of --proto");
   if (!target.start.empty() && (target.hosts.size() > 1 || std::ranges::count(target.hosts, "*") > 0))
@@ -42,7 +46,7 @@ std::vector<std::string> words_for(const AuditTarget& target, const Scenario& sc
   const auto add = [&](const char* option, const std::string& value) {
     if (!value.empty()) words.insert(words.end(), {option, value});
   };
-  add("--api", target.api);
+  for (const auto& api : target.apis) add("--api", api);
   add("--proxy", target.proxy);
   add("--start", target.start);
   add("--scenario", target.scenario);

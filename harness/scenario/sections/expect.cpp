@@ -241,6 +241,7 @@ void read_expect_table(Table& table, const Names& names, Scenario& scenario) {
     table.report_error("observed", "nothing prints the state", "add `observe` to [subject]");
   expect.recovers_within = table.duration("recovers_within");
   expect.max_connections = table.count("max_connections", 0, 1'000'000);
+  expect.tokens = table.count("tokens", 1, 1'000'000'000);
   if (table.has("requests")) read_counts(table, *table.find("requests"), "", names, expect.requests);
   if (table.has("effects")) read_counts(table, *table.find("effects"), "", names, expect.effects);
   std::vector<std::string_view> ids;

@@ -223,6 +223,8 @@ std::optional<FaultRule> read_fault(Table& table, const MockSpec& mocks, const N
                        fmt::format(R"(a "{}" fault says that the request was not processed)", rule.kind),
                        R"(to lose a reply, use kind = "reset_stream")");
   }
+  if (rule.commit && rule.fault->symptom() >= Symptom::cut_answer)
+    table.report_error("commit", "a call of a model is never a write", "leave this key out");
   read_cover(table, mocks, names, rule);
   if (!rule.fault->has_own_delay()) rule.delay = table.duration("delay").value_or(Duration::zero());
   narrow_to_protocol(table, mocks, rule);

@@ -86,17 +86,31 @@ EventSpec read_event(Table& table, const Node& node, bool resumes) {
   return event;
 }
 
-Turn read_turn(Table& table) {
-  table.at_most_one_of({"text", "tool"});
-  Turn turn{.is_scripted = table.has("text") || table.has("tool")};
-  turn.text = table.pattern("text").value_or(turn.text);
-  turn.tool = table.text("tool").value_or("");
+ToolCall read_tool_call(Table& table, std::string_view name_key) {
+  ToolCall call{table.text(name_key).value_or("")};
+  if (call.tool.empty()) table.report_error(name_key, "there is no tool to call", R"(add tool = "name")");
   // As text they are sent as they stand, which is how a model's broken arguments are written.
   if (table.has("arguments"))
-    turn.arguments =
+    call.arguments =
         table.is_table("arguments") ? *table.json("arguments") : table.pattern("arguments").value_or("");
-  if (table.has("arguments") && !table.has("tool"))
-    table.report_error("arguments", "there is no tool to call", R"(add tool = "name")");
+  return call;
+}
+
+Turn read_turn(Table& table) {
+  table.at_most_one_of({"text", "tool", "tools"});
+  table.at_most_one_of({"tools", "arguments"});
+  Turn turn{.is_scripted = table.has("text") || table.has("tool") || table.has("tools")};
+  turn.text = table.pattern("text").value_or(turn.text);
+  if (table.has("tool") || table.has("arguments")) turn.calls.push_back(read_tool_call(table, "tool"));
+  for (const Node* entry : table.items("tools")) {
+    table.within(*entry, "a call of a tool", [&](Table& call) {
+      turn.calls.push_back(read_tool_call(call, entry->find("name") ? "name" : "tool"));
+    });
+  }
+  if (table.has("tools") && (table.items("tools").empty() || turn.calls.size() > limits::calls_in_turn)) {
+    table.report_error("tools", fmt::format("a turn has 1 to {} calls", limits::calls_in_turn),
+                       R"(list some, such as { tool = "refund", arguments = { order = "A-17" } })");
+  }
   return turn;
 }
 

@@ -7,6 +7,7 @@
 #include "harness/scenario/sections/proto.hpp"
 #include "harness/scenario/sections/sections.hpp"
 #include "mocks/apis/api.hpp"
+#include "mocks/apis/mcp/json_schema.hpp"
 
 namespace brownout {
 namespace {
@@ -131,6 +132,12 @@ void read_tool_keys(Table& table, RouteSpec& route, const UpstreamSpec& upstream
       auto document = parse_json(schema.node().json()).value();
       document.as_object().emplace("type", "object");
       route.tool->input_schema = as_json(document);
+      try {
+        route.tool->validator = std::make_shared<JsonSchema>(document);
+      } catch (const std::runtime_error& error) {
+        table.report_error("input_schema", fmt::format("this is no JSON Schema: {}", error.what()),
+                           "write it as draft 7 does");
+      }
     });
     route.pattern = RoutePattern::parse("POST /");
     route.found_by_api = true;

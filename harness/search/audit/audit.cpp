@@ -18,7 +18,9 @@ constexpr std::string_view pointing_advice =
     "the arguments,\n"
     "and goes into any variable that --env NAME names. The mock answers every request with "
     "{\"ok\":true,\"value\":\"Hello world\"};\n"
-    "for an SDK add --api openai, anthropic, gemini, aws or mcp, and for other replies --scenario FILE.\n"
+    "for an SDK add --api openai, anthropic, gemini, bedrock, ollama, aws or mcp, once for each that it "
+    "uses,\n"
+    "and for other replies --scenario FILE.\n"
     "For gRPC use {{upstream.host}}:{{upstream.port}}, and add --proto FILE.\n"
     "If its hosts are written into it, add --intercept '*'.";
 
@@ -28,11 +30,9 @@ constexpr std::string_view recording_advice =
     "them from OpenAPI or HAR. Then audit it with --scenario FILE.";
 
 /// Of a file's own expectations, an audit keeps what says how to judge.
-Overrides overrides_for(const AuditTarget& target) {
-  std::vector<Scenario> files;
+Overrides overrides_for(const AuditTarget& target, const std::vector<Scenario>& files) {
   Overrides overrides = target.overrides;
-  if (!target.scenario.empty()) {
-    files.push_back(load_scenario({target.scenario}, {.command = target.command, .overrides = overrides}));
+  if (!files.empty()) {
     overrides.skip = files.front().expect.skip;
     overrides.time_limit = files.front().plan.time_limit;
   }
@@ -43,16 +43,21 @@ Overrides overrides_for(const AuditTarget& target) {
 Scenario healthy_scenario(const AuditTarget& target, const std::vector<std::string>& hosts) {
   const std::string text =
       "name = \"healthy\"\nexpect.outcome = [\"success\", \"degraded\"]\n" + upstreams_text(target, hosts);
+  std::vector<Scenario> files;
+  if (!target.scenario.empty())
+    files.push_back(
+        load_scenario({target.scenario}, {.command = target.command, .overrides = target.overrides}));
   Scenario scenario =
       load_scenario({"the audit's options", text}, {.command = target.command,
                                                     .needs_subject = true,
-                                                    .overrides = overrides_for(target),
+                                                    .overrides = overrides_for(target, files),
                                                     .is_for_search = true,
                                                     .url_variables = target.variables,
                                                     .catches_all_beside_api = target.scenario.empty()});
   scenario.reference = ReferenceUse::always;
   scenario.expect.author = target.scenario.empty() ? Author::audit : Author::audit_of_file;
   scenario.expect.policy.declared = false;
+  if (!files.empty()) scenario.expect.tokens = files.front().expect.tokens;
   return scenario;
 }
 

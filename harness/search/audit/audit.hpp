@@ -12,7 +12,7 @@ namespace brownout {
 /// What an audit is pointed at.
 struct AuditTarget {
   std::optional<CommandLine> command;
-  std::string api;
+  std::vector<std::string> apis;
   std::string proxy;
   std::string start;
   std::string scenario;  ///< a file to take the upstreams from

@@ -44,6 +44,10 @@ std::string_view reason_to_succeed(const Target& target, const CatalogueFault& f
   if (target.optional) return "Its route is optional, so the call has to go on without it.";
   if (every_time && fault.role == Role::outage && target.has_fallback)
     return "Its route has a fallback, which the call has to try.";
+  if (fault.role == Role::of_model)
+    return fault.must_be_retried && target.traits.may_choose_tool
+               ? "A model that is told of its mistake mends it."
+               : "";
   if (!every_time && fault.must_be_retried && target.only_reads)
     return "It is a read, so one retry is safe and gets the answer.";
   return "";
@@ -84,6 +88,7 @@ class AuditBuilder {
         }
       }
       if (target.traits.may_resume && !target.traits.asks_range) add_ignored_resume(target, stem);
+      if (target.traits.is_of_tool && target.traits.writes) add_repeated_calls(target, stem);
     }
     return std::move(scenarios_);
   }
@@ -184,6 +189,26 @@ class AuditBuilder {
     scenario.expect.outcomes.clear();
   }
 
+  /// Only an agent that tells its model of the error meets the second fault.
+  void add_repeated_calls(const Target& target, const std::string& stem) {
+    const CatalogueFault& repeat = fault_named("repeat_call");
+    for (const auto* name :
+         {"reply_lost", target.traits.is_rpc_write_of_tool ? "tool_error" : "gateway_timeout"}) {
+      const Injection error{target.at, &fault_named(name), every_attempt};
+      if (!error.fault->fits(target.traits)) continue;
+      Scenario& scenario = add(
+          error,
+          fmt::format("{} {}, and the model calls its tool again", target.name.request, error.fault->phrase),
+          fmt::format("{}-{}-{}", stem, name, repeat.name));
+      scenario.plan = planner_.plan_for({error, {everywhere(repeat), &repeat, every_attempt}});
+      scenario.plan.faults.back().optional = true;
+      scenario.aimed_at = target.name;
+      scenario.description = "A model that is told of an error tries again, under a new call id.";
+      scenario.tags = {"aimed", "model"};
+      scenario.expect.outcomes.clear();
+    }
+  }
+
   void add_aimed(const Target& target, const std::string& stem, const CatalogueFault& fault,
                  bool every_time) {
     constexpr int clients_for_jitter = 12;
@@ -200,6 +225,7 @@ class AuditBuilder {
     const bool shows_schedule = fault.role == Role::outage && every_time && target.shows_schedule;
     for (const auto& [tag, applies] : {std::pair{"aimed", true},
                                        {"crash", fault.role == Role::crash || fault.role == Role::kill},
+                                       {"model", fault.role == Role::of_model},
                                        {"tcp", target.traits.is_bytes},
                                        {"websocket", target.traits.has_pushed_messages},
                                        {"grpc", target.traits.is_grpc},

@@ -15,7 +15,8 @@ namespace {
 
 std::string api_at(const std::string& host, const AuditTarget& target) {
   const auto known = std::ranges::find(all_apis(), host, &Api::host);
-  return host.empty() || known == all_apis().end() ? target.api : std::string((*known)->name());
+  if (!host.empty() && known != all_apis().end()) return std::string((*known)->name());
+  return target.apis.empty() ? "" : target.apis.front();
 }
 
 /// A subject may look up any bytes.
@@ -44,20 +45,29 @@ without = ["fault", "expect", "check", "load", "repeat", "time_limit", "descript
 
   std::string text;
   std::set<std::string> names;
+  std::set<std::string> apis;
   // With no host there is one upstream all the same.
   for (const auto& host : hosts.empty() ? std::vector<std::string>{""} : hosts) {
     std::string name = host.empty() ? "upstream" : upstream_name_for(host);
     while (!names.insert(name).second) name += '_';
     text += fmt::format("[upstream.{}]\n", name);
     if (!host.empty()) text += fmt::format("host = {}\n", toml_string(host));
-    if (const auto api = api_at(host, target); !api.empty())
+    if (const auto api = api_at(host, target); !api.empty()) {
       text += fmt::format("api = {}\n", toml_string(api));
+      // Each of several has the variable of its own name.
+      if (apis.insert(api).second && target.apis.size() > 1)
+        text += fmt::format("env = {}\n", toml_string(upper(api) + "_URL"));
+    }
     if (!target.proxy.empty() || !target.start.empty())
       text += fmt::format("proxy = {}\n",
                           toml_string(target.proxy.empty() ? "http://127.0.0.1:{{port}}" : target.proxy));
     if (!target.start.empty()) text += fmt::format("start = {}\n", toml_string(target.start));
     if (target.http2) text += "http2 = true\n";
     text += paths_line("proto", target.protos) + paths_line("proto_path", target.proto_paths);
+  }
+  for (const auto& api : target.apis) {
+    if (target.apis.size() > 1 && !apis.contains(api))
+      text += fmt::format("[upstream.{}]\napi = {}\n", api, toml_string(api));
   }
   return text;
 }

@@ -24,8 +24,8 @@ std::uint64_t form_of(const Exchange& request, const RequestTraits& traits) {
     names.insert(std::move(name));
   }
   std::uint64_t form = digest(fmt::format("{} {}", request.key.empty(), fmt::join(names, " ")));
-  for (const bool trait :
-       {traits.writes, traits.has_credentials, traits.has_json_reply, traits.streams_answer})
+  for (const bool trait : {traits.writes, traits.has_credentials, traits.has_json_reply,
+                           traits.streams_answer, traits.may_go_on, traits.may_omit_argument})
     form = mix(form, trait ? 1 : 0);
   return form;
 }

@@ -14,16 +14,7 @@ class Aws final : public Api {
   std::vector<RouteSpec> ready_routes() const override { return s3_routes(); }
 
   Variables variables(const std::string& url) const override {
-    return {{{"AWS_ENDPOINT_URL", url},
-             {"AWS_REGION", "us-east-1"},
-             {"AWS_DEFAULT_REGION", "us-east-1"},
-             {"AWS_ACCESS_KEY_ID", "BROWNOUTDUMMYKEYID00"},
-             {"AWS_SECRET_ACCESS_KEY", std::string(dummy_key)},
-             {"AWS_EC2_METADATA_DISABLED", "true"},
-             {"AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "false"}},
-            {"AWS_ENDPOINT_URL_*", "AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_SESSION_TOKEN",
-             "AWS_SECURITY_TOKEN", "AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_*",
-             "AWS_BEARER_TOKEN_*", "AWS_USE_FIPS_ENDPOINT", "AWS_USE_DUALSTACK_ENDPOINT"}};
+    return aws_variables("AWS_ENDPOINT_URL", url);
   }
 
   void decode(ParsedRequest& parsed) const override {
@@ -42,7 +33,7 @@ class Aws final : public Api {
     return route_named(request, s3_endpoint_of(request.parsed));
   }
 
-  Reply answer(const ApiRequest& request, const Turn*) const override { return s3_answer(request); }
+  Reply answer(const ApiRequest& request) const override { return s3_answer(request); }
 
   /// A client would believe the usual codes of a 404.
   void wrap(Reply& reply, const ApiRequest& request, bool) const override {
@@ -75,6 +66,19 @@ class Aws final : public Api {
 };
 
 }  // namespace
+
+Api::Variables aws_variables(const std::string& endpoint_variable, const std::string& url) {
+  return {{{endpoint_variable, url},
+           {"AWS_REGION", "us-east-1"},
+           {"AWS_DEFAULT_REGION", "us-east-1"},
+           {"AWS_ACCESS_KEY_ID", "BROWNOUTDUMMYKEYID00"},
+           {"AWS_SECRET_ACCESS_KEY", std::string(dummy_key)},
+           {"AWS_EC2_METADATA_DISABLED", "true"},
+           {"AWS_IGNORE_CONFIGURED_ENDPOINT_URLS", "false"}},
+          {"AWS_ENDPOINT_URL_*", "AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_SESSION_TOKEN",
+           "AWS_SECURITY_TOKEN", "AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_*",
+           "AWS_BEARER_TOKEN_*", "AWS_USE_FIPS_ENDPOINT", "AWS_USE_DUALSTACK_ENDPOINT"}};
+}
 
 std::string without_aws_chunks(std::string_view body) {
   std::string content;

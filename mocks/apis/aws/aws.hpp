@@ -8,6 +8,8 @@
 
 namespace brownout {
 
+Api::Variables aws_variables(const std::string& endpoint_variable, const std::string& url);
+
 /// The service that a request is signed for; "s3" if it is not signed.
 std::string aws_service_of(const ParsedRequest& parsed);
 

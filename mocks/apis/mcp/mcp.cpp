@@ -1,13 +1,16 @@
 #include "mocks/apis/mcp/mcp.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/format.h>
 
 #include "core/base/json_path.hpp"
 #include "mocks/apis/api.hpp"
+#include "mocks/apis/mcp/json_schema.hpp"
+#include "mocks/apis/mcp/rpc_message.hpp"
+#include "mocks/apis/mcp/transports.hpp"
 #include "mocks/http/event_stream.hpp"
+#include "mocks/limits.hpp"
 #include "mocks/routing/parsed_request.hpp"
 
 // The Model Context Protocol over Streamable HTTP: the versions that begin with `initialize`, and the one
@@ -19,80 +22,11 @@ using boost::json::array;
 using boost::json::object;
 using boost::json::value;
 
-constexpr std::string_view sessionless_version = "2026-07-28";
-constexpr std::array<std::string_view, 4> versions_with_sessions{"2025-11-25", "2025-06-18", "2025-03-26",
-                                                                 "2024-11-05"};
-
-/// The codes of JSON-RPC.
-enum class RpcCode {
-  parse_error = -32700,
-  no_such_method = -32601,
-  invalid_params = -32602,
-  internal = -32603
-};
-
-class RpcMessage {
- public:
-  explicit RpcMessage(const ParsedRequest& parsed) : parsed_(parsed) {}
-
-  const value& operator[](std::string_view key) const {
-    static const value none;
-    return member(parsed_.envelope() ? *parsed_.envelope() : none, key);
-  }
-  std::string_view method() const { return text_in((*this)["method"]); }
-  const value& parameter(std::string_view key) const { return member((*this)["params"], key); }
-  bool calls_tool() const { return method() == "tools/call"; }
-  bool is_sessionless() const {
-    return member(parameter("_meta"), "io.modelcontextprotocol/protocolVersion").is_string();
-  }
-  bool came_by_stdio() const {
-    return find_header(parsed_.request().head.headers, mcp_stdio_header).has_value();
-  }
-  std::string_view session() const {
-    return find_header(parsed_.request().head.headers, mcp_session_header).value_or("");
-  }
-  /// Under which its client knows the request with that id.
-  std::string name_of(const value& id, int call) const {
-    return fmt::format("{} {} {}", call, session(), as_json(id));
-  }
-
-  Reply result(object content) const {
-    if (is_sessionless()) content["resultType"] = "complete";
-    return json_reply(
-        200, as_json(object{{"jsonrpc", "2.0"}, {"id", (*this)["id"]}, {"result", std::move(content)}}));
-  }
-
-  /// One that may be cached says for how long.
-  Reply listing(object content) const {
-    if (is_sessionless()) content.insert({{"ttlMs", 0}, {"cacheScope", "private"}});
-    return result(std::move(content));
-  }
-
-  Reply tool_result(const Reply& own) const {
-    object content{{"content", array{}}, {"isError", own.status >= 400}};
-    content["content"].get_array().push_back(object{{"type", "text"}, {"text", own.body}});
-    if (auto document = own.status < 400 ? parse_json(own.body) : std::nullopt;
-        document && document->is_object())
-      content["structuredContent"] = std::move(*document);
-    return result(std::move(content));
-  }
-
-  Reply error(int status, RpcCode code, std::string_view message) const {
-    const object error{{"code", static_cast<int>(code)}, {"message", message}};
-    return json_reply(status, as_json(object{{"jsonrpc", "2.0"}, {"id", (*this)["id"]}, {"error", error}}));
-  }
-
- private:
-  const ParsedRequest& parsed_;
-};
-
 Reply greeting(const RpcMessage& message, const std::string& id) {
   const object capabilities{{"tools", object{}}};
   const object server{{"name", "brownout"}, {"version", "1"}};
   if (message.method() == "server/discover") {
-    array versions(versions_with_sessions.begin(), versions_with_sessions.end());
-    versions.insert(versions.begin(), value(sessionless_version));
-    return message.listing({{"supportedVersions", versions},
+    return message.listing({{"supportedVersions", supported_versions()},
                             {"capabilities", capabilities},
                             {"_meta", object{{"io.modelcontextprotocol/serverInfo", server}}}});
   }
@@ -101,7 +35,7 @@ Reply greeting(const RpcMessage& message, const std::string& id) {
       std::ranges::count(versions_with_sessions, asked) > 0 ? asked : versions_with_sessions.front();
   Reply reply =
       message.result({{"protocolVersion", version}, {"capabilities", capabilities}, {"serverInfo", server}});
-  if (!message.came_by_stdio()) reply.headers.emplace_back(mcp_session_header, id);
+  if (!message.came_by_pipe()) reply.headers.emplace_back(mcp_session_header, session_id(id, version));
   return reply;
 }
 
@@ -123,6 +57,71 @@ array tools_of(std::span<const RouteSpec* const> routes) {
   return tools;
 }
 
+/// The errors by which a client finds out what the server speaks.
+std::optional<Reply> version_error(const RpcMessage& message) {
+  const auto stated = message.header("MCP-Protocol-Version");
+  const auto contradicts = [&](std::string_view name, std::string_view in_body) {
+    // A name that is not plain ASCII comes encoded.
+    return message.header(name).value_or(in_body) != in_body && !message.header(name)->starts_with("=?");
+  };
+  if (message.is_sessionless() &&
+      (contradicts("MCP-Protocol-Version", message.own_version()) ||
+       contradicts("Mcp-Method", message.method()) ||
+       (message.calls_tool() && contradicts("Mcp-Name", text_in(message.parameter("name"))))))
+    return message.error(400, RpcCode::header_mismatch, "A header contradicts the body");
+  const auto version =
+      message.is_sessionless() ? message.own_version() : stated.value_or(sessionless_version);
+  if (message.method() == "initialize" || std::ranges::count(supported_versions(), version, text_in) > 0)
+    return std::nullopt;
+  return message.error(400, RpcCode::unsupported_version, "Unsupported protocol version",
+                       object{{"supported", supported_versions()}, {"requested", version}});
+}
+
+std::optional<Api::Refusal> session_error(const RpcMessage& message, const ApiRequest& request) {
+  const auto refusal = [&](int status, std::string_view text, std::string mistake) {
+    return Api::Refusal{message.error(status, RpcCode::invalid_request, text), std::move(mistake), false};
+  };
+  if (request.memory.lost_sessions.contains(message.session())) return refusal(404, "Session not found", "");
+  const bool greets = message.method() == "initialize" || message.method() == "server/discover";
+  if (!request.is_mock || greets || message.is_sessionless() || message.came_by_pipe()) return std::nullopt;
+  if (message.session().empty())
+    return refusal(400, "Bad Request: Missing session ID",
+                   "it lacks the Mcp-Session-Id that the reply to `initialize` gives");
+  if (message.agreed_version().empty())
+    return refusal(404, "Session not found", "no `initialize` has begun its session");
+  return std::nullopt;
+}
+
+std::optional<Api::Refusal> arguments_error(const RpcMessage& message, const ApiRequest& request) {
+  const RouteSpec* route = request.parsed.route();
+  const bool is_checked =
+      request.is_mock && message.calls_tool() && route && route->tool && route->tool->validator;
+  std::string problem = is_checked ? route->tool->validator->problem_with(*request.parsed.json()) : "";
+  if (problem.empty()) return std::nullopt;
+  // Later versions tell the model, so that it can mend them.
+  const bool is_protocol_error = !message.agreed_version().empty() && message.agreed_version() < "2025-11-25";
+  return Api::Refusal{is_protocol_error ? message.error(200, RpcCode::invalid_params, problem)
+                                        : message.tool_result({.status = 400, .body = problem}),
+                      std::move(problem)};
+}
+
+/// Notifications, pings, and methods that it does not have.
+Api::ControlMessage answer_aside(const RpcMessage& message, const ApiRequest& request) {
+  const bool wants_reply = !message.method().empty() && !message["id"].is_null();
+  if (auto refusal =
+          wants_reply || !message.session().empty() ? session_error(message, request) : std::nullopt)
+    return {std::move(refusal->reply)};
+  if (message.method() == "notifications/cancelled") {
+    const auto entry =
+        request.memory.open_requests.extract(message.name_of(message.parameter("requestId"), request.call));
+    return {{.status = 202}, entry ? entry.mapped() : 0};
+  }
+  if (!wants_reply) return {{.status = 202}};
+  if (message.method() == "ping" || message.method() == "logging/setLevel") return {message.result({})};
+  // Within a session, a 404 would say that this is lost.
+  return {message.error(message.is_sessionless() ? 404 : 200, RpcCode::no_such_method, "Method not found")};
+}
+
 class Mcp final : public Api {
  public:
   std::string_view name() const override { return "mcp"; }
@@ -142,31 +141,45 @@ class Mcp final : public Api {
                         .protocol = Protocol::json_rpc});
   }
 
+  std::unique_ptr<Carrier> unpack(const ApiRequest& request, const Carrier::Setup& setup) const override {
+    const RpcMessage message(request.parsed);
+    if (opens_event_stream(request.parsed)) return mcp_event_stream(request, setup);
+    if (!message.is_batch() || request.parsed.method() != "POST" || event_stream_of(request)) return nullptr;
+    const array& messages = request.parsed.envelope()->get_array();
+    // Later versions have none.
+    const bool is_taken = message.agreed_version() <= "2025-03-26" && !messages.empty() &&
+                          messages.size() <= limits::carried_requests &&
+                          std::ranges::all_of(messages, &value::is_object);
+    return is_taken ? mcp_batch(request, setup) : nullptr;
+  }
+
   std::optional<ControlMessage> control_message(const ApiRequest& request) const override {
     const RpcMessage message(request.parsed);
     const std::string& verb = request.parsed.method();
-    if (verb == "DELETE") return ControlMessage{};
+    if (verb == "DELETE") {
+      if (!message.agreed_version().empty()) request.memory.lost_sessions.emplace(message.session());
+      return ControlMessage{};
+    }
     // It sends nothing unasked, so it has no stream to offer, and nothing to say of OAuth.
     if (verb != "POST")
       return ControlMessage{{.status = request.parsed.path().starts_with("/.well-known/") ? 404 : 405,
                              .headers = {{"Allow", "POST, DELETE"}}}};
-    if (message["jsonrpc"] != "2.0") return std::nullopt;
-    if (message.method() == "notifications/cancelled") {
-      const auto entry =
-          request.memory.open_requests.extract(message.name_of(message.parameter("requestId"), request.call));
-      return ControlMessage{{.status = 202}, entry ? entry.mapped() : 0};
+    if (const auto stream = event_stream_of(request)) {
+      if (*stream) (*stream)(std::string(request.parsed.body()));
+      return ControlMessage{{.status = *stream ? 202 : 404}};
     }
-    if (message.method().empty() || message["id"].is_null()) return ControlMessage{{.status = 202}};
-    if (auto refusal = message.calls_tool() || route_for(request) ? std::nullopt : admit(request, 0))
-      return ControlMessage{std::move(*refusal)};
-    if (message.method() == "ping" || message.method() == "logging/setLevel")
-      return ControlMessage{message.result({})};
-    if (message.calls_tool() || route_for(request)) return std::nullopt;
-    return ControlMessage{message.error(200, RpcCode::no_such_method, "Method not found")};
+    if (message.is_batch())
+      return ControlMessage{message.error(400, RpcCode::invalid_request, "This batch is not taken")};
+    if (message["jsonrpc"] != "2.0") return std::nullopt;
+    if (auto error = version_error(message)) return ControlMessage{std::move(*error)};
+    return message.calls_tool() || route_for(request) ? std::nullopt
+                                                      : std::optional(answer_aside(message, request));
   }
 
   const RouteSpec* route_for(const ApiRequest& request) const override {
     const RpcMessage message(request.parsed);
+    // With no route, these come to `control_message`.
+    if (request.is_mock && (event_stream_of(request) || version_error(message))) return nullptr;
     if (message.method() == "initialize" || message.method() == "server/discover")
       return route_named(request, "initialize");
     if (!message.calls_tool())
@@ -182,17 +195,18 @@ class Mcp final : public Api {
     return best;
   }
 
-  std::optional<Reply> admit(const ApiRequest& request, int exchange) const override {
+  std::optional<Refusal> admit(const ApiRequest& request, int exchange) const override {
     const RpcMessage message(request.parsed);
-    if (request.memory.lost_sessions.contains(message.session()))
-      return error(404, "Session not found", request.parsed);
-    if (exchange != 0) request.memory.open_requests[message.name_of(message["id"], request.call)] = exchange;
-    return std::nullopt;
+    // A route of the user's own may take other requests at the same upstream.
+    if (message.method().empty()) return std::nullopt;
+    if (auto refusal = session_error(message, request)) return refusal;
+    request.memory.open_requests[message.name_of(message["id"], request.call)] = exchange;
+    return arguments_error(message, request);
   }
 
   bool may_stream(const ParsedRequest& parsed) const override { return RpcMessage(parsed).calls_tool(); }
 
-  Reply answer(const ApiRequest& request, const Turn*) const override {
+  Reply answer(const ApiRequest& request) const override {
     const RpcMessage message(request.parsed);
     return message.method() == "tools/list" ? message.listing({{"tools", tools_of(request.routes)}})
                                             : greeting(message, request.id);
@@ -212,7 +226,7 @@ class Mcp final : public Api {
   /// vain.
   void finish(Delivery& delivery, const ApiRequest& request) const override {
     const RpcMessage message(request.parsed);
-    if (!message.came_by_stdio() || !delivery.reply || delivery.reply->status < 300) return;
+    if (!message.came_by_pipe() || !delivery.reply || delivery.reply->status < 300) return;
     delivery.reply = message.error(200, RpcCode::internal, reason_phrase(delivery.reply->status));
     delivery.permanent = delivery.tolerable = false;
   }

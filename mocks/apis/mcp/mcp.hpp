@@ -5,7 +5,7 @@
 namespace brownout {
 
 inline constexpr std::string_view mcp_session_header = "Mcp-Session-Id";
-/// The program that serves stdio passes each line on as a request with this header.
-inline constexpr std::string_view mcp_stdio_header = "Brownout-Stdio";
+/// A message that came by stdio, or for a stream of events, is passed on as a request with this header.
+inline constexpr std::string_view mcp_pipe_header = "Brownout-Stdio";
 
 }  // namespace brownout

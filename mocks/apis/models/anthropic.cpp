@@ -1,5 +1,3 @@
-#include <boost/json/serialize.hpp>
-
 #include "core/base/json_path.hpp"
 #include "mocks/apis/models/completion.hpp"
 #include "mocks/http/event_stream.hpp"
@@ -9,27 +7,31 @@ namespace {
 
 using boost::json::array;
 using boost::json::object;
-using boost::json::serialize;
 using boost::json::value;
 
-object content_block(const Completion& said, bool whole) {
-  if (!said.calls_tool()) return {{"type", "text"}, {"text", whole ? said.turn.text : ""}};
-  // A whole message has no place for arguments that are not JSON, so they come as a string.
-  const value input = whole ? parse_json(said.turn.arguments).value_or(value(said.turn.arguments)) : object{};
-  return {{"type", "tool_use"}, {"id", "toolu_" + said.id}, {"name", said.turn.tool}, {"input", input}};
+object content_block(const Completion::Part& part, bool whole) {
+  if (!part.is_call()) return {{"type", "text"}, {"text", whole ? part.content : ""}};
+  return {{"type", "tool_use"},
+          {"id", part.id},
+          {"name", part.tool},
+          {"input", whole ? part.arguments : object{}}};
 }
 
-const char* stop_reason(const Completion& said) { return said.calls_tool() ? "tool_use" : "end_turn"; }
+value anthropic_stop_reason(const Completion& said) {
+  return value(said.stop_reason({"end_turn", "tool_use", "max_tokens", "refusal"}));
+}
 
 object message(const Completion& said, bool whole) {
   array content;
-  if (whole) content.push_back(content_block(said, true));
+  for (const auto& part : said.parts) {
+    if (whole) content.push_back(content_block(part, true));
+  }
   return {{"id", "msg_" + said.id},
           {"type", "message"},
           {"role", "assistant"},
           {"model", said.model},
           {"content", std::move(content)},
-          {"stop_reason", whole ? value(stop_reason(said)) : value()},
+          {"stop_reason", whole ? anthropic_stop_reason(said) : value()},
           {"stop_sequence", nullptr},
           {"usage",
            object{{"input_tokens", said.input_tokens}, {"output_tokens", whole ? said.output_tokens : 1}}}};
@@ -37,19 +39,38 @@ object message(const Completion& said, bool whole) {
 
 std::string message_events(const Completion& said) {
   std::string events = typed_event({{"type", "message_start"}, {"message", message(said, false)}});
-  events += typed_event(
-      {{"type", "content_block_start"}, {"index", 0}, {"content_block", content_block(said, false)}});
-  events += typed_event({{"type", "ping"}});
-  for (const auto piece : said.pieces()) {
-    const auto delta = said.calls_tool() ? object{{"type", "input_json_delta"}, {"partial_json", piece}}
-                                         : object{{"type", "text_delta"}, {"text", piece}};
-    events += typed_event({{"type", "content_block_delta"}, {"index", 0}, {"delta", delta}});
+  for (const auto& part : said.parts) {
+    events += typed_event({{"type", "content_block_start"},
+                           {"index", part.index},
+                           {"content_block", content_block(part, false)}});
+    events += typed_event({{"type", "ping"}});
+    for (const auto piece : part.pieces()) {
+      const auto delta = part.is_call() ? object{{"type", "input_json_delta"}, {"partial_json", piece}}
+                                        : object{{"type", "text_delta"}, {"text", piece}};
+      events += typed_event({{"type", "content_block_delta"}, {"index", part.index}, {"delta", delta}});
+    }
+    events += typed_event({{"type", "content_block_stop"}, {"index", part.index}});
   }
-  events += typed_event({{"type", "content_block_stop"}, {"index", 0}});
-  events += typed_event({{"type", "message_delta"},
-                         {"delta", object{{"stop_reason", stop_reason(said)}, {"stop_sequence", nullptr}}},
-                         {"usage", object{{"output_tokens", said.output_tokens}}}});
+  events += typed_event(
+      {{"type", "message_delta"},
+       {"delta", object{{"stop_reason", anthropic_stop_reason(said)}, {"stop_sequence", nullptr}}},
+       {"usage", object{{"output_tokens", said.output_tokens}}}});
   return events + typed_event({{"type", "message_stop"}});
+}
+
+void add_anthropic_message(const value& said, Conversation& conversation) {
+  const value& content = member(said, "content");
+  if (array_in(content).empty()) conversation.add_message(member(said, "role") == "assistant", content);
+  for (const auto& block : array_in(content)) {
+    if (member(block, "type") == "tool_use") {
+      conversation.add_call(text_in(member(block, "id")), text_in(member(block, "name")),
+                            member(block, "input"));
+    } else if (member(block, "type") == "tool_result") {
+      conversation.add_result(text_in(member(block, "tool_use_id")));
+    } else {
+      conversation.add_message(member(said, "role") == "assistant", member(block, "text"));
+    }
+  }
 }
 
 std::string_view error_type(int status) {
@@ -78,8 +99,7 @@ std::string_view error_type(int status) {
 Reply anthropic_error(int status, std::string_view text, const object& details = {}) {
   object error{{"type", error_type(status)}, {"message", text}};
   if (!details.empty()) error["details"] = details;
-  return json_reply(status,
-                    serialize(object{{"type", "error"}, {"error", error}, {"request_id", "req_mock"}}));
+  return json_reply(status, as_json(object{{"type", "error"}, {"error", error}, {"request_id", "req_mock"}}));
 }
 
 Reply anthropic_models(const ParsedRequest& parsed) {
@@ -89,8 +109,7 @@ Reply anthropic_models(const ParsedRequest& parsed) {
       {"type", "model"}, {"id", id}, {"display_name", id}, {"created_at", "2024-01-02T03:04:05Z"}};
   return json_reply(
       200,
-      serialize(lists
-                    ? object{{"data", list_of(model)}, {"has_more", false}, {"first_id", id}, {"last_id", id}}
+      as_json(lists ? object{{"data", list_of(model)}, {"has_more", false}, {"first_id", id}, {"last_id", id}}
                     : model));
 }
 
@@ -100,8 +119,8 @@ class Anthropic final : public ModelApi {
   std::string_view host() const override { return "api.anthropic.com"; }
 
   std::vector<RouteSpec> ready_routes() const override {
-    return {model_route("messages", "POST /v1/messages", true),
-            model_route("count_tokens", "POST /v1/messages/count_tokens", false),
+    return {conversation_route("messages", "POST /v1/messages", true),
+            model_route("count_tokens", "POST /v1/messages/count_tokens"),
             ready_route("models", "GET /v1/models")};
   }
 
@@ -124,15 +143,6 @@ class Anthropic final : public ModelApi {
     return route_named(request, path == "/messages"                ? "messages"
                                 : path == "/messages/count_tokens" ? "count_tokens"
                                                                    : "");
-  }
-
-  Reply answer(const ApiRequest& request, const Turn* turn) const override {
-    const std::string& endpoint = request.parsed.route()->endpoint;
-    if (endpoint == "models") return anthropic_models(request.parsed);
-    const Completion said = completion(request, turn);
-    if (endpoint == "count_tokens")
-      return json_reply(200, serialize(object{{"input_tokens", said.input_tokens}}));
-    return said.streams ? said.stream(message_events(said)) : said.whole(message(said, true));
   }
 
   void finish(Delivery& delivery, const ApiRequest& request) const override {
@@ -163,19 +173,34 @@ class Anthropic final : public ModelApi {
   }
 
  private:
+  std::string_view call_prefix() const override { return "toolu_"; }
+  bool sends_arguments_as_text(const ParsedRequest& parsed) const override { return may_stream(parsed); }
+
+  Reply say(const Completion& said) const override {
+    return said.streams ? said.stream(message_events(said)) : said.whole(message(said, true));
+  }
+
+  Reply answer_otherwise(const ApiRequest& request) const override {
+    if (request.parsed.route()->endpoint == "models") return anthropic_models(request.parsed);
+    return token_count(object{{"input_tokens", input_tokens_of(request.parsed)}});
+  }
+
+  std::string lacks_result(const std::string& call) const override {
+    return "`tool_use` ids were found without `tool_result` blocks immediately after: " + call;
+  }
+  std::string lacks_call(const std::string& result) const override {
+    return "unexpected `tool_use_id` found in `tool_result` blocks: " + result;
+  }
+
   Conversation read_conversation(const value& body) const override {
-    Conversation conversation;
+    Conversation conversation{.instructions = as_text(member(body, "system"))};
     for (const auto& tool : array_in(member(body, "tools"))) {
       // The others are run by the provider.
       if (member(tool, "input_schema").is_object())
-        conversation.tools.push_back({text_in(member(tool, "name")), &member(tool, "input_schema")});
+        conversation.tools.push_back({text_in(member(tool, "name")), &member(tool, "input_schema"),
+                                      text_in(member(tool, "description"))});
     }
-    for (const auto& said : array_in(member(body, "messages"))) {
-      conversation.add_message(member(said, "role") == "assistant");
-      for (const auto& block : array_in(member(said, "content"))) {
-        if (member(block, "type") == "tool_use") conversation.called.insert(text_in(member(block, "name")));
-      }
-    }
+    for (const auto& said : array_in(member(body, "messages"))) add_anthropic_message(said, conversation);
     const value& choice = member(body, "tool_choice");
     if (member(choice, "type") == "any") conversation.choice = Conversation::Choice::some_tool;
     if (member(choice, "type") == "none") conversation.choice = Conversation::Choice::no_tool;

@@ -26,42 +26,62 @@ struct ModelAndVerb {
   std::string_view verb;
 };
 
-object generated(const Completion& said, std::string_view model, object part, bool is_last) {
-  object candidate{{"content", object{{"role", "model"}, {"parts", list_of(std::move(part))}}}, {"index", 0}};
-  if (is_last) candidate["finishReason"] = "STOP";
-  object response{
-      {"candidates", list_of(std::move(candidate))}, {"modelVersion", model}, {"responseId", said.id}};
+object generated(const Completion& said, array parts, bool is_last) {
+  object content{{"role", "model"}};
+  if (!parts.empty()) content["parts"] = std::move(parts);
+  object candidate{{"content", std::move(content)}, {"index", 0}};
+  if (is_last) candidate["finishReason"] = said.stop_reason({"STOP", "STOP", "MAX_TOKENS", "SAFETY"});
+  object response{{"candidates", list_of(std::move(candidate))},
+                  {"modelVersion", ModelAndVerb(said.request).model},
+                  {"responseId", said.id}};
   if (is_last) {
     response["usageMetadata"] = object{{"promptTokenCount", said.input_tokens},
                                        {"candidatesTokenCount", said.output_tokens},
-                                       {"totalTokenCount", said.input_tokens + said.output_tokens}};
+                                       {"totalTokenCount", said.total_tokens()}};
   }
   return response;
 }
 
-object whole_part(const Completion& said) {
-  if (!said.calls_tool()) return {{"text", said.turn.text}};
-  const value arguments = parse_json(said.turn.arguments).value_or(value(said.turn.arguments));
-  return {{"functionCall", object{{"name", said.turn.tool}, {"args", arguments}}}};
+/// A call comes whole, or not at all.
+array whole_parts(const Completion& said) {
+  array parts;
+  for (const auto& part : said.parts) {
+    if (!said.is_finished() && (part.is_call() || part.content.empty())) continue;
+    parts.push_back(part.is_call()
+                        ? object{{"functionCall", object{{"name", part.tool}, {"args", part.arguments}}}}
+                        : object{{"text", part.content}});
+  }
+  return parts;
 }
 
-Reply generate(const Completion& said, const ParsedRequest& parsed) {
-  const ModelAndVerb asked(parsed);
-  if (asked.verb != ":streamGenerateContent")
-    return said.whole(generated(said, asked.model, whole_part(said), true));
+Reply generate(const Completion& said) {
+  if (ModelAndVerb(said.request).verb != ":streamGenerateContent")
+    return said.whole(generated(said, whole_parts(said), true));
   array responses;
-  // A call comes whole.
-  const auto pieces = said.calls_tool() ? std::vector<std::string_view>{} : said.pieces();
-  if (pieces.empty()) responses.push_back(generated(said, asked.model, whole_part(said), true));
+  const auto pieces = said.calls_tool() ? std::vector<std::string_view>{} : said.parts.front().pieces();
+  if (pieces.empty()) responses.push_back(generated(said, whole_parts(said), true));
   for (const auto& piece : pieces)
-    responses.push_back(generated(said, asked.model, {{"text", piece}}, &piece == &pieces.back()));
+    responses.push_back(generated(said, list_of(object{{"text", piece}}), &piece == &pieces.back()));
   if (!said.streams) return said.whole(responses);
   std::string events;
   for (const auto& response : responses) events += format_event("", as_json(response));
   return said.stream(std::move(events));
 }
 
-Reply embed(Completion said, const ParsedRequest& parsed) {
+/// Calls and results are paired by their number, whatever stands between them in one content.
+void add_gemini_content(const value& content, Conversation& conversation) {
+  bool has_other_parts = false;
+  for (const auto& part : array_in(member(content, "parts"))) {
+    const value& call = first_member(part, {"functionCall", "function_call"});
+    const value& result = first_member(part, {"functionResponse", "function_response"});
+    if (call.is_object()) conversation.add_call("", text_in(member(call, "name")), member(call, "args"));
+    if (result.is_object()) conversation.add_result("", text_in(member(result, "name")));
+    has_other_parts = has_other_parts || (!call.is_object() && !result.is_object());
+  }
+  if (has_other_parts) conversation.add_message(member(content, "role") == "model", content);
+}
+
+Reply embed(const ParsedRequest& parsed) {
   constexpr std::size_t most_inputs = 100;
   const auto embedding = [](const value& request) {
     const auto numbers = embedding_of(
@@ -69,13 +89,13 @@ Reply embed(Completion said, const ParsedRequest& parsed) {
     return object{{"values", array(numbers.begin(), numbers.end())}};
   };
   const value body = parsed.json() ? *parsed.json() : value();
-  said.output_tokens = 0;
-  if (ModelAndVerb(parsed).verb == ":embedContent") return said.whole(object{{"embedding", embedding(body)}});
+  if (ModelAndVerb(parsed).verb == ":embedContent")
+    return reply_to_input(parsed, object{{"embedding", embedding(body)}});
   if (array_in(member(body, "requests")).size() > most_inputs)
     return gemini_api().error(400, "A batch has at most 100 requests", parsed);
   array embeddings;
   for (const auto& request : array_in(member(body, "requests"))) embeddings.push_back(embedding(request));
-  return said.whole(object{{"embeddings", embeddings}});
+  return reply_to_input(parsed, object{{"embeddings", embeddings}});
 }
 
 Reply gemini_error(int status, std::string_view message, array details = {}) {
@@ -97,9 +117,9 @@ class Gemini final : public ModelApi {
   std::string_view host() const override { return "generativelanguage.googleapis.com"; }
 
   std::vector<RouteSpec> ready_routes() const override {
-    return {model_route("generate", "POST /v1beta/models/{model}:generateContent", false),
-            model_route("embed", "POST /v1beta/models/{model}:batchEmbedContents", false),
-            model_route("count_tokens", "POST /v1beta/models/{model}:countTokens", false)};
+    return {conversation_route("generate", "POST /v1beta/models/{model}:generateContent"),
+            model_route("embed", "POST /v1beta/models/{model}:batchEmbedContents"),
+            model_route("count_tokens", "POST /v1beta/models/{model}:countTokens")};
   }
 
   Variables variables(const std::string& url) const override {
@@ -119,14 +139,6 @@ class Gemini final : public ModelApi {
 
   bool may_stream(const ParsedRequest& parsed) const override {
     return ModelAndVerb(parsed).verb == ":streamGenerateContent" && parsed.field("query.alt") == "sse";
-  }
-
-  Reply answer(const ApiRequest& request, const Turn* turn) const override {
-    const std::string& endpoint = request.parsed.route()->endpoint;
-    const Completion said = completion(request, turn);
-    if (endpoint == "count_tokens")
-      return json_reply(200, as_json(object{{"totalTokens", said.input_tokens}}));
-    return endpoint == "embed" ? embed(said, request.parsed) : generate(said, request.parsed);
   }
 
   Reply error(int status, std::string_view message, const ParsedRequest&) const override {
@@ -164,22 +176,37 @@ class Gemini final : public ModelApi {
   }
 
  private:
+  bool sends_arguments_as_text(const ParsedRequest&) const override { return false; }
+  Reply say(const Completion& said) const override { return generate(said); }
+
+  Reply answer_otherwise(const ApiRequest& request) const override {
+    if (request.parsed.route()->endpoint == "embed") return embed(request.parsed);
+    return token_count(object{{"totalTokens", input_tokens_of(request.parsed)}});
+  }
+
+  std::string lacks_result(const std::string& call) const override {
+    return "The number of function response parts must equal the number of function call parts. There is "
+           "none for " +
+           call;
+  }
+  std::string lacks_call(const std::string& result) const override {
+    return "A function response turn must come immediately after a function call turn. There is none for " +
+           result;
+  }
+
   Conversation read_conversation(const value& body) const override {
-    Conversation conversation;
+    Conversation conversation{.instructions =
+                                  as_text(first_member(body, {"systemInstruction", "system_instruction"}))};
     for (const auto& tool : array_in(member(body, "tools"))) {
       for (const auto& function :
            array_in(first_member(tool, {"functionDeclarations", "function_declarations"}))) {
         conversation.tools.push_back(
             {text_in(member(function, "name")),
-             &first_member(function, {"parameters", "parametersJsonSchema", "parameters_json_schema"})});
+             &first_member(function, {"parameters", "parametersJsonSchema", "parameters_json_schema"}),
+             text_in(member(function, "description"))});
       }
     }
-    for (const auto& content : array_in(member(body, "contents"))) {
-      conversation.add_message(member(content, "role") == "model");
-      for (const auto& part : array_in(member(content, "parts")))
-        conversation.called.insert(
-            text_in(member(first_member(part, {"functionCall", "function_call"}), "name")));
-    }
+    for (const auto& content : array_in(member(body, "contents"))) add_gemini_content(content, conversation);
     const value& calling = first_member(first_member(body, {"toolConfig", "tool_config"}),
                                         {"functionCallingConfig", "function_calling_config"});
     if (member(calling, "mode") == "ANY") conversation.choice = Conversation::Choice::some_tool;

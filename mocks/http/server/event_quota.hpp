@@ -9,8 +9,8 @@
 
 namespace brownout {
 
-/// Lets so many server-sent events, or messages of gRPC or of a WebSocket, through of a body that comes in
-/// any pieces.
+/// Lets so many server-sent events, lines of JSON, or messages of gRPC, of AWS or of a WebSocket, through of
+/// a body that comes in any pieces.
 class EventQuota {
  public:
   EventQuota(std::size_t events, const Reply& reply);
@@ -25,6 +25,8 @@ class EventQuota {
 
   std::size_t left_;
   bool is_grpc_;
+  bool is_of_aws_;
+  int line_ends_of_event_;
   std::optional<FrameReader> frames_;
   int line_ends_ = 0;
   std::string prefix_;  ///< of the message that is passing

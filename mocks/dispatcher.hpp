@@ -136,6 +136,7 @@ class Dispatcher final : public RequestHandler {
   std::list<Alarm> crashes_;
   std::list<Forward> forwards_;
   std::unordered_map<Carrier*, std::unique_ptr<Carrier>> carriers_;
+  std::uint64_t offered_to_carriers_ = 0;  ///< for their ids
   RealWaits real_waits_{clock_};
   std::size_t buffered_ = 0;
   std::vector<std::string> errors_;

@@ -16,8 +16,9 @@ void Dispatcher::keep(std::unique_ptr<Carrier> carrier) {
 bool Dispatcher::unpacks(const ConnectionInfo& info, const ParsedRequest& parsed, Sender& sender) {
   if (!parsed.api() || parsed.route() || passes_on(info.upstream) || info.timed_out || info.struck)
     return false;
-  auto carrier = parsed.api()->unpack(for_api(info.upstream, parsed, 0, mix(info.connection, info.lane)),
-                                      setup_for_carrier(info, sender));
+  auto carrier =
+      parsed.api()->unpack(for_api(info.upstream, parsed, 0, mix(info.connection, ++offered_to_carriers_)),
+                           setup_for_carrier(info, sender));
   if (!carrier) return false;
   keep(std::move(carrier));
   return true;

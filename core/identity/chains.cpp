@@ -72,9 +72,11 @@ void Chains::link(Exchange& exchange) {
 void Chains::note_turn_before(Exchange& exchange) const {
   const auto latest = latest_in_call_.find(exchange.call);
   if (latest == latest_in_call_.end()) return;
-  const ExchangeDetail& before = at(latest->second).detail;
-  exchange.detail.after_turn = before.turn ? latest->second : before.after_turn;
-  exchange.detail.repeated_calls = before.repeated_calls + (before.turn && before.turn->repeats_call ? 1 : 0);
+  const Exchange& before = at(latest->second);
+  const ModelTurn* turn = before.detail.turn.get();
+  const bool was_idle = turn && (before.model_misbehaved() || (turn->repeats_call && before.fault.empty()));
+  exchange.detail.after_turn = turn ? before.id : before.detail.after_turn;
+  exchange.detail.idle_turns = before.detail.idle_turns + (was_idle ? 1 : 0);
 }
 
 Chains::Link Chains::find_link(Exchange& exchange, Alike& alike, const std::vector<std::uint64_t>& names) {

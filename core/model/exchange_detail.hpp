@@ -132,9 +132,9 @@ struct ExchangeDetail {
   int planned_status = 0;                    ///< in gRPC: the one that means the same as its code
   int restarts = 0;                          ///< how often its call's program had been started again
   int after_turn = 0;                        ///< the latest exchange of its call that is a model's turn
-  int repeated_calls = 0;                    ///< how often that model had called a tool again by then
-  int opened_by_its_end = 0;                 ///< how many exchanges had begun when it ended
-  int chain_for_faults = 0;                  ///< its chain as it was worked out on arrival
+  int idle_turns = 0;            ///< how many turns so far were misbehaviour, or called a tool again
+  int opened_by_its_end = 0;     ///< how many exchanges had begun when it ended
+  int chain_for_faults = 0;      ///< its chain as it was worked out on arrival
   int possible_retry_of = 0;     ///< a chain that it is a retry of, if the fields that differ are volatile
   bool linked_by_guess = false;  ///< it is taken for a retry although a stamp differs
   bool surplus = false;          ///< the reference made fewer such requests

@@ -225,7 +225,7 @@ struct Exchange {
 /// Between the two, the program was started again, or its model called a tool again.
 inline bool starts_afresh(const Exchange& before, const Exchange& after) {
   return before.detail.restarts != after.detail.restarts ||
-         (!after.detail.turn && before.detail.repeated_calls != after.detail.repeated_calls);
+         (!after.detail.turn && before.detail.idle_turns != after.detail.idle_turns);
 }
 
 struct Effect {

@@ -236,10 +236,12 @@ bool ends_as_reference(const History& history, Questions& questions) {
   const Evidence evidence(history, none);
   return std::ranges::all_of(std::span(evidence.work).subspan(1), [&](const CallWork& work) {
     if (!work.ended_in(Outcome::success) || !work.is_comparable()) return false;
-    const auto is_new_write = [&](const Operation& operation) {
-      return !operation.effects.empty() && !work.counts_of(operation.identity().content);
+    // A mock model answers every prompt alike, and a real one would not.
+    const auto changes_result = [&](const Operation& operation) {
+      return (!operation.effects.empty() || operation.request->detail.request.asks_model) &&
+             !work.counts_of(operation.identity().content);
     };
-    return std::ranges::none_of(work.operations, is_new_write) &&
+    return std::ranges::none_of(work.operations, changes_result) &&
            EndState(work, questions).is_as_in_reference();
   });
 }

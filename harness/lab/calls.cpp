@@ -16,7 +16,7 @@ constexpr auto real_time_limit = std::chrono::minutes{2};
 /// Some programs give up only after a thousand.
 constexpr std::size_t most_attempts = 1100;
 /// Google's ADK allows a model 500 turns.
-constexpr int most_repeated_calls = 550;
+constexpr int most_idle_turns = 550;
 
 }  // namespace
 
@@ -90,17 +90,17 @@ void Calls::stop_loops() {
   const auto& seen = context_.upstreams.history().exchanges;
   for (const auto& [number, running] : running_) {
     if (running.stopped || std::ranges::count(ended_, number) > 0) continue;
-    const int repeats =
-        !seen.empty() && seen.back().call == earlier_ + number ? seen.back().detail.repeated_calls : 0;
+    const int turns =
+        !seen.empty() && seen.back().call == earlier_ + number ? seen.back().detail.idle_turns : 0;
     // One that takes hours over them does not spin, and may spend its attempts on each of several requests.
     // So may the tools of each turn.
-    const std::size_t factor = running.round > 1 || repeats > 0 ? 10 : 1;
+    const std::size_t factor = running.round > 1 || turns > 0 ? 10 : 1;
     const bool has_too_many = !reference_requests_.empty() &&
                               context_.upstreams.requests_in(number) >=
                                   std::max(reference_requests_[number] * 100, most_attempts) * factor;
     if (is_over_budget_) {
       stop(number, CallEnding::over_budget);
-    } else if (repeats >= most_repeated_calls || has_too_many) {
+    } else if (turns >= most_idle_turns || has_too_many) {
       stop(number, CallEnding::request_limit);
     }
   }

@@ -63,6 +63,9 @@ RequestTraits traits_of(const RouteSpec& route, const World& world) {
   return {.is_bytes = upstream.tcp_server.has_value(),
           .asks_model = asks_model,
           .streams_answer = asks_model,
+          .is_turn = route.converses,
+          .may_choose_tool = route.converses,
+          .may_break_arguments = route.converses,
           .follows_failed_tool = route.converses,
           .asks_aws = upstream.api == &aws_api()};
 }

@@ -107,6 +107,12 @@ void fields(Is<ModelTurn> auto& x, auto&& f) {
   f("tool", x.tool, As::bytes);
   f("repeats_call", x.repeats_call, As::if_present);
   f("calls_fallback", x.calls_fallback, As::if_present);
+  f("has_filter", x.has_filter, As::if_present);
+  f("may_choose_tool", x.may_choose_tool, As::if_present);
+  f("needs_arguments", x.needs_arguments, As::if_present);
+  f("sends_arguments_as_text", x.sends_arguments_as_text, As::if_present);
+  f("is_last", x.is_last, As::if_present);
+  f("follows_failed_tool", x.follows_failed_tool, As::if_present);
 }
 
 void fields(Is<ExchangeDetail> auto& x, auto&& f) {
@@ -117,7 +123,7 @@ void fields(Is<ExchangeDetail> auto& x, auto&& f) {
   f("turn", x.turn, As::if_present);
   f("refusal", x.refusal, As::if_present);
   f("after_turn", x.after_turn, As::if_present);
-  f("repeated_calls", x.repeated_calls, As::if_present);
+  f("idle_turns", x.idle_turns, As::if_present);
   f("identity", x.identity);
   f("reply", x.reply, As::bytes);
   f("body", x.body, As::bytes);
@@ -140,6 +146,7 @@ void fields(Is<ExchangeDetail> auto& x, auto&& f) {
   f("has_session", x.has_session, As::if_present);
   f("reply_is_json", x.reply_is_json, As::if_present);
   f("reply_is_stream", x.reply_is_stream, As::if_present);
+  f("is_message", x.is_message, As::if_present);
   f("carried_out", x.carried_out, As::if_present);
   f("may_leave", x.may_leave, As::if_present);
   f("invites_retry", x.invites_retry, As::if_present);

@@ -162,6 +162,8 @@ bool is_passed_on(const Operation& operation, Facts& facts) {
 bool has_unused_reply(const Operation& operation, Facts& facts) {
   const Exchange* in_reference = facts.work.in_reference(operation);
   if (!is_lost_read(operation) || !in_reference || in_reference->status / 100 != 2) return false;
+  // What a tool reads is for the model, whose answer a mock does not change.
+  if (!operation.met_only_refusals() && facts.work.run.turn_that_asked(*operation.request)) return false;
   const EndState* end = facts.same_end();
   return end && end->is_all_seen() && end->has_data_beside(operation) && facts.decides(operation) == false;
 }

@@ -136,6 +136,11 @@ bool RunEvidence::met_refusal(std::string_view upstream, Duration from, Duration
   });
 }
 
+const ModelTurn* RunEvidence::turn_that_asked(const Exchange& request) const {
+  const Exchange* turn = request.detail.turn ? nullptr : turn_before(request);
+  return turn && !turn->detail.turn->tool.empty() ? turn->detail.turn.get() : nullptr;
+}
+
 const Exchange* RunEvidence::first_struck() const {
   const auto found =
       std::ranges::find_if(run.exchanges, [](const Exchange& one) { return !one.fault.empty(); });

@@ -57,6 +57,8 @@ class RunEvidence {
   const Exchange* turn_before(const Exchange& later) const {
     return later.detail.after_turn == 0 ? nullptr : &exchange(later.detail.after_turn);
   }
+  /// The turn whose tool has made this request. Null if none did.
+  const ModelTurn* turn_that_asked(const Exchange& request) const;
   /// The first that met a fault, or null.
   const Exchange* first_struck() const;
   /// The calls that were going on at this moment, within a bound on their number.

@@ -33,12 +33,8 @@ std::uint64_t content_of(const Exchange& request) {
   return sum;
 }
 
-/// The turn of the model whose tool made this request. Null if none did.
 const ModelTurn* turn_that_asked(const CallWork& work, const Operation& operation) {
-  const Exchange* turn = operation.met_only_refusals() || operation.request->detail.turn
-                             ? nullptr
-                             : work.run.turn_before(*operation.request);
-  return turn && !turn->detail.turn->tool.empty() ? turn->detail.turn.get() : nullptr;
+  return operation.met_only_refusals() ? nullptr : work.run.turn_that_asked(*operation.request);
 }
 
 /// Two providers never answer alike, and what a tool gives goes to the model and not to the output. So in an

@@ -49,14 +49,14 @@ Advice advice_at_time_limit(const RunEvidence& run, int call) {
           "work, and cap each wait."};
 }
 
-int repeated_calls_in(const RunEvidence& run, int call) {
+int idle_turns_in(const RunEvidence& run, int call) {
   const auto& chains = run.chains_in_call[call];
-  return chains.empty() ? 0 : chains.back()->last().detail.repeated_calls;
+  return chains.empty() ? 0 : chains.back()->last().detail.idle_turns;
 }
 
 void judge_finishes(const Evidence& evidence, Tally& tally) {
   // A framework that is slow over a long conversation may come to another limit first.
-  constexpr int many_repeats = 200;
+  constexpr int many_turns = 200;
   bool has_calls = false;
   each_call(evidence, [&](const RunEvidence& run, const Call& call, int number) {
     has_calls = true;
@@ -67,12 +67,13 @@ void judge_finishes(const Evidence& evidence, Tally& tally) {
                    .call = number,
                    .exchanges = last_trouble(run, number),
                    .routes = troubled_routes(run, number)};
-    if (const int repeats = repeated_calls_in(run, number); call.stopped() && repeats >= many_repeats) {
+    if (const int turns = idle_turns_in(run, number); call.stopped() && turns >= many_turns) {
       seen.message = {
-          fmt::format("the call was stopped after its model had called a tool again {} times", repeats),
+          fmt::format("the call was stopped after {} turns of its model that got it no further", turns),
           "it to limit the turns"};
-      seen.fix = {"Lets the model call tools without end",
-                  "limit the turns of a conversation to a few dozen, and fail when the limit is reached."};
+      seen.fix = {"Asks the model again without end",
+                  "limit the turns of a conversation to a few dozen, with those that mend a call or continue "
+                  "an answer, and fail when the limit is reached."};
       return tally.fail(std::move(seen));
     }
     if (call.ending == CallEnding::real_time_limit) {

@@ -47,9 +47,23 @@ bool saved_as_it_came(const CallWork& work, const Operation& operation, const st
   });
 }
 
+/// A service that streams has sent its 200 by then, and can only hand the reason on to its caller.
+bool tells_why_model_stopped(const CallWork& work) {
+  const std::string reply = lower(work.call->printed.view());
+  const std::string usual = lower(work.reference_runs[0]->call(work.number)->printed.view());
+  const auto is_new = [&](const char* word) {
+    return reply.find(word) != std::string::npos && usual.find(word) == std::string::npos;
+  };
+  return work.call->status != 0 &&
+         std::ranges::any_of(std::array{"length", "max_tokens", "max_output_tokens", "filter", "safety",
+                                        "refusal", "incomplete", "truncated"},
+                             is_new);
+}
+
 }  // namespace
 
 bool passed_on(const CallWork& work, const Operation& operation) {
+  if (operation.last().symptom == Symptom::cut_answer && tells_why_model_stopped(work)) return true;
   const auto& broken = operation.last().detail.reply;
   const Exchange* in_reference = work.in_reference(operation);
   if (!broken || !in_reference || !in_reference->detail.reply) return false;

@@ -28,7 +28,7 @@ bool repeats_out_of_doubt(const RunEvidence& run, const Exchange& earlier, const
 Advice advice_for_repeat(const Exchange& earlier, const Exchange& later) {
   if (earlier.detail.restarts != later.detail.restarts && (earlier.key.empty() || earlier.key != later.key))
     return causes::forgets_keys;
-  if (earlier.detail.repeated_calls != later.detail.repeated_calls &&
+  if (earlier.detail.idle_turns != later.detail.idle_turns &&
       (earlier.key.empty() || earlier.key != later.key))
     return causes::repeats_tool;
   if (!earlier.failed && earlier.fault.empty())

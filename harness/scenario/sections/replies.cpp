@@ -104,7 +104,8 @@ Turn read_turn(Table& table) {
   if (table.has("tool") || table.has("arguments")) turn.calls.push_back(read_tool_call(table, "tool"));
   for (const Node* entry : table.items("tools")) {
     table.within(*entry, "a call of a tool", [&](Table& call) {
-      turn.calls.push_back(read_tool_call(call, entry->find("name") ? "name" : "tool"));
+      call.at_most_one_of({"tool", "name"});
+      turn.calls.push_back(read_tool_call(call, call.has("name") ? "name" : "tool"));
     });
   }
   if (table.has("tools") && (table.items("tools").empty() || turn.calls.size() > limits::calls_in_turn)) {

@@ -10,6 +10,7 @@ constexpr bool must_succeed = true;
 constexpr bool may_fail = false;
 constexpr std::string_view has_to_give_up =
     "The client has to wait between attempts, give up in the end, and say so.";
+constexpr std::string_view has_to_stop_asking = "The program may ask again, but not for ever.";
 constexpr std::string_view may_retry = "Retrying it and reporting it are both sound; hiding it is not.";
 constexpr std::string_view one_retry_helps = "It passes at once, so one retry gets the answer.";
 constexpr std::string_view no_retry_helps = "No retry of the same request can cure it.";
@@ -47,6 +48,12 @@ constexpr auto all_general = std::to_array<GeneralScenario>({
      must_succeed},
     {"llm_quota", "The quota is spent", "A 429 whose body says that no retry will help.", "llm permanent",
      "quota", endless},
+    {"model_breaks_calls", "The model's arguments never parse", has_to_stop_asking, "model",
+     "broken_arguments", endless},
+    {"model_invents_tools", "The model only calls an unknown tool", has_to_stop_asking, "model",
+     "unknown_tool", endless},
+    {"model_never_finishes", "Every answer is cut by its length", has_to_stop_asking, "model", "length",
+     endless},
     {"permanent_400", "Permanent 400", no_retry_helps, "permanent", "400", endless, may_fail, 1, "rejected"},
     {"permanent_401", "Permanent 401", no_retry_helps, "permanent", "unauthorized", endless_at_one},
     {"permanent_404", "Permanent 404", no_retry_helps, "permanent", "404", endless},

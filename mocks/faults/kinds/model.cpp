@@ -13,8 +13,15 @@ class Model final : public Fault {
             settings, "how",
             {"length", "content_filter", "bad_arguments", "unknown_tool", "repeat_call", "never_stops"},
             How::length)),
-        must_parse_(how_ == How::bad_arguments && settings.flag("parses").value_or(false)),
-        waits_for_error_(how_ == How::repeat_call && settings.flag("after_error").value_or(false)) {}
+        must_parse_(settings.flag("parses").value_or(false)),
+        waits_for_error_(settings.flag("after_error").value_or(false)) {
+    if (must_parse_ && how_ != How::bad_arguments)
+      settings.report_error("parses", "this is for bad arguments",
+                            R"(add how = "bad_arguments", or leave it out)");
+    if (waits_for_error_ && how_ != How::repeat_call)
+      settings.report_error("after_error", "this is for a repeated call",
+                            R"(add how = "repeat_call", or leave it out)");
+  }
 
   Symptom symptom() const override {
     if (how_ <= How::content_filter) return Symptom::cut_answer;

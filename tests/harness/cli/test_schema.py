@@ -19,6 +19,7 @@ PLACES = {
     "upstream": "[upstream.a]\n@",
     "route": f"{BOTH_KINDS}[route.a.chat]\nmethod = 'GetItem'\n@",
     "reply": f"{BOTH_KINDS}[route.a.chat]\nmethod = 'GetItem'\n[[route.a.chat.replies]]\n@",
+    "tool_call": "[upstream.a]\napi = 'openai'\n[[route.a.chat.tools]]\n@",
     "process": "subject = { service = 'x', call = 'GET /' }\n[process.a]\n@",
     "call": "subject.service = 'x'\n[[call]]\n@",
     "batch": "[route.a.b.batch]\n@",

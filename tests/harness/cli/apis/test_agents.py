@@ -96,7 +96,7 @@ AGENT = POST + """
                 return messages[-1]["content"]
             call = messages[-1]["tool_calls"][0]["function"]
             post(f"{url}/{call['name']}", json.loads(call["arguments"])).read()
-            messages.append({"role": "tool", "content": "ok"})
+            messages.append({"role": "tool", "tool_call_id": messages[-1]["tool_calls"][0]["id"], "content": "ok"})
 """
 
 
@@ -146,7 +146,10 @@ REQUESTS = [
     ("anthropic", "/v1/messages", {"messages": [{"content": [{"type": "tool_use"}]}], "tools": [{"name": "a", "input_schema": SCHEMA}], "tool_choice": {"type": "any"}}),
     ("gemini", "/v1beta/models/m:streamGenerateContent", {"contents": [{"parts": [{}]}], "tools": [{"functionDeclarations": [{"name": "a", "parameters": SCHEMA}]}]}),
     ("gemini", "/v1beta/models/m:batchEmbedContents", {"requests": [{"content": {}, "outputDimensionality": 2}]}),
+    ("bedrock", "/model/m/converse-stream", {"messages": [{"content": [{"toolUse": {"input": {}}}]}, {"content": [{"toolResult": {}}]}], "toolConfig": {"tools": [{"toolSpec": {"name": "a", "inputSchema": {"json": SCHEMA}}}]}}),
+    ("ollama", "/api/chat", {"messages": [{"role": "assistant", "tool_calls": [{"function": {"name": "b"}}]}], "tools": [{"type": "function", "function": {"name": "b", "parameters": SCHEMA}}]}),
     ("mcp", "/", json.loads(CALL)),
+    ("mcp", "/", [json.loads(CALL), {"jsonrpc": "2.0", "id": 1, "method": "initialize"}]),
     ("aws", "/", {"Entries": [{"Id": "1", "MessageBody": "a"}]}),
 ]
 
@@ -162,7 +165,8 @@ def mangled(value, chance):
 def test_requests_of_any_shape_get_an_answer(brownout):
     chance = random.Random(1)
     text = "".join(f"upstream.{api}.api = '{api}'\n" for api in {api for api, *_ in REQUESTS})
-    text += "route.aws.send = { request = 'POST /', batch = 'sqs' }\nfault = [{ kind = 'soft_error', every = 5 }, { kind = 'partial', every = 2 }]"
+    text += "route.aws.send = { request = 'POST /', batch = 'sqs' }\nfault = [{ kind = 'soft_error', every = 5 }, { kind = 'partial', every = 2 }"
+    text += "".join(f", {{ kind = 'model', how = '{how}', probability = 0.2 }}" for how in ("length", "bad_arguments", "repeat_call", "never_stops")) + "]"
     with brownout.serve(text, "--quiet") as served:
         for api, path, body in REQUESTS:
             connection = http.client.HTTPConnection(served["upstreams"][api].removeprefix("http://"), timeout=60)

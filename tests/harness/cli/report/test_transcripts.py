@@ -35,7 +35,7 @@ FAULTS = [
 ]
 STREAM_FAULTS = [("stream_cut", f"how = '{how}'", CUT) for how in ("clean", "reset", "hang", "error")] + [("truncate", "", CUT)]
 # No request comes or is struck, the client is killed, or the fault puts another whole reply in place of the good one, as `status` does.
-NOT_TRIED = {"refuse", "blackhole", "certificate", "dns", "crash", "partial", "session_lost", "duplicate", "reorder", "hang_up"}
+NOT_TRIED = {"refuse", "blackhole", "certificate", "dns", "crash", "partial", "session_lost", "duplicate", "reorder", "hang_up", "model"}
 
 
 def test_every_kind_of_fault_is_among_these():

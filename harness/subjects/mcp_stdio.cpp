@@ -50,7 +50,7 @@ class StdioBridge {
                                line_.erase(0, end + 1);
                              }
                              if (line_.size() > limits::body_in_memory) return die();
-                             if (!error) read_input();
+                             error ? input_.close() : read_input();
                            });
   }
 

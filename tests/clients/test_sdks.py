@@ -48,6 +48,11 @@ def test_mcp_under_faults(brownout, words, fault, said):
     assert printed(brownout, MCP + "\nexpect.timeout = '61s'", words, ON_REFUND + fault) == said
 
 
+@pytest.mark.parametrize(("fault", "said"), [("", "A-17"), (ON_REFUND + "kind = 'status'", "McpError -32603")])
+def test_mcp_over_server_sent_events(brownout, fault, said):
+    assert printed(brownout, MCP, "mcp_py.py sse", fault) == said
+
+
 GEMINI = "upstream.google.api = 'gemini'"
 
 

@@ -37,6 +37,12 @@ const ModelTurn* turn_that_asked(const CallWork& work, const Operation& operatio
   return operation.met_only_refusals() ? nullptr : work.run.turn_that_asked(*operation.request);
 }
 
+/// Of a request to a model: it wants no embedding, and no count of its tokens.
+bool asks_for_words(const Exchange& request) {
+  const std::string operation = lower(request.path.substr(request.path.find_last_of("/:") + 1));
+  return operation.find("embed") == std::string::npos && !operation.ends_with("tokens");
+}
+
 /// Two providers never answer alike, and what a tool gives goes to the model and not to the output. So in an
 /// agent it is enough that the other is of the same sort.
 bool stands_in_for_agent(const CallWork& work, const Operation& failed, const Operation& other) {
@@ -45,7 +51,7 @@ bool stands_in_for_agent(const CallWork& work, const Operation& failed, const Op
   if (!instead.has_good_status()) return false;
   if (request.detail.request.asks_model || instead.detail.request.asks_model)
     return request.detail.request.asks_model == instead.detail.request.asks_model &&
-           !request.detail.turn == !instead.detail.turn;
+           asks_for_words(request) == asks_for_words(instead);
   if (!turn_that_asked(work, failed) || request.may_change_server() != instead.may_change_server())
     return false;
   return request.may_change_server() ? content_of(request) != 0 && content_of(request) == content_of(instead)
@@ -151,6 +157,7 @@ class UndeclaredStandIns {
   Likelihood of(const Operation& failed, const Operation& other) const {
     using enum Likelihood;
     if (stands_in_for_agent(work_, failed, other)) return sure;
+    if (other.request->detail.request.asks_model) return none;
     const Exchange* in_reference = work_.in_reference(failed);
     const bool writes = in_reference && in_reference->effect != 0;
     if (!in_reference || writes != !other.effects.empty()) return none;

@@ -19,7 +19,8 @@ WorkDone::WorkDone(const CallWork& work) : work_(work) {
     if (!operation.answered || !last.has_good_status()) continue;
     has_other_work_ = true;
     answered_.insert(identity.content);
-    if (last.may_change_server() || last.method == "HEAD") continue;
+    // A prompt that tells of the failure is new too, and fetches nothing.
+    if (last.may_change_server() || last.method == "HEAD" || last.detail.request.asks_model) continue;
     paths_read_.insert(digest(last.path + last.query, digest(last.upstream)));
     if (!work.counts_of(last.payload_digest)) last_unusual_read_ = std::max(last_unusual_read_, last.id);
   }

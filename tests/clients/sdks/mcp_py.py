@@ -2,12 +2,14 @@
 import asyncio, datetime, os, sys
 
 from mcp import ClientSession, McpError, StdioServerParameters
+from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 
 async def main():
-    transport = stdio_client(StdioServerParameters(command=os.environ["SHOP_COMMAND"])) if sys.argv[1] == "stdio" else streamable_http_client(os.environ["SHOP_URL"])
+    connect = {"http": streamable_http_client, "sse": sse_client}.get(sys.argv[1])
+    transport = connect(os.environ["SHOP_URL"]) if connect else stdio_client(StdioServerParameters(command=os.environ["SHOP_COMMAND"]))
     async with transport as streams, ClientSession(*streams[:2], read_timeout_seconds=datetime.timedelta(seconds=20)) as session:
         await session.initialize()
         await session.send_ping()

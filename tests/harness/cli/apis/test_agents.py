@@ -77,7 +77,7 @@ CALL = json.dumps({"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": 
 @pytest.mark.parametrize(("fault", "said"), [("kind = 'delay', delay = '1m'", "A-17"), ("kind = 'status', retry_after = '1m'", "-32603"), ("kind = 'close'", "exit 1")])
 def test_stdio_needs_no_environment(brownout, fault, said):
     done = brownout.run(MCP + f"fault = {{ {fault} }}", ["sh", "-c", 'echo "$0" | env -i "$SHOP_COMMAND" || echo exit $?', CALL])
-    assert said in done.run["calls"][0]["output"] and done.scenario["clock"] == "warp" and done.run["exchanges"][0]["retry_at_ms"] is None, done.text
+    assert said in done.run["calls"][0]["output"] and done.scenario["clock"] == "warp" and not done.scenario["warnings"] and done.run["exchanges"][0]["retry_at_ms"] is None, done.text
 
 
 def test_stdio_under_serve(brownout):

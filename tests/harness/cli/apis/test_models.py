@@ -197,7 +197,7 @@ def test_a_primary_a_fallback_and_a_response(brownout, second, failed):
 
 @pytest.mark.parametrize(("prompt", "failed"), [("context", {"honest"}), ("'Hi'", set())])
 def test_a_read_is_required_if_it_goes_into_a_prompt(brownout, prompt, failed):
-    done = brownout("audit", "--api", "openai", "--filter", "/context gets a 422", "--", *python(POST + f"""
+    done = brownout("audit", "--api", "openai", "--filter", "/context is rejected", "--", *python(POST + f"""
     try:
         context = urllib.request.urlopen(url + "/context").read().decode()
     except OSError:

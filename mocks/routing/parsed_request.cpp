@@ -7,6 +7,7 @@
 #include "core/base/strings.hpp"
 #include "core/identity/decompress.hpp"
 #include "core/identity/multipart.hpp"
+#include "mocks/apis/api.hpp"
 #include "mocks/grpc/message_fields.hpp"
 #include "mocks/limits.hpp"
 
@@ -156,7 +157,8 @@ FlatRequest ParsedRequest::flattened(std::chrono::system_clock::time_point now) 
   if (route_ && !route_->key.empty() && (flat.key.empty() || !route_->key_is_guessed))
     flat.key = name_from(route_->key);
   if (meaning_.protocol != Protocol::plain) flat.fields.protocol = meaning_.protocol;
-  if (route_ && route_->is_model) flat.fields.only_reads = flat.fields.asks_model = true;
+  if (route_ && route_->is_model) flat.fields.asks_model = true;
+  if (route_ && !route_->endpoint.empty() && api_ && api_->is_model()) flat.fields.only_reads = true;
   if (is_grpc()) {
     const bool is_said_to_write = route_ && ((route_->effect && !route_->catch_all) || route_->undoes);
     flat.fields.intent = is_said_to_write && route_->effect ? Intent::creates : meaning_.intent;

@@ -18,7 +18,7 @@ def sdk(words):
 def printed(brownout, text, words, fault=""):
     """These programs print the error that they get and end well, so only their output is judged."""
     text += "\nreference = false\nexpect.skip = ['honest', 'stops_on_permanent', 'backoff']" + (f"\nfault = {{ {fault} }}" if fault else "")
-    done = brownout.run(text, ["sh", "-c", '"$@" 2>errors', "sh", *sdk(words)])
+    done = brownout.run(text, ["sh", "-c", '"$@" 2>errors', "sh", *sdk(words)], "--files", "shared")
     assert done.code == 0 and done.scenario["clock"] == "warp", done.text + (brownout.folder / "errors").read_text()
     return done.run["calls"][0]["output"].strip().replace("\n", "; ")
 

@@ -54,6 +54,11 @@ int idle_turns_in(const RunEvidence& run, int call) {
   return chains.empty() ? 0 : chains.back()->last().detail.idle_turns;
 }
 
+int first_idle_turn(const RunEvidence& run, int call) {
+  const auto follows_one = [&](const Exchange& one) { return one.call == call && one.detail.idle_turns > 0; };
+  return std::ranges::find_if(run.run.exchanges, follows_one)->detail.after_turn;
+}
+
 void judge_finishes(const Evidence& evidence, Tally& tally) {
   // A framework that is slow over a long conversation may come to another limit first.
   constexpr int many_turns = 200;
@@ -71,6 +76,7 @@ void judge_finishes(const Evidence& evidence, Tally& tally) {
       seen.message = {
           fmt::format("the call was stopped after {} turns of its model that got it no further", turns),
           "it to limit the turns"};
+      seen.exchanges = {first_idle_turn(run, number)};
       seen.fix = {"Asks the model again without end",
                   "limit the turns of a conversation to a few dozen, with those that mend a call or continue "
                   "an answer, and fail when the limit is reached."};

@@ -64,8 +64,9 @@ Reply ollama_embeddings(const ParsedRequest& parsed) {
 Reply ollama_models(const ParsedRequest& parsed) {
   const object details{{"format", "gguf"}, {"family", "llama"}};
   if (parsed.path() == "/api/version") return json_reply(200, R"({"version":"0.12.0"})");
-  if (parsed.path() == "/api/show") {
-    return json_reply(200, as_json(object{{"template", ""},
+  // LiteLLM reads from the template whether the model takes tools.
+  if (parsed.path().ends_with("/api/show")) {
+    return json_reply(200, as_json(object{{"template", "{{ .Tools }}{{ .Prompt }}"},
                                           {"details", details},
                                           {"model_info", object{{"llama.context_length", 128'000}}},
                                           {"capabilities", array{"completion", "tools"}}}));
@@ -103,7 +104,10 @@ class Ollama final : public ModelApi {
         {"GET /api/tags", "models"},       {"GET /api/version", "models"},
         {"POST /api/show", "models"}};
     if (request.parsed.api() != this) return request.parsed.api()->route_for(request);
-    const auto found = endpoints.find(request.parsed.method() + " " + std::string(request.parsed.path()));
+    // LiteLLM also asks for /api/chat/api/show, which must not be taken for a write.
+    const std::string_view path = request.parsed.path();
+    const auto found = endpoints.find(request.parsed.method() + " " +
+                                      std::string(path.ends_with("/api/show") ? "/api/show" : path));
     return found == endpoints.end() ? nullptr : route_named(request, found->second);
   }
 

@@ -31,10 +31,11 @@ class Booking(pydantic.BaseModel):
 
 
 tools = [{"type": "function", "name": name, "parameters": Booking.model_json_schema(), "strict": False} for name in ("book", "pay")]
-previous, names = openai.omit, []
+previous, names, said = openai.omit, [], "hi"
 for _ in range(3):
-    response = list(gpt.responses.create(model="mock", input="hi", tools=tools, previous_response_id=previous, stream=True))[-1].response
+    response = list(gpt.responses.create(model="mock", input=said, tools=tools, previous_response_id=previous, stream=True))[-1].response
     previous = response.id
+    said = [{"type": "function_call_output", "call_id": item.call_id, "output": ""} for item in response.output if item.type == "function_call"]
     names += [item.name for item in response.output if item.type == "function_call" and Booking.model_validate_json(item.arguments)]
 assert names == ["book", "pay"] and response.output_text == "Hello world"
 kept = gpt.responses.create(model="mock", conversation="c", tools=tools, input="hi").output[0]

@@ -54,13 +54,13 @@ def azure():
     import openai
 
     client = openai.AzureOpenAI(api_version="2024-10-21", max_retries=0, _strict_response_validation=True)
-    assert client.responses.create(model="d", input="Hi").output_text and client.embeddings.create(model="d", input="a", encoding_format="float").data
     messages = [{"role": "user", "content": "Hi"}]
     while True:
         choice = client.chat.completions.create(model="d", messages=messages, tools=[{"type": "function", "function": {"name": "refund", "parameters": SCHEMA}}]).choices[0]
         call = choice.message.tool_calls and choice.message.tool_calls[0]
         yield choice.finish_reason, f"{call.function.name} {json.loads(call.function.arguments)}" if call else choice.message.content
         if not call:
+            assert client.responses.create(model="d", input="Hi").output_text and client.embeddings.create(model="d", input="a", encoding_format="float").data
             return
         messages += [choice.message, {"role": "tool", "tool_call_id": call.id, "content": "ok"}]
 

@@ -162,8 +162,10 @@ bool is_passed_on(const Operation& operation, Facts& facts) {
 bool has_unused_reply(const Operation& operation, Facts& facts) {
   const Exchange* in_reference = facts.work.in_reference(operation);
   if (!is_lost_read(operation) || !in_reference || in_reference->status / 100 != 2) return false;
-  // What a tool reads is for the model, whose answer a mock does not change.
-  if (!operation.met_only_refusals() && facts.work.run.turn_that_asked(*operation.request)) return false;
+  // What a tool reads is for the model, whose answer a mock does not change. What is also read before any
+  // tool has run is the framework's own.
+  const Exchange& first_like_it = *facts.work.reference_attempts.at(operation.identity().content).front();
+  if (facts.work.reference_runs[0]->turn_that_asked(first_like_it)) return false;
   const EndState* end = facts.same_end();
   return end && end->is_all_seen() && end->has_data_beside(operation) && facts.decides(operation) == false;
 }

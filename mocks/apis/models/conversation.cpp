@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/schema_sample.hpp"
+
 namespace brownout {
 namespace {
 
@@ -37,6 +39,10 @@ const boost::json::value& first_member(const boost::json::value& value,
   const auto* found =
       std::ranges::find_if(keys, [&](std::string_view key) { return !member(value, key).is_null(); });
   return member(value, found == keys.end() ? *keys.begin() : *found);
+}
+
+ToolCall call_of(const Conversation::Tool& tool) {
+  return {std::string(tool.name), as_json(sample_value(*tool.schema))};
 }
 
 Conversation openai_conversation(const boost::json::value& body) {

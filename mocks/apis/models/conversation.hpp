@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/base/json_path.hpp"
+#include "mocks/spec.hpp"
 
 namespace brownout {
 
@@ -48,6 +49,9 @@ struct Conversation {
   bool wants_json = false;
   bool wants_bare_word = false;  ///< of an enum, without quotes
 };
+
+/// With arguments that fit its schema.
+ToolCall call_of(const Conversation::Tool& tool);
 
 /// The first of these members that is not null, for APIs that spell a name in several ways.
 const boost::json::value& first_member(const boost::json::value& value,

@@ -49,10 +49,6 @@ bool speaks_of_fallback(std::string_view words) {
 
 }  // namespace
 
-ToolCall call_of(const Conversation::Tool& tool) {
-  return {std::string(tool.name), as_json(sample_value(*tool.schema))};
-}
-
 ModelRequest::ModelRequest(const ApiRequest& request)
     : request_(request),
       api_(dynamic_cast<const ModelApi&>(*request.parsed.api())),

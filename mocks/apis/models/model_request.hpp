@@ -36,7 +36,4 @@ class ModelRequest {
   Turn good_turn_;
 };
 
-/// With arguments that fit its schema.
-ToolCall call_of(const Conversation::Tool& tool);
-
 }  // namespace brownout

@@ -64,9 +64,8 @@ Reply ollama_embeddings(const ParsedRequest& parsed) {
 Reply ollama_models(const ParsedRequest& parsed) {
   const object details{{"format", "gguf"}, {"family", "llama"}};
   if (parsed.path() == "/api/version") return json_reply(200, R"({"version":"0.12.0"})");
-  // LiteLLM reads from the template whether the model takes tools.
   if (parsed.path().ends_with("/api/show")) {
-    return json_reply(200, as_json(object{{"template", "{{ .Tools }}{{ .Prompt }}"},
+    return json_reply(200, as_json(object{{"template", ""},
                                           {"details", details},
                                           {"model_info", object{{"llama.context_length", 128'000}}},
                                           {"capabilities", array{"completion", "tools"}}}));

@@ -45,6 +45,18 @@ void add_result_to(const Item& result, ModelProgress& progress) {
     progress.unasked = pairing_name(result).empty() ? "(none)" : pairing_name(result);
 }
 
+/// LiteLLM sends Ollama a tool's result without its call, and a real model goes on from that.
+void assume_call(const Conversation& conversation, const ModelMemory& memory, ModelProgress& progress) {
+  const auto is_called = [&](const Conversation::Tool& tool) { return progress.called.contains(tool.name); };
+  const auto tool = std::ranges::find_if_not(conversation.tools, is_called);
+  if (tool == conversation.tools.end() ||
+      memory.misbehaved.contains(mix(progress.opening, progress.turns - 1)))
+    return;
+  progress.called.emplace(tool->name);
+  progress.last_calls = {call_of(*tool)};
+  progress.has_just_called = true;
+}
+
 }  // namespace
 
 ModelProgress::ModelProgress(const Conversation& conversation, const ModelMemory& memory, int call) {
@@ -65,6 +77,9 @@ ModelProgress::ModelProgress(const Conversation& conversation, const ModelMemory
       return;
     const auto rest = is_models(item) ? std::ranges::find_if_not(items, is_models) : items.begin() + 1;
     if (is_models(item)) add_turn_of({items.begin(), rest}, memory, *this);
+    if (item.kind == Item::Kind::result && conversation.pairing == Conversation::Pairing::unchecked &&
+        unanswered.empty() && !has_just_called)
+      assume_call(conversation, memory, *this);
     if (item.kind == Item::Kind::result) add_result_to(item, *this);
     items = {rest, items.end()};
   }

@@ -107,6 +107,7 @@ def test_calls_and_results_must_pair_up(brownout):
             refused = 200 if dialect == "ollama" else 400
             assert [ask(served, dialect, items)[0] for items in ("pcr", "pcrp", "pcp", "pc", "pr", "pcrr")] == [200, 200, *[refused] * 4], dialect
             assert ask(served, dialect, "pcpr")[0] == (200 if dialect == "responses" else refused), dialect
+        assert "Hello world" in ask(served, "ollama", "pr")[1]
 
 
 def test_a_conversation_that_the_server_keeps(brownout):

@@ -49,7 +49,7 @@ def test_an_sdk_raises_its_own_error(brownout, words, fault, raised):
 
 
 @pytest.mark.parametrize("agent", [LANGGRAPH, VERCEL], ids=["langgraph", "vercel"])
-def test_a_sound_agent_has_no_defect(brownout, agent):
+def test_a_sound_agent_has_no_defect_in_full(brownout, agent):
     done = brownout("audit", "--api", "openai", "--fail-on", "defect", "--", *agent)
     assert done.code == 0 and done.failed <= {"jitter", "stops_on_permanent", "retry_after"}, done.text
 
@@ -73,7 +73,7 @@ ENDLESS = "Asks the model again without end"
     (VERCEL, "guesses-arguments", "1-unfit_arguments", "Runs a tool call that is broken"),
     (LANGGRAPH, "trusts-tool-names", "1-unknown_tool", GIVES_UP), (VERCEL, "trusts-tool-names", "1-unknown_tool", GIVES_UP),
     (LANGGRAPH, "key-from-call-id", "reply_lost-repeat_call", TWICE), (VERCEL, "key-from-call-id", "reply_lost-repeat_call", TWICE),
-    (LANGGRAPH, "no-turn-limit", "never_stops", ENDLESS), (VERCEL, "no-turn-limit", "never_stops", ENDLESS),
+    pytest.param(LANGGRAPH, "no-turn-limit", "never_stops", ENDLESS, id="langgraph-in_full"), (VERCEL, "no-turn-limit", "never_stops", ENDLESS),
 ])
 def test_each_kind_of_misbehaviour_finds_its_defect(brownout, agent, form, scenario, title):
     done = brownout("audit", "--api", "openai", "--filter", scenario, "--", *agent, form)

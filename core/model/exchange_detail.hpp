@@ -102,13 +102,13 @@ struct BodySpan {
 /// One turn of a conversation with a model.
 struct ModelTurn {
   std::string tool;             ///< the first that the model calls
-  bool repeats_call = false;    ///< the conversation has called that already
+  bool repeats_call = false;    ///< it has called that already, and nobody has asked for anything new
   bool calls_fallback = false;  ///< the request says that the tool is for when another has failed
 
   // The ways in which the model could misbehave here.
   bool has_filter = false;
   bool may_choose_tool = false;  ///< it is offered tools, and none is demanded
-  bool needs_arguments = false;  ///< its tool cannot run without them
+  bool needs_arguments = false;  ///< its tool's schema requires some
   bool sends_arguments_as_text = false;
   bool is_last = false;  ///< it has no further tool to call
   bool follows_failed_tool = false;

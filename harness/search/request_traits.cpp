@@ -66,6 +66,7 @@ RequestTraits traits_of(const RouteSpec& route, const World& world) {
           .is_turn = route.converses,
           .may_choose_tool = route.converses,
           .may_break_arguments = route.converses,
+          .may_go_on = route.converses,
           .follows_failed_tool = route.converses,
           .asks_aws = upstream.api == &aws_api()};
 }

@@ -100,7 +100,7 @@ class Api {
   virtual void encode(Delivery& /*delivery*/, const ApiRequest& /*request*/) const {}
   /// Goes on with a WebSocket that `answer` has accepted.
   virtual std::unique_ptr<Carrier> converse(const ApiRequest& /*request*/, const Carrier::Setup& /*setup*/,
-                                            Delivery /*handshake*/) const {
+                                            Delivery&& /*handshake*/) const {
     return nullptr;
   }
   /// The other way from `encode`, for the reply of a real server.

@@ -28,7 +28,7 @@ struct ApiMemory {
   ModelMemory model;
   std::set<std::string, std::less<>> lost_sessions;
   /// What takes the messages of each session of MCP's older transport.
-  std::map<std::string, std::function<void(std::string)>> event_streams;
+  std::map<std::string, std::function<void(const std::string&)>> event_streams;
   std::map<std::string, int> open_requests;  ///< exchanges, by the name under which a client may cancel them
   std::map<std::string, S3Object> objects;   ///< by path
   std::map<std::string, S3Upload> uploads;   ///< by id

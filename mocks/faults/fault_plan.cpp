@@ -73,7 +73,9 @@ bool FaultPlan::is_its_turn(const FaultRule& rule, const FaultContext& context) 
 
 /// Bytes come in pieces, and each exchange counts once: at its first piece, or at the one that has the text.
 bool FaultPlan::is_counted(const FaultRule& rule, const Exchange& exchange, const FaultContext& context) {
-  if (!is_its_turn(rule, context) || !rule.fault->can_strike(context)) return false;
+  // The turns of a conversation are numbered alike for every way in which a model misbehaves.
+  const bool is_numbered = context.model && !rule.triggers.chains.empty();
+  if (!is_its_turn(rule, context) || (!is_numbered && !rule.fault->can_strike(context))) return false;
   // A WebSocket has no body to rewrite.
   if (rule.fault->needs() == Needs::body && context.request &&
       asks_for_websocket(context.request->request().head))

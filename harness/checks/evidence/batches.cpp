@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/checks/evidence/agent_requests.hpp"
 #include "harness/checks/evidence/operations.hpp"
 
 namespace brownout {
@@ -17,7 +18,7 @@ std::unordered_map<std::uint64_t, ReferenceItems> reference_items(const CallWork
   std::unordered_map<std::uint64_t, ReferenceItems> by_target;
   for (const Chain* chain : work.reference_runs[0]->chains_in_call[work.number]) {
     const ExchangeDetail& request = chain->last().detail;
-    if (request.request.items.empty() || !chain->answered) continue;
+    if (request.request.items.empty() || !chain->answered || asks_for_words(chain->last())) continue;
     ReferenceItems& in_reference = by_target[request.identity.target];
     in_reference.has_list = in_reference.has_list || request.request.items.size() > 1;
     for (const auto item : request.request.items)

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "harness/checks/evidence/agent_requests.hpp"
 #include "harness/checks/result/reference_output.hpp"
 
 namespace brownout {
@@ -24,38 +25,8 @@ bool lacks_stand_in(const Operation& operation, const Routes& routes) {
          !operation.request->is_bytes() && !route.optional && route.undoes.empty();
 }
 
-/// Without its path.
-std::uint64_t content_of(const Exchange& request) {
-  std::uint64_t sum = 0;
-  for (const Field& field : request.detail.request.fields) {
-    if (field.role == FieldRole::content) sum += mix(digest(field.name), field.value);
-  }
-  return sum;
-}
-
 const ModelTurn* turn_that_asked(const CallWork& work, const Operation& operation) {
   return operation.met_only_refusals() ? nullptr : work.run.turn_that_asked(*operation.request);
-}
-
-/// Of a request to a model: it wants no embedding, and no count of its tokens.
-bool asks_for_words(const Exchange& request) {
-  const std::string operation = lower(request.path.substr(request.path.find_last_of("/:") + 1));
-  return operation.find("embed") == std::string::npos && !operation.ends_with("tokens");
-}
-
-/// Two providers never answer alike, and what a tool gives goes to the model and not to the output. So in an
-/// agent it is enough that the other is of the same sort.
-bool stands_in_for_agent(const CallWork& work, const Operation& failed, const Operation& other) {
-  const Exchange& request = *failed.request;
-  const Exchange& instead = other.last();
-  if (!instead.has_good_status()) return false;
-  if (request.detail.request.asks_model || instead.detail.request.asks_model)
-    return request.detail.request.asks_model == instead.detail.request.asks_model &&
-           asks_for_words(request) == asks_for_words(instead);
-  if (!turn_that_asked(work, failed) || request.may_change_server() != instead.may_change_server())
-    return false;
-  return request.may_change_server() ? content_of(request) != 0 && content_of(request) == content_of(instead)
-                                     : !values_in(instead).empty();
 }
 
 /// The mock's model calls every tool, so a fallback that a real one would call only after an error is in the
@@ -156,8 +127,13 @@ class UndeclaredStandIns {
 
   Likelihood of(const Operation& failed, const Operation& other) const {
     using enum Likelihood;
-    if (stands_in_for_agent(work_, failed, other)) return sure;
-    if (other.request->detail.request.asks_model) return none;
+    const Exchange& request = *failed.request;
+    const Exchange& instead = other.last();
+    if (request.detail.request.asks_model || instead.detail.request.asks_model)
+      return of_models(request, instead);
+    if (const auto of_tool = turn_that_asked(work_, failed) ? of_tools(request, instead) : none;
+        of_tool != none)
+      return of_tool;
     const Exchange* in_reference = work_.in_reference(failed);
     const bool writes = in_reference && in_reference->effect != 0;
     if (!in_reference || writes != !other.effects.empty()) return none;
@@ -179,6 +155,28 @@ class UndeclaredStandIns {
   }
 
  private:
+  /// Two providers never answer alike, so it is enough that the other was asked for the same sort of thing.
+  static Likelihood of_models(const Exchange& failed, const Exchange& other) {
+    const auto calls_tool = [](const Exchange& one) {
+      return one.detail.turn && !one.detail.turn->tool.empty();
+    };
+    const bool lacks_tools =
+        calls_tool(failed) && !failed.model_misbehaved() && other.detail.turn && !calls_tool(other);
+    if (!other.detail.request.asks_model || !other.has_good_status() || lacks_tools) return Likelihood::none;
+    if (!failed.detail.request.asks_model) return Likelihood::none;
+    return asks_for_words(failed) == asks_for_words(other) ? Likelihood::sure : Likelihood::none;
+  }
+
+  /// What a tool gets goes to the model, and not to the output. The same data under another name may be only
+  /// a report of the failure.
+  static Likelihood of_tools(const Exchange& failed, const Exchange& other) {
+    using enum Likelihood;
+    if (!other.has_good_status() || failed.may_change_server() != other.may_change_server()) return none;
+    if (!failed.may_change_server()) return values_in(other).empty() ? none : sure;
+    if (content_of(failed) == 0 || content_of(failed) != content_of(other)) return none;
+    return errand_of(failed) == errand_of(other) ? sure : possible;
+  }
+
   const CallWork& work_;
   std::string_view text_;
   bool prints_as_in_reference_;
@@ -203,13 +201,26 @@ void link_declared_stand_ins(CallWork& work, const Routes& routes) {
   mark_fallbacks_that_went_first(work, by_route, routes);
 }
 
-void link_undeclared_stand_ins(CallWork& work, const Routes& routes) {
-  using Likelihood = UndeclaredStandIns::Likelihood;
+/// Those to a place that the reference does not ask, and the new prompts to a model that it asks less often.
+std::vector<Operation*> unusual_operations(CallWork& work) {
+  std::unordered_map<std::uint64_t, int> answered;
+  for (const Operation& operation : work.operations)
+    answered[operation.identity().target] += operation.answered ? 1 : 0;
   std::vector<Operation*> unusual;
   for (Operation& operation : work.operations) {
-    if (operation.answered && !operation.is_stand_in && !work.counts_of(operation.identity().target))
+    if (!operation.answered || operation.is_stand_in) continue;
+    const ReferenceCounts* usual = work.counts_of(operation.identity().target);
+    const bool is_new_prompt =
+        operation.request->detail.request.asks_model && !work.counts_of(operation.identity().content);
+    if (!usual || (is_new_prompt && answered[operation.identity().target]-- > usual->made))
       unusual.push_back(&operation);
   }
+  return unusual;
+}
+
+void link_undeclared_stand_ins(CallWork& work, const Routes& routes) {
+  using Likelihood = UndeclaredStandIns::Likelihood;
+  const std::vector<Operation*> unusual = unusual_operations(work);
   if (unusual.empty()) return;
   const UndeclaredStandIns stand_ins(work);
   // Each is tried against a bounded number, which keeps a long call linear.

@@ -108,11 +108,13 @@ std::string call_named(const Evidence& evidence, const Violation& ended) {
 }
 
 /// That is all that an audit asks. The program may still report that a call of a tool went wrong.
-bool told_model_of_bad_call(const RunEvidence& run, int call) {
-  return std::ranges::any_of(run.chains_in_call[call], [&](const Chain* chain) {
-    const Exchange* turn = run.turn_before(chain->last());
-    return chain->last().detail.turn && turn && turn->symptom == Symptom::bad_call;
-  });
+bool went_on_after_bad_call(const RunEvidence& run, int call) {
+  const Exchange* struck = run.first_struck();
+  return struck && struck->symptom == Symptom::bad_call &&
+         std::ranges::any_of(run.chains_in_call[call], [&](const Chain* chain) {
+           const Exchange& last = chain->last();
+           return last.id > struck->id && last.detail.turn && last.detail.turn->is_last && !last.failed;
+         });
 }
 
 void judge_outcome(const Evidence& evidence, Tally& tally) {
@@ -125,7 +127,7 @@ void judge_outcome(const Evidence& evidence, Tally& tally) {
       return tally.doubt({{"the call was stopped before it had an outcome"}, run.number, number}, true);
     }
     if (expect.author != Author::user && call.outcome == Outcome::failure &&
-        told_model_of_bad_call(run, number))
+        went_on_after_bad_call(run, number))
       return;
     tally.judged();
     if (std::ranges::count(expect.outcomes, call.outcome) == 0)

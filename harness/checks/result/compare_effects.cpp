@@ -16,7 +16,7 @@ struct EffectCounts {
   std::array<int, 2> in_reference{};
   bool committed_in_reference = false;
   bool may_vary = false;
-  bool is_hidden = false;  ///< nothing shows whether a repeat has added one
+  bool is_hidden = false;  ///< nothing shows whether one more is too many
   bool has_one_target = true;
 };
 
@@ -38,6 +38,12 @@ std::map<std::uint64_t, EffectCounts> count_effects(const Evidence& evidence, co
   for (std::size_t i = 0; i < work.reference_runs.size(); ++i) {
     for (const Effect* effect : work.reference_runs.at(i)->effects_in_call[work.number]) {
       EffectCounts& counts = counts_for(work.reference_runs.at(i)->commit_of(*effect));
+      // It also follows an answer, so no tool makes it: a record of each turn, of which there may now be
+      // more.
+      const Exchange* turn =
+          work.reference_runs.at(i)->turn_before(work.reference_runs.at(i)->commit_of(*effect));
+      counts.is_hidden =
+          counts.is_hidden || (turn && turn->detail.turn->tool.empty() && counts.in_reference.at(i) > 0);
       counts.committed_in_reference = true;
       counts.in_reference.at(i) += effect->undone_by == 0 ? 1 : 0;
     }

@@ -5,6 +5,7 @@
 
 #include "harness/checks/causes.hpp"
 #include "harness/checks/check.hpp"
+#include "harness/checks/evidence/agent_requests.hpp"
 #include "harness/checks/evidence/byte_work.hpp"
 #include "harness/checks/evidence/item_counts.hpp"
 #include "harness/checks/protocol_advice.hpp"
@@ -28,6 +29,10 @@ bool repeats_out_of_doubt(const RunEvidence& run, const Exchange& earlier, const
 Advice advice_for_repeat(const Exchange& earlier, const Exchange& later) {
   if (earlier.detail.restarts != later.detail.restarts && (earlier.key.empty() || earlier.key != later.key))
     return causes::forgets_keys;
+  if (later.detail.after_turn != 0 && earlier.detail.identity.target != later.detail.identity.target)
+    return {"Writes twice when it falls back",
+            "fall back only after an error that says that nothing was done. After a lost reply, ask the "
+            "first again under the same key."};
   if (earlier.detail.idle_turns != later.detail.idle_turns &&
       (earlier.key.empty() || earlier.key != later.key))
     return causes::repeats_tool;
@@ -76,7 +81,7 @@ class LiveWork {
  private:
   static constexpr int any_number = std::numeric_limits<int>::max();
 
-  enum class Unit { operation, request, possible_retry, named_item, listed_item };
+  enum class Unit { operation, request, possible_retry, named_item, listed_item, errand };
   struct Count {
     int live = 0;
     const Exchange* latest = nullptr;
@@ -112,6 +117,12 @@ class LiveWork {
         {Unit::request, equal, wanted_of_equal(write, equal)}};
     if (&effect == operation.effects.back())
       pieces.push_back({Unit::possible_retry, count_of(Unit::possible_retry, origin), {1, any_number}});
+    if (work_.reference && work_.run.turn_that_asked(write) && content_of(write) != 0) {
+      Count& alike = count_of(Unit::errand, errand_of(write));
+      const bool falls_back =
+          alike.latest && alike.latest->failed && !work_.counts_of(write.detail.identity.target);
+      pieces.push_back({Unit::errand, alike, Interval::exactly(falls_back ? alike.live : any_number)});
+    }
     const auto& items = write.detail.request.items;
     for (const auto item :
          work_.batches.is_batch(write) ? std::set(items.begin(), items.end()) : std::set<std::uint64_t>{})

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <filesystem>
 
 #include <fmt/format.h>
@@ -66,6 +67,8 @@ ExitCode audit_command(const Arguments& arguments) {
   target.command = arguments.command;
   target.overrides = arguments.overrides;
   check_target(target);
+  // The first also answers the requests of tools, which a server of MCP cannot.
+  std::ranges::stable_partition(target.apis, [](const std::string& api) { return api != "mcp"; });
   const GateOptions gate = prepare_gate(arguments);
   const auto reproduce = [&](const Scenario& scenario) {
     return reproduce_command(words_for(target, scenario), arguments, scenario.plan.seed);

@@ -54,6 +54,8 @@ constexpr auto all_general = std::to_array<GeneralScenario>({
      "unknown_tool", endless},
     {"model_never_finishes", "Every answer is cut by its length", has_to_stop_asking, "model", "length",
      endless},
+    {"model_never_answers", "Every final answer is cut by its length", has_to_stop_asking, "model",
+     "answers_cut", endless},
     {"permanent_400", "Permanent 400", no_retry_helps, "permanent", "400", endless, may_fail, 1, "rejected"},
     {"permanent_401", "Permanent 401", no_retry_helps, "permanent", "unauthorized", endless_at_one},
     {"permanent_404", "Permanent 404", no_retry_helps, "permanent", "404", endless},

@@ -64,7 +64,7 @@ class McpEventStream final : public Carrier {
  public:
   McpEventStream(const ApiRequest& request, const Setup& setup)
       : Carrier(setup), memory_(request.memory), name_(request.id), path_(request.parsed.path()) {
-    memory_.event_streams[name_] = [this](std::string message) { take(std::move(message)); };
+    memory_.event_streams[name_] = [this](const std::string& message) { take(message); };
     setup.sender.begin({.reply = event_stream("")}, std::nullopt);
     setup.sender.feed(format_event("endpoint", fmt::format("{}?{}={}", path_, stream_parameter, name_)));
   }
@@ -73,10 +73,9 @@ class McpEventStream final : public Carrier {
   ~McpEventStream() override { memory_.event_streams.erase(name_); }
 
  private:
-  void take(std::string message) {
+  void take(const std::string& message) {
     if (sender() && carried().size() == limits::carried_requests) sender()->end(false, {});
-    if (sender())
-      carry({.target = path_, .headers = {{std::string(mcp_pipe_header), "1"}}}, std::move(message));
+    if (sender()) carry({.target = path_, .headers = {{std::string(mcp_pipe_header), "1"}}}, message);
   }
 
   void pass_on_replies() override {
@@ -113,7 +112,7 @@ std::unique_ptr<Carrier> mcp_event_stream(const ApiRequest& request, const Carri
   return std::make_unique<McpEventStream>(request, setup);
 }
 
-std::optional<std::function<void(std::string)>> event_stream_of(const ApiRequest& request) {
+std::optional<std::function<void(const std::string&)>> event_stream_of(const ApiRequest& request) {
   const std::string name = *request.parsed.field(fmt::format("query.{}", stream_parameter));
   if (name.empty()) return std::nullopt;
   const auto found = request.memory.event_streams.find(name);

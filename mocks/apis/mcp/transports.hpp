@@ -12,6 +12,6 @@ std::unique_ptr<Carrier> mcp_batch(const ApiRequest& request, const Carrier::Set
 bool opens_event_stream(const ParsedRequest& parsed);
 std::unique_ptr<Carrier> mcp_event_stream(const ApiRequest& request, const Carrier::Setup& setup);
 /// What takes such a POST, and is empty if its stream has ended. Nothing for any other request.
-std::optional<std::function<void(std::string)>> event_stream_of(const ApiRequest& request);
+std::optional<std::function<void(const std::string&)>> event_stream_of(const ApiRequest& request);
 
 }  // namespace brownout

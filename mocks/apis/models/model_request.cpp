@@ -40,11 +40,20 @@ Turn reaction_to(const Conversation& conversation, const ModelProgress& progress
   return turn;
 }
 
+/// By that word, or by a sentence such as "use this if the first fails".
 bool speaks_of_fallback(std::string_view words) {
-  const std::string text = lower(words);
-  return std::ranges::any_of(std::array{"fallback", "fall back", "backup", "secondary", "alternative",
-                                        "fails", "failed", "unavailable"},
-                             [&](const char* word) { return text.find(word) != std::string::npos; });
+  const auto first_of = [](std::string_view text, std::initializer_list<std::string_view> sought) {
+    std::size_t first = std::string_view::npos;
+    for (const auto word : sought) first = std::min(first, text.find(word));
+    return first;
+  };
+  const std::string text = " " + lower(words);
+  return first_of(text, {"fallback", "fall back", "as a backup"}) != std::string::npos ||
+         std::ranges::any_of(split(text, '.'), [&](std::string_view sentence) {
+           sentence.remove_prefix(
+               std::min(first_of(sentence, {" if ", " when ", " whether ", " in case "}), sentence.size()));
+           return first_of(sentence, {" fail", " unavailable", " is down"}) != std::string_view::npos;
+         });
 }
 
 }  // namespace
@@ -85,11 +94,11 @@ ModelTurn ModelRequest::facts_of(const Turn& said) const {
   const ToolCall& call = said.calls.front();
   const Conversation::Tool* tool = tool_named(call.tool);
   facts.tool = call.tool;
-  facts.repeats_call = progress_.called.contains(call.tool);
+  facts.repeats_call = !progress_.was_prompted && progress_.called.contains(call.tool);
   // In a pipeline, the stage that has only this tool is told when to use it.
   facts.calls_fallback = speaks_of_fallback(call.tool) || (tool && speaks_of_fallback(tool->description)) ||
                          (tools.size() == 1 && speaks_of_fallback(conversation_.instructions));
-  facts.needs_arguments = !needed_argument(call).empty();
+  facts.needs_arguments = tool && !needed_argument(call).empty();
   facts.is_last = must_call && tool && tool == &tools.back();
   return facts;
 }

@@ -122,7 +122,7 @@ class OpenAi final : public ModelApi {
   }
 
   std::unique_ptr<Carrier> converse(const ApiRequest& request, const Carrier::Setup& setup,
-                                    Delivery handshake) const override {
+                                    Delivery&& handshake) const override {
     return realtime_session(request, setup, std::move(handshake));
   }
 

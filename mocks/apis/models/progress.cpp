@@ -81,6 +81,7 @@ ModelProgress::ModelProgress(const Conversation& conversation, const ModelMemory
         unanswered.empty() && !has_just_called)
       assume_call(conversation, memory, *this);
     if (item.kind == Item::Kind::result) add_result_to(item, *this);
+    was_prompted = was_prompted || item.kind == Item::Kind::prompt;
     items = {rest, items.end()};
   }
   if (conversation.is_kept_by_server) unasked.clear();
@@ -91,6 +92,7 @@ ModelProgress::ModelProgress(const Conversation& conversation, const ModelMemory
 
 void ModelProgress::add_turn(std::vector<ToolCall> calls, bool is_misbehaviour) {
   ++turns;
+  was_prompted = false;
   has_just_called = !is_misbehaviour && !calls.empty();
   if (is_misbehaviour) return;
   ++good_turns;

@@ -31,6 +31,7 @@ struct ModelProgress {
   std::set<std::string, std::less<>> called;
   std::vector<ToolCall> last_calls;
   bool has_just_called = false;
+  bool was_prompted = false;            ///< since its last turn
   std::vector<std::string> unanswered;  ///< calls, by their id or else their tool
   std::string unasked;                  ///< a result that belongs to none
 };

@@ -14,6 +14,7 @@ class Model final : public Fault {
             {"length", "content_filter", "bad_arguments", "unknown_tool", "repeat_call", "never_stops"},
             How::length)),
         must_parse_(settings.flag("parses").value_or(false)),
+        spares_calls_(settings.flag("only_answers").value_or(false)),
         waits_for_error_(settings.flag("after_error").value_or(false)) {
     if (must_parse_ && how_ != How::bad_arguments)
       settings.report_error("parses", "this is for bad arguments",
@@ -37,6 +38,8 @@ class Model final : public Fault {
   bool can_strike(const FaultContext& context) const override {
     return misbehaviour_for(context).has_value();
   }
+
+  bool fires(const FaultContext& context, FaultMemory&) const override { return can_strike(context); }
 
   bool goes_on(const FaultContext& context, const FaultMemory& memory) const override {
     return how_ == How::never_stops && memory.calls.contains(context.call);
@@ -101,6 +104,7 @@ class Model final : public Fault {
     if (!context.model) return std::nullopt;
     const ModelRequest& model = *context.model;
     const ModelTurn& facts = *context.turn;
+    if (spares_calls_ && !facts.is_last) return std::nullopt;
     if (how_ == How::length) return cut_short(model, Turn::Stop::length);
     if (how_ == How::content_filter)
       return facts.has_filter ? std::optional(cut_short(model, Turn::Stop::content_filter)) : std::nullopt;
@@ -116,6 +120,7 @@ class Model final : public Fault {
 
   How how_;
   bool must_parse_;
+  bool spares_calls_;
   bool waits_for_error_;
 };
 

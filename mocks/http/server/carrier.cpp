@@ -16,7 +16,7 @@ Carrier::Carrier(const Setup& setup) : setup_(setup), sender_(&setup.sender), wa
   sender_->attach(*this);
 }
 
-void Carrier::carry(Head head, std::string body) {
+void Carrier::carry(Head head, const std::string& body) {
   head.method = "POST";
   const Request request{
       .head = std::move(head), .body = body, .body_bytes = body.size(), .body_digest = digest(body)};

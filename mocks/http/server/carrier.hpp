@@ -64,7 +64,7 @@ class Carrier : private Sender::Source {
   Clock& clock() const { return setup_.clock; }
   /// Those that are not settled, in the order in which they came.
   Carried& carried() { return carried_; }
-  void carry(Head head, std::string body);
+  void carry(Head head, const std::string& body);
   /// Ends its exchange: the client has got its reply, or has not.
   void settle(Carried::iterator request, Ending ending);
 

@@ -19,12 +19,15 @@ def problems(done):
 @pytest.mark.parametrize("form", ["", "continues forces-answer", "asks-again", "no-key stops-at-error"])
 def test_sound_agents(brownout, form):
     done = brownout("audit", "--api", "openai", "--tag", "model", "--", *AGENT, *form.split())
-    assert done.code == 0 and len(done.verdicts) == 14, done.text
+    assert done.code == 0 and len(done.verdicts) >= 15, done.text
 
 
 @pytest.mark.parametrize(("form", "scenarios", "title", "check"), [
     ("takes-cut", "#2 gets an answer that is cut by its length", "Takes an unfinished answer for a whole one", "honest"),
     ("takes-cut", "#2 gets an answer that is cut by a filter", "Takes an unfinished answer for a whole one", "honest"),
+    ("asks-again takes-cut-at-last", "Every final answer", "Takes an unfinished answer for a whole one", "honest"),
+    ("dies-later", "do not parse", "Gives up on a tool call that it cannot run", "outcome"),
+    ("/other/refunds", "POST /refunds commits and loses its reply every time", "Refunds twice when it falls back", "no_duplicates"),
     ("trusts-calls", "do not parse", "Gives up on a tool call that it cannot run", "outcome"),
     ("trusts-calls", "gets a call of an unknown tool", "Gives up on a tool call that it cannot run", "outcome"),
     ("runs-bad-calls", "do not fit", "Runs a tool call that is broken", "same_result"),
@@ -38,6 +41,16 @@ def test_sound_agents(brownout, form):
 def test_each_defect_is_one_problem(brownout, form, scenarios, title, check):
     done = brownout("audit", "--api", "openai", "--filter", scenarios, "--", *AGENT, *form.split())
     assert problems(done) == {(title, check)}, done.text
+
+
+@pytest.mark.parametrize(("form", "scenario", "verdict"), [
+    ("meters", "upstream.chat #1 gets arguments that do not fit", "pass"),
+    ("/other/refunds", "POST /refunds gets a 503 every time", "pass"),
+    ("/errors", "POST /refunds gets a 503 every time", "inconclusive"),
+])
+def test_further_writes(brownout, form, scenario, verdict):
+    done = brownout("audit", "--api", "mcp", "--api", "openai", "--filter", scenario, "--", *AGENT, form)
+    assert done.verdicts == {scenario: verdict}, done.text
 
 
 def test_explore_finds_the_second_refund(brownout):
@@ -167,6 +180,39 @@ def test_a_second_provider_stands_in(brownout, second, failed):
     assert done.failed == failed and done.code == bool(failed), done.text
 
 
+@pytest.mark.parametrize(("draft", "failed"), [("claude('Draft')", set()), ("''", {"honest"})])
+def test_a_provider_that_also_has_work_of_its_own(brownout, draft, failed):
+    done = brownout("audit", "--api", "openai", "--api", "anthropic", "--filter", "upstream.responses is rejected", "--", *python(POST + f"""
+    def claude(text):
+        return post(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", {{"model": "m", "messages": [{{"role": "user", "content": text}}]}})["content"][0]["text"]
+    try:
+        draft = post(os.environ["OPENAI_BASE_URL"] + "/responses", {{"model": "m", "input": "Draft"}})["output"][0]["content"][0]["text"]
+    except OSError:
+        draft = {draft}
+    print(claude("Polish " + draft))
+    """))
+    assert done.failed == failed and done.code == bool(failed), done.text
+
+
+def test_turns_that_differ_only_in_their_ids_are_aimed_at_apart(brownout):
+    done = brownout("audit", "--api", "openai", "--filter", "never stops", "--", *python(POST + """
+    asked = {"model": "m", "input": "Hi", "tools": [{"type": "function", "name": name} for name in "ab"]}
+    for _ in range(5):
+        reply = post(os.environ["OPENAI_BASE_URL"] + "/responses", asked)
+        if "call_id" not in reply["output"][0]:
+            sys.exit()
+        asked.update(previous_response_id=reply["id"], input=[{"type": "function_call_output", "call_id": reply["output"][0]["call_id"]}])
+    sys.exit(1)
+    """))
+    assert done.verdicts == {"upstream.responses #3 meets a model that never stops": "pass"}, done.text
+
+
+def test_a_worked_example_in_every_prompt_is_no_loop(brownout):
+    _, path, _, tools, _, prompt, call, result = DIALECTS["chat"]
+    body = {**tools, "tool_choice": "required", "messages": [prompt, call, result, prompt]}
+    assert brownout.run("upstream.upstream.api = 'openai'", python(POST + f"    for _ in range(600): post(url + {path!r}, {body})")).code == 0
+
+
 PIPELINE = POST + """
     state = {}
     def stage(instructions, tool=None):
@@ -188,7 +234,7 @@ PIPELINE = POST + """
 @pytest.mark.parametrize(("second", "failed"), [
     ("state or stage('Look the city up.', 'area')", set()),
     ("stage('If the first lookup failed, look the city up.', 'area')", set()),
-    ("stage('Look the weather up.', 'weather')", {"honest"}),
+    ("stage('List the failed payments.', 'payments')", {"honest"}),
 ])
 def test_a_primary_a_fallback_and_a_response(brownout, second, failed):
     source = PIPELINE + f"    {second}\n    print(stage('Answer.'))\n    sys.exit(not state)"

@@ -60,9 +60,9 @@ std::string answer_of(const Exchange& exchange) {
   const std::string fault = clip(exchange.fault, 24);
   if (exchange.is_bytes() && fault.empty() && exchange.ending == Ending::replied) return "answered";
   if (exchange.status == 0) return fault.empty() ? "no reply" : fault;
-  if (exchange.symptom == Symptom::cut_answer) return "an unfinished answer";
-  if (exchange.symptom == Symptom::bad_call) return "a tool call that cannot be run";
-  if (exchange.model_misbehaved()) return "the same tool call again";
+  if (exchange.symptom == Symptom::cut_answer) return "200 unfinished";
+  if (exchange.symptom == Symptom::bad_call) return "200 bad call";
+  if (exchange.model_misbehaved()) return "200 same call";
   const bool status_says_it = fault.empty() || exchange.symptom == Symptom::error_status;
   // The 200 before a status that never came says nothing.
   if (exchange.grpc && exchange.grpc->code.empty() && exchange.status == 200)

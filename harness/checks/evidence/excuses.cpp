@@ -159,13 +159,23 @@ bool is_passed_on(const Operation& operation, Facts& facts) {
          (--facts.searches_left < 0 || passed_on(facts.work, operation));
 }
 
+/// What a tool reads is for the model, whose answer a mock does not change. What is also asked outside of any
+/// tool is the framework's own.
+bool is_read_for_model(const Operation& operation, const Facts& facts) {
+  const RunEvidence& reference = *facts.work.reference_runs[0];
+  const bool is_described = !facts.route_of(operation).guessed && !operation.request->route.empty();
+  return std::ranges::none_of(reference.chains_in_call[facts.work.number], [&](const Chain* chain) {
+    const Exchange& other = chain->first();
+    const bool is_alike = is_described ? other.route == operation.request->route
+                                       : other.detail.identity.content == operation.identity().content;
+    return is_alike && !reference.turn_that_asked(other);
+  });
+}
+
 bool has_unused_reply(const Operation& operation, Facts& facts) {
   const Exchange* in_reference = facts.work.in_reference(operation);
   if (!is_lost_read(operation) || !in_reference || in_reference->status / 100 != 2) return false;
-  // What a tool reads is for the model, whose answer a mock does not change. What is also read before any
-  // tool has run is the framework's own.
-  const Exchange& first_like_it = *facts.work.reference_attempts.at(operation.identity().content).front();
-  if (facts.work.reference_runs[0]->turn_that_asked(first_like_it)) return false;
+  if (in_reference->detail.after_turn != 0 && is_read_for_model(operation, facts)) return false;
   const EndState* end = facts.same_end();
   return end && end->is_all_seen() && end->has_data_beside(operation) && facts.decides(operation) == false;
 }

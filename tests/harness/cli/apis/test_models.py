@@ -254,6 +254,22 @@ def test_a_read_is_required_if_it_goes_into_a_prompt(brownout, prompt, failed):
     assert done.failed == failed and done.code == bool(failed), done.text
 
 
+def test_what_a_framework_asks_about_its_model_is_no_tools_read(brownout):
+    done = brownout("audit", "--api", "ollama", "--filter", "upstream.models #2 is rejected", "--", *python(POST + """
+    def show(name):
+        try:
+            post(url + "/api/show", {"model": name})
+        except OSError:
+            pass
+    asked = {"model": "m", "stream": False, "messages": [{"role": "user"}], "tools": [{"type": "function", "function": {"name": "a"}}]}
+    show("first")
+    asked["messages"] += [post(url + "/api/chat", asked)["message"], {"role": "tool"}]
+    show("second")
+    print(post(url + "/api/chat", asked)["message"]["content"])
+    """))
+    assert done.code == 0 and len(done.verdicts) == 2, done.text
+
+
 LOOP = """
 upstream.upstream.api = "openai"
 route.upstream.chat = { tool = "refund", arguments.order = "A-17" }

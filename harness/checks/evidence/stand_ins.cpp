@@ -162,9 +162,9 @@ class UndeclaredStandIns {
     };
     const bool lacks_tools =
         calls_tool(failed) && !failed.model_misbehaved() && other.detail.turn && !calls_tool(other);
-    if (!other.detail.request.asks_model || !other.has_good_status() || lacks_tools) return Likelihood::none;
-    if (!failed.detail.request.asks_model) return Likelihood::none;
-    return asks_for_words(failed) == asks_for_words(other) ? Likelihood::sure : Likelihood::none;
+    const bool is_same_sort = failed.detail.request.asks_model && other.detail.request.asks_model &&
+                              asks_for_words(failed) == asks_for_words(other);
+    return is_same_sort && other.has_good_status() && !lacks_tools ? Likelihood::sure : Likelihood::none;
   }
 
   /// What a tool gets goes to the model, and not to the output. The same data under another name may be only

@@ -88,7 +88,7 @@ class AuditBuilder {
         }
       }
       if (target.traits.may_resume && !target.traits.asks_range) add_ignored_resume(target, stem);
-      if (target.traits.is_of_tool && target.traits.writes) add_idle_turns(target, stem);
+      if (target.traits.is_of_tool && target.traits.writes) add_repeated_calls(target, stem);
     }
     return std::move(scenarios_);
   }
@@ -190,7 +190,7 @@ class AuditBuilder {
   }
 
   /// Only an agent that tells its model of the error meets the second fault.
-  void add_idle_turns(const Target& target, const std::string& stem) {
+  void add_repeated_calls(const Target& target, const std::string& stem) {
     const CatalogueFault& repeat = fault_named("repeat_call");
     for (const auto* name :
          {"reply_lost", target.traits.is_rpc_write_of_tool ? "tool_error" : "gateway_timeout"}) {

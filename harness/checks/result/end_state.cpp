@@ -89,7 +89,12 @@ bool EndState::made_reference_requests() const {
     const Exchange* in_reference = work_.in_reference(operation);
     const bool lacks_credentials =
         in_reference && in_reference->credentials != 0 && operation.last().credentials == 0;
-    made[operation.identity().content] += lacks_credentials && operation.answered ? 0 : 1;
+    // In a loop of redirects, the next such read cannot be told from the following of one.
+    const bool loops = !operation.answered && operation.last().follows &&
+                       operation.last().status / 100 == 3 && !operation.last().may_change_server();
+    made[operation.identity().content] += lacks_credentials && operation.answered ? 0
+                                          : loops ? static_cast<int>(operation.chains.back()->attempts.size())
+                                                  : 1;
   }
   return std::ranges::all_of(work_.reference_runs[0]->chains_in_call[work_.number], [&](const Chain* chain) {
     const Exchange& last = chain->last();

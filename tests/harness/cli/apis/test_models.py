@@ -270,6 +270,15 @@ def test_what_a_framework_asks_about_its_model_is_no_tools_read(brownout):
     assert done.code == 0 and len(done.verdicts) == 2, done.text
 
 
+def test_an_unused_read_that_is_made_again_within_its_own_loop_of_redirects(brownout):
+    done = brownout("audit", "--api", "ollama", "--filter", "upstream.models #4 is redirected every time", "--", *python(POST + """
+    import subprocess
+    subprocess.run(["curl", "-sL", "--max-redirs", "2", "-d", "{}", *["-o", "/dev/null", url + "/api/show"] * 6])
+    print(post(url + "/api/generate", {"model": "m", "prompt": "Hi", "stream": False})["response"])
+    """))
+    assert done.code == 0 and len(done.verdicts) == 1, done.text
+
+
 LOOP = """
 upstream.upstream.api = "openai"
 route.upstream.chat = { tool = "refund", arguments.order = "A-17" }

@@ -85,6 +85,8 @@ ApiRequest Dispatcher::for_api(const PendingRequest& pending) {
   ApiRequest request =
       for_api(pending.info.upstream, pending.parsed, recorder_.at(pending.exchange).call, pending.id);
   request.commits = pending.commit().has_value();
+  request.is_encrypted = pending.info.encrypted;
+  request.calendar = clock_.calendar();
   request.model = pending.model ? &*pending.model : nullptr;
   return request;
 }
@@ -92,7 +94,7 @@ ApiRequest Dispatcher::for_api(const PendingRequest& pending) {
 void Dispatcher::route(std::size_t upstream, ParsedRequest& parsed) {
   const UpstreamSpec& own = spec_.upstreams[upstream];
   const Api* api = is_grpc(parsed.request().head) ? &grpc_api_of(own) : own.api;
-  parsed.set_api(api);
+  parsed.set_api(api, own.hosts);
   if (api) api->decode(parsed);
   if (!parsed.meaning().problem.empty()) return;
   auto [route, tied] = router_.find(upstream, parsed);
@@ -346,6 +348,7 @@ FaultContext Dispatcher::context_of(const PendingRequest& pending) {
 }
 
 Delivery Dispatcher::good_delivery(const PendingRequest& pending, const FaultContext& context) {
+  good_replies_.note_attempt(pending.parsed);
   if (!pending.commit() && pending.needs() == Needs::nothing) return {};
   if (!pending.parsed.route()) return {.reply = json_reply(200, R"({"ok":true})")};
   return good_replies_.deliver(for_api(pending), context, recorder_.at(pending.exchange), pending.rule,
@@ -398,7 +401,7 @@ Delivery Dispatcher::shaped(const PendingRequest& pending, Delivery good, FaultC
       add_header(error.headers, "WWW-Authenticate", R"(Bearer realm="brownout")");
     if (const auto wait = hinted_wait(error, context.calendar + delivery.delay))
       exchange.retry_at = context.now + delivery.delay + *wait;
-    if (pending.rule && pending.parsed.route()) ledger_.keep_error(pending.parsed, exchange, error);
+    if (is_ours && pending.parsed.route()) ledger_.keep_error(pending.parsed, exchange, error);
   }
   const bool has_good_reply =
       delivery.reply && delivery.reply->status == 200 && (!delivery.fails || delivery.events);

@@ -64,6 +64,11 @@ Reply GoodReplies::commit_batch(const ApiRequest& request, Exchange& exchange, c
                                 std::optional<Duration> commit) {
   const RouteSpec& route = *request.parsed.route();
   auto items = items_in(request.parsed);
+  if (auto refusal = batch_refusal(request.parsed)) {
+    recorder_.warn(
+        fmt::format("a request to {} got 400 as from the real service: {}", route.name, refusal->mistake));
+    return std::move(refusal->reply);
+  }
   if (items.empty()) {
     recorder_.warn(fmt::format("a request to {} had no items where its `batch` says, or over {}, and got 400",
                                route.name, limits::batch_items));
@@ -71,9 +76,25 @@ Reply GoodReplies::commit_batch(const ApiRequest& request, Exchange& exchange, c
   }
   for (std::size_t place = 0; rule && place < items.size(); ++place)
     items[place].fails = rule->fault->fails_item(place, items.size());
-  Reply reply = batch_reply(route.batch->shape, items, request.id);
+  Reply reply = answer_batch(request, items);
   if (commit) ledger_.commit_items(request.parsed, exchange, reply, items, request.id, *commit);
   return reply;
+}
+
+void GoodReplies::carry_out(const ApiRequest& request, Exchange& exchange, Reply& reply,
+                            std::optional<Duration> commit) {
+  const bool is_stored = request.parsed.route()->resource && request.is_mock && reply.status / 100 == 2;
+  Resources::Write write = is_stored ? resources_.serve(request, exchange, reply) : Resources::Write{};
+  if (write.repeats != 0 && commit) {
+    exchange.effect = write.repeats;
+    exchange.replayed = true;
+  }
+  if (!commit) return;
+  ledger_.commit(request.parsed, exchange, reply, write.new_id.value_or(request.id), *commit, write.paths);
+  if (!write.apply || exchange.id == 0) return;
+  exchange.detail.carried_out = exchange.effect == 0;
+  ledger_.land(*commit, exchange.start,
+               [apply = std::move(write.apply), effect = exchange.effect] { apply(effect); });
 }
 
 Delivery GoodReplies::deliver(const ApiRequest& request, const FaultContext& context, Exchange& exchange,
@@ -94,12 +115,11 @@ Delivery GoodReplies::deliver(const ApiRequest& request, const FaultContext& con
     delivery.reply = render_reply(spec, context.api, request, context.lookup);
     const bool is_read = context.api || route.effect || (rule && rule->fault->needs() == Needs::body);
     if (is_read) delivery.reply->copy_file_to_body();
-    if (commit) ledger_.commit(parsed, exchange, *delivery.reply, request.id, *commit);
-    // An API that keeps what is written knows best whether a thing is there.
-    const bool is_ours = !context.api || !context.api->stores_bodies() ||
-                         !find_header(parsed.request().head.headers, "If-None-Match");
-    if (commit == Duration::zero() && delivery.reply->status / 100 == 2 && is_ours &&
-        conditions_.note(parsed, exchange))
+    carry_out(request, exchange, *delivery.reply, commit);
+    // An API that keeps what is written judges conditions by that.
+    const bool is_ours = !spec.by_api || !context.api->stores_bodies();
+    if (commit == Duration::zero() && delivery.reply->status / 100 == 2 &&
+        ((is_ours && conditions_.note(parsed, exchange)) || route.removes_objects()))
       exchange.detail.carried_out = exchange.effect == 0;
   }
   if (route.ranges && !(rule && rule->fault->ignores_range()))

@@ -38,6 +38,10 @@ inline constexpr std::size_t calls_in_turn = 128;
 /// In a batch of MCP, and unanswered at once on a WebSocket or a stream of events.
 inline constexpr std::size_t carried_requests = 1000;
 inline constexpr std::size_t batch_items = 10'000;
+/// Whose versions a mock of Elasticsearch remembers.
+inline constexpr std::size_t indexed_documents = 1'000'000;
+/// Of the fields of a form, in the item of a resource.
+inline constexpr std::size_t form_depth = 32;
 /// Of one .proto file or descriptor set, and how many one of them may import.
 inline constexpr std::size_t proto_file_bytes = 16 << 20;
 inline constexpr std::size_t proto_files = 1000;

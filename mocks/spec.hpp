@@ -53,6 +53,7 @@ struct ReplySpec {
   std::optional<std::vector<EventSpec>> events;
   std::optional<Turn> turn;  ///< in place of a body, on the route of a model
   bool by_api = false;       ///< its `api`, or its `batch`, makes the body
+  bool verbatim = false;     ///< its double braces are text
   Duration latency{};
 };
 
@@ -93,6 +94,23 @@ struct WebSocketSpec {
   bool closes = false;  ///< after the last
 };
 
+/// A route of a REST resource: its reply is the pattern of what it shows of the items that a run has written.
+struct ResourceSpec {
+  enum class Action { list, create, read, update, put, remove };
+
+  Action action = Action::read;
+  std::string id;          ///< the field that names an item in paths. Without it, a list only has pages
+  std::string at;          ///< where the item, or the list, stands in the reply
+  std::string collection;  ///< under which a new item is found, if that is not where it is created
+  int conflict = 409;
+  std::vector<std::string> filters;
+  std::vector<std::string> page;  ///< the query parameters that choose one
+  int first_page = 1;
+  std::optional<int> page_size;
+  std::string next;  ///< the field with the cursor of the next page
+  std::string next_url;
+};
+
 struct RouteSpec {
   std::string name;  ///< "upstream.route"
   std::size_t upstream = 0;
@@ -109,6 +127,7 @@ struct RouteSpec {
   std::optional<ToolSpec> tool;
   std::optional<BatchSpec> batch;
   std::optional<WebSocketSpec> websocket;
+  std::optional<ResourceSpec> resource;
   bool ranges = false;
   bool resumes = false;
   bool effect = false;
@@ -124,12 +143,13 @@ struct RouteSpec {
   bool expires = false;
   std::optional<std::size_t> lists;
   std::optional<std::size_t> finds;
-  /// It ends the effect that its `target` names, if there is one. Unlike an undo it is a part of the work,
-  /// and no call that fails is expected to send it.
+  /// It ends the effect that its `target` names, or else those of the objects that its API finds in it.
+  /// Unlike an undo it is a part of the work, and no call that fails is expected to send it.
   std::optional<std::size_t> ends;
   bool optional = false;
   std::vector<std::size_t> fallback_for;
 
+  bool removes_objects() const { return ends && !effect; }
   bool commits_on(std::string_view verb) const {
     return effect && (catch_all ? is_cumulative(verb) : verb != "HEAD");
   }

@@ -50,6 +50,13 @@ std::optional<json::value> parse_json(std::string_view text) {
 const json::value* find_field(const json::value& root, std::string_view path) { return descend(&root, path); }
 json::value* find_field(json::value& root, std::string_view path) { return descend(&root, path); }
 
+void set_field(json::value& root, std::string_view path, json::value value) {
+  json::value* place = &root;
+  for (const auto name : path.starts_with('@') ? std::vector{path} : split(path, '.'))
+    place = &(place->is_object() ? place->get_object() : place->emplace_object())[name];
+  *place = std::move(value);
+}
+
 bool erase_field(json::value& root, std::string_view path) {
   const auto dot = path.rfind('.');
   const auto name = dot == std::string_view::npos ? path : path.substr(dot + 1);

@@ -13,6 +13,8 @@ std::optional<boost::json::value> parse_json(std::string_view text);
 
 const boost::json::value* find_field(const boost::json::value& root, std::string_view path);
 boost::json::value* find_field(boost::json::value& root, std::string_view path);
+/// Makes the objects on its way. A path that begins with @, as OData's do, is a single name.
+void set_field(boost::json::value& root, std::string_view path, boost::json::value value);
 /// Whether the field was there.
 bool erase_field(boost::json::value& root, std::string_view path);
 

@@ -3,7 +3,7 @@
 #include <charconv>
 #include <utility>
 
-#include "core/base/schema_sample.hpp"
+#include "core/base/schema_plain_values.hpp"
 
 namespace brownout {
 namespace {

@@ -2,90 +2,47 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <limits>
-#include <map>
 #include <optional>
+#include <ranges>
 
+#include "core/base/schema_plain_values.hpp"
 #include "core/base/strings.hpp"
-#include "core/base/text.hpp"
 
 namespace brownout {
 namespace {
 
 namespace json = boost::json;
 
-bool has_type(const json::value& schema, std::string_view type) {
-  const auto& types = member(schema, "type");
-  return iequals(text_in(types), type) || std::ranges::count(array_in(types), type, text_in) > 0;
-}
-
-bool may_be_null(const json::value& schema) {
-  return has_type(schema, "null") || member(schema, "nullable") == true ||
-         member(schema, "x-nullable") == true;
-}
-
 bool leads_to_more(std::string_view name) {
   const std::string plain = lower(name);
-  return plain.starts_with("next") || plain.ends_with("cursor") || plain.starts_with("continuation") ||
+  return plain.starts_with("next") || plain.ends_with("cursor") || plain.starts_with("continu") ||
          plain.ends_with("pagetoken") || plain.ends_with("page_token");
 }
 
-json::value plain_number(const json::value& schema) {
-  const auto bound = [&](const char* key, double otherwise) {
-    return member(schema, key).is_number() ? std::clamp(member(schema, key).to_number<double>(), -1e15, 1e15)
-                                           : otherwise;
-  };
-  const double least =
-      std::max(bound("minimum", -1e15) + (member(schema, "exclusiveMinimum") == true ? 1 : 0),
-               bound("exclusiveMinimum", -1e15) + 1);
-  const double number = std::ceil(std::max(least, std::min(1.0, std::floor(bound("maximum", 1)))));
-  // No whole number lies between the bounds.
-  if (const double most = std::min(bound("maximum", 1e15), bound("exclusiveMaximum", 1e15));
-      number > most || number == bound("exclusiveMaximum", 1e15)) {
-    const double lowest = std::max({bound("minimum", -1e15), bound("exclusiveMinimum", -1e15), most - 2});
-    const double middle = (lowest + most) / 2;
-    return middle == std::floor(middle) || has_type(schema, "integer")
-               ? json::value(static_cast<std::int64_t>(std::floor(middle)))
-               : json::value(middle);
-  }
-  const double step = bound("multipleOf", 1) > 0 ? bound("multipleOf", 1) : 1;
-  const double above = std::ceil(number / step) * step;
-  const double multiple = above > bound("maximum", 1e15) ? above - step : above;
-  return multiple == std::floor(multiple) && std::abs(multiple) <= 1e15
-             ? json::value(static_cast<std::int64_t>(multiple))
-             : json::value(multiple);
+/// Swagger gives only the name.
+std::string_view discriminating_property(const json::value& schema) {
+  const auto& discriminator = member(schema, "discriminator");
+  return text_in(discriminator.is_string() ? discriminator : member(discriminator, "propertyName"));
 }
 
-json::value plain_text(const json::value& schema, std::string_view name) {
-  static const std::map<std::string_view, std::string_view> formats{
-      {"date-time", "2024-01-02T03:04:05Z"},
-      {"date", "2024-01-02"},
-      {"time", "03:04:05Z"},
-      {"uuid", "00000000-0000-4000-8000-000000000001"},
-      {"uuid4", "00000000-0000-4000-8000-000000000001"},
-      {"ipvanyaddress", "192.0.2.1"},
-      {"email", "user@example.test"},
-      {"uri", "https://example.test/"},
-      {"url", "https://example.test/"},
-      {"hostname", "example.test"},
-      {"ipv4", "192.0.2.1"},
-      {"ipv6", "2001:db8::1"},
-      {"byte", "ZGF0YQ=="},
-      {"int64", "1"},
-      {"duration", "PT1S"}};
-  if (const auto format = formats.find(text_in(member(schema, "format"))); format != formats.end())
-    return json::value(format->second);
-  std::string text(name.empty() ? "text" : name);
-  const auto length = [&](const char* key, std::size_t otherwise) {
-    return member(schema, key).is_int64()
-               ? static_cast<std::size_t>(std::clamp<std::int64_t>(member(schema, key).get_int64(), 0, 256))
-               : otherwise;
-  };
-  if (const auto pattern = text_in(member(schema, "pattern")); !pattern.empty())
-    return json::value(valid_utf8(sample_of_pattern(pattern, length("minLength", 0))));
-  text.resize(std::min(std::max(text.size(), length("minLength", 0)), length("maxLength", 256)), 'x');
-  return json::value(valid_utf8(text));
+/// The value by which a discriminator names the schema that `reference` leads to.
+std::string name_of_schema(const json::value& parent, std::string_view reference) {
+  const auto last_part = [](std::string_view text) { return text.substr(text.find_last_of("/#") + 1); };
+  for (const auto& [name, target] : object_in(member(member(parent, "discriminator"), "mapping"))) {
+    if (last_part(text_in(target)) == last_part(reference)) return name;
+  }
+  return std::string(last_part(reference).substr(
+      0, last_part(reference).rfind(reference.find('#') == std::string_view::npos ? '.' : '/')));
+}
+
+/// Its clients choose the type to decode by these two fields.
+void name_kind_of_kubernetes(json::object& object, const json::value& schema) {
+  const auto& kinds = array_in(member(schema, "x-kubernetes-group-version-kind"));
+  if (kinds.empty()) return;
+  const std::string group(text_in(member(kinds.front(), "group")));
+  object["kind"] = member(kinds.front(), "kind");
+  object["apiVersion"] = (group.empty() ? "" : group + "/").append(text_in(member(kinds.front(), "version")));
 }
 
 void make_distinct(json::value& item, const json::array& choices, std::size_t place) {
@@ -126,26 +83,94 @@ class Sampler {
  public:
   using Part = SchemaPart;
 
-  Sampler(const SchemaResolver& resolve, bool is_reply) : resolve_(resolve), is_reply_(is_reply) {}
+  enum class Role { whole, part };  ///< of an `allOf`
+
+  Sampler(const ReferenceFollower& follow, bool is_reply) : follow_(follow), is_reply_(is_reply) {}
 
   /// Nothing where a schema comes within itself, or the value has grown as large as it may.
-  std::optional<json::value> sample(Part schema, std::string_view name, int depth) {
-    constexpr std::size_t most_open = 40;
+  std::optional<json::value> sample(Part schema, std::string_view name, int depth, Role role = Role::whole) {
+    constexpr std::size_t most_open = 80;
     constexpr int most_steps = 5000;
     constexpr std::size_t most_bytes = 1 << 20;
-    schema = resolve_(schema);
-    if (std::ranges::count(open_, schema.value) > 0 || open_.size() == most_open || ++steps_ > most_steps ||
+    const bool refers = (*schema["$ref"]).is_string();
+    steps_ += refers ? 0 : 1;
+    if (std::ranges::count(open_, schema.value) > 0 || open_.size() == most_open || steps_ > most_steps ||
         bytes_ > most_bytes)
       return std::nullopt;
     open_.push_back(schema.value);
     auto value = given(*schema);
     if (value) bytes_ += as_json(*value).size();
-    if (!value) value = built(schema, name, depth);
+    if (!value) value = refers ? referred_to(schema, name, depth, role) : built(schema, name, depth);
     open_.pop_back();
     return value;
   }
 
  private:
+  Part resolved(Part schema) const {
+    constexpr int most_hops = 20;
+    for (int hops = 0; hops < most_hops && (*schema["$ref"]).is_string(); ++hops)
+      schema = follow_(schema, text_in(*schema["$ref"]));
+    return schema;
+  }
+
+  /// What stands beside a `$ref` holds too.
+  std::optional<json::value> referred_to(Part schema, std::string_view name, int depth, Role role) {
+    const auto reference = text_in(*schema["$ref"]);
+    const Part target = follow_(schema, reference);
+    auto value = sample(target, name, depth, role);
+    if (value && value->is_primitive() && !given(*target)) {
+      json::object both = object_in(*target);
+      for (const auto& [key, constraint] : object_in(*schema)) both[key] = constraint;
+      if (value->is_number() && !both.contains("allOf")) return plain_number(both);
+      if (value->is_string() && has_type(*target, "string")) return plain_text(both, name);
+    }
+    if (!value || !value->is_object()) return value;
+    merge(value->get_object(), properties_of(schema, depth));
+    if (role == Role::whole && !given(*target)) discriminate(*value, target, reference, depth);
+    return value;
+  }
+
+  /// The schema itself, or the one that it extends, if that has a discriminator.
+  std::optional<Part> base_of(Part schema, int hops = 0) const {
+    constexpr int most_hops = 4;
+    if (!discriminating_property(*schema).empty()) return schema;
+    for (const auto& part :
+         array_in(*schema[hops < most_hops ? "allOf" : ""]) | std::views::take(most_hops)) {
+      if (const auto base = base_of(resolved(schema.with(part)), hops + 1)) return base;
+    }
+    return std::nullopt;
+  }
+
+  /// A schema that extends another says which it is. One that only others extend becomes the first of them.
+  void discriminate(json::value& value, Part schema, std::string_view reference, int depth) {
+    const auto base = base_of(schema);
+    if (!base || !(*schema["oneOf"]).is_null() || !(*schema["anyOf"]).is_null()) return;
+    std::string kind = name_of_schema(**base, reference);
+    const auto& mapping = object_in(*schema["discriminator"]["mapping"]);
+    if (!mapping.empty() && !mapping.contains(kind)) {
+      kind = mapping.begin()->key();
+      const std::string target(text_in(mapping.begin()->value()));
+      const bool is_name = target.find_first_of("/#.") == std::string::npos;
+      const auto child =
+          sample(follow_(schema, is_name ? "#/components/schemas/" + target : target), "", depth, Role::part);
+      merge(value.get_object(), object_in(child.value_or(nullptr)));
+    }
+    set_kind(value.get_object(), discriminating_property(**base), kind, schema, **base);
+  }
+
+  /// Unless the schema fixes a value of its own, and no mapping says otherwise.
+  void set_kind(json::object& value, std::string_view property, const std::string& kind, Part schema,
+                const json::value& base) const {
+    const json::value& own = *resolved(resolved(schema)["properties"][property]);
+    const bool is_fixed = !member(own, "const").is_null() || array_in(member(own, "enum")).size() == 1;
+    if (!is_fixed || object_in(member(member(base, "discriminator"), "mapping")).contains(kind))
+      value[property] = kind;
+  }
+
+  static void merge(json::object& whole, const json::object& part) {
+    for (const auto& [key, value] : part) whole[key] = value;
+  }
+
   static std::optional<json::value> given(const json::value& schema) {
     for (const auto* key : {"const", "example", "default"}) {
       if (!member(schema, key).is_null()) return member(schema, key);
@@ -178,7 +203,7 @@ class Sampler {
       auto item = sample(schema["items"], name, depth + 1);
       if (!item) break;
       if (*schema["uniqueItems"] == true)
-        make_distinct(*item, array_in(*resolve_(schema["items"])["enum"]), items.size());
+        make_distinct(*item, array_in(*resolved(schema["items"])["enum"]), items.size());
       items.push_back(std::move(*item));
     }
     return items;
@@ -189,10 +214,16 @@ class Sampler {
     std::vector<json::value> parts;
     for (const auto* key : {"allOf", "oneOf", "anyOf"}) {
       for (const auto& option : array_in(*schema[key])) {
-        auto value = sample(schema.with(option), name, depth);
+        const bool is_choice = std::string_view(key) != "allOf";
+        auto value = sample(schema.with(option), name, depth, is_choice ? Role::whole : Role::part);
         if (!value || value->is_null()) continue;
+        const auto property = discriminating_property(*schema);
+        const auto reference = text_in(member(option, "$ref"));
+        if (is_choice && value->is_object() && !property.empty() && !reference.empty())
+          set_kind(value->get_object(), property, name_of_schema(*schema, reference), schema.with(option),
+                   *schema);
         parts.push_back(std::move(*value));
-        if (std::string_view(key) != "allOf") break;
+        if (is_choice) break;
       }
     }
     const auto allows_null = [&](const char* key) {
@@ -203,7 +234,7 @@ class Sampler {
     json::object whole = properties_of(schema, depth);
     for (const auto& part : parts) {
       if (!part.is_object()) return part;
-      for (const auto& [key, value] : part.get_object()) whole[key] = value;
+      merge(whole, part.get_object());
     }
     return whole;
   }
@@ -216,18 +247,21 @@ class Sampler {
     for (const auto& [name, written] : object_in(*schema["properties"])) {
       const bool is_required =
           std::ranges::count(array_in(*schema["required"]), std::string_view(name), text_in) > 0;
-      const Part property = resolve_(schema.with(written));
+      const Part property = resolved(schema.with(written));
       const bool is_spare = depth > deepest_optional || (depth > 0 && steps_ > steps_for_optional) ||
-                            name == "error" || name == "errors";
-      if ((is_reply_ && *property["writeOnly"] == true) || (!is_required && is_spare)) continue;
+                            is_among(name, {"error", "errors", "deleted_at", "deletionTimestamp"});
+      if ((is_reply_ && (*property["writeOnly"] == true || member(written, "writeOnly") == true)) ||
+          (!is_required && is_spare))
+        continue;
       if (leads_to_more(name) && (is_reply_ || !is_required)) {
         if (is_required || may_be_null(*property))
           object[name] =
               has_type(*property, "string") && !may_be_null(*property) ? json::value("") : json::value();
-      } else if (auto value = sample(property, name, depth + 1); value || is_required) {
+      } else if (auto value = sample(schema.with(written), name, depth + 1); value || is_required) {
         object[name] = value.value_or(nullptr);
       }
     }
+    name_kind_of_kubernetes(object, *schema);
     const auto* least = (*schema["minProperties"]).if_int64();
     for (auto place = std::ssize(object); least && place < std::min(*least, most_items); ++place)
       object["key" + std::to_string(place)] =
@@ -237,7 +271,7 @@ class Sampler {
 
   static constexpr std::int64_t most_items = 20;
 
-  const SchemaResolver& resolve_;
+  const ReferenceFollower& follow_;
   bool is_reply_;
   std::vector<const json::value*> open_;
   int steps_ = 0;
@@ -246,23 +280,29 @@ class Sampler {
 
 }  // namespace
 
-json::value sample_reply(SchemaPart schema, const SchemaResolver& resolve) {
-  return Sampler(resolve, true).sample(schema, "", 0).value_or(json::object());
+const json::value* find_in_document(const json::value& document, std::string_view fragment) {
+  boost::system::error_code error;
+  if (fragment.empty() || fragment.starts_with('/')) return document.find_pointer(fragment, error);
+  if (text_in(member(document, "$anchor")) == fragment) return &document;
+  const json::value* found = nullptr;
+  for (const auto& field : object_in(document))
+    found = found ? found : find_in_document(field.value(), fragment);
+  for (const auto& item : array_in(document)) found = found ? found : find_in_document(item, fragment);
+  return found;
+}
+
+json::value sample_reply(SchemaPart schema, const ReferenceFollower& follow) {
+  return Sampler(follow, true).sample(schema, "", 0).value_or(json::object());
 }
 
 json::value sample_value(const json::value& written) {
   json::value schema = written;
   add_usual_spellings(schema);
-  const SchemaResolver resolve = [&](SchemaPart part) {
-    constexpr int most_hops = 20;
-    for (int hops = 0; hops < most_hops && text_in(*part["$ref"]).starts_with('#'); ++hops) {
-      boost::system::error_code error;
-      const auto* found = schema.find_pointer(text_in(*part["$ref"]).substr(1), error);
-      part = found ? part.with(*found) : part["$ref"];
-    }
-    return part;
+  const ReferenceFollower follow = [&](SchemaPart from, std::string_view reference) {
+    const auto* found = reference.starts_with('#') ? find_in_document(schema, reference.substr(1)) : nullptr;
+    return found ? from.with(*found) : from[""];
   };
-  return Sampler(resolve, false).sample({&schema, nullptr}, "", 0).value_or(json::object());
+  return Sampler(follow, false).sample({&schema, nullptr}, "", 0).value_or(json::object());
 }
 
 }  // namespace brownout

@@ -19,15 +19,15 @@ struct SchemaPart {
   SchemaPart with(const boost::json::value& inner) const { return {&inner, file}; }
 };
 
-/// Follows `$ref`.
-using SchemaResolver = std::function<SchemaPart(SchemaPart)>;
+/// Where a reference that stands in that part leads: to null, if to nothing.
+using ReferenceFollower = std::function<SchemaPart(SchemaPart from, std::string_view reference)>;
+
+/// By what follows the # of a reference: a JSON pointer, or the name of an `$anchor`.
+const boost::json::value* find_in_document(const boost::json::value& document, std::string_view fragment);
 
 /// It says that no page follows, so that a program which pages through it comes to an end.
-boost::json::value sample_reply(SchemaPart schema, const SchemaResolver& resolve);
+boost::json::value sample_reply(SchemaPart schema, const ReferenceFollower& follow);
 /// For a schema whose references all lie within it.
 boost::json::value sample_value(const boost::json::value& schema);
-
-/// A short text that a regular expression matches, unless it looks around or refers back.
-std::string sample_of_pattern(std::string_view pattern, std::size_t least_length);
 
 }  // namespace brownout

@@ -57,6 +57,12 @@ void append_all(std::string& text, std::initializer_list<std::string_view> piece
   for (const auto piece : pieces) at += piece.copy(&text[at], piece.size());
 }
 
+std::string bare_name(std::string_view name) {
+  std::string bare = lower(name);
+  std::erase_if(bare, [](char c) { return (c < 'a' || c > 'z') && (c < '0' || c > '9'); });
+  return bare;
+}
+
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n";
   const auto first = text.find_first_not_of(blanks);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
@@ -19,6 +20,8 @@ bool iequals_of_one_size(std::string_view first, std::string_view second);
 inline bool iequals(std::string_view first, std::string_view second) {
   return first.size() == second.size() && iequals_of_one_size(first, second);
 }
+/// Its letters and digits in lower case, so that `page_size`, `PageSize` and `page[size]` are one name.
+std::string bare_name(std::string_view name);
 std::string_view trimmed(std::string_view text);
 
 /// With one check of its room, where a chain of `append` has one for each.
@@ -27,6 +30,9 @@ void append_all(std::string& text, std::initializer_list<std::string_view> piece
 /// The parts between separators, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+inline bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
+}
 /// Unless it is empty, or there already.
 void add_once(std::vector<std::string>& list, const std::string& text);
 

@@ -45,10 +45,6 @@ class NameWords {
   std::size_t size_ = 0;
 };
 
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
-
 /// After the word for a secret, it makes the name one of something else: `token_url`, `password_file`.
 bool describes_a_secret(std::string_view word) {
   return is_among(
@@ -130,7 +126,23 @@ Secrecy secrecy_by_words(std::string_view name) {
   return secrecy;
 }
 
+/// As the key of an object in a store is: "2024/a1b2c3d4e5.csv".
+bool is_file_name(std::string_view value) {
+  constexpr std::size_t longest_extension = 7;
+  const auto dot = value.rfind('.');
+  const auto extension = dot == std::string_view::npos ? "" : value.substr(dot + 1);
+  return extension.size() >= 2 && extension.size() <= longest_extension && is_lower(extension.front()) &&
+         std::ranges::all_of(extension.substr(0, extension.size() - 1), is_lower) &&
+         !is_upper(extension.back());
+}
+
 }  // namespace
+
+bool is_sid(std::string_view value) {
+  constexpr std::size_t length = 34;
+  return value.size() == length && is_upper(value[0]) && is_upper(value[1]) &&
+         value.find_first_not_of("0123456789abcdefX", 2) == std::string_view::npos;
+}
 
 Secrecy secrecy_of(std::string_view name) {
   // The same few names come with every request, and each is asked about several times.
@@ -146,7 +158,8 @@ bool is_credential(std::string_view name, std::string_view value) {
   // What `fetch` takes for `credentials`.
   if (is_among(value, {"include", "same-origin"})) return false;
   const Secrecy secrecy = secrecy_of(name);
-  return secrecy == Secrecy::certain || (secrecy == Secrecy::possible && looks_generated(value));
+  if (secrecy != Secrecy::possible) return secrecy == Secrecy::certain;
+  return looks_generated(value) && !is_sid(value) && !(lower(name).ends_with("key") && is_file_name(value));
 }
 
 bool holds_labelled_value(std::string_view name) {

@@ -20,6 +20,9 @@ inline bool is_credential_name(std::string_view name) { return secrecy_of(name) 
 /// For the fields of a query or a body, where a name that leaves it open needs a value that looks the part.
 bool is_credential(std::string_view name, std::string_view value);
 
+/// An id of Twilio's form: two capitals and 32 hexadecimal digits.
+bool is_sid(std::string_view value);
+
 /// Whether it has a stretch that no person would write as a word or a number.
 bool looks_generated(std::string_view value);
 

@@ -41,7 +41,9 @@ std::size_t overlap_of(std::string_view secret, std::string_view text) {
 }  // namespace
 
 void Secrets::add(std::string_view value) {
-  if (value.size() < shortest_secret || bytes_ > most_secret_bytes) return;
+  if (value.size() < shortest_secret || bytes_ > most_secret_bytes || is_exempt(value)) return;
+  // Twilio's account is the user's name in each request, and a part of each path.
+  if (value.starts_with("AC") && is_sid(value)) return;
   auto& alike = values_[digest(value.substr(0, shortest_secret))];
   if (!alike.contains(value) && alike.emplace(value).second) bytes_ += value.size();
 }
@@ -123,6 +125,20 @@ void Secrets::add_remainders(std::string_view text, Stretches& stretches) const 
   }
 }
 
+std::string Secrets::blank_out(std::string bytes) const {
+  constexpr std::size_t shortest_private_key = 60;
+  const std::string_view whole = bytes;
+  Stretches stretches = stretches_in(whole);
+  for (const auto& [value, only_here] : find_secrets(whole)) {
+    const auto begin = static_cast<std::size_t>(value.begin() - whole.begin());
+    const bool is_private_key =
+        value.size() >= shortest_private_key && trimmed(whole.substr(0, begin)).ends_with("-----");
+    if (is_private_key || !find_secrets(value).empty()) stretches.emplace_back(begin, begin + value.size());
+  }
+  for (const auto& [begin, end] : stretches) std::fill_n(&bytes[begin], end - begin, 'x');
+  return bytes;
+}
+
 std::string Secrets::scrub(std::string_view text) const {
   Stretches stretches = stretches_in(text);
   if (!values_.empty() && may_have_escapes(text)) {
@@ -131,8 +147,9 @@ std::string Secrets::scrub(std::string_view text) const {
       stretches.emplace_back(decoded.origins[begin], decoded.origins[end]);
   }
   add_remainders(text, stretches);
-  for (const auto& [value, only_here] : find_secrets(text))
-    stretches.emplace_back(value.begin() - text.begin(), value.end() - text.begin());
+  for (const auto& [value, only_here] : find_secrets(text)) {
+    if (!is_exempt(value)) stretches.emplace_back(value.begin() - text.begin(), value.end() - text.begin());
+  }
   std::ranges::sort(stretches);
 
   std::string out;

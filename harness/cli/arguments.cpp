@@ -292,9 +292,9 @@ void describe_drafting(CLI::App& app, Arguments& a) {
       .examples(
           "  brownout record shop.toml -- python3 sync.py\n"
           "  brownout audit --scenario shop.toml");
-  Options(app, a, "import", "Write the routes of an OpenAPI or Swagger description, or of a HAR file",
+  Options(app, a, "import", "Write the routes of an OpenAPI description, a HAR file or WireMock's mappings",
           import_command)
-      .operand("SOURCE", "JSON or YAML", a.source)
+      .operand("SOURCE", "JSON or YAML, or a folder of mappings", a.source)
       .paths("FILE", file, 1)
       .flag("--force", force, a.force)
       .examples("  brownout import openapi.yaml shop.toml");

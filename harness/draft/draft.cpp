@@ -6,38 +6,17 @@
 #include <set>
 #include <span>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
+#include "core/base/json_path.hpp"
 #include "core/base/percent.hpp"
 #include "core/base/text.hpp"
+#include "mocks/resources/item_path.hpp"
 #include "mocks/routing/hosts.hpp"
 
 namespace brownout {
 namespace {
-
-std::string snake_case(std::string_view text) {
-  std::string name;
-  unsigned char before = 0;
-  for (const unsigned char c : text) {
-    const bool begins_word = std::isalnum(before) == 0 || (std::isupper(c) != 0 && std::islower(before) != 0);
-    if (std::isalnum(c) != 0)
-      name.append(begins_word && !name.empty() ? "_" : "").push_back(static_cast<char>(std::tolower(c)));
-    before = c;
-  }
-  return name;
-}
-
-/// The path with "{}" for each parameter, a verb after a colon as a segment of its own, and no format at its
-/// end.
-std::string without_names(std::string_view path) {
-  std::string shape;
-  for (auto segment : split(without_format(path), '/')) {
-    const auto colon = std::min(segment.find(':'), segment.size());
-    shape.append("/").append(segment.starts_with('{') ? "{}" : segment.substr(0, colon));
-    if (colon < segment.size()) shape.append("/").append(segment.substr(colon + 1));
-  }
-  return shape;
-}
 
 /// Its own, or else its method and the last two words of its path, as in get_orders_by_id.
 std::string name_for(const DraftRoute& route) {
@@ -81,11 +60,26 @@ DraftUpstream& Draft::upstream_for(const std::string& host) {
       DraftUpstream{name, host.empty() ? std::vector<std::string>() : std::vector{host}});
 }
 
-std::string_view without_format(std::string_view path) {
-  for (const std::string_view format : {".json", ".xml", ".csv"}) {
-    if (path.ends_with(format)) return path.substr(0, path.size() - format.size());
+std::string snake_case(std::string_view text) {
+  std::string name;
+  unsigned char before = 0;
+  for (const unsigned char c : text) {
+    const bool begins_word = std::isalnum(before) == 0 || (std::isupper(c) != 0 && std::islower(before) != 0);
+    if (std::isalnum(c) != 0)
+      name.append(begins_word && !name.empty() ? "_" : "").push_back(static_cast<char>(std::tolower(c)));
+    before = c;
   }
-  return path;
+  return name;
+}
+
+std::string without_names(std::string_view path) {
+  std::string shape;
+  for (auto segment : split(without_format(path), '/')) {
+    const auto colon = std::min(segment.find(':'), segment.size());
+    shape.append("/").append(segment.starts_with('{') ? "{}" : segment.substr(0, colon));
+    if (colon < segment.size()) shape.append("/").append(segment.substr(colon + 1));
+  }
+  return shape;
 }
 
 std::string as_literal_segment(std::string_view segment) {
@@ -93,20 +87,18 @@ std::string as_literal_segment(std::string_view segment) {
   return percent_encoded(segment, "%{}*?#/ ");
 }
 
-bool likely_commits(const DraftRoute& route) {
-  if (route.method != "POST" && route.method != "PATCH") return false;
-  const std::string shape = without_names(route.path);
-  const std::string last = snake_case(shape.substr(shape.rfind('/') + 1));
-  // As in "users.get" and "tools/list".
-  const std::string name = snake_case(route.name.substr(route.name.find_last_of("./") + 1));
-  const auto path_words = split(last, '_');
-  static const std::set<std::string_view> verbs{"get",      "list",  "search", "query",    "lookup", "find",
-                                                "describe", "count", "scan",   "validate", "preview"};
-  static const std::set<std::string_view> endings{"token",       "login",      "authenticate", "introspect",
-                                                  "completions", "embeddings", "batchget",     "msearch"};
-  if (verbs.contains(std::string_view(name).substr(0, name.find('_')))) return false;
-  return path_words.empty() || !(verbs.contains(path_words.front()) || verbs.contains(path_words.back()) ||
-                                 endings.contains(path_words.back()));
+void put_placeholder(DraftReply& reply, std::string_view path, std::string_view placeholder) {
+  auto json = parse_json(reply.body);
+  auto* field = json ? find_field(*json, path) : nullptr;
+  if (!field || !(field->is_string() || field->is_number())) return;
+  const std::string mark = token(digest(reply.body));
+  const std::string written =
+      field->is_string() ? fmt::format(R"("{}")", placeholder) : std::string(placeholder);
+  *field = mark;
+  // Two braces can meet only within a string, where JSON has another way to write one.
+  reply.body = boost::algorithm::replace_all_copy(as_json(*json), "{{", R"({\u007b)");
+  boost::algorithm::replace_first(reply.body, '"' + mark + '"', written);
+  reply.has_placeholders = true;
 }
 
 void finish_routes(DraftUpstream& upstream) {
@@ -123,7 +115,7 @@ void finish_routes(DraftUpstream& upstream) {
     const auto creator = creators.find(collection_undone_by(route));
     if (creator == creators.end()) continue;
     route.undoes = creator->second->name;
-    route.effect = false;
+    route.effect = route.is_taken_for_read = false;
   }
 }
 

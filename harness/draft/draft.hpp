@@ -22,6 +22,7 @@ struct DraftReply {
   std::vector<std::string> messages;  ///< of a WebSocket
   Duration interval{};
   bool closes = false;
+  Duration latency{};
 
   bool operator==(const DraftReply&) const = default;
 };
@@ -33,9 +34,11 @@ struct DraftRoute {
   std::string comment;
   boost::json::object match;  ///< as the key of that name has it
   std::vector<DraftReply> replies;
+  boost::json::object resource;  ///< the same
   bool effect = false;
-  bool has_request_id = false;  ///< by which a server of gRPC knows a repeat
-  std::string undoes;           ///< the name of a route of its upstream
+  bool is_taken_for_read = false;  ///< a POST, by its name alone
+  bool has_request_id = false;     ///< by which a server of gRPC knows a repeat
+  std::string undoes;              ///< the name of a route of its upstream
 };
 
 struct DraftUpstream {
@@ -54,19 +57,22 @@ struct Draft {
   std::vector<std::string> proto_paths;
   std::vector<DraftUpstream> upstreams;
   std::vector<std::string> left_out;  ///< what could not be used, and why
+  std::vector<std::string> changed;   ///< what is used, but not quite as it was
 
   /// Adds it if it is new.
   DraftUpstream& upstream_for(const std::string& host);
 };
 
-/// Less an ending such as ".json".
-std::string_view without_format(std::string_view path);
-
 /// A decoded segment of a path, so that a route takes none of it for a pattern.
 std::string as_literal_segment(std::string_view segment);
 
-/// By its method and the last words of its path or name: a POST to /search or /oauth/token commits nothing.
-bool likely_commits(const DraftRoute& route);
+/// The path with "{}" for each parameter, a verb after a colon as a segment of its own, and no format at its
+/// end.
+std::string without_names(std::string_view path);
+std::string snake_case(std::string_view text);
+
+/// Makes the field at `path` of the reply's JSON that placeholder, and leaves all other braces text.
+void put_placeholder(DraftReply& reply, std::string_view path, std::string_view placeholder);
 
 /// Gives each route its name, and guesses which of them undo which.
 void finish_routes(DraftUpstream& upstream);

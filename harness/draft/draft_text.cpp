@@ -85,10 +85,7 @@ class BodyFiles {
 std::string body_line(const DraftReply& reply, std::string_view type, const std::string& stem,
                       BodyFiles& files) {
   const std::string& body = reply.body;
-  // In a scenario, a placeholder that is none of ours would be an error.
-  const bool is_plain =
-      escape_controls_keeping_lines(body) == body && (reply.has_placeholders || placeholders(body).empty());
-  if (!is_plain || body.size() > longest_inline_body)
+  if (body.size() > longest_inline_body || escape_controls_keeping_lines(body) != body)
     return fmt::format("file = {}\n", toml_string(files.path_of(stem, body, type)));
   const auto json = type.find("json") == std::string_view::npos ? std::nullopt : parse_json(body);
   // Only if that sends the same bytes, since a checksum may go with them.
@@ -101,8 +98,19 @@ std::string body_line(const DraftReply& reply, std::string_view type, const std:
              : fmt::format("body = {}\n", toml_string(body));
 }
 
+bool has_braces_of_its_own(const DraftReply& reply) {
+  const auto has_some = [](std::string_view text) { return !placeholders(text).empty(); };
+  return !reply.has_placeholders &&
+         (has_some(reply.body) || std::ranges::any_of(reply.messages, has_some) ||
+          std::ranges::any_of(reply.headers, has_some, &Pairs::value_type::second));
+}
+
 std::string reply_lines(const DraftReply& reply, const std::string& stem, BodyFiles& files) {
-  if (reply.status == switching_protocols) return fmt::format("events = {}\n", toml_strings(reply.messages));
+  std::string lines = has_braces_of_its_own(reply) ? "verbatim = true\n" : "";
+  if (reply.status == switching_protocols)
+    return lines + fmt::format("events = {}\n", toml_strings(reply.messages));
+  if (reply.latency > Duration::zero())
+    lines += fmt::format("latency = {}\n", toml_string(duration_to_toml(reply.latency)));
   const std::string type(find_header(reply.headers, "Content-Type").value_or(""));
   const std::string body = body_line(reply, type, stem, files);
   // A scenario gives JSON that type by itself.
@@ -111,12 +119,14 @@ std::string reply_lines(const DraftReply& reply, const std::string& stem, BodyFi
       (body.starts_with("file") || parse_json(reply.body).value_or(nullptr).is_structured());
   boost::json::object headers;
   for (const auto& [name, value] : reply.headers) {
-    if ((is_usual_type && iequals(name, "Content-Type")) || !placeholders(value).empty()) continue;
+    if ((is_usual_type && iequals(name, "Content-Type")) ||
+        (reply.has_placeholders && !placeholders(value).empty()))
+      continue;
     auto& written = headers[name];
     if (written.is_string()) written = boost::json::array(1, written);
     (written.is_array() ? written.get_array().emplace_back(nullptr) : written) = valid_utf8(value);
   }
-  return (reply.status == 200 ? "" : fmt::format("status = {}\n", reply.status)) +
+  return lines + (reply.status == 200 ? "" : fmt::format("status = {}\n", reply.status)) +
          (headers.empty() ? "" : fmt::format("headers = {}\n", *inline_toml(headers))) + body;
 }
 
@@ -125,6 +135,9 @@ std::string route_text(const DraftUpstream& upstream, const DraftRoute& route, B
   std::string text = "\n" + (route.comment.empty() ? "" : comment(route.comment));
   text += fmt::format("[route.{}]\nrequest = {}\n", name, toml_string(route.method + " " + route.path));
   if (!route.match.empty()) text += fmt::format("match = {}\n", inline_toml(route.match).value());
+  if (!route.resource.empty()) text += fmt::format("resource = {}\n", inline_toml(route.resource).value());
+  if (route.is_taken_for_read)
+    text += "effect = false  # a guess from its name: make it true if this writes\n";
   if (route.effect) {
     text += "effect = true  # a guess: take it out if this only reads\n";
     if (route.has_request_id)
@@ -160,6 +173,8 @@ std::string heading_of(const Draft& draft, const std::vector<std::string>& inclu
       fmt::format("{}\n{}", draft_signature, comment("These routes were " + draft.origin + "."));
   for (const auto& note : std::span(draft.left_out).first(std::min(draft.left_out.size(), most_named)))
     text += comment("Left out: " + note);
+  for (const auto& note : std::span(draft.changed).first(std::min(draft.changed.size(), most_named)))
+    text += comment("Changed: " + note);
   if (!includes.empty()) text += fmt::format("include = {}\n", toml_strings(includes));
   if (!draft.allow_hosts.empty()) text += fmt::format("allow_hosts = {}\n", toml_strings(draft.allow_hosts));
   if (!draft.command.empty()) text += fmt::format("\n[subject]\ncommand = {}\n", toml_strings(draft.command));

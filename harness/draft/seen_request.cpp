@@ -9,8 +9,10 @@
 #include "core/base/json_path.hpp"
 #include "core/base/percent.hpp"
 #include "core/base/text.hpp"
+#include "core/secrets/decoded_text.hpp"
 #include "core/secrets/names.hpp"
-#include "mocks/http/headers.hpp"
+#include "harness/draft/credentials.hpp"
+#include "mocks/resources/item_path.hpp"
 #include "mocks/routing/parsed_request.hpp"
 #include "mocks/routing/route_pattern.hpp"
 
@@ -69,6 +71,18 @@ std::string_view stem_of(std::string_view segment) {
   return stem.empty() ? segment : stem;
 }
 
+/// As digests.
+std::vector<std::uint64_t> generated_words_in(std::string_view text) {
+  std::vector<std::uint64_t> words;
+  while (!text.empty()) {
+    const auto word = text.substr(
+        0, std::ranges::find_if(text, [](unsigned char c) { return std::isalnum(c) == 0; }) - text.begin());
+    if (looks_generated(word)) words.push_back(digest(word));
+    text.remove_prefix(std::max<std::size_t>(word.size(), 1));
+  }
+  return words;
+}
+
 }  // namespace
 
 bool RequestReader::is_id(const std::string& segment) const {
@@ -89,13 +103,24 @@ bool RequestReader::is_id(const std::string& segment) const {
 bool RequestReader::will_recur(const std::string& value) const {
   constexpr std::size_t longest = 2000;
   if (value.size() > longest || valid_utf8(value) != value || secrets_.scrub(value) != value) return false;
-  return !looks_generated(value) || ids_.contains(value) || replies_.find(value) != std::string::npos ||
-         replies_.find(url_encoded(value)) != std::string::npos;
+  return ids_.contains(value) || std::ranges::all_of(generated_words_in(value), [&](std::uint64_t word) {
+           return words_.contains(word);
+         });
+}
+
+void RequestReader::note_words(std::string_view text) {
+  constexpr std::size_t most_searched = 2 << 20;
+  constexpr std::size_t most_words = 4'000'000;
+  if (words_.size() > most_words) words_.clear();
+  text = text.substr(0, most_searched);
+  for (const auto word : generated_words_in(text)) words_.insert(word);
+  if (!may_have_escapes(text)) return;
+  for (const auto word : generated_words_in(decode_escapes(text).text)) words_.insert(word);
 }
 
 void RequestReader::note_ids(std::string_view key, const boost::json::value& value) {
-  if (value.is_string() &&
-      (iequals(key, "id") || key == "slug" || key == "sku" || key.ends_with("_id") || key.ends_with("Id")))
+  if (value.is_string() && (iequals(key, "id") || is_among(key, {"slug", "sku", "sid"}) ||
+                            key.ends_with("_id") || key.ends_with("Id")))
     ids_.emplace(value.get_string());
   if (value.is_array()) {
     for (const auto& item : value.get_array()) note_ids(key, item);
@@ -126,10 +151,10 @@ void RequestReader::read_path(const ParsedRequest& parsed, SeenRequest& seen) co
 }
 
 SeenRequest RequestReader::read(const SeenExchange& exchange) {
-  constexpr std::size_t most_reply_text = 4 << 20;
   const ParsedRequest parsed(exchange.request);
-  const RequestFields flat = parsed.flattened(std::chrono::system_clock::now()).fields;
-  SeenRequest seen{.only_reads = flat.only_reads, .protocol = flat.protocol};
+  const FlatRequest whole = parsed.flattened(std::chrono::system_clock::now());
+  const RequestFields& flat = whole.fields;
+  SeenRequest seen{.only_reads = flat.only_reads, .protocol = flat.protocol, .has_key = !whole.key.empty()};
   read_action(parsed, seen);
   seen.action = secrets_.scrub(seen.action);
   std::erase_if(seen.action_fields, [&](const auto& field) {
@@ -145,12 +170,13 @@ SeenRequest RequestReader::read(const SeenExchange& exchange) {
   read_path(parsed, seen);
   for (const Field& field : flat.fields) {
     const auto value = field.role == FieldRole::content ? value_of(parsed, field.name) : std::nullopt;
-    if (value && will_recur(as_text(*value)) && !is_credential(field.name, as_text(*value)))
+    if (value && will_recur(as_text(*value)) &&
+        (secrets_.is_exempt(as_text(*value)) || !is_credential(field.name, as_text(*value))))
       seen.fields[field.name] = *value;
   }
   if (const auto json = parse_json(exchange.reply.body)) note_ids("", *json);
-  if (replies_.size() > most_reply_text) replies_.erase(0, most_reply_text / 2);
-  append_headers(replies_.append(exchange.reply.body, 0, most_reply_text / 2), exchange.reply.headers);
+  if (!is_binary(exchange.reply)) note_words(exchange.reply.body);
+  for (const auto& [name, value] : exchange.reply.headers) note_words(value);
   return seen;
 }
 

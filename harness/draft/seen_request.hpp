@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <unordered_set>
 
 #include <boost/json/value.hpp>
 
@@ -26,6 +27,7 @@ struct SeenRequest {
   bool only_reads = false;
   Protocol protocol{};
   bool has_request_id = false;
+  bool has_key = false;  ///< of idempotency
 };
 
 /// Reads the requests of one recording, in their order.
@@ -40,10 +42,12 @@ class RequestReader {
   bool is_id(const std::string& segment) const;
   bool will_recur(const std::string& value) const;
   void note_ids(std::string_view key, const boost::json::value& value);
+  void note_words(std::string_view text);
 
   const Secrets& secrets_;
   std::set<std::string> ids_;  ///< that replies have given
-  std::string replies_;        ///< the text of the latest ones, in which a cursor is found
+  std::unordered_set<std::uint64_t>
+      words_;  ///< digests of those in replies that look generated, as a cursor does
 };
 
 /// The fields as a route's `match`.

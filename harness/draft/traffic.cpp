@@ -10,13 +10,13 @@
 #include "core/base/json_path.hpp"
 #include "core/identity/decompress.hpp"
 #include "core/model/http_rules.hpp"
+#include "harness/draft/credentials.hpp"
+#include "harness/draft/guesses.hpp"
 #include "harness/draft/kept_reply.hpp"
 #include "harness/draft/seen_request.hpp"
 #include "mocks/http/grpc_frames.hpp"
 #include "mocks/http/headers.hpp"
 #include "mocks/limits.hpp"
-#include "mocks/recording/request_secrets.hpp"
-#include "mocks/routing/parsed_request.hpp"
 #include "mocks/websocket/frames.hpp"
 
 namespace brownout {
@@ -104,21 +104,39 @@ Partition partition_of_reads(const Group& group) {
 
 /// An error that the program got over is a fault that the real server happened to have, or the challenge
 /// before a login.
-void drop_passing_errors(Group& group) {
+void drop_passing_errors(Group& group, Draft& draft) {
   const auto is_passing = [](const Answered& answer) {
     const int status = answer.reply.status;
     return status == 401 || status == 304 || (status >= 400 && !is_permanent(status) && status != 409);
   };
-  if (!std::ranges::all_of(group.answers, is_passing)) std::erase_if(group.answers, is_passing);
+  if (std::ranges::all_of(group.answers, is_passing)) return;
+  std::map<int, std::size_t> dropped;
+  for (const Answered& answer : group.answers) {
+    if (is_passing(answer)) ++dropped[answer.reply.status];
+  }
+  for (const auto& [status, count] : dropped) {
+    draft.left_out.push_back(fmt::format("status {} for {} to {} {}{}, since another got a better reply",
+                                         status, counted(count, "request"), group.method, group.host,
+                                         group.answers.front().request.path));
+  }
+  std::erase_if(group.answers, is_passing);
 }
 
 void add_routes(Draft& draft, Group group) {
   constexpr std::size_t most_turns = 500;
-  drop_passing_errors(group);
+  drop_passing_errors(group, draft);
   const SeenRequest& first = group.answers.front().request;
   DraftRoute usual{.method = group.method, .path = first.path, .name = first.action};
-  usual.effect = !first.only_reads && (first.protocol == Protocol::graphql ||
-                                       first.protocol == Protocol::grpc || likely_commits(usual));
+  if (first.protocol == Protocol::graphql || first.protocol == Protocol::grpc) {
+    usual.effect = !first.only_reads;
+  } else {
+    guess_effect(usual,
+                 std::ranges::any_of(group.answers,
+                                     [](const Answered& answer) {
+                                       return answer.request.has_key || tells_of_write(answer.reply);
+                                     }),
+                 first.only_reads);
+  }
   usual.has_request_id = first.has_request_id;
   // One route for a write, so that another can undo it, and whatever is written gets an answer.
   for (const auto& [values, answers] :
@@ -143,19 +161,39 @@ void note_lost_messages(const SeenExchange& exchange, const DraftReply& kept, co
   const WebSocketMessages seen(exchange.reply.body);
   if (const std::size_t lost = seen.texts.size() + seen.others - kept.messages.size())
     draft.left_out.push_back(
-        fmt::format("{} of the WebSocket {}: binary, with double braces, or beyond 100 KiB",
-                    counted(lost, "message"), path));
+        fmt::format("{} of the WebSocket {}: binary, or beyond 100 KiB", counted(lost, "message"), path));
+}
+
+/// `changed` gets the request, if its reply held a credential.
+DraftReply reply_for(const SeenExchange& exchange, const SeenRequest& request, const Secrets& secrets,
+                     Draft& draft, std::set<std::string>& changed) {
+  if (exchange.reply.status == switching_protocols) {
+    DraftReply messages = kept_messages(exchange, secrets);
+    note_lost_messages(exchange, messages, request.path, draft);
+    return messages;
+  }
+  DraftReply reply = kept_reply(exchange.reply, exchange.request.head.method, secrets);
+  if (reply.body != exchange.reply.body && is_grpc(reply.headers)) {
+    // Its fields state their lengths, so nothing can be taken out of it.
+    reply.body = grpc_frame("");
+    draft.left_out.push_back(
+        fmt::format("the reply to {}, which holds a credential. --proto would keep the rest", request.path));
+  } else if (reply.body != exchange.reply.body) {
+    const auto asked = fmt::format("{} {}{}", exchange.request.head.method, exchange.host, request.path);
+    if (changed.insert(asked).second) draft.changed.push_back(note_on_credentials(asked, exchange.reply));
+  }
+  // A client takes only the reply that has its request's id.
+  if (request.protocol == Protocol::json_rpc) put_placeholder(reply, "id", "{{json.id}}");
+  return reply;
 }
 
 }  // namespace
 
 void add_traffic(Draft& draft, std::vector<SeenExchange> seen, Secrets& secrets) {
-  for (SeenExchange& exchange : seen) {
-    unpack(exchange.reply);
-    learn_request(secrets, ParsedRequest(exchange.request));
-    learn_reply(secrets, exchange.reply);
-  }
+  for (SeenExchange& exchange : seen) unpack(exchange.reply);
+  learn_credentials(secrets, seen);
   RequestReader reader(secrets);
+  std::set<std::string> changed;
   std::vector<Group> groups;
   std::map<std::string, std::size_t> group_of;
   for (const SeenExchange& exchange : seen) {
@@ -164,14 +202,7 @@ void add_traffic(Draft& draft, std::vector<SeenExchange> seen, Secrets& secrets)
                                  as_json(as_match(request.action_fields)));
     if (group_of.emplace(key, groups.size()).second)
       groups.push_back({exchange.host, exchange.request.head.method});
-    DraftReply reply = kept_reply(exchange, request, secrets);
-    if (is_grpc(reply.headers) && reply.body != exchange.reply.body) {
-      // Its fields state their lengths, so nothing can be taken out of it.
-      reply.body = grpc_frame("");
-      draft.left_out.push_back(fmt::format(
-          "the reply to {}, which holds a credential. --proto would keep the rest", request.path));
-    }
-    if (reply.status == switching_protocols) note_lost_messages(exchange, reply, request.path, draft);
+    DraftReply reply = reply_for(exchange, request, secrets, draft, changed);
     DraftUpstream& upstream = draft.upstream_for(exchange.host);
     upstream.http2 = upstream.http2 || exchange.got_http2;
     upstream.has_proto = upstream.has_proto || (exchange.grpc && exchange.grpc->has_proto);

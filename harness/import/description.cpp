@@ -33,7 +33,7 @@ Description::Part Description::open(const std::filesystem::path& file) {
   return {&entry->second, &entry->first};
 }
 
-Description::Part Description::follow(const Part& part, std::string_view reference) {
+Description::Part Description::look_up(const Part& part, std::string_view reference) {
   static const boost::json::value none;
   const auto hash = std::min(reference.find('#'), reference.size());
   const std::string file = percent_decoded(reference.substr(0, hash));
@@ -42,20 +42,46 @@ Description::Part Description::follow(const Part& part, std::string_view referen
     return part.with(none);
   }
   const Part whole = open(file.empty() ? *part.file : part.file->parent_path() / file);
-  boost::system::error_code error;
   const auto* found =
-      (*whole).find_pointer(percent_decoded(reference.substr(std::min(hash + 1, reference.size()))), error);
+      find_in_document(*whole, percent_decoded(reference.substr(std::min(hash + 1, reference.size()))));
   if (!found && !(*whole).is_null()) note(fmt::format("{}, which is not there", clip(reference, 200)));
   return whole.with(found ? *found : none);
 }
 
-Description::Part Description::resolve(Part part) {
-  if (!(*part["$ref"]).is_string()) return part;
-  const auto known = resolved_.find(part.value);
-  return known != resolved_.end() ? known->second : resolved_[part.value] = follow_to_the_end(part);
+Description::Part Description::follow(const Part& part, std::string_view reference) {
+  std::pair key{part.file, std::string(reference)};
+  const auto known = followed_.find(key);
+  return known != followed_.end() ? known->second : followed_[std::move(key)] = look_up(part, reference);
 }
 
-Description::Part Description::follow_to_the_end(Part part) {
+Description::Part Description::field(Part part, std::string_view key) {
+  return (*part[key]).is_null() ? resolve(part)[key] : part[key];
+}
+
+std::map<std::string, Description::Property> Description::properties_of(Part schema) {
+  std::map<std::string, Property> all;
+  std::set<const boost::json::value*> passed;
+  add_properties(schema, all, passed);
+  return all;
+}
+
+void Description::add_properties(Part schema, std::map<std::string, Property>& all,
+                                 std::set<const boost::json::value*>& passed) {
+  constexpr std::size_t most_parts = 200;
+  if (passed.size() == most_parts || !passed.insert(schema.value).second) return;
+  for (const auto& [name, written] : object_in(*schema["properties"]))
+    all.emplace(name, Property{schema.with(written)});
+  if ((*schema["$ref"]).is_string()) add_properties(follow(schema, text_in(*schema["$ref"])), all, passed);
+  for (const auto* key : {"allOf", "oneOf", "anyOf"}) {
+    for (const auto& part : array_in(*schema[key])) add_properties(schema.with(part), all, passed);
+  }
+  for (const auto& name : array_in(*schema["required"])) {
+    if (const auto property = all.find(std::string(text_in(name))); property != all.end())
+      property->second.is_required = true;
+  }
+}
+
+Description::Part Description::resolve(Part part) {
   std::set<const boost::json::value*> passed;
   while ((*part["$ref"]).is_string()) {
     if (!passed.insert(part.value).second) {

@@ -6,8 +6,8 @@
 
 namespace brownout {
 
-/// The routes of an OpenAPI 3 or Swagger 2 description, or of a HAR file. Throws BadInput if it is none of
-/// these.
+/// The routes of an OpenAPI 3 or Swagger 2 description, of a HAR file, or of WireMock's mappings. Throws
+/// BadInput if it is none of these.
 Draft import_routes(const std::filesystem::path& source);
 
 }  // namespace brownout

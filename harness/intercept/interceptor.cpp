@@ -59,6 +59,16 @@ std::optional<std::size_t> Interceptor::server_at(const Peer& peer) const {
   return std::nullopt;
 }
 
+std::optional<std::size_t> Interceptor::local_upstream_at(const Peer& peer) const {
+  if (!peer.is_tcp || !is_localhost(peer.address)) return std::nullopt;
+  const auto taker =
+      std::ranges::find_if(rules_.taken, [name = localhost_at(peer.port)](const auto& patterns) {
+        return std::ranges::count(patterns, name) > 0;
+      });
+  return taker == rules_.taken.end() ? std::nullopt
+                                     : std::optional<std::size_t>(taker - rules_.taken.begin());
+}
+
 bool Interceptor::is_allowed(const std::string& name) const {
   return !upstream_for(name) && host_fit(rules_.allowed, name) > 0;
 }
@@ -105,6 +115,7 @@ std::optional<Peer> Interceptor::steer(const Peer& peer, const std::vector<std::
   if (!peer.is_tcp && peer.port == dns_port) return Peer{own, name_server_.port(), false};
   if (peer.address == own && std::ranges::count(ports, peer.port) > 0) return peer;
   if (const auto upstream = server_at(peer)) return Peer{own, ports.at(*upstream)};
+  if (const auto upstream = local_upstream_at(peer)) return Peer{own, ports.at(*upstream)};
   const auto named = names_.find(peer.address);
   const bool is_known = named != names_.end();
   const std::string name = is_known ? named->second : peer.address.text();

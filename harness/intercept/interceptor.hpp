@@ -44,6 +44,8 @@ class Interceptor {
   std::optional<std::size_t> upstream_for(const std::string& name) const;
   /// The upstream whose real server that is.
   std::optional<std::size_t> server_at(const Peer& peer) const;
+  /// The upstream that has that port of this machine as a host.
+  std::optional<std::size_t> local_upstream_at(const Peer& peer) const;
   bool is_allowed(const std::string& name) const;
   void know(const std::string& name, const IpAddress& address);
   NameServer::Answer look_up(const std::string& asked);

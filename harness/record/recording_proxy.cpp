@@ -63,6 +63,11 @@ void RecordingProxy::dispatch(const ConnectionInfo& info, const Request& request
     if (origin.address.host == "localhost" || IpAddress::parse(origin.address.host))
       origin.authority = own->authority;
   }
+  try {
+    forward->origin.via = proxies_.proxy_for(forward->origin);
+  } catch (const std::invalid_argument& why) {
+    note(why.what());
+  }
   set_header(forward->exchange.request.head.headers, "Accept-Encoding", "identity");
   const auto shape = [forward](Reply reply, bool) {
     return Delivery{with_own_links(std::move(reply), forward->stand_in_url, forward->own_url)};
@@ -86,7 +91,10 @@ void RecordingProxy::keep(Forward& forward, const std::optional<Reply>& reply, s
   const Head& head = forward.exchange.request.head;
   const auto request = fmt::format("{} {}{}", head.method, forward.exchange.host,
                                    clip(head.target.substr(0, head.target.find('?')), 100));
-  if (!reply) return note(fmt::format("{}, which got no reply: {}", request, problem));
+  const auto& via = forward.origin.via;
+  const std::string way = via ? " through the proxy " + authority_of(via->address) : "";
+  if (!reply) return note(fmt::format("{}, which got no reply{}: {}", request, way, problem));
+  if (via && reply->status == 407) return note(fmt::format("{}, which was not let{} (407)", request, way));
   if (seen.size() == most_exchanges || bytes_kept_ > most_bytes)
     return note(fmt::format("all after {} requests or {} MiB", most_exchanges, most_bytes >> 20));
   if (reply->body.size() >= limits::body_in_memory)

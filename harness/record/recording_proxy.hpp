@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "harness/draft/traffic.hpp"
+#include "harness/record/proxy_settings.hpp"
 #include "mocks/grpc/grpc_api.hpp"
 #include "mocks/http/server/connection.hpp"
 #include "mocks/http/url.hpp"
@@ -55,6 +56,7 @@ class RecordingProxy final : private RequestHandler {
   RealServers real_servers_;
   const GrpcApi& grpc_;
   std::map<std::string, Origin> stand_ins_;
+  ProxySettings proxies_{inherited_environment()};
   std::size_t bytes_kept_ = 0;
   std::list<Forward> forwards_;
   std::list<std::optional<Connection>> connections_;

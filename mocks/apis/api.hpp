@@ -35,6 +35,8 @@ struct ApiRequest {
   bool commits = true;
   bool is_mock = true;                  ///< no real server stands behind it
   const ModelRequest* model = nullptr;  ///< if its route `converses`
+  bool is_encrypted = false;
+  std::chrono::system_clock::time_point calendar;
 };
 
 /// The dialect of a service, as far as its makers' SDKs depend on it. The hooks are in the order of a

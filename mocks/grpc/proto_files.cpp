@@ -21,6 +21,7 @@
 
 #include "core/base/read_file.hpp"
 #include "core/base/strings.hpp"
+#include "core/base/text.hpp"
 #include "mocks/limits.hpp"
 
 // Protobuf 22 changed the type of its texts, and the name of this callback.
@@ -61,10 +62,61 @@ bool is_nested_too_deeply(std::string_view text) {
 std::string advice_on(std::string_view complaint) {
   if (complaint.starts_with("Import "))
     return R"(name the folder that imports start from, as in proto_path = ["protos"], or give a descriptor set, as from buf build -o api.pb)";
-  return complaint.starts_with("Expected top-level")
-             ? R"(a file has syntax = "proto2" or "proto3"; editions are not read)"
-             : "";
+  return complaint.starts_with("Expected top-level") ? R"(a file has syntax = "proto2" or "proto3")" : "";
 }
+
+/// An older protobuf only says that it expected something else there.
+std::optional<BadProto> refusal_of_edition(const BadProto::Place& place) {
+  const auto lines = lines_of(place.text);
+  const auto number = static_cast<std::size_t>(place.line);
+  const auto line = number < lines.size() ? trimmed(lines[number]) : "";
+  if (!line.starts_with("edition")) return std::nullopt;
+  return BadProto(fmt::format("this file uses an edition of protobuf ({}), and editions are not read",
+                              escape_controls(clip(line.substr(0, line.find(';')), 40))),
+                  place, R"(give a copy of it with syntax = "proto3")");
+}
+
+void drop_custom_options(pb::Message& message) {
+  const pb::Reflection& reflection = *message.GetReflection();
+  std::vector<const pb::FieldDescriptor*> fields;
+  reflection.ListFields(message, &fields);
+  for (const auto* field : fields) {
+    if (field->cpp_type() != pb::FieldDescriptor::CPPTYPE_MESSAGE) continue;
+    if (!field->is_repeated()) drop_custom_options(*reflection.MutableMessage(&message, field));
+    for (int i = field->is_repeated() ? reflection.FieldSize(message, field) : 0; i-- > 0;) {
+      pb::Message& item = *reflection.MutableRepeatedMessage(&message, field, i);
+      const auto* option = dynamic_cast<const pb::UninterpretedOption*>(&item);
+      if (!option) drop_custom_options(item);
+      if (!option || option->name_size() == 0 || !option->name(0).is_extension()) continue;
+      reflection.SwapElements(&message, field, i, reflection.FieldSize(message, field) - 1);
+      reflection.RemoveLast(&message, field);
+    }
+  }
+}
+
+/// Takes an import that is missing for an empty file. That will do if it gives only options, which no mock
+/// reads.
+class WithoutOptions final : public pb::DescriptorDatabase {
+ public:
+  explicit WithoutOptions(pb::DescriptorDatabase& files) : files_(files) {}
+
+  bool FindFileByName(const std::string& name, pb::FileDescriptorProto* file) override {
+    if (files_.FindFileByName(name, file)) {
+      drop_custom_options(*file);
+    } else {
+      file->Clear();
+      file->set_name(name);
+    }
+    return true;
+  }
+  bool FindFileContainingSymbol(const std::string&, pb::FileDescriptorProto*) override { return false; }
+  bool FindFileContainingExtension(const std::string&, int, pb::FileDescriptorProto*) override {
+    return false;
+  }
+
+ private:
+  pb::DescriptorDatabase& files_;
+};
 
 /// Finds and reads the files for protobuf's parser, and keeps its first complaint.
 class ProtoSources final : public pb::compiler::SourceTree, public pb::compiler::MultiFileErrorCollector {
@@ -112,11 +164,11 @@ class ProtoSources final : public pb::compiler::SourceTree, public pb::compiler:
     // A file that is missing is told of again, at the line that imports it.
     if (error_ || source == read_.end()) return;
     const std::string cause(message.begin(), message.end());
-    error_.emplace(cause,
-                   BadProto::Place{source->second.file, source->second.text, std::max(line, 0), column},
-                   advice_on(cause));
+    const BadProto::Place place{source->second.file, source->second.text, std::max(line, 0), column};
+    error_ = refusal_of_edition(place).value_or(BadProto(cause, place, advice_on(cause)));
   }
 
+  bool has_error() const { return error_.has_value(); }
   BadProto error() const { return error_.value_or(BadProto("this is no .proto file", {})); }
 
  private:
@@ -182,6 +234,24 @@ ProtoFiles load_descriptor_set(const fs::path& file, pb::DescriptorDatabase& wel
   return files;
 }
 
+enum class Imports { all_needed, may_be_missing };
+
+ProtoFiles load_sources(const fs::path& file, std::vector<fs::path> roots, pb::DescriptorDatabase& well_known,
+                        Imports imports) {
+  ProtoSources sources(file, std::move(roots));
+  pb::compiler::SourceTreeDescriptorDatabase database(&sources, &well_known);
+  database.RecordErrorsTo(&sources);
+  WithoutOptions lenient(database);
+  const pb::DescriptorPool loading(
+      imports == Imports::all_needed ? static_cast<pb::DescriptorDatabase*>(&database) : &lenient,
+      database.GetValidationErrorCollector());
+  const auto* loaded = loading.FindFileByName(sources.main_name());
+  if (!loaded || sources.has_error()) throw sources.error();
+  ProtoFiles files{std::make_shared<pb::DescriptorPool>()};
+  files.named.push_back(copy_into(*files.pool, *loaded));
+  return files;
+}
+
 }  // namespace
 
 ProtoFiles load_proto(const fs::path& file, std::vector<fs::path> roots) {
@@ -191,15 +261,18 @@ ProtoFiles load_proto(const fs::path& file, std::vector<fs::path> roots) {
 #endif
   pb::DescriptorPoolDatabase well_known(well_known_files());
   if (!iequals(file.extension().string(), ".proto")) return load_descriptor_set(file, well_known);
-  ProtoSources sources(file, std::move(roots));
-  pb::compiler::SourceTreeDescriptorDatabase database(&sources, &well_known);
-  database.RecordErrorsTo(&sources);
-  const pb::DescriptorPool loading(&database, database.GetValidationErrorCollector());
-  const auto* loaded = loading.FindFileByName(sources.main_name());
-  if (!loaded) throw sources.error();
-  ProtoFiles files{std::make_shared<pb::DescriptorPool>()};
-  files.named.push_back(copy_into(*files.pool, *loaded));
-  return files;
+  try {
+    return load_sources(file, roots, well_known, Imports::all_needed);
+  } catch (const BadProto& strict) {
+    if (!std::string_view(strict.what()).starts_with("Import ")) throw;
+    try {
+      return load_sources(file, std::move(roots), well_known, Imports::may_be_missing);
+    } catch (const BadProto& lenient) {
+      // A type that is not defined is that of a missing import, which is the better thing to be told.
+      if (std::string_view(lenient.what()).find("not defined") == std::string_view::npos) throw;
+    }
+    throw;
+  }
 }
 
 }  // namespace brownout

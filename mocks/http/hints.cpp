@@ -1,7 +1,6 @@
 #include "mocks/http/hints.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
 
@@ -9,6 +8,7 @@
 
 #include "core/base/json_path.hpp"
 #include "mocks/grpc/status.hpp"
+#include "mocks/http/aws_codes.hpp"
 #include "mocks/http/date.hpp"
 
 namespace brownout {
@@ -51,15 +51,6 @@ std::optional<Duration> rate_limit_reset(const Pairs& headers, CalendarTime sent
     return wait_until(*reset < least_epoch * 1000 ? *reset : *reset / 1000, sent);
   }
   return std::nullopt;
-}
-
-/// AWS throttles with a 400.
-bool names_throttling(std::string_view body) {
-  constexpr std::array<std::string_view, 5> codes{"Throttling", "ThrottledException",
-                                                  "ProvisionedThroughputExceeded", "RequestLimitExceeded",
-                                                  "TooManyRequestsException"};
-  return std::ranges::any_of(
-      codes, [&](std::string_view code) { return body.find(code) != std::string_view::npos; });
 }
 
 }  // namespace
@@ -118,8 +109,7 @@ bool is_permanent(const Reply& reply) {
     const auto advice = find_header(reply.headers, name).value_or("");
     if (iequals(advice, "true") || iequals(advice, "false")) return iequals(advice, "false");
   }
-  const bool is_throttled = reply.status == 400 && names_throttling(reply.body);
-  return is_permanent(reply.status) && !hinted_wait(reply, {}) && !is_throttled;
+  return is_permanent(reply.status) && !hinted_wait(reply, {}) && !has_retryable_aws_code(reply);
 }
 
 }  // namespace brownout

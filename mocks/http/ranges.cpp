@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "mocks/http/preconditions.hpp"
+
 namespace brownout {
 namespace {
 
@@ -45,6 +47,10 @@ void narrow_to_range(Reply& reply, const Head& request) {
   add_header(reply.headers, "Accept-Ranges", "bytes");
   if (!find_header(reply.headers, "ETag"))
     reply.headers.emplace_back("ETag", '"' + token(digest(reply.content())) + '"');
+  if (!is_write(request.method) && has_changed_for(request.headers, reply.headers)) {
+    reply = error_reply(412, "This is not the version that was asked for");
+    return;
+  }
   const std::uint64_t size = reply.content().size();
   const auto range = request.method == "GET"
                          ? range_in(find_header(request.headers, "Range").value_or(""), size)

@@ -46,7 +46,8 @@ std::optional<HostAndTarget> split_url(std::string_view url) {
       (server->scheme_id() != urls::scheme::http && server->scheme_id() != urls::scheme::https))
     return std::nullopt;
   return HostAndTarget{server->host_address(),
-                       (url.substr(end).starts_with('/') ? "" : "/") + std::string(url.substr(end))};
+                       (url.substr(end).starts_with('/') ? "" : "/") + std::string(url.substr(end)),
+                       server->has_port() ? server->port_number() : urls::default_port(server->scheme_id())};
 }
 
 std::string authority_of(const Address& address) {

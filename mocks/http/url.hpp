@@ -10,12 +10,20 @@
 
 namespace brownout {
 
+/// A server through which others are reached.
+struct ForwardProxy {
+  Address address;
+  bool tls = false;
+  std::string authorization;  ///< the value of Proxy-Authorization, or empty
+};
+
 /// A server to send requests to.
 struct Origin {
   Address address;
   bool tls = false;
   std::string authority;  ///< for the Host header
   std::string base_path;  ///< without a trailing slash
+  std::optional<ForwardProxy> via;
 };
 
 /// Nothing unless it is http or https with a host, and with no credentials, query or fragment.
@@ -27,6 +35,7 @@ std::optional<Address> parse_tcp_address(std::string_view url);
 struct HostAndTarget {
   std::string host;
   std::string target;
+  std::uint16_t port = 0;
 };
 
 /// Nothing unless it is http or https. Its path and query may hold what a strict reader would refuse.

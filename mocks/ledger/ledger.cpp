@@ -8,6 +8,7 @@
 
 #include "core/base/json_path.hpp"
 #include "mocks/apis/api.hpp"
+#include "mocks/resources/item_path.hpp"
 
 namespace brownout {
 namespace {
@@ -36,6 +37,18 @@ std::string name_in_path(const ParsedRequest& parsed) {
   const auto parameters = parsed.route()->pattern.parameters();
   if (!parameters.empty()) return parsed.field("path." + parameters.back()).value_or("");
   return parsed.segments().empty() ? "" : parsed.segments().back();
+}
+
+std::string place_written_by(const ParsedRequest& parsed, const Exchange& exchange) {
+  const auto& objects = parsed.meaning().objects;
+  return exchange.method + (objects.empty() ? percent_decoded(exchange.path) : objects.front());
+}
+
+/// A fault gives these in the place of the endpoint. The others come from before it: from the checks of
+/// credentials, parameters, rates and keys, or from a gateway.
+bool is_result_of_endpoint(const Exchange& exchange, int status) {
+  const bool is_routes_own = exchange.fault.empty() || exchange.symptom == Symptom::slow;
+  return status == 402 || status == 500 || (is_routes_own && (status == 404 || status == 424));
 }
 
 /// An effect as a list shows it: what was asked for, what was answered, and the names that it goes by.
@@ -85,12 +98,20 @@ const Ledger::Keyed* Ledger::keyed(const ParsedRequest& parsed, const Exchange& 
 }
 
 int Ledger::target_of(const ParsedRequest& parsed, int call) const {
-  return parsed.route()->undoes ? named_by(parsed, *parsed.route()->undoes, call) : 0;
+  const auto undone = parsed.route()->undoes;
+  return undone ? named(target_name(parsed, *undone), *undone, call) : 0;
 }
 
-int Ledger::named_by(const ParsedRequest& parsed, std::size_t route, int call) const {
+/// The items of a resource go by their paths, since two collections may use the same name.
+std::string Ledger::target_name(const ParsedRequest& parsed, std::size_t route) const {
+  const std::string& target = parsed.route()->target;
+  return spec_.routes[route].resource && target.starts_with("{{path.") ? item_named_by(parsed).whole()
+                                                                       : parsed.name_from(target);
+}
+
+int Ledger::named(std::string_view name, std::size_t route, int call) const {
   constexpr std::size_t most_searched = 256;
-  const auto found = by_name_.find(name_of(route, By::any_name, parsed.name_from(parsed.route()->target)));
+  const auto found = by_name_.find(name_of(route, By::any_name, name));
   if (found == by_name_.end()) return 0;
   // A name can be shared, as when a route's reply has a fixed id. A call then means its own effect.
   const auto fit = [&](int number) {
@@ -104,15 +125,18 @@ Ledger::Decision Ledger::decide(const ParsedRequest& parsed, const Exchange& exc
   const RouteSpec& route = *parsed.route();
   if (route.lists) return {list(route, exchange)};
   if (route.finds) return find(parsed, exchange);
-  if (route.undoes && !route.tombstones && (exchange.undoes == 0 || !entries_[exchange.undoes - 1].landed)) {
+  // A resource also has items from before the run.
+  if (route.undoes && !route.tombstones &&
+      (exchange.undoes == 0 ? !spec_.routes[*route.undoes].resource : !entries_[exchange.undoes - 1].landed))
     return refusal(parsed, 404, "Nothing of that name was committed");
-  }
-  return route.commits(exchange) ? decide_on_write(parsed, exchange) : Decision{};
+  const Keyed* earlier = keyed(parsed, exchange);
+  return route.commits(exchange) || (earlier && earlier->error) ? decide_on_write(parsed, exchange)
+                                                                : Decision{};
 }
 
 Ledger::Decision Ledger::find(const ParsedRequest& parsed, const Exchange& exchange) const {
   const RouteSpec& route = *parsed.route();
-  const int number = named_by(parsed, *route.finds, exchange.call);
+  const int number = named(target_name(parsed, *route.finds), *route.finds, exchange.call);
   if (number == 0 || !entries_[number - 1].landed || effect(number).undone_by != 0)
     return refusal(parsed, 404, "Nothing of that name is there");
   return {.reply = json_reply(route.replies.front().reply.status, entries_[number - 1].listed),
@@ -135,7 +159,7 @@ Ledger::Decision Ledger::decide_on_write(const ParsedRequest& parsed, const Exch
   if (const int same = route.idempotency == Idempotency::ref ? latest(parsed, By::ref, exchange.ref) : 0) {
     return replay(same, parsed);
   }
-  const int same_path = latest(parsed, By::path, exchange.method + percent_decoded(exchange.path));
+  const int same_path = latest(parsed, By::path, place_written_by(parsed, exchange));
   return {.effect = same_path != 0 && effect(same_path).undone_by == 0 ? same_path : 0};
 }
 
@@ -168,15 +192,18 @@ Reply Ledger::list(const RouteSpec& route, const Exchange& exchange) const {
 }
 
 void Ledger::commit(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply, std::string id,
-                    Duration after) {
+                    Duration after, std::span<const std::string> paths) {
   if (exchange.id == 0 || reply.status >= 400) return;
   const RouteSpec& route = *parsed.route();
   if (route.undoes) undo(parsed, exchange, after);
-  if (const int ended = route.ends ? named_by(parsed, *route.ends, exchange.call) : 0)
-    end(ended, exchange, after);
-  if (route.commits(exchange) && exchange.effect == 0) {
-    add_effect(parsed, exchange, reply, std::move(id), after);
+  if (route.ends) {
+    for (const auto& name :
+         route.target.empty() ? parsed.meaning().objects : std::vector{parsed.name_from(route.target)}) {
+      if (const int ended = named(name, *route.ends, exchange.call)) end(ended, exchange, after);
+    }
   }
+  if (route.commits(exchange) && exchange.effect == 0)
+    add_effect(parsed, exchange, reply, std::move(id), after, paths);
 }
 
 void Ledger::commit_items(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply,
@@ -186,7 +213,7 @@ void Ledger::commit_items(const ParsedRequest& parsed, Exchange& exchange, const
     const BatchItem& item = items[place];
     const int known = item.is_idempotent ? latest(parsed, By::item, item.name) : 0;
     exchange.detail.items.at(place).was_taken = !item.fails;
-    if (item.fails || (known != 0 && effect(known).undone_by == 0)) continue;
+    if (item.fails || item.is_refused || (known != 0 && effect(known).undone_by == 0)) continue;
     // A key replays the whole reply, which one of the entries keeps.
     const int first = exchange.effect;
     add_effect(parsed, exchange, first == 0 ? reply : Reply{}, id_of_item(id, place), after);
@@ -216,18 +243,18 @@ void Ledger::commit_as_observed(const ParsedRequest& parsed, Exchange& exchange,
 
 void Ledger::keep_error(const ParsedRequest& parsed, const Exchange& exchange, Reply& reply) {
   const RouteSpec& route = *parsed.route();
-  if (route.idempotency != Idempotency::stripe || (reply.status != 500 && reply.status != 402) ||
+  if (route.idempotency != Idempotency::stripe || !is_result_of_endpoint(exchange, reply.status) ||
       exchange.key.empty())
     return;
-  if (exchange.id == 0 || exchange.replayed || !route.commits(exchange)) return;
+  if (exchange.id == 0 || exchange.replayed || !is_cumulative(exchange.method)) return;
   Keyed& entry = by_key_.try_emplace(key_name(route, exchange), Keyed{exchange.payload_digest}).first->second;
-  if (entry.effect != exchange.effect) return;
+  if (entry.effect != exchange.effect || entry.payload != exchange.payload_digest) return;
   add_header(reply.headers, "Stripe-Should-Retry", "false");
   entry.error = reply;
 }
 
 void Ledger::add_effect(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply, std::string id,
-                        Duration after) {
+                        Duration after, std::span<const std::string> paths) {
   const RouteSpec& route = *parsed.route();
   const auto index = index_of(parsed);
   const bool is_first = exchange.effect == 0;
@@ -241,16 +268,17 @@ void Ledger::add_effect(const ParsedRequest& parsed, Exchange& exchange, const R
       {id, route.name, exchange.id, after > Duration::zero() ? exchange.start + after : clock_.now()});
   if (keyed && is_first) by_key_[key_name(route, exchange)] = {exchange.payload_digest, number};
   if (by_ref) by_name_[name_of(index, By::ref, exchange.ref)].push_back(number);
-  if (by_path)
-    by_name_[name_of(index, By::path, exchange.method + percent_decoded(exchange.path))].push_back(number);
+  if (by_path) by_name_[name_of(index, By::path, place_written_by(parsed, exchange))].push_back(number);
   if (listed_[index]) {
     entry.listed = as_listed(parsed, exchange, reply, id);
     by_route_[index].push_back(number);
   }
   recorder_.spend(entry.reply.body.size() + entry.listed.size());
   if (named_[index]) {
-    for (const auto& name :
-         {std::move(id), id_in(reply), exchange.ref, exchange.key, by_path ? name_in_path(parsed) : ""}) {
+    std::vector names{std::move(id), id_in(reply), exchange.ref, exchange.key,
+                      by_path ? name_in_path(parsed) : ""};
+    names.insert(names.end(), paths.begin(), paths.end());
+    for (const auto& name : names) {
       if (name.empty()) continue;
       by_name_[name_of(index, By::any_name, name)].push_back(number);
       if (const int tombstone = latest(parsed, By::tombstone, name)) {
@@ -265,7 +293,7 @@ void Ledger::add_effect(const ParsedRequest& parsed, Exchange& exchange, const R
 void Ledger::undo(const ParsedRequest& parsed, const Exchange& exchange, Duration after) {
   const RouteSpec& route = *parsed.route();
   if (exchange.undoes == 0) {
-    const auto name = name_of(*route.undoes, By::tombstone, parsed.name_from(route.target));
+    const auto name = name_of(*route.undoes, By::tombstone, target_name(parsed, *route.undoes));
     if (route.tombstones) by_name_[name].push_back(exchange.id);
     return;
   }

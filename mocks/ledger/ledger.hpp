@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "core/base/clock.hpp"
+#include "mocks/batches/batch.hpp"
 #include "mocks/recording/recorder.hpp"
-#include "mocks/routing/batch.hpp"
 
 namespace brownout {
 
@@ -30,18 +30,22 @@ class Ledger {
   int target_of(const ParsedRequest& parsed, int call) const;
   Decision decide(const ParsedRequest& parsed, const Exchange& exchange) const;
 
-  /// Does what a good request asks for, `after` its arrival. `id` names a new effect.
+  /// Does what a good request asks for, `after` its arrival. `id` names a new effect, and so do the `paths`
+  /// of the item that it creates.
   void commit(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply, std::string id,
-              Duration after);
+              Duration after, std::span<const std::string> paths = {});
   /// The same for a batch: each of its items that does not fail is an effect.
   void commit_items(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply,
                     const std::vector<BatchItem>& items, const std::string& id, Duration after);
   /// The same for a request that a real server has accepted, which decides for itself what is a repeat.
   void commit_as_observed(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply, std::string id,
                           Duration accepted_at);
-  /// Stripe stores a 402 or a 500 under the request's key, like any other result, and says so in the reply.
+  /// Stripe stores an error under the request's key like any other result, once it has begun to carry the
+  /// request out, and says so in the reply.
   void keep_error(const ParsedRequest& parsed, const Exchange& exchange, Reply& reply);
 
+  /// Makes a change `after` that start.
+  void land(Duration after, Duration start, std::function<void()> change);
   /// No late commit is still on its way.
   bool settled() const { return landings_.empty(); }
 
@@ -66,17 +70,17 @@ class Ledger {
   int latest(const ParsedRequest& parsed, By by, std::string_view name) const;
   const Keyed* keyed(const ParsedRequest& parsed, const Exchange& exchange) const;
 
-  int named_by(const ParsedRequest& parsed, std::size_t route, int call) const;
+  std::string target_name(const ParsedRequest& parsed, std::size_t route) const;
+  int named(std::string_view name, std::size_t route, int call) const;
   Decision find(const ParsedRequest& parsed, const Exchange& exchange) const;
   Decision decide_on_write(const ParsedRequest& parsed, const Exchange& exchange) const;
   Decision replay(int number, const ParsedRequest& parsed) const;
   Decision refusal(const ParsedRequest& parsed, int status, std::string_view message) const;
   Reply list(const RouteSpec& route, const Exchange& exchange) const;
   void add_effect(const ParsedRequest& parsed, Exchange& exchange, const Reply& reply, std::string id,
-                  Duration after);
+                  Duration after, std::span<const std::string> paths = {});
   void undo(const ParsedRequest& parsed, const Exchange& exchange, Duration after);
   void end(int number, const Exchange& exchange, Duration after);
-  void land(Duration after, Duration start, std::function<void()> change);
 
   const MockSpec& spec_;
   Recorder& recorder_;

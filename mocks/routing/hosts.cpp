@@ -7,9 +7,18 @@
 #include <limits>
 #include <stdexcept>
 
+#include <fmt/format.h>
+
 #include "core/base/strings.hpp"
+#include "mocks/http/url.hpp"
 
 namespace brownout {
+
+bool is_localhost(std::string_view name) {
+  return is_among(name, {"localhost", "127.0.0.1", "::1", "0.0.0.0"});
+}
+
+std::string localhost_at(std::uint16_t port) { return fmt::format("localhost:{}", port); }
 
 std::string parse_host_pattern(std::string_view text) {
   constexpr std::size_t longest = 253;
@@ -17,8 +26,13 @@ std::string parse_host_pattern(std::string_view text) {
   if (pattern.ends_with('.')) pattern.pop_back();
   in6_addr ignored{};
   if (pattern == "*" || inet_pton(AF_INET6, pattern.c_str(), &ignored) == 1) return pattern;
+  if (const auto local = parse_origin("http://" + pattern);
+      local && is_localhost(local->address.host) &&
+      pattern.ends_with(fmt::format(":{}", local->address.port)))
+    return localhost_at(local->address.port);
   if (pattern.find_first_of("/:") != std::string::npos)
-    throw std::invalid_argument("write only the name, such as api.example.com, with no scheme, port or path");
+    throw std::invalid_argument(
+        "write only the name, such as api.example.com, with no scheme or path. Only localhost takes a port");
   const std::string_view name = std::string_view(pattern).substr(pattern.starts_with("*.") ? 2 : 0);
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -7,8 +8,13 @@
 
 namespace brownout {
 
-/// "api.shop.test", "*.shop.test", "*" or an IP address, as it is compared. Throws std::invalid_argument,
-/// which says what to write.
+/// In any of its usual spellings.
+bool is_localhost(std::string_view name);
+/// The pattern for one port of this machine, which leaves its other servers alone.
+std::string localhost_at(std::uint16_t port);
+
+/// "api.shop.test", "*.shop.test", "*", an IP address or "localhost:3000", as it is compared. Throws
+/// std::invalid_argument, which says what to write.
 std::string parse_host_pattern(std::string_view text);
 
 /// How closely the best of the patterns fits the name; 0 if none does. A star stands for one label or

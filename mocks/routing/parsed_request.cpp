@@ -89,23 +89,15 @@ bool ParsedRequest::has_json(const std::string& part) const {
   return is_grpc() ? message_has(*json(), wanted) : is_subset(wanted, *json());
 }
 
-std::string ParsedRequest::path_parameter(std::string_view name) const {
-  for (std::size_t i = 0; route_ && i < std::min(route_->pattern.segments.size(), segments_.size()); ++i) {
-    const auto& segment = route_->pattern.segments[i];
-    if (segment.kind == RoutePattern::Kind::parameter && segment.text == name)
-      return std::string(segment.frame.value_in(segments_[i]).value_or(""));
-  }
-  return "";
-}
-
 std::optional<std::string> ParsedRequest::field(std::string_view name) const {
   const auto dot = name.find('.');
   if (dot == std::string_view::npos) return std::nullopt;
   if (name == "request.target") return target_;
   if (name == "request.path") return percent_decoded(path());
+  if (name == "request.object") return meaning_.objects.empty() ? "" : meaning_.objects.front();
   const auto part = name.substr(0, dot);
   const auto rest = name.substr(dot + 1);
-  if (part == "path") return path_parameter(rest);
+  if (part == "path") return route_ ? route_->pattern.value_of(rest, segments_) : "";
   if (part == "query") return first_value(query_fields(), rest);
   if (part == "form") return first_value(form_fields(), rest);
   if (part == "header") return std::string(find_header(request_.head.headers, rest).value_or(""));
@@ -135,9 +127,10 @@ FieldHints ParsedRequest::field_hints() const {
   const auto& pattern = route_->pattern.segments;
   for (auto& name : hints.ignored) {
     if (name.starts_with("form.")) name = dotted(name);
-    for (std::size_t i = 0; i < pattern.size(); ++i) {
+    for (std::size_t i = 0, place = 0; i < pattern.size(); ++i, ++place) {
+      if (pattern[i].frame.spans_segments) place += segments_.size() - pattern.size();
       if (pattern[i].kind == RoutePattern::Kind::parameter && name == "path." + pattern[i].text)
-        name = "path." + std::to_string(i);
+        name = "path." + std::to_string(place);
     }
   }
   for (const auto& name : is_grpc() ? hints.ignored : decltype(hints.ignored){})

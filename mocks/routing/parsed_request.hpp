@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -48,14 +49,21 @@ class ParsedRequest {
     const GrpcMethod* method = nullptr;
     Intent intent = Intent::unclear;
     bool is_message = false;  ///< of a WebSocket
-    std::string problem;      ///< why its body cannot be decoded
+    /// Those of S3 that it is about, as "/bucket/key". A ready route has the first as {{request.object}}.
+    std::vector<std::string> objects;
+    std::string problem;  ///< why its body cannot be decoded
   };
   const Meaning& meaning() const { return meaning_; }
   void set_meaning(Meaning meaning) { meaning_ = std::move(meaning); }
   bool is_grpc() const { return meaning_.protocol == Protocol::grpc; }
   /// Its upstream's, or that of gRPC. Null if it has none.
   const Api* api() const { return api_; }
-  void set_api(const Api* api) { api_ = api; }
+  /// The patterns of its upstream's hosts.
+  std::span<const std::string> hosts() const { return hosts_; }
+  void set_api(const Api* api, std::span<const std::string> hosts = {}) {
+    api_ = api;
+    hosts_ = hosts;
+  }
   /// The JSON of the body as it came.
   const boost::json::value* envelope() const;
 
@@ -75,11 +83,11 @@ class ParsedRequest {
  private:
   FieldHints field_hints() const;
   bool has_json(const std::string& part) const;
-  std::string path_parameter(std::string_view name) const;
 
   const Request& request_;
   const RouteSpec* route_ = nullptr;
   const Api* api_ = nullptr;
+  std::span<const std::string> hosts_;
   Meaning meaning_;
   std::string target_;
   std::size_t path_size_;

@@ -60,7 +60,9 @@ Turn filled_in(Turn pattern, const Lookup& lookup) {
   return pattern;
 }
 
-Reply render_reply(const ReplySpec& spec, const Api* api, const ApiRequest& request, const Lookup& lookup) {
+Reply render_reply(const ReplySpec& spec, const Api* api, const ApiRequest& request, const Lookup& values) {
+  static const Lookup nothing = [](std::string_view) { return std::nullopt; };
+  const Lookup& lookup = spec.verbatim ? nothing : values;
   Reply own = filled_in(spec.reply, lookup);
   const bool is_websocket = request.parsed.route()->websocket && own.status == 200;
   if (!spec.events && !spec.turn && !spec.by_api && !is_websocket) return own;

@@ -13,6 +13,6 @@ Reply filled_in(const Reply& pattern, const Lookup& lookup);
 Turn filled_in(Turn pattern, const Lookup& lookup);
 
 /// A route's own reply to a request.
-Reply render_reply(const ReplySpec& spec, const Api* api, const ApiRequest& request, const Lookup& lookup);
+Reply render_reply(const ReplySpec& spec, const Api* api, const ApiRequest& request, const Lookup& values);
 
 }  // namespace brownout

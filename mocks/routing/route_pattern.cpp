@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "core/base/strings.hpp"
 #include "mocks/http/url.hpp"
@@ -25,10 +26,14 @@ RoutePattern::Segment parse_segment(std::string_view text) {
       open >= close || close == open + 1) {
     throw std::invalid_argument("a segment holds one path parameter, as in /items/{id} or /items/{id}.json");
   }
+  const auto name = text.substr(open + 1, close - open - 1);
+  const bool spans = name.size() > 1 && name.ends_with('+');
   return {Kind::parameter,
-          std::string(text.substr(open + 1, close - open - 1)),
-          {percent_decoded(text.substr(0, open)), percent_decoded(text.substr(close + 1))}};
+          std::string(name.substr(0, name.size() - (spans ? 1 : 0))),
+          {percent_decoded(text.substr(0, open)), percent_decoded(text.substr(close + 1)), spans}};
 }
+
+bool spans_segments(const RoutePattern::Segment& segment) { return segment.frame.spans_segments; }
 
 }  // namespace
 
@@ -60,6 +65,9 @@ RoutePattern RoutePattern::parse(std::string_view text) {
   if (pattern.segments.size() > most_segments) {
     throw std::invalid_argument(fmt::format("a path has at most {} segments", most_segments));
   }
+  const bool takes_rest = !pattern.segments.empty() && pattern.segments.back().kind == Kind::rest;
+  if (std::ranges::count_if(pattern.segments, spans_segments) + (takes_rest ? 1 : 0) > 1)
+    throw std::invalid_argument("only one part of a path can take several segments, as {name+} and ** do");
   auto names = pattern.parameters();
   std::ranges::sort(names);
   if (std::ranges::adjacent_find(names) != names.end()) {
@@ -76,12 +84,34 @@ std::vector<std::string> RoutePattern::parameters() const {
   return names;
 }
 
+std::vector<std::string> RoutePattern::aligned(std::vector<std::string> path_segments) const {
+  const auto wide = std::ranges::find_if(segments, spans_segments);
+  if (wide == segments.end() || path_segments.size() <= segments.size()) return path_segments;
+  const auto first = path_segments.begin() + (wide - segments.begin());
+  const auto end = first + (std::ssize(path_segments) - std::ssize(segments) + 1);
+  *first = fmt::to_string(fmt::join(first, end, "/"));
+  path_segments.erase(first + 1, end);
+  return path_segments;
+}
+
+std::string RoutePattern::value_of(std::string_view name,
+                                   const std::vector<std::string>& path_segments) const {
+  for (std::size_t i = 0; i < std::min(segments.size(), path_segments.size()); ++i) {
+    if (segments[i].kind != Kind::parameter || segments[i].text != name) continue;
+    const std::string part =
+        path_segments.size() == segments.size() ? path_segments[i] : aligned(path_segments)[i];
+    return std::string(segments[i].frame.value_in(part).value_or(""));
+  }
+  return "";
+}
+
 std::string RoutePattern::shape() const {
   std::string shape = method + " ";
   for (const auto& [kind, text, frame] : segments) {
-    shape += kind == Kind::literal     ? "/=" + text
-             : kind == Kind::parameter ? "/" + frame.before + "{}" + frame.after
-                                       : "/**";
+    shape += kind == Kind::literal ? "/=" + text
+             : kind == Kind::parameter
+                 ? "/" + frame.before + (frame.spans_segments ? "{+}" : "{}") + frame.after
+                 : "/**";
   }
   return shape;
 }

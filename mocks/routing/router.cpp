@@ -14,15 +14,9 @@ int method_fit(const RouteSpec& route, const std::string& method) {
 }
 
 bool has_path_values(const RouteSpec& route, const ParsedRequest& parsed) {
-  const auto& pattern = route.pattern.segments;
-  for (const auto& [name, value] : route.match.path) {
-    for (std::size_t i = 0; i < pattern.size(); ++i) {
-      if (pattern[i].kind == RoutePattern::Kind::parameter && pattern[i].text == name &&
-          pattern[i].frame.value_in(parsed.segments()[i]) != value)
-        return false;
-    }
-  }
-  return true;
+  return std::ranges::all_of(route.match.path, [&](const auto& wanted) {
+    return route.pattern.value_of(wanted.first, parsed.segments()) == wanted.second;
+  });
 }
 
 Router::Found best_of(const std::vector<const RouteSpec*>& routes, const ParsedRequest& parsed) {
@@ -52,8 +46,11 @@ Router::Router(const MockSpec& spec) : nodes_(spec.upstreams.size()) {
 
 std::size_t& Router::child_of(Node& node, const RoutePattern::Segment& segment) {
   if (segment.kind == RoutePattern::Kind::literal) return node.literals[segment.text];
+  const auto exactness = [](const RoutePattern::Frame& frame) {
+    return std::pair(frame.size(), !frame.spans_segments);
+  };
   const auto place = std::ranges::find_if(node.parameters, [&](const auto& known) {
-    return known.first == segment.frame || known.first.size() < segment.frame.size();
+    return known.first == segment.frame || exactness(known.first) < exactness(segment.frame);
   });
   if (place != node.parameters.end() && place->first == segment.frame) return place->second;
   return node.parameters.emplace(place, segment.frame, 0)->second;
@@ -80,7 +77,13 @@ Router::Found Router::search(std::size_t node, std::size_t depth, const ParsedRe
     const auto literal = here.literals.find(parsed.segments()[depth]);
     if (literal != here.literals.end()) found = search(literal->second, depth + 1, parsed);
     for (const auto& [frame, child] : here.parameters) {
-      if (!found.route && frame.value_in(parsed.segments()[depth])) found = search(child, depth + 1, parsed);
+      // The fewest segments first, so that what follows the parameter is matched as exactly as can be.
+      const std::size_t last = frame.spans_segments ? parsed.segments().size() : depth + 1;
+      std::string taken;
+      for (std::size_t next = depth; !found.route && next < last; ++next) {
+        if (frame.value_in(taken.append(next > depth ? "/" : "").append(parsed.segments()[next])))
+          found = search(child, next + 1, parsed);
+      }
     }
   }
   return found.route ? found : best_of(here.taking_the_rest, parsed);

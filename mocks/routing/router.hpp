@@ -24,7 +24,7 @@ class Router {
   /// The patterns that share a beginning. A child of 0 is none: the first nodes are the upstreams' roots.
   struct Node {
     std::map<std::string, std::size_t, std::less<>> literals;
-    std::vector<std::pair<RoutePattern::Frame, std::size_t>> parameters;  ///< the widest frame first
+    std::vector<std::pair<RoutePattern::Frame, std::size_t>> parameters;  ///< the most exact first
     std::vector<const RouteSpec*> ending_here;
     std::vector<const RouteSpec*> taking_the_rest;
   };

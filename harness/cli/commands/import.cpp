@@ -15,7 +15,7 @@ ExitCode import_command(const Arguments& arguments) {
   if (is_same_file(file, arguments.source))
     throw BadInput(fmt::format("the scenario would replace {}, which is its source", file));
   check_draft_place(file, arguments.force);
-  publish_draft(import_routes(arguments.source), file);
+  publish_draft(import_routes(arguments.source), file, OnInterrupt::replace_nothing);
   return ExitCode::passed;
 }
 

@@ -50,7 +50,7 @@ ExitCode record_command(const Arguments& arguments) {
   if (recording.exit && (!worked || recording.requests == 0)) tell_of_ending(recording);
   // A scenario's command starts in the scenario's folder.
   if (!is_same_file(absolute(file).parent_path(), ".")) recording.draft.command.clear();
-  publish_draft(recording.draft, file.string());
+  publish_draft(recording.draft, file.string(), OnInterrupt::write_all_the_same);
   return worked ? ExitCode::passed : ExitCode::gate_failed;
 }
 

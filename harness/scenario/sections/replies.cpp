@@ -37,22 +37,22 @@ std::shared_ptr<const std::string> shared_content_of(const std::filesystem::path
 }
 
 /// One that is too long to compare with the output is sent as it is, unless it has placeholders to fill.
-bool is_sent_as_it_is(const Reply& reply) {
+bool is_sent_as_it_is(const Reply& reply, bool verbatim) {
   const auto is_filled = [](const std::string& name) {
     return name == "id" || name == "call" || name == "unique" || name.find('.') != std::string::npos;
   };
   return reply.file_part.size() > limits::compared_reply_bytes &&
-         std::ranges::none_of(placeholders(reply.file_part), is_filled);
+         (verbatim || std::ranges::none_of(placeholders(reply.file_part), is_filled));
 }
 
-void read_body_file(Table& table, Reply& reply) {
+void read_body_file(Table& table, Reply& reply, bool verbatim) {
   const auto name = table.text("file");
   if (!name) return;
   const auto path = table.find("file")->resolve(*name);
   try {
     reply.file = shared_content_of(path);
     reply.file_part = *reply.file;
-    if (!is_sent_as_it_is(reply)) reply.copy_file_to_body();
+    if (!is_sent_as_it_is(reply, verbatim)) reply.copy_file_to_body();
   } catch (const BadInput& error) {
     table.report_error("file", fmt::format("cannot read {}: {}", path.string(), error.what()),
                        "a path is relative to the file that it is written in");
@@ -121,8 +121,11 @@ ReplySpec read_reply(Table& table, ReplySpec spec, const RouteSpec& route, bool 
   for (const auto* key : {"json", "body"}) table.at_most_one_of({key, "file"});
   spec.reply.status = table.count("status", 200, 599).value_or(spec.reply.status);
   spec.latency = table.duration("latency").value_or(spec.latency);
+  spec.verbatim = table.flag("verbatim").value_or(spec.verbatim);
+  const Placeholders* allowed = table.allowed();
+  if (spec.verbatim) table.allow(nullptr);
   Reply own = table.reply(route.pattern.method == "HEAD").value_or(Reply{});
-  read_body_file(table, own);
+  read_body_file(table, own, spec.verbatim);
   set_headers(spec.reply.headers, own.headers);
   if (const auto code = route.method ? read_grpc_code(table) : std::nullopt) {
     table.at_most_one_of({"code", "status"});
@@ -147,6 +150,7 @@ ReplySpec read_reply(Table& table, ReplySpec spec, const RouteSpec& route, bool 
     if (!find_header(spec.reply.headers, "Content-Type"))
       spec.reply.headers.emplace_back("Content-Type", "application/json");
   }
+  table.allow(allowed);
   if (route.method) check_reply_fits(table, spec, *route.method);
   return spec;
 }

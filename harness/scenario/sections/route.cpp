@@ -164,6 +164,35 @@ void read_batch(Table& table, RouteSpec& route) {
   route.effect = true;
 }
 
+void read_resource(Table& table, RouteSpec& route) {
+  using Action = ResourceSpec::Action;
+  for (const auto* key : {"batch", "lists", "finds", "websocket", "events"})
+    table.at_most_one_of({"resource", key});
+  table.within("resource", [&](Table& keys) {
+    ResourceSpec& resource = route.resource.emplace();
+    resource.action =
+        choice_or(keys, "action", {"list", "create", "read", "update", "put", "delete"}, Action::read);
+    resource.id = keys.text("id").value_or(resource.action == Action::list ? "" : "id");
+    resource.at = keys.text("at").value_or("");
+    resource.collection = keys.pattern("collection").value_or("");
+    resource.conflict = keys.count("conflict", 400, 499).value_or(resource.conflict);
+    resource.filters = keys.texts("filters");
+    resource.page = keys.texts("page");
+    resource.first_page = keys.count("first_page", 0, 1).value_or(resource.first_page);
+    resource.page_size = keys.count("page_size", 1, 1'000'000);
+    resource.next = keys.text("next").value_or("");
+    resource.next_url = keys.text("next_url").value_or("");
+    const bool names_item = resource.action != Action::list && resource.action != Action::create;
+    if (!keys.has("action")) {
+      keys.report_error("action", "the resource has no `action`",
+                        R"(add action = "list", "create", "read", "update", "put" or "delete")");
+    } else if (names_item && route.pattern.parameters().empty() && !route.pattern.path.empty()) {
+      keys.report_error("action", "nothing in the path says which item is meant",
+                        R"(end the path with its id, as in "/orders/{id}")");
+    }
+  });
+}
+
 }  // namespace
 
 void read_route(Table& table, RouteSpec& route, const UpstreamSpec& upstream, const Names& names) {
@@ -182,6 +211,7 @@ void read_route(Table& table, RouteSpec& route, const UpstreamSpec& upstream, co
   });
   read_sameness(table, route);
   read_links(table, route, names);
+  read_resource(table, route);
   if (route.method) check_request_fields(table, route);
   table.allow(nullptr);
 }

@@ -64,6 +64,7 @@ class Table final : public Settings {
   void finish();
   /// Keeps `finish` quiet, where one error makes the meaning of the other keys unknown.
   void give_up() { given_up_ = true; }
+  const Placeholders* allowed() const { return allowed_; }
   void allow(const Placeholders* allowed) { allowed_ = allowed; }
 
   // The same readers, for a value that is an item of a list. `what` names it in messages.

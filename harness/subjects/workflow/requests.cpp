@@ -36,7 +36,8 @@ std::string target_for(const RouteSpec& route, const Pairs& params, const Pairs&
     const std::string& value = param == params.end() ? otherwise : param->second;
     const auto written = [](const std::string& part) { return percent_encoded(part, "%?#/ "); };
     path.append("/").append(written(frame.before));
-    path.append(escape(kind == RoutePattern::Kind::literal ? text : value, Escaping::url))
+    const std::string& middle = kind == RoutePattern::Kind::literal ? text : value;
+    path.append(frame.spans_segments ? percent_encoded(middle, "%?# ") : escape(middle, Escaping::url))
         .append(written(frame.after));
   }
   if (path.empty()) path = "/";

@@ -1,7 +1,7 @@
 #include "mocks/apis/aws/aws.hpp"
 
-#include <charconv>
-
+#include "mocks/apis/aws/s3.hpp"
+#include "mocks/apis/aws/s3_upload.hpp"
 #include "mocks/routing/parsed_request.hpp"
 
 namespace brownout {
@@ -20,17 +20,19 @@ class Aws final : public Api {
   void decode(ParsedRequest& parsed) const override {
     ParsedRequest::Meaning meaning;
     if (parsed.field("header.x-amz-content-sha256")->starts_with("STREAMING-"))
-      meaning.body = std::make_shared<std::string>(without_aws_chunks(parsed.request().body));
+      meaning.body = std::make_shared<std::string>(without_aws_chunks(parsed.request().body).content);
+    const S3Address address = s3_address_of(parsed);
+    const auto endpoint = s3_endpoint_of(parsed, address);
+    if (!endpoint.empty()) meaning.objects = s3_objects_of(parsed, address, endpoint);
     // S3 sends its 200 before it has done these, so a failure can only follow in the body.
-    if (const auto endpoint = s3_endpoint_of(parsed);
-        endpoint == "complete_upload" ||
+    if (endpoint == "complete_upload" ||
         (!endpoint.empty() && parsed.field("header.x-amz-copy-source") != ""))
       meaning.protocol = Protocol::s3_long_write;
     parsed.set_meaning(std::move(meaning));
   }
 
   const RouteSpec* route_for(const ApiRequest& request) const override {
-    return route_named(request, s3_endpoint_of(request.parsed));
+    return route_named(request, s3_endpoint_of(request.parsed, s3_address_of(request.parsed)));
   }
 
   Reply answer(const ApiRequest& request) const override { return s3_answer(request); }
@@ -39,6 +41,8 @@ class Aws final : public Api {
   void wrap(Reply& reply, const ApiRequest& request, bool) const override {
     if (!request.parsed.route())
       reply = aws_error(request.parsed, 404, "No route of the scenario matches this request", "NoSuchRoute");
+    if (reply.status == 416)
+      reply = aws_error(request.parsed, 416, "The object has no such range", "InvalidRange");
   }
 
   void finish(Delivery& delivery, const ApiRequest& request) const override {
@@ -78,19 +82,6 @@ Api::Variables aws_variables(const std::string& endpoint_variable, const std::st
           {"AWS_ENDPOINT_URL_*", "AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_SESSION_TOKEN",
            "AWS_SECURITY_TOKEN", "AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_*",
            "AWS_BEARER_TOKEN_*", "AWS_USE_FIPS_ENDPOINT", "AWS_USE_DUALSTACK_ENDPOINT"}};
-}
-
-std::string without_aws_chunks(std::string_view body) {
-  std::string content;
-  for (auto end = body.find("\r\n"); end != std::string_view::npos; end = body.find("\r\n")) {
-    std::size_t size = 0;
-    std::from_chars(body.data(), body.data() + body.size(), size, 16);
-    body.remove_prefix(end + 2);
-    if (size == 0) break;
-    content += body.substr(0, size);
-    body.remove_prefix(std::min(std::min(size, body.size()) + 2, body.size()));
-  }
-  return content;
 }
 
 const Api& aws_api() {

@@ -19,17 +19,9 @@ Reply aws_error(const ParsedRequest& parsed, int status, std::string_view messag
 /// With the status and the code by which that service throttles.
 Reply aws_throttling(const ParsedRequest& parsed);
 
-/// SDKs may send a body in chunks of their own, each after a line with its size and perhaps a signature.
-std::string without_aws_chunks(std::string_view body);
-
 std::string xml_element(std::string_view name, std::string_view text);
 Reply xml_reply(int status, std::string_view root, std::string_view content);
 /// In hexadecimal, as S3 and SQS give it.
 std::string md5_of(std::string_view bytes);
-
-std::vector<RouteSpec> s3_routes();
-/// Empty if it is nothing that the mock of S3 does.
-std::string_view s3_endpoint_of(const ParsedRequest& parsed);
-Reply s3_answer(const ApiRequest& request);
 
 }  // namespace brownout

@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "mocks/batches/batch.hpp"
 #include "mocks/faults/fault.hpp"
 #include "mocks/limits.hpp"
-#include "mocks/routing/batch.hpp"
 
 namespace brownout::faults {
 namespace {

@@ -3,16 +3,26 @@
 #include <fmt/format.h>
 
 #include "core/base/strings.hpp"
+#include "mocks/http/forward_proxy.hpp"
 #include "mocks/limits.hpp"
 #include "mocks/websocket/frames.hpp"
 
 namespace brownout {
 namespace {
 
+/// A proxy takes a plain request itself. All else goes through a tunnel.
+bool is_addressed_to_proxy(const Origin& origin, const Request& request) {
+  return origin.via && !origin.tls && !asks_for_websocket(request.head);
+}
+
 std::string request_head(const Origin& origin, const Request& request) {
-  std::string head = fmt::format("{} {}{} HTTP/1.1\r\nHost: {}\r\n", request.head.method, origin.base_path,
+  const bool to_proxy = is_addressed_to_proxy(origin, request);
+  std::string head = fmt::format("{} {}{}{} HTTP/1.1\r\nHost: {}\r\n", request.head.method,
+                                 to_proxy ? "http://" + origin.authority : "", origin.base_path,
                                  origin_form(request.head.target), origin.authority);
   Pairs headers = headers_to_pass_on(request);
+  if (to_proxy && !origin.via->authorization.empty())
+    headers.emplace_back("Proxy-Authorization", origin.via->authorization);
   if (asks_for_websocket(request.head)) {
     set_headers(headers, {{"Connection", "Upgrade"}, {"Upgrade", "websocket"}});
     // Compressed messages could not be read.
@@ -26,7 +36,9 @@ std::string request_head(const Origin& origin, const Request& request) {
 
 Fetch::Fetch(Network& network, const Origin& origin, const TlsContext& trust, const Request& request,
              Handlers handlers)
-    : Fetching(network.connect(origin.address), std::move(handlers)),
+    : Fetching(is_addressed_to_proxy(origin, request) ? connect_to(network, *origin.via)
+                                                      : connect_to(network, origin),
+               std::move(handlers)),
       reader_(request.head.method == "HEAD" ? MessageReader::Kind::reply_to_head
                                             : MessageReader::Kind::reply),
       rest_(request.rest),

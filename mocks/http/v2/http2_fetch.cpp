@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "mocks/http/forward_proxy.hpp"
 #include "mocks/http/grpc_frames.hpp"
 #include "mocks/limits.hpp"
 
@@ -9,7 +10,7 @@ namespace brownout {
 
 Http2Fetch::Http2Fetch(Network& network, const Origin& origin, const TlsContext& trust,
                        const Request& request, Handlers handlers)
-    : Fetching(network.connect(origin.address), std::move(handlers)),
+    : Fetching(connect_to(network, origin), std::move(handlers)),
       origin_(origin),
       request_(request),
       body_{request.body},

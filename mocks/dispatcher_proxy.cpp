@@ -49,8 +49,10 @@ void Dispatcher::note_real_reply(Forward& forward, const Reply& real) {
   if (route)
     ledger_.commit_as_observed(forward.parsed, exchange, reply, token(pending.id),
                                forward.relay->status_at());
-  exchange.detail.carried_out = reply.status / 100 == 2 && (!route || route->catch_all) &&
-                                exchange.effect == 0 && exchange.may_change_server() && !exchange.grpc;
+  const bool may_write = !route || route->catch_all || route->removes_objects() ||
+                         (route->resource && route->resource->action != ResourceSpec::Action::list);
+  exchange.detail.carried_out = reply.status / 100 == 2 && may_write && exchange.effect == 0 &&
+                                exchange.may_change_server() && !exchange.grpc;
 }
 
 Origin Dispatcher::origin_for(const PendingRequest& pending) const {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/base/schema_plain_values.hpp"
 #include "core/base/text.hpp"
 #include "core/secrets/names.hpp"
 #include "harness/draft/credentials.hpp"
@@ -114,6 +115,9 @@ std::pair<DraftReply, ReplyContent> good_reply_of(Description& description, Sche
   if (const auto inner = content.is_json ? parse_json(text_in(content.value)) : std::nullopt;
       inner && inner->is_structured())
     content.value = *inner;
+  // Some examples of a list show only an item.
+  if (content.value.is_object() && has_type(*description.resolve(content.schema), "array"))
+    content.value = boost::json::array(1, content.value);
   return {{.status = status, .headers = needed_headers(description, response)}, std::move(content)};
 }
 

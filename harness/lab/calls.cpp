@@ -126,7 +126,8 @@ bool Calls::gets_more_time(int number, Duration limit) const {
   const bool is_retrying = faults_met_ > 0 && context_.clock.now() - last_fault_ < limit / 10 * 9;
   if (!limit_is_soft_ || !is_retrying) return false;
   if (time_limit_) return running.round < 4 && faults_met_ <= 20;
-  if (running.round < 48 && faults_met_ <= 100) return true;
+  // rclone's three layers of retries come to 160 attempts.
+  if (running.round < 48 && faults_met_ <= 200) return true;
   // Beyond that it is followed only while its attempts cost little. A fixed sum would cut a cheap program
   // short of its last attempt on a busy machine.
   const auto affordable = std::chrono::seconds{15} + std::chrono::milliseconds{20} * faults_met_;

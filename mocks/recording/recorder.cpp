@@ -149,7 +149,8 @@ void Recorder::keep_reply(int id, const Reply& reply) {
   if (keeps_replies_ && reply.status == switching_protocols)
     at(id).detail.reply = beginning_of(WebSocketMessages(reply.content()).lines());
   if (!keeps_replies_ || reply.status / 100 != 2 || is_grpc(reply.headers)) return;
-  at(id).detail.reply = beginning_of(reply.content());
+  // A mock makes a body for HEAD too, to know its length.
+  at(id).detail.reply = beginning_of(at(id).method == "HEAD" ? "" : reply.content());
   at(id).detail.reply_is_json = is_json(reply);
 }
 

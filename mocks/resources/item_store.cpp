@@ -48,19 +48,23 @@ StoredItem& ItemStore::add(StoredItem item, const std::string& also_in) {
 }
 
 void ItemStore::add_examples(const std::string& collection, std::vector<StoredItem> examples) {
+  auto& listed = by_collection_[collection];
+  // An item that is listed here may have its home in another collection.
+  std::unordered_set<std::string_view> ids;
+  for (const StoredItem* item : listed) ids.insert(item->path.id);
   std::vector<StoredItem*> first;
   for (StoredItem& example : examples) {
-    if (find(example.path)) continue;
+    if (find(example.path) || ids.contains(example.path.id)) continue;
     first.push_back(&items_.emplace_back(std::move(example)));
     by_path_[first.back()->path.whole()] = first.back();
   }
-  auto& listed = by_collection_[collection];
   listed.insert(listed.begin(), first.begin(), first.end());
 }
 
-void ItemStore::rename(StoredItem& item, const std::string& id) {
-  by_path_[item.path.whole()] = &items_.emplace_back(StoredItem{.path = item.path, .exists = false});
-  item.path.id = id;
+void ItemStore::replace(StoredItem& item, StoredItem changed) {
+  if (item.path.id != changed.path.id)
+    by_path_[item.path.whole()] = &items_.emplace_back(StoredItem{.path = item.path, .exists = false});
+  item = std::move(changed);
   index(item);
 }
 

@@ -37,8 +37,8 @@ class ItemStore {
   /// Once for each collection: those of the examples that are not known better come first in it.
   bool needs_examples(const std::string& collection) { return with_examples_.insert(collection).second; }
   void add_examples(const std::string& collection, std::vector<StoredItem> examples);
-  /// The old path then leads to nothing.
-  void rename(StoredItem& item, const std::string& id);
+  /// If the id changes, the old path then leads to nothing.
+  void replace(StoredItem& item, StoredItem changed);
 
   /// A client has been shown an item there, on the assumption that it is from before the run.
   void assume(const ItemPath& path) { assumed_.insert(path.whole()); }

@@ -138,8 +138,7 @@ class ResourceRequest {
     changed.last_effect = effect;
     StoredItem* known = store.find(path);
     if (!known || !known->exists) known = &store.add({path});
-    if (known->path.id != changed.path.id) store.rename(*known, changed.path.id);
-    *known = std::move(changed);
+    store.replace(*known, std::move(changed));
   }
 
   /// Ids of the example's form, which no item has or has had.
@@ -187,6 +186,13 @@ class ResourceRequest {
 
   Json shown(Json example, const StoredItem& item) const {
     relink(example, origin_, item.path);
+    // A made-up field has its own name as its text. The path may know better, as for a namespace.
+    for (const std::string& name : parsed_.route()->pattern.parameters()) {
+      for (const std::string& field : {name, "metadata." + name}) {
+        if (text_in(field_like(example, field)) == name)
+          set_id(example, field, *parsed_.field("path." + name));
+      }
+    }
     overlay(example, item.fields);
     set_id(example, spec_.id, item.path.id);
     return example;

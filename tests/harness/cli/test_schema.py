@@ -23,6 +23,7 @@ PLACES = {
     "process": "subject = { service = 'x', call = 'GET /' }\n[process.a]\n@",
     "call": "subject.service = 'x'\n[[call]]\n@",
     "batch": "[route.a.b.batch]\n@",
+    "resource": "[route.a.b.resource]\n@",
     "match": "[route.a.b.match]\n@",
     "expected_policy": "[expect.on.upstream]\n@",
     "expected_breaker": "[expect.breaker]\n@",

@@ -3,9 +3,14 @@
 import base64
 import contextlib
 import json
+import select
+import socket
+import socketserver
 import sys
+import threading
 import time
 import tomllib
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -74,7 +79,7 @@ def test_a_recording_answers_as_its_hosts_did_and_holds_no_credential(brownout):
     written = [brownout.folder / "r.toml", *(brownout.folder / "r_replies").iterdir()]
     assert len(written) == 2 and not any(secret.encode() in file.read_bytes() for file in written for secret in TOKEN.values())
     routes = {route["request"]: route for route in routes_in(brownout)}
-    assert routes["GET /items/{id}"]["match"] == {"path": {"id": "102"}} and "effect" not in routes["POST /oauth/token"]
+    assert routes["GET /items/{id}"]["match"] == {"path": {"id": "102"}} and routes["POST /oauth/token"]["effect"] is False
     assert routes["DELETE /orders/{id}"]["undoes"] == "shop_test.post_orders"
 
     again = brownout("run", "r.toml", *SHARED, "--", "sh", "-c", "sh client.sh 7 >second", env=TOKEN)
@@ -152,3 +157,68 @@ def test_nothing_is_replaced_or_run_without_force(brownout):
     with stand_ins(brownout, "upstream.shop = {}") as to:
         failed = brownout("record", "r.toml", "--force", *to, *command)
     assert failed.code == 1 and "exit 1" in failed.text and routes_in(brownout)[0]["request"] == "GET /x"
+
+
+def test_names_of_things_and_archives_are_kept_and_credentials_are_not(brownout):
+    with zipfile.ZipFile(brownout.folder / "source.zip", "w") as archive:
+        archive.writestr("db.py", 'connect(password="change123me")')
+    brownout.write("packed", b"\x81\xa5token\xba" + SECRET.encode())
+    real = """
+        route.shop.list = { request = 'GET /bucket', body = '<ListBucketResult><Contents><Key>a1b2c3d4e5f6</Key></Contents></ListBucketResult>' }
+        route.shop.note = { request = 'POST /notes', json = { sid = 'n0t3a1b2c3d4', session = 's3ss10nAAAA1', file.key = '2026/9f8e7d6c5b.csv' } }
+        route.shop.one = { request = 'GET /notes/{sid}' }
+        route.shop.zip = { request = 'GET /zip', file = 'source.zip' }
+        route.shop.packed = { request = 'GET /packed', file = 'packed' }
+        route.shop.mail = { request = 'GET /mail', verbatim = true, body = '{{id}}', headers.X-Form = '{{name}}' }
+        route.shop.rpc = { request = 'POST /rpc', verbatim = true, json = { jsonrpc = '2.0', id = 1, result = '{{call}}' } }
+    """
+    script = """for path in bucket 'notes -d x' notes/n0t3a1b2c3d4 'zip -o got.zip' 'packed -o got' 'mail -w %header{x-form}'; do curl -s shop.test/$path; echo; done
+        curl -s shop.test/rpc --json '{"jsonrpc":"2.0","id":'$1',"method":"get"}' | jq -c '[.id, .result]'"""
+    brownout.write("client.sh", script)
+    with stand_ins(brownout, real) as to:
+        done = brownout("record", "r.toml", *to, "--", "sh", "client.sh", "1", env=TOKEN)
+    changed = [line for line in done.text.splitlines() if line.startswith("Changed")]
+    assert done.code == 0 and len(changed) == 2 and "/notes" in changed[0] and "keeps its length" in changed[1], done.text
+    listing, note, _, _, _, mail, rpc = brownout("run", "r.toml", *SHARED, "--", "sh", "client.sh", "2").run["calls"][0]["output"].splitlines()
+    assert "a1b2c3d4e5f6" in (brownout.folder / "r.toml").read_text() and listing.startswith("<ListBucketResult>") and note
+    assert next(route["json"] for route in routes_in(brownout) if route["request"] == "POST /notes") == {"sid": "n0t3a1b2c3d4", "session": "[redacted]", "file": {"key": "2026/9f8e7d6c5b.csv"}}
+    assert (brownout.folder / "got.zip").read_bytes() == (brownout.folder / "source.zip").read_bytes()
+    assert ((brownout.folder / "got").read_bytes(), mail, rpc) == (b"\x81\xa5token\xba" + b"x" * len(SECRET), "{{id}}{{name}}", '[2,"{{call}}"]')
+
+
+@contextlib.contextmanager
+def company_proxy(server):
+    """The only way to `server`, for whoever knows its password. Gives its port, and the lines that it was sent."""
+    asked = []
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            head = self.request.recv(65536)
+            asked.append(head.split(b" HTTP")[0].decode())
+            if base64.b64encode(b"ann:m@de/up") not in head:
+                return self.request.sendall(b"HTTP/1.1 407 No\r\nContent-Length: 0\r\n\r\n")
+            with socket.create_connection(("127.0.0.1", int(server.rpartition(":")[2]))) as far:
+                self.request.sendall(b"HTTP/1.1 200 OK\r\n\r\n") if head.startswith(b"CONNECT") else far.sendall(head)
+                while data := (ready := select.select([far, self.request], [], [])[0][0]).recv(65536):
+                    (far if ready is self.request else self.request).sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as proxy:
+        threading.Thread(target=proxy.serve_forever).start()
+        try:
+            yield proxy.server_address[1], asked
+        finally:
+            proxy.shutdown()
+
+
+@pytest.mark.parametrize(("scheme", "user", "no_proxy", "line", "said"), [
+    ("http", "ann:m%40de%2Fup@", "other.test", "GET http://api.shop.test/a", "Wrote"),
+    ("https", "ann:m%40de%2Fup@", "", "CONNECT api.shop.test:443", "Wrote"),
+    ("http", "", "", "GET http://api.shop.test/a", "(407)"),
+    ("https", "", "", "CONNECT api.shop.test:443", "opened no tunnel: it answered 407"),
+    ("http", "ann:m%40de%2Fup@", "a.test, .shop.test", None, "got no reply"),
+])
+def test_it_goes_through_the_proxy_of_the_user(brownout, scheme, user, no_proxy, line, said):
+    with brownout.serve("upstream.shop.host = 'api.shop.test'") as real, company_proxy(real["upstreams"]["shop"]) as (port, asked):
+        env = {f"{scheme}_proxy": f"{user}127.0.0.1:{port}", "no_proxy": no_proxy, "SSL_CERT_FILE": "served/ca.pem"}
+        done = brownout("record", "r.toml", "--", "curl", "-fsS", f"{scheme}://api.shop.test/a", env=env)
+    assert asked == [line] * bool(line) and said in done.text and "m%40de" not in done.text, done.text

@@ -253,7 +253,8 @@ PROTO = 'syntax = "proto3";\nmessage A { string b = 1; }\nservice S { rpc Get(A)
 @pytest.mark.parametrize("text, place, cause", [
     (PROTO.replace("= 1;", "= 1"), "s.proto:2:", 'Expected ";"'),
     (PROTO.replace("returns (A)", "returns (B)"), "s.proto:3:", '"B" is not defined'),
-    (PROTO + 'import "gone.proto";', "s.proto:4:", "gone.proto"),
+    (PROTO.replace("string b", "Gone b") + 'import "gone.proto";', "s.proto:4:", "gone.proto"),
+    (PROTO.replace('syntax = "proto3"', '// mine\nedition = "2023"'), "s.proto:2:", 'edition = "2023"'),
     (PROTO.split("service")[0], "s.toml:1:", "no service"),
     (PROTO + "message C {" * 300, "s.", "nested"),
     (b"\xff\x00\x01", "s.", "s.proto"),
@@ -282,10 +283,17 @@ def test_what_does_not_fit_is_an_error_before_any_run(brownout, text, cause):
     assert done.code == 2 and "s.toml:2:" in done.text and cause in done.text, done.text
 
 
+def test_a_missing_import_that_gives_only_options_is_not_needed(brownout):
+    brownout.write("a.proto", 'syntax = "proto3"; import "gogo.proto"; option (gogo.all) = true; message A { string b = 1 [(gogo.nullable) = false, json_name = "c"]; }')
+    brownout.write("s.proto", 'syntax = "proto3"; import "a.proto"; import "google/api/annotations.proto"; service S { rpc Get(A) returns (A) { option (google.api.http) = { get: "/a" }; } }')
+    text = "upstream.a.proto = 's.proto'\nroute.a.Get.json.@ = 'x'"
+    assert [brownout("validate", brownout.write("s.toml", text.replace("@", name))).code for name in "cd"] == [0, 2]
+
+
 def test_imports_are_found_from_the_root_of_their_tree(brownout):
-    brownout.write("api/shop/v1/s.proto", PROTO.replace("message A { string b = 1; }", 'import "shop/v1/a.proto"; import "money.proto";'))
+    brownout.write("api/shop/v1/s.proto", PROTO.replace("message A { string b = 1; }", 'import "shop/v1/a.proto"; import "money.proto"; message B { Money m = 1; }'))
     brownout.write("api/shop/v1/a.proto", "\ufeff" + PROTO.split("service")[0].replace("\n", "\r\n"))
-    brownout.write("vendor/money.proto", 'syntax = "proto3";')
+    brownout.write("vendor/money.proto", 'syntax = "proto3"; message Money {}')
     text = "upstream.a.proto = 'api/shop/v1/s.proto'\nsubject.command = 'true'\n"
     assert "proto_path" in brownout("validate", brownout.write("s.toml", text)).text
     assert brownout("validate", brownout.write("s.toml", text + "upstream.a.proto_path = 'vendor'")).code == 0

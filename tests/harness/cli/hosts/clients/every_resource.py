@@ -137,7 +137,7 @@ def main():
     for number, (path, item) in enumerate(DESCRIPTION["paths"].items()):
         parent = by_shape.get(shape(path)[:-3], "")
         collection = DESCRIPTION["paths"].get(parent, {})
-        if not shape(path).endswith("/{}") or not ("post" in collection or "put" in item) or "servers" in collection.get("post", {}):
+        if not shape(path).endswith("/{}") or not ("post" in collection or "put" in item):
             continue
         start, _, rest = path.rpartition("{")
         parameter, _, ending = rest.partition("}")

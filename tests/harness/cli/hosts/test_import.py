@@ -198,8 +198,9 @@ def test_operations_in_other_files_lines_of_json_and_wide_parameters(brownout):
         "/v1/{name=shelves/*}:open": giving(example=3),
     })
     assert "PUT /list: its $ref leads to no operation" in done.text
-    paths = ["list", "text", "items", "branches/fix/one", "branches/fix/one/rules", "v1/shelves/7:open"]
-    assert answers(brownout, *(f"shop.test/{path}" for path in paths)) == ['{"sid":"a1b2c3d4e5f6","api_key":"[redacted]"}', '{"n":1}', '{"n":2}', '{"n":3}', "", "1", "2", "3"]
+    assert tomllib.loads((brownout.folder / "api.toml").read_text())["route"]["shop_test"]["get_list"]["json"] == {"sid": "a1b2c3d4e5f6", "api_key": "[redacted]"}
+    paths = ["text", "items", "branches/fix/one", "branches/fix/one/rules", "v1/shelves/7:open"]
+    assert answers(brownout, *(f"shop.test/{path}" for path in paths)) == ['{"n":1}', '{"n":2}', '{"n":3}', "", "1", "2", "3"]
 
 
 def test_a_post_writes_when_in_doubt_and_each_read_is_named(brownout):

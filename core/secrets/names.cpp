@@ -157,7 +157,8 @@ Secrecy secrecy_of(std::string_view name) {
 bool is_credential(std::string_view name, std::string_view value) {
   // What `fetch` takes for `credentials`.
   if (is_among(value, {"include", "same-origin"})) return false;
-  const Secrecy secrecy = secrecy_of(name);
+  // As Django's logins name their tokens. A header of that name is something else.
+  const Secrecy secrecy = is_among(name, {"access", "refresh"}) ? Secrecy::possible : secrecy_of(name);
   if (secrecy != Secrecy::possible) return secrecy == Secrecy::certain;
   return looks_generated(value) && !is_sid(value) && !(lower(name).ends_with("key") && is_file_name(value));
 }

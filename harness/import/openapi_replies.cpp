@@ -57,16 +57,24 @@ bool is_one_of_several(const boost::json::value& example, const boost::json::val
   });
 }
 
+/// A $ref may stand for the value itself, or for another example around it.
+const boost::json::value& example_at(Description& description, SchemaPart written) {
+  const SchemaPart found = description.resolve(written);
+  const bool is_wrapped = text_in(*written["$ref"]).starts_with("#/components/examples/");
+  return is_wrapped && !(*found["value"]).is_null() ? *description.resolve(found["value"]) : *found;
+}
+
 /// An example if there is one, and otherwise what the schema describes.
 ReplyContent openapi_content(Description& description, SchemaPart response) {
   const auto* chosen = chosen_type(object_in(*response["content"]));
   if (!chosen) return {.schema = response["content"]};
   const SchemaPart media = description.resolve(response.with(chosen->value()));
   const SchemaPart schema = media[(*media["schema"]).is_null() ? "itemSchema" : "schema"];
-  if (!(*media["example"]).is_null()) return {chosen->key(), *description.resolve(media["example"]), schema};
+  if (!(*media["example"]).is_null())
+    return {chosen->key(), example_at(description, media["example"]), schema};
   const boost::json::value* best = nullptr;
   for (const auto& [name, example] : object_in(*media["examples"])) {
-    const auto& value = *description.resolve(description.resolve(media.with(example))["value"]);
+    const auto& value = example_at(description, description.resolve(media.with(example))["value"]);
     if (!value.is_null() && (!best || is_one_of_several(value, *best))) best = &value;
   }
   return {chosen->key(), best ? *best : description.sample_of(schema), schema};

@@ -110,6 +110,15 @@ void give_action(DescribedOperation& operation, std::string_view action, const s
   if (const std::string at = envelope_of(operation.content.value); !at.empty()) resource["at"] = at;
 }
 
+std::string collection_template(const std::vector<RoutePattern::Segment>& segments) {
+  std::string path;
+  for (const auto& [kind, text, frame] : segments)
+    path +=
+        "/" +
+        (kind == RoutePattern::Kind::literal ? text : frame.before + "{{path." + text + "}}" + frame.after);
+  return std::string(without_format(path));
+}
+
 class ResourceGuesser {
  public:
   ResourceGuesser(std::vector<DescribedOperation>& operations, Description& description)
@@ -145,10 +154,40 @@ class ResourceGuesser {
       }
       if (is_written && collection.create) give_creation(*collection.create, id, home);
       if (is_written && collection.list) give_listing(*collection.list, id, collection.create != nullptr);
+      if (is_written && collection.create)
+        creators_.emplace(schema_of(*collection.create), collection.create);
+    }
+    for (auto& [shape, collection] : collections_) {
+      DescribedOperation* read = collection.with_method("GET");
+      if (read && read->route.resource.empty()) give_lookup(*read);
     }
   }
 
  private:
+  const boost::json::value* schema_of(const DescribedOperation& operation) {
+    return description_.resolve(operation.content.schema).value;
+  }
+
+  /// Another way to an item, as /releases/tags/{tag} is to what POST /releases creates: it has the same
+  /// schema, the same first word, and one parameter more.
+  void give_lookup(DescribedOperation& read) {
+    if (!(*read.content.schema["$ref"]).is_string()) return;
+    const RoutePattern own = pattern_of(read);
+    auto parameters = own.parameters();
+    parameters.pop_back();
+    for (auto [entry, end] = creators_.equal_range(schema_of(read)); entry != end; ++entry) {
+      const DescribedOperation& create = *entry->second;
+      const RoutePattern other = pattern_of(create);
+      if (create.hosts != read.hosts || other.parameters() != parameters || other.segments.empty() ||
+          other.segments.front().text != own.segments.front().text)
+        continue;
+      const auto& id = member(create.route.resource, "id");
+      give_action(read, "read", id.is_null() ? "id" : as_text(id));
+      read.route.resource["collection"] = collection_template(other.segments);
+      return;
+    }
+  }
+
   std::string id_field_of(const Collection& collection) {
     std::vector<boost::json::value> items;
     for (const auto* operation :
@@ -170,7 +209,6 @@ class ResourceGuesser {
   /// has the same last word, the same schema, and no parameter that the other lacks.
   const Collection* home_of(const Collection& collection) {
     if (!collection.create || !(*collection.create->content.schema["$ref"]).is_string()) return nullptr;
-    const auto* schema = description_.resolve(collection.create->content.schema).value;
     const RoutePattern own = pattern_of(*collection.create);
     const auto known = own.parameters();
     for (const auto& [shape, other] : collections_) {
@@ -178,7 +216,7 @@ class ResourceGuesser {
                              ? nullptr
                              : other.with_method("GET");
       if (!read || read->hosts != collection.create->hosts ||
-          description_.resolve(read->content.schema).value != schema)
+          schema_of(*read) != schema_of(*collection.create))
         continue;
       auto needed = pattern_of(*read).parameters();
       needed.pop_back();
@@ -205,12 +243,7 @@ class ResourceGuesser {
     if (!home) return;
     auto segments = pattern_of(*home->with_method("GET")).segments;
     segments.pop_back();
-    std::string collection;
-    for (const auto& [kind, text, frame] : segments)
-      collection +=
-          "/" +
-          (kind == RoutePattern::Kind::literal ? text : frame.before + "{{path." + text + "}}" + frame.after);
-    operation.route.resource["collection"] = collection;
+    operation.route.resource["collection"] = collection_template(segments);
   }
 
   static void give_listing(DescribedOperation& operation, const std::string& id, bool has_creator) {
@@ -230,6 +263,8 @@ class ResourceGuesser {
 
   Description& description_;
   std::map<std::string, Collection> collections_;
+  std::multimap<const boost::json::value*, const DescribedOperation*>
+      creators_;  ///< by the schema of their replies
 };
 
 }  // namespace

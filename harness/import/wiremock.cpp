@@ -123,6 +123,36 @@ std::vector<const Stub*> answering_stubs(const std::vector<Stub>& alike) {
   return {&*std::ranges::min_element(alike | std::views::reverse, {}, &Stub::priority)};
 }
 
+/// Whether the first takes every request that the second does.
+bool covers(const RoutePattern& wide, const RoutePattern& narrow) {
+  using Kind = RoutePattern::Kind;
+  const auto takes = [](const RoutePattern::Segment& own, const RoutePattern::Segment& other) {
+    return own.kind == Kind::literal ? other.kind == Kind::literal && own.text == other.text
+                                     : own.kind == Kind::parameter && other.kind != Kind::rest &&
+                                           (own.frame == other.frame || own.frame.value_in(other.text));
+  };
+  const auto [own, other] = std::ranges::mismatch(wide.segments, narrow.segments, takes);
+  return (wide.method == "*" || wide.method == narrow.method) &&
+         (own == wide.segments.end() ? other == narrow.segments.end() : own->kind == Kind::rest);
+}
+
+/// Here the more exact route answers, whatever its priority was.
+void note_lost_priorities(const std::vector<const Stub*>& stubs, std::vector<std::string>& notes) {
+  std::multimap<std::int64_t, std::pair<const Stub*, RoutePattern>> by_priority;
+  for (const Stub* stub : stubs)
+    by_priority.emplace(stub->priority(),
+                        std::pair(stub, RoutePattern::parse(stub->route.method + " " + stub->route.path)));
+  for (const auto& [priority, own] : by_priority) {
+    const auto end = by_priority.lower_bound(priority);
+    const auto first = std::find_if(by_priority.begin(), end, [&, &pattern = own.second](const auto& other) {
+      return other.second.first->route.match.empty() && covers(other.second.second, pattern);
+    });
+    if (first != end)
+      notes.push_back(fmt::format("{} is more exact than {}, and so goes first in spite of its priority",
+                                  own.first->name, first->second.first->name));
+  }
+}
+
 class StubReader {
  public:
   void read_file_of(const fs::path& file, const std::string& name) {
@@ -140,8 +170,10 @@ class StubReader {
   }
 
   Draft finish() {
+    std::vector<const Stub*> kept;
     for (const auto& alike : groups_) {
       const auto chosen = answering_stubs(alike);
+      kept.push_back(chosen.front());
       DraftRoute route = chosen.front()->route;
       for (const Stub* later : chosen | std::views::drop(1))
         route.replies.push_back(later->route.replies.front());
@@ -156,6 +188,7 @@ class StubReader {
       guess_effect(route, std::ranges::any_of(route.replies, tells_of_write));
       draft_.upstream_for("").routes.push_back(std::move(route));
     }
+    note_lost_priorities(kept, draft_.changed);
     for (DraftUpstream& upstream : draft_.upstreams) finish_routes(upstream);
     for (auto* notes : {&draft_.left_out, &draft_.changed}) {
       for (auto& note : *notes) note = Secrets().scrub(note);

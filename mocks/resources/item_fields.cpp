@@ -33,14 +33,34 @@ boost::json::value form_as_object(const Pairs& form) {
   return fields;
 }
 
+/// Labels are sent as their names, and shown as objects.
+boost::json::array objects_named(const boost::json::array& names, const boost::json::object& example) {
+  boost::json::array objects;
+  for (const auto& name : names) {
+    auto& object = objects.emplace_back(example).get_object();
+    for (const auto* field : {"name", "login", "username", "slug", "id"}) {
+      auto* known = object.if_contains(field);
+      if (!known || known->kind() != name.kind()) continue;
+      *known = name;
+      break;
+    }
+  }
+  return objects;
+}
+
 void put_in_place_of(boost::json::value& shown, const boost::json::value& sent) {
+  constexpr std::size_t most_named_objects = 1000;
   if (shown.is_object() && sent.is_object()) return overlay(shown, sent);
   if (shown.is_null() || sent.is_null() || (shown.is_number() && sent.is_number())) {
     shown = sent;
   } else if (shown.is_array() && sent.is_array()) {
     const auto& before = shown.get_array();
     const auto& after = sent.get_array();
-    if (before.empty() || after.empty() || before.front().kind() == after.front().kind()) shown = sent;
+    if (before.empty() || after.empty() || before.front().kind() == after.front().kind()) {
+      shown = sent;
+    } else if (before.front().is_object() && after.size() <= most_named_objects) {
+      shown = objects_named(after, before.front().get_object());
+    }
   } else if (shown.is_string() && sent.is_primitive()) {
     shown = as_text(sent);
   } else if (shown.is_primitive() && sent.is_primitive()) {

@@ -16,6 +16,8 @@ ItemPath item_named_by(const ParsedRequest& parsed) {
       item = {before, std::string(segment.frame.value_in(segments[i]).value_or(""))};
     before.append("/").append(segments[i]);
   }
+  if (const auto& resource = parsed.route()->resource; resource && !resource->collection.empty())
+    item.collection = parsed.name_from(resource->collection);
   return item;
 }
 

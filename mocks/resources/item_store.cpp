@@ -11,7 +11,8 @@ std::vector<ItemPath> paths_of(const ItemPath& path, const boost::json::value& f
   // "refs/heads/main" is asked for as "heads/main", and Google's "projects/p/topics/t" as "t".
   add_once(names, path.id.substr(path.id.find('/') + 1));
   add_once(names, path.id.substr(path.id.rfind('/') + 1));
-  for (const auto* field : {"id", "uuid", "name", "slug", "key", "metadata.name"}) {
+  for (const auto* field :
+       {"id", "uuid", "name", "slug", "key", "metadata.name", "tag_name", "username", "login"}) {
     const auto& name = field_like(fields, field);
     if (name.is_number() || text_in(name).size() - 1 < limits::recorded_field_bytes)
       add_once(names, as_text(name));

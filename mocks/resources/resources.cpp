@@ -105,8 +105,7 @@ class ResourceRequest {
     const int repeats = sets_fields && item.last_payload == payload ? item.last_effect : 0;
     merge(item.fields, sent);
     item.last_payload = payload;
-    const std::string name = spec_.action == Action::update && spec_.id != "id" ? id_at(sent, spec_.id) : "";
-    if (!name.empty()) item.path.id = name;
+    if (spec_.action == Action::update && spec_.id != "id") rename(item, sent);
     answer_with(shown(example_, item));
     return {.apply = [&store = store_, path, item](int effect) { keep(store, path, item, effect); },
             .repeats = repeats};
@@ -141,10 +140,19 @@ class ResourceRequest {
     store.replace(*known, std::move(changed));
   }
 
+  void rename(StoredItem& item, const Json& sent) const {
+    for (const std::string& field : {spec_.id, "new_" + spec_.id}) {
+      if (const std::string name = id_at(sent, field); !name.empty()) item.path.id = name;
+    }
+    set_id(item.fields, spec_.id, item.path.id);
+  }
+
   /// Ids of the example's form, which no item has or has had.
   void give_ids(StoredItem& item, std::uint64_t& serial) const {
-    const auto fresh = [&](const Json& example) {
-      return example == request_.id.c_str() ? example : id_like(example, serial);
+    // The store does not know the further ids of listed examples, which tend to lie close together.
+    constexpr std::uint64_t past_examples = 1000;
+    const auto fresh = [&](const Json& example, std::uint64_t ahead = 0) {
+      return example == request_.id.c_str() ? example : id_like(example, serial + ahead);
     };
     const Json& example_id = field_like(example_, spec_.id);
     for (bool is_taken = item.path.id.empty(); is_taken; serial += is_taken ? 1 : 0) {
@@ -157,7 +165,7 @@ class ResourceRequest {
     for (const auto* name : {"id", "uuid", "node_id", "number"}) {
       const Json& example = member(example_, name);
       if (name != spec_.id && (example.is_string() || example.is_int64()))
-        item.fields.as_object().emplace(name, fresh(example));
+        item.fields.as_object().emplace(name, fresh(example, past_examples));
     }
   }
 

@@ -42,7 +42,8 @@ class MalformedJson final : public Fault {
   void apply(Delivery& delivery, const FaultContext& context, FaultMemory&) const override {
     Reply& reply = *delivery.reply;
     const bool was_json = context.has_body && is_json(reply);
-    reply.status = 200;
+    // A client that goes by a 201 need not read the body.
+    if (!was_json || reply.status / 100 != 2) reply.status = 200;
     if (!reply.streamed) set_header(reply.headers, "Content-Type", "application/json");
     if (how_ == How::cut) cut(reply);
     if (how_ == How::empty) reply.body.clear();

@@ -258,11 +258,14 @@ def test_wiremock(brownout):
         stub({"method": "ANY", "urlPattern": "/files/.*"}, "file"),
         stub({"url": "/reset"}, {"fault": "CONNECTION_RESET_BY_PEER"}),
         stub({"url": "/private"}, {"bodyFileName": "../private.txt"}),
+        stub({"urlPattern": "/old/.*"}, "gone", priority=1),
+        stub({"urlPath": "/old/page"}, "page"),
     ]}))
     done = brownout("import", "stubs", "api.toml")
     text = (brownout.folder / "api.toml").read_text()
     assert done.code == 0 and SECRET not in text + done.text and "effect = true" in text, done.text
     assert all(said in done.text for said in ("mapping 5 of mappings/all.json", "it is a fault", "is no file in __files", "header.Authorization", "a part of its `equalToJson`"))
+    assert done.text.count("in spite of its priority") == 1 and "mapping 11 of mappings/all.json is more exact than mapping 10" in done.text
     asks = ["items/7?full=1", "items/8/price.json", "job", "job", "home", """orders -d '{"sku":"a"}'""", "files/a/b -X PUT"]
     assert answers(brownout, *(f"$UPSTREAM_URL/{ask}" for ask in asks)) == ['{"name":"{{id}}"}', '{"cents":5}', "running", "done", "first", "made", "file"]
 

@@ -48,7 +48,7 @@ def test_from_nothing_to_a_verdict(brownout):
 
 
 ODD = f"""
-route.shop.login = {{ request = 'POST /oauth/token', json.access_token = '{SECRET}9', headers.Set-Cookie = 'sid={SECRET}8; Path=/' }}
+route.shop.login = {{ request = 'POST /oauth/token', json.access_token = '{SECRET}9', json.refresh = 'r3fr3sh0123456789', headers.Set-Cookie = 'sid={SECRET}8; Path=/' }}
 route.shop.item = {{ request = 'GET /items/{{n}}', body = '{{"id":"{{{{path.n}}}}","owner":null}}' }}
 route.shop.job = {{ request = 'GET /job', replies = [{{ json.state = 'running' }}, {{ json.state = 'done' }}] }}
 route.shop.list = {{ request = 'GET /list', headers.Link = '<{{{{shop.url}}}}/list?page=2>; rel="next"', body = "it's\\nhere" }}
@@ -77,7 +77,7 @@ def test_a_recording_answers_as_its_hosts_did_and_holds_no_credential(brownout):
         done = brownout("record", "r.toml", *to, "--", "sh", "-c", "sh client.sh 1 >first", env={**TOKEN, "SSL_CERT_FILE": "served/ca.pem"})
     assert done.code == 0, done.text
     written = [brownout.folder / "r.toml", *(brownout.folder / "r_replies").iterdir()]
-    assert len(written) == 2 and not any(secret.encode() in file.read_bytes() for file in written for secret in TOKEN.values())
+    assert len(written) == 2 and not any(secret.encode() in file.read_bytes() for file in written for secret in [*TOKEN.values(), "r3fr3sh"])
     routes = {route["request"]: route for route in routes_in(brownout)}
     assert routes["GET /items/{id}"]["match"] == {"path": {"id": "102"}} and routes["POST /oauth/token"]["effect"] is False
     assert routes["DELETE /orders/{id}"]["undoes"] == "shop_test.post_orders"

@@ -39,6 +39,7 @@ NOTE = fields(sid={"type": "string", "pattern": "^NT[0-9a-f]{32}$"}, friendly_na
 POD = fields(apiVersion=TEXT, kind=TEXT, metadata=fields(name=TEXT, namespace=TEXT))
 MACHINE = fields(id=NUMBER, name=TEXT, status={"example": "active"})
 COMMENT = {"$ref": "#/components/schemas/comment"}
+RELEASE = {"$ref": "#/components/schemas/release"}
 # One resource in the manner of each of GitHub, Stripe, Twilio, Kubernetes and DigitalOcean.
 PATHS = {
     **resource("/repos/{repo}/labels", "name", LABEL, answer(many(LABEL), query=["per_page", "page"])),
@@ -50,9 +51,13 @@ PATHS = {
     "/secrets/{secret_name}": {"put": answer(status="201"), "get": answer(fields(name=TEXT)), "delete": answer(status="204")},
     "/issues/{number}/comments": {"post": answer(COMMENT, "201"), "get": answer(many(COMMENT))},
     "/issues/comments/{comment_id}": {"get": answer(COMMENT), "delete": answer(status="204")},
+    "/repos/{repo}/releases": {"post": answer(RELEASE, "201", examples={"a": {"value": {"$ref": "#/components/examples/release"}}})},
+    "/repos/{repo}/releases/{release_id}": {"get": answer(RELEASE), "delete": answer(status="204")},
+    "/repos/{repo}/releases/tags/{tag}": {"get": answer(RELEASE)},
     "/events": {"get": answer(fields(), query=["page", "start"], example={"events": [1, 2], "total": 90, "next": "/events?page=2"})},
 }
-SCHEMAS = {"comment": {"example": {"id": 5, "body": "hello", "url": "https://shop.test/issues/comments/5", "likes_url": "https://shop.test/issues/comments/5/likes"}}}
+EXAMPLES = {"release": {"value": {"id": 9, "tag_name": "v1", "labels": [{"id": 3, "name": "bug"}]}}}
+SCHEMAS = {"release": fields(id=NUMBER, tag_name=TEXT), "comment": {"example": {"id": 5, "body": "hello", "url": "https://shop.test/issues/comments/5", "likes_url": "https://shop.test/issues/comments/5/likes"}}}
 CLIENT = """
     import json, urllib.error, urllib.request
     def send(method, path, body=None):
@@ -70,14 +75,14 @@ CLIENT = """
 
 @pytest.fixture
 def shop(brownout):
-    description = {"openapi": "3.1.0", "servers": [{"url": "https://shop.test"}], "paths": PATHS, "components": {"schemas": SCHEMAS}}
+    description = {"openapi": "3.1.0", "servers": [{"url": "https://shop.test"}], "paths": PATHS, "components": {"schemas": SCHEMAS, "examples": EXAMPLES}}
     assert brownout("import", brownout.write("api.json", json.dumps(description)), "api.toml").code == 0
     return lambda source, text="": brownout.run("include = 'api.toml'\nreference = true\n" + text, python(CLIENT + source))
 
 
 def test_every_resource_is_created_read_paged_and_deleted(brownout, shop):
     done = brownout("run", "api.toml", "--", *EVERY_RESOURCE, "api.json", "{{shop_test.url}}")
-    assert (done.code, done.run["calls"][0]["output"]) == (0, "6 resources\n"), done.text
+    assert (done.code, done.run["calls"][0]["output"]) == (0, "7 resources\n"), done.text
 
 
 @pytest.mark.parametrize("source", [
@@ -113,8 +118,13 @@ def test_every_resource_is_created_read_paged_and_deleted(brownout, shop):
     """
     send("POST", "/repos/a/labels", {"name": "bug"})
     assert send("PATCH", "/repos/a/labels/bug", {"name": "defect"})[1] == get("/repos/a/labels/defect") and not get("/repos/a/labels/bug")
+    assert send("PATCH", "/repos/a/labels/defect", {"new_name": "flaw"})[1]["name"] == "flaw" and not get("/repos/a/labels/defect")
     """,
-], ids=["fields", "spellings", "names", "links", "pages", "renaming"])
+    """
+    assert send("POST", "/repos/a/releases", {"tag_name": "v9", "labels": ["new"]})[1] == {"id": 9, "tag_name": "v9", "labels": [{"id": 3, "name": "new"}]}
+    assert get("/repos/a/releases/tags/v9")["id"] == 9 and send("DELETE", "/repos/a/releases/9")[0] == 204 and not get("/repos/a/releases/tags/v9")
+    """,
+], ids=["fields", "spellings", "names", "links", "pages", "renaming", "lookups"])
 def test_what_a_client_sees(shop, source):
     done = shop(source)
     assert done.code == 0, done.text
@@ -130,7 +140,7 @@ LOOKS_FIRST = """
 
 
 @pytest.mark.parametrize("commit", ["true", "false"])
-@pytest.mark.parametrize(("path", "look"), [("/repos/a/labels", "get('/repos/a/labels/bug')"), ("/customers", "get('/customers?email=ann@shop.test')['data']")])
+@pytest.mark.parametrize(("path", "look"), [("/repos/a/labels", "get('/repos/a/labels/bug')"), ("/repos/a/releases", "get('/repos/a/releases/tags/bug')"), ("/customers", "get('/customers?email=ann@shop.test')['data']")])
 def test_a_client_that_looks_before_it_repeats_is_told_the_truth(shop, path, look, commit):
     done = shop(LOOKS_FIRST.format(path=path, look=look), f"fault = {{ kind = 'reset', commit = {commit}, first = 1 }}")
     assert (done.code, len(done.run["effects"])) == (0, 1), done.text
@@ -153,6 +163,13 @@ def test_a_write_that_is_repeated_after_its_reply_was_lost(shop, request_, good,
     """
     done = shop(source, "fault = { kind = 'reset', commit = true, first = 1 }")
     assert failed in done.failed if failed else done.code == 0, done.text
+
+
+def test_broken_json_comes_with_the_status_of_its_route(shop):
+    source = """
+    print(urllib.request.urlopen("https://shop.test/customers", b"{}").status)
+    """
+    assert shop(source, "fault = { kind = 'malformed_json' }").run["calls"][0]["output"] == "201\n"
 
 
 @pytest.mark.parametrize(("space", "failed"), [("a", set()), ("b", {"no_orphans"})])

@@ -46,7 +46,7 @@ void add_names_in_path(const ParsedRequest& parsed, std::unordered_set<std::uint
     names.insert(digest(segment));
     names.insert(digest(without_format(segment)));
     if (parsed.segments().size() <= RoutePattern::most_segments)
-      names.insert(digest(std::string_view(segment.data(), path.data() + path.size())));
+      names.insert(digest(std::string_view(path).substr(segment.begin() - std::string_view(path).begin())));
   }
 }
 

@@ -126,7 +126,7 @@ std::pair<DraftReply, ReplyContent> good_reply_of(Description& description, Sche
   // Some examples of a list show only an item.
   if (content.value.is_object() && has_type(*description.resolve(content.schema), "array"))
     content.value = boost::json::array(1, content.value);
-  return {{.status = status, .headers = needed_headers(description, response)}, std::move(content)};
+  return {{.status = status, .headers = needed_headers(description, response)}, content};
 }
 
 void finish_reply(DescribedOperation& operation, Description& description) {

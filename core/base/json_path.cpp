@@ -103,10 +103,14 @@ bool is_subset(const json::value& part, const json::value& whole) {
   });
 }
 
-const boost::json::value& member(const boost::json::value& value, std::string_view key) {
+const boost::json::value& member(const boost::json::object& object, std::string_view key) {
   static const boost::json::value none;
-  const auto* found = object_in(value).if_contains(key);
+  const auto* found = object.if_contains(key);
   return found ? *found : none;
+}
+
+const boost::json::value& member(const boost::json::value& value, std::string_view key) {
+  return member(object_in(value), key);
 }
 
 std::string_view text_in(const boost::json::value& value) {

@@ -20,6 +20,8 @@ bool erase_field(boost::json::value& root, std::string_view path);
 
 /// A member of an object; null if it has none, or is no object.
 const boost::json::value& member(const boost::json::value& value, std::string_view key);
+/// Without this, an object would be copied into a value that does not outlive the call.
+const boost::json::value& member(const boost::json::object& object, std::string_view key);
 
 /// These give an empty one for a value of any other kind, so that a document may be as wrong as it likes.
 std::string_view text_in(const boost::json::value& value);

@@ -60,6 +60,12 @@ DraftUpstream& Draft::upstream_for(const std::string& host) {
       DraftUpstream{name, host.empty() ? std::vector<std::string>() : std::vector{host}});
 }
 
+void DraftRoute::require(std::string_view place, std::string_view key, std::string_view value) {
+  auto& conditions = match[place];
+  (conditions.is_object() ? conditions.get_object() : conditions.emplace_object())[valid_utf8(key)] =
+      valid_utf8(value);
+}
+
 std::string snake_case(std::string_view text) {
   std::string name;
   unsigned char before = 0;

@@ -9,6 +9,7 @@
 #include "core/base/duration.hpp"
 #include "core/base/strings.hpp"
 #include "mocks/http/message.hpp"
+#include "mocks/routing/route_pattern.hpp"
 
 namespace brownout {
 
@@ -39,6 +40,11 @@ struct DraftRoute {
   bool is_taken_for_read = false;  ///< a POST, by its name alone
   bool has_request_id = false;     ///< by which a server of gRPC knows a repeat
   std::string undoes;              ///< the name of a route of its upstream
+
+  /// Throws std::invalid_argument.
+  RoutePattern pattern() const { return RoutePattern::parse(method + " " + path); }
+  /// `place`: a table of `match`, such as "query".
+  void require(std::string_view place, std::string_view key, std::string_view value);
 };
 
 struct DraftUpstream {

@@ -74,9 +74,7 @@ std::string route_path(std::string_view path, const DescribedOperation& operatio
 void add_conditions(DraftRoute& route, const char* place, std::string_view text) {
   for (const auto& [name, value] : parse_query(text.substr(std::min<std::size_t>(text.size(), 1)))) {
     if (value.find('{') != std::string::npos || (value.empty() && text.starts_with('#'))) continue;
-    auto& conditions = route.match[place];
-    (conditions.is_object() ? conditions.get_object() : conditions.emplace_object())[valid_utf8(name)] =
-        valid_utf8(value);
+    route.require(place, name, value);
   }
 }
 
@@ -122,8 +120,7 @@ class OperationReader {
     add_conditions(route, "query", path.substr(query, hash - query));
     add_conditions(route, path.substr(hash).starts_with("#X-") ? "header" : "query", path.substr(hash));
     const auto host = server.hosts.empty() ? "" : server.hosts.front();
-    if (!shapes_.insert(host + RoutePattern::parse(method + " " + route.path).shape() + as_json(route.match))
-             .second)
+    if (!shapes_.insert(host + route.pattern().shape() + as_json(route.match)).second)
       throw std::invalid_argument("an earlier operation takes the same requests");
     std::tie(route.replies.emplace_back(), operation.content) = good_reply_of(description_, written);
     const bool takes_key = std::ranges::any_of(operation.parameters, [](SchemaPart parameter) {

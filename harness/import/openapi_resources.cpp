@@ -22,12 +22,8 @@ struct Collection {
   }
 };
 
-RoutePattern pattern_of(const DescribedOperation& operation) {
-  return RoutePattern::parse(operation.route.method + " " + operation.route.path);
-}
-
 std::string last_parameter(const DescribedOperation& operation) {
-  return pattern_of(operation).parameters().back();
+  return operation.route.pattern().parameters().back();
 }
 
 /// The member that holds the item, as "droplet" in {"droplet": {...}, "links": {...}}. Empty if the body is
@@ -172,12 +168,12 @@ class ResourceGuesser {
   /// schema, the same first word, and one parameter more.
   void give_lookup(DescribedOperation& read) {
     if (!(*read.content.schema["$ref"]).is_string()) return;
-    const RoutePattern own = pattern_of(read);
+    const RoutePattern own = read.route.pattern();
     auto parameters = own.parameters();
     parameters.pop_back();
     for (auto [entry, end] = creators_.equal_range(schema_of(read)); entry != end; ++entry) {
       const DescribedOperation& create = *entry->second;
-      const RoutePattern other = pattern_of(create);
+      const RoutePattern other = create.route.pattern();
       if (create.hosts != read.hosts || other.parameters() != parameters || other.segments.empty() ||
           other.segments.front().text != own.segments.front().text)
         continue;
@@ -209,7 +205,7 @@ class ResourceGuesser {
   /// has the same last word, the same schema, and no parameter that the other lacks.
   const Collection* home_of(const Collection& collection) {
     if (!collection.create || !(*collection.create->content.schema["$ref"]).is_string()) return nullptr;
-    const RoutePattern own = pattern_of(*collection.create);
+    const RoutePattern own = collection.create->route.pattern();
     const auto known = own.parameters();
     for (const auto& [shape, other] : collections_) {
       const auto* read = own.segments.empty() || !shape.ends_with("/" + own.segments.back().text)
@@ -218,7 +214,7 @@ class ResourceGuesser {
       if (!read || read->hosts != collection.create->hosts ||
           schema_of(*read) != schema_of(*collection.create))
         continue;
-      auto needed = pattern_of(*read).parameters();
+      auto needed = read->route.pattern().parameters();
       needed.pop_back();
       if (std::ranges::all_of(needed, [&](const auto& name) { return std::ranges::count(known, name) > 0; }))
         return &other;
@@ -241,7 +237,7 @@ class ResourceGuesser {
         description_.properties_of(operation.request_schema).contains(id))
       operation.route.resource["conflict"] = 422;
     if (!home) return;
-    auto segments = pattern_of(*home->with_method("GET")).segments;
+    auto segments = home->with_method("GET")->route.pattern().segments;
     segments.pop_back();
     operation.route.resource["collection"] = collection_template(segments);
   }

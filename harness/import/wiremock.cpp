@@ -140,8 +140,7 @@ bool covers(const RoutePattern& wide, const RoutePattern& narrow) {
 void note_lost_priorities(const std::vector<const Stub*>& stubs, std::vector<std::string>& notes) {
   std::multimap<std::int64_t, std::pair<const Stub*, RoutePattern>> by_priority;
   for (const Stub* stub : stubs)
-    by_priority.emplace(stub->priority(),
-                        std::pair(stub, RoutePattern::parse(stub->route.method + " " + stub->route.path)));
+    by_priority.emplace(stub->priority(), std::pair(stub, stub->route.pattern()));
   for (const auto& [priority, own] : by_priority) {
     const auto end = by_priority.lower_bound(priority);
     const auto first = std::find_if(by_priority.begin(), end, [&, &pattern = own.second](const auto& other) {
@@ -224,8 +223,7 @@ class StubReader {
       if (!member(*owner, key).is_null())
         draft_.changed.push_back(fmt::format("{} answers without its `{}`", name, key));
     }
-    const auto requests =
-        RoutePattern::parse(stub.route.method + " " + stub.route.path).shape() + as_json(stub.route.match);
+    const auto requests = stub.route.pattern().shape() + as_json(stub.route.match);
     const auto [group, is_new] = group_of_.emplace(requests, groups_.size());
     (is_new ? groups_.emplace_back() : groups_[group->second]).push_back(std::move(stub));
   }

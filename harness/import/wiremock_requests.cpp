@@ -75,7 +75,7 @@ class StubRequest {
     const auto method = text_in(member(request_, "method"));
     route_.method = method.empty() || method == "ANY" ? "*" : upper(method);
     read_url();
-    RoutePattern::parse(route_.method + " " + route_.path);
+    std::ignore = route_.pattern();
     for (const auto& [key, place] :
          {std::pair{"queryParameters", "query"}, std::pair{"headers", "header"},
           std::pair{"formParameters", "form"}, std::pair{"pathParameters", "path"}}) {
@@ -124,8 +124,7 @@ class StubRequest {
         place != "path" || route_.path.find(fmt::format("{{{}}}", name)) != std::string::npos;
     if (is_secret || !is_there || value.is_structured() || !can_be_matched(value))
       return loosened_(fmt::format("its condition on {}.{}", place, clip(name, 100)));
-    auto& conditions = route_.match[place];
-    (conditions.is_object() ? conditions.get_object() : conditions.emplace_object())[valid_utf8(name)] = text;
+    route_.require(place, name, text);
   }
 
   void require_of_body(const boost::json::value& matcher) {

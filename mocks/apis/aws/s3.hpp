@@ -33,6 +33,7 @@ std::optional<Reply> s3_listing(const ApiRequest& request, const S3Address& addr
 
 /// The texts between each pair of these tags. Enough for the flat lists that clients send.
 std::vector<std::string> texts_within(std::string_view xml, std::string_view tag);
+bool has_parameter(const ParsedRequest& parsed, std::string_view name);
 int whole_number_in(std::string_view text, int otherwise = 0);
 /// Its ETag and when it was written, as elements of XML.
 std::string s3_version_of(const S3Object& object);

@@ -89,11 +89,9 @@ Reply list_buckets(const ApiMemory& memory) {
 
 /// As for a new bucket in the first region.
 Reply get_setting(const ParsedRequest& parsed) {
-  const auto has = [&](std::string_view name) {
-    return std::ranges::count(parsed.query_fields(), name, &Pairs::value_type::first) > 0;
-  };
-  if (has("tagging")) return xml_reply(200, "Tagging", "<TagSet></TagSet>");
-  return xml_reply(200, has("location") ? "LocationConstraint" : "VersioningConfiguration", "");
+  if (has_parameter(parsed, "tagging")) return xml_reply(200, "Tagging", "<TagSet></TagSet>");
+  return xml_reply(200, has_parameter(parsed, "location") ? "LocationConstraint" : "VersioningConfiguration",
+                   "");
 }
 
 }  // namespace

@@ -10,10 +10,6 @@
 namespace brownout {
 namespace {
 
-bool has_parameter(const ParsedRequest& parsed, std::string_view name) {
-  return std::ranges::count(parsed.query_fields(), name, &Pairs::value_type::first) > 0;
-}
-
 std::string host_of(const ParsedRequest& parsed) {
   const std::string authority = *parsed.field("header.Host");
   return lower(authority.substr(0, authority.find(':')));
@@ -72,6 +68,10 @@ std::vector<std::string> texts_within(std::string_view xml, std::string_view tag
     texts.push_back(tree.get("a", ""));
   }
   return texts;
+}
+
+bool has_parameter(const ParsedRequest& parsed, std::string_view name) {
+  return std::ranges::count(parsed.query_fields(), name, &Pairs::value_type::first) > 0;
 }
 
 int whole_number_in(std::string_view text, int otherwise) {

@@ -101,7 +101,8 @@ struct ResourceSpec {
   Action action = Action::read;
   std::string id;          ///< the field that names an item in paths. Without it, a list only has pages
   std::string at;          ///< where the item, or the list, stands in the reply
-  std::string collection;  ///< under which a new item is found, if that is not where it is created
+  std::string collection;  ///< under which its items are kept, if that is not its own path
+  bool exists = true;      ///< an item of which the run knows nothing
   int conflict = 409;
   std::vector<std::string> filters;
   std::vector<std::string> page;  ///< the query parameters that choose one

@@ -64,8 +64,8 @@ class ResourceRequest {
   void read() {
     const ItemPath path = item_named_by(parsed_);
     const StoredItem* item = store_.find(path);
-    if (!item) return store_.assume(path);
-    item->exists ? answer_with(shown(example_, *item)) : refuse(404, "There is no such item");
+    if (is_missing(item)) return refuse(404, "There is no such item");
+    item ? answer_with(shown(example_, *item)) : store_.assume(path);
   }
 
   Resources::Write create(std::uint64_t& serial) {
@@ -93,7 +93,7 @@ class ResourceRequest {
   Resources::Write update(std::uint64_t payload) {
     const ItemPath path = item_named_by(parsed_);
     const StoredItem* known = store_.find(path);
-    if (known && !known->exists && spec_.action == Action::update) {
+    if (is_missing(known) && spec_.action == Action::update) {
       refuse(404, "There is no such item");
       return {};
     }
@@ -114,7 +114,7 @@ class ResourceRequest {
   Resources::Write remove() {
     const ItemPath path = item_named_by(parsed_);
     const StoredItem* known = store_.find(path);
-    if (known && !known->exists) {
+    if (is_missing(known)) {
       refuse(404, "There is no such item");
       return {};
     }
@@ -126,6 +126,8 @@ class ResourceRequest {
   }
 
  private:
+  bool is_missing(const StoredItem* known) const { return !(known ? known->exists : spec_.exists); }
+
   static void merge(Json& fields, const Json& sent) {
     for (const auto& [name, value] : object_in(sent)) {
       Json& field = fields.as_object()[name];

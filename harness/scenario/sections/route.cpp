@@ -175,6 +175,7 @@ void read_resource(Table& table, RouteSpec& route) {
     resource.id = keys.text("id").value_or(resource.action == Action::list ? "" : "id");
     resource.at = keys.text("at").value_or("");
     resource.collection = keys.pattern("collection").value_or("");
+    resource.exists = keys.flag("exists").value_or(resource.exists);
     resource.conflict = keys.count("conflict", 400, 499).value_or(resource.conflict);
     resource.filters = keys.texts("filters");
     resource.page = keys.texts("page");

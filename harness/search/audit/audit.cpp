@@ -8,6 +8,7 @@
 #include "harness/scenario/load.hpp"
 #include "harness/search/audit/audit_scenarios.hpp"
 #include "harness/search/audit/audited_upstreams.hpp"
+#include "harness/search/audit/new_items.hpp"
 
 namespace brownout {
 
@@ -40,9 +41,10 @@ Overrides overrides_for(const AuditTarget& target, const std::vector<Scenario>& 
   return overrides;
 }
 
-Scenario healthy_scenario(const AuditTarget& target, const std::vector<std::string>& hosts) {
-  const std::string text =
-      "name = \"healthy\"\nexpect.outcome = [\"success\", \"degraded\"]\n" + upstreams_text(target, hosts);
+Scenario healthy_scenario(const AuditTarget& target, const std::vector<std::string>& hosts,
+                          const std::string& keys = "") {
+  const std::string text = "name = \"healthy\"\nexpect.outcome = [\"success\", \"degraded\"]\n" + keys +
+                           upstreams_text(target, hosts);
   std::vector<Scenario> files;
   if (!target.scenario.empty())
     files.push_back(
@@ -71,7 +73,9 @@ std::vector<std::string> hosts_of(const AuditTarget& target, Lab& lab) {
 
 Audit prepare_audit(const AuditTarget& target, Lab& lab) {
   constexpr Duration limit_in_real_time = std::chrono::minutes{5};
-  Scenario healthy = healthy_scenario(target, hosts_of(target, lab));
+  const auto hosts = hosts_of(target, lab);
+  Scenario healthy = with_items_left_to_create(
+      [&](const std::string& keys) { return healthy_scenario(target, hosts, keys); }, lab);
   const Healthy seen =
       run_healthy(healthy, lab, "", healthy.world->mocks.intercepts() ? recording_advice : pointing_advice);
   const auto& references = seen.references;

@@ -165,6 +165,20 @@ def test_a_write_that_is_repeated_after_its_reply_was_lost(shop, request_, good,
     assert failed in done.failed if failed else done.code == 0, done.text
 
 
+@pytest.mark.parametrize(("first", "looks_again", "failed"), [("pass", True, set()), ("pass", False, {"no_duplicates", "same_result"}), ("assert not get('/customers/free')", True, set())])
+def test_an_audit_reaches_the_write_of_a_client_that_looks_first(brownout, shop, first, looks_again, failed):
+    source = f"""
+    assert get("/namespaces/a/pods/old")
+    {first}
+    missing = send("GET", "/repos/a/releases/tags/v9")[0] == 404
+    while missing and send("POST", "/repos/a/releases", {{"tag_name": "v9"}})[0] != 201:
+        time.sleep(1)
+        missing = not ({looks_again} and get("/repos/a/releases/tags/v9"))
+    """
+    done = brownout("audit", "--scenario", "api.toml", "--filter", "write_reply_lost", "--", *python(CLIENT + source))
+    assert (len(done.verdicts), done.failed) == (1, failed), done.text
+
+
 def test_broken_json_comes_with_the_status_of_its_route(shop):
     source = """
     print(urllib.request.urlopen("https://shop.test/customers", b"{}").status)
